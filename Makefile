@@ -1,0 +1,4 @@
+BIN := .venv/bin
+
+generate:
+	$(BIN)/python -m tools.generate

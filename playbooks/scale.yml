@@ -1,0 +1,14 @@
+---
+- name: Make one autoscaling pass
+  # Without an inventory, the one cluster is reached from here. With one, each host is a cluster.
+  hosts: "{{ nodefit_hosts | default('all' if groups['all'] and nodefit_cluster_name is undefined else 'localhost') }}"
+  connection: local
+  gather_facts: false
+  vars:
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+  tasks:
+    - name: Scale
+      nodefit.autoscaler.scale:
+      module_defaults:
+        nodefit.autoscaler.scale: "{{ lookup('nodefit.autoscaler.module_options', 'scale') }}"
+      register: nodefit_scale_result

@@ -1,0 +1,205 @@
+# Generated from plugins/module_utils/_options by `make generate`.
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  cluster_name:
+    description: Name of the cluster. Its groups are found by Cluster Autoscaler's tags.
+    type: str
+  groups:
+    description: Auto Scaling groups to manage. Without it or tagged groups, those of the worker
+      nodes are managed.
+    type: list
+    elements: str
+  namespace:
+    description: Namespace of the lock and the state. All passes must use the same.
+    type: str
+    default: kube-system
+  buffer_cpu_percentage:
+    description: CPU to keep free in each group and zone in use, as a percentage of what is
+      requested there.
+    type: float
+    default: 0.0
+  buffer_memory_percentage:
+    description: The same for memory.
+    type: float
+    default: 0.0
+  buffer_pods_percentage:
+    description: The same for pod slots.
+    type: float
+    default: 0.0
+  buffer_cpu_fixed:
+    description: CPU to keep free in each group and zone in use.
+    type: str
+    default: '0'
+  buffer_memory_fixed:
+    description: The same for memory.
+    type: str
+    default: '0'
+  buffer_pods_fixed:
+    description: The same for pod slots.
+    type: int
+    default: 0
+  buffer_spare_nodes:
+    description: Nodes' worth of room to keep in each group and zone in use.
+    type: int
+    default: 0
+  buffer_room_for:
+    description: Pods of a given size that must fit at all times.
+    type: list
+    elements: dict
+    suboptions:
+      count:
+        description: How many such pods must fit.
+        type: int
+        required: true
+      cpu:
+        description: CPU that each requests.
+        type: str
+        default: '0'
+      memory:
+        description: Memory that each requests.
+        type: str
+        default: '0'
+      gpus:
+        description: NVIDIA GPUs that each requests.
+        type: int
+        default: 0
+      node_selector:
+        description: Labels that their nodes must have.
+        type: dict
+      tolerate:
+        description: Keys of the taints that they tolerate.
+        type: list
+        elements: str
+  prices:
+    description: Dollars an hour by instance type, or by group name. Without it, AWS's prices
+      are used, or else an estimate.
+    type: dict
+  group_options:
+    description: Settings for some groups. A later entry wins over an earlier one.
+    type: list
+    elements: dict
+    suboptions:
+      name:
+        description: Name of a group, or a pattern such as C(spot-*).
+        type: str
+        required: true
+      priority:
+        description: Groups of higher priority are bought first, whatever they cost. Unset,
+          it is 0.
+        type: int
+      min_size:
+        description: Keep at least this size, within the group's own limits.
+        type: int
+      max_size:
+        description: Buy no more than this size, within the group's own limits.
+        type: int
+      force_max_size:
+        description: Drain nodes above C(max_size) even if their pods fit nowhere else. Budgets
+          and protections still hold.
+        type: bool
+  max_nodes_total:
+    description: Buy nothing that takes the cluster past this many nodes.
+    type: int
+  max_cores_total:
+    description: Buy nothing that takes the cluster past this many vCPUs.
+    type: int
+  max_cost_total:
+    description: Buy nothing that takes the managed groups past this many dollars an hour.
+    type: float
+  max_node_provision_time:
+    description: How long a bought node may take to become ready before its group is backed
+      off.
+    type: str
+    default: 15m
+  startup_taints:
+    description: Keys of taints that a new node carries only until it is set up.
+    type: list
+    elements: str
+  expendable_pods_priority_cutoff:
+    description: Pods of lower priority get no new node, and need no room elsewhere when their
+      node is removed.
+    type: int
+    default: -10
+  include_master_nodes:
+    description: Also manage groups of control-plane nodes.
+    type: bool
+    default: false
+  scale_down_enabled:
+    description: Whether nodes are removed at all.
+    type: bool
+    default: true
+  scale_down_unneeded_time:
+    description: How long a node must be unneeded before it goes.
+    type: str
+    default: 10m
+  scale_down_unready_time:
+    description: The same for a node that is not ready.
+    type: str
+    default: 20m
+  scale_down_delay_after_add:
+    description: How long after a purchase no node is removed.
+    type: str
+    default: 10m
+  scale_down_delay_after_failure:
+    description: How long a node is left alone after its drain failed.
+    type: str
+    default: 3m
+  scale_down_utilization_threshold:
+    description: Keep nodes whose CPU or memory requests are above this share. At 1, only fit
+      decides.
+    type: float
+    default: 1.0
+  scale_down_step_percentage:
+    description: 'Share of the nodes that one pass may remove, as a fraction: 0.1 is 10%.'
+    type: float
+    default: 0.1
+  scale_down_step_fixed:
+    description: Nodes that one pass may remove whatever that share.
+    type: int
+    default: 1
+  max_total_unready_percentage:
+    description: Remove nothing while more than this percentage of the nodes is not ready.
+    type: float
+    default: 45.0
+  skip_nodes_with_local_storage:
+    description: Keep nodes whose pods use hostPath or on-disk emptyDir.
+    type: bool
+    default: true
+  skip_nodes_with_system_pods:
+    description: Keep nodes with kube-system pods that have no budget.
+    type: bool
+    default: true
+  skip_nodes_with_custom_controller_pods:
+    description: Keep nodes with pods of controllers that are not built into Kubernetes.
+    type: bool
+    default: true
+  skip_nodes_with_single_replicas:
+    description: Keep nodes that hold a workload's only pod.
+    type: bool
+    default: false
+  max_pod_eviction_time:
+    description: How long refused evictions are retried before the node is reopened.
+    type: str
+    default: 2m
+  consolidate:
+    description: Replace nodes with cheaper ones, across groups.
+    type: bool
+    default: false
+  consolidation_min_saving:
+    description: Share of the replaced nodes' cost that a replacement must save, as a fraction.
+    type: float
+    default: 0.1
+  drain_wait:
+    description: How long a pass waits for drains. A longer drain goes on, and a later pass
+      ends it.
+    type: str
+    default: 30s
+  node_name:
+    description: The node that the pass runs on, which it never removes. Unset, it is found
+      by this machine's host name. Also read from C(NODE_NAME).
+    type: str
+"""

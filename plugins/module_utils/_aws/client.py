@@ -1,0 +1,105 @@
+"""Calls AWS, with bounded waits and errors that name the remedy."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from .._errors import NodefitError
+from .._options.connection import AwsConnection
+
+# Four tries of at most 10 s, and their back-off, keep a dead endpoint's failure under a minute.
+_ATTEMPTS, _CONNECT_TIMEOUT, _READ_TIMEOUT = 4, 5, 10
+_DENIED = ("AccessDenied", "AccessDeniedException", "UnauthorizedOperation")
+
+
+class AwsError(NodefitError):
+    """`code` is AWS's error code, or empty if no answer came."""
+
+    def __init__(self, message: str, code: str = "") -> None:
+        super().__init__(message)
+        self.code = code
+        self.denied = code in _DENIED
+
+
+class Aws:
+    """Safe to share between threads. Operations go by their API names, which are also their IAM actions."""
+
+    def __init__(self, connection: AwsConnection, region: str) -> None:
+        import boto3
+
+        if connection.profile and (connection.access_key or connection.secret_key):
+            raise NodefitError("An AWS profile and access keys are both given. Keep one of them.")
+        self.region = region
+        self._connection = connection
+        self._clients: dict[tuple[str, str, bool], Any] = {}
+        self._lock = threading.Lock()
+        with _translating("a session"):
+            self._session = boto3.Session(
+                aws_access_key_id=connection.access_key,
+                aws_secret_access_key=connection.secret_key,
+                aws_session_token=connection.session_token,
+                profile_name=connection.profile,
+                region_name=region,
+            )
+
+    def call(self, action: str, *, once: bool = False, region: str = "", **parameters: Any) -> Any:
+        """`action` is like autoscaling:SetDesiredCapacity. With `once` it is never resent."""
+        with _translating(action):
+            client, method = self._operation(action, region, once)
+            return getattr(client, method)(**parameters)
+
+    def items(self, action: str, key: str, *, region: str = "", **parameters: Any) -> list[Any]:
+        """What all pages hold under `key`."""
+        with _translating(action):
+            client, method = self._operation(action, region, once=False)
+            return [item for page in client.get_paginator(method).paginate(**parameters) for item in page.get(key, ())]
+
+    def _operation(self, action: str, region: str, once: bool) -> tuple[Any, str]:
+        from botocore import xform_name
+
+        service, operation = action.split(":")
+        key = (service, region or self.region, once)
+        with self._lock:
+            if key not in self._clients:
+                self._clients[key] = self._client(*key)
+        return self._clients[key], xform_name(operation)
+
+    def _client(self, service: str, region: str, once: bool) -> Any:
+        from botocore.config import Config
+
+        connection = self._connection
+        retries = {"mode": "standard", "total_max_attempts": _ATTEMPTS}
+        settings = {"connect_timeout": _CONNECT_TIMEOUT, "read_timeout": _READ_TIMEOUT, "retries": retries}
+        settings |= connection.aws_config
+        if once:
+            settings["retries"] = {**retries, "total_max_attempts": 1}
+        try:
+            return self._session.client(
+                service,
+                region_name=region,
+                endpoint_url=connection.endpoint_url,
+                verify=connection.aws_validate_certs and connection.aws_ca_bundle,
+                config=Config(**settings),
+            )
+        except (TypeError, ValueError) as error:
+            raise NodefitError(f"Cannot set up the AWS client: {error}. Check endpoint_url and aws_config.") from error
+
+
+@contextmanager
+def _translating(action: str) -> Iterator[None]:
+    from botocore.exceptions import BotoCoreError, ClientError
+    from botocore.parsers import ResponseParserError
+
+    try:
+        yield
+    except ClientError as error:
+        code, message = (error.response["Error"].get(key) or "" for key in ("Code", "Message"))
+        remedy = f" Allow {action} in the caller's IAM policy." if code in _DENIED else ""
+        raise AwsError(f"AWS refused {action} ({code}): {message.rstrip('.')}.{remedy}", code) from error
+    except (BotoCoreError, ResponseParserError) as error:
+        raise AwsError(
+            f"Cannot reach AWS for {action}: {error}. Check the credentials, the region and the network."
+        ) from error

@@ -1,0 +1,190 @@
+"""A small JSON client for the Kubernetes API."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from email.utils import parsedate_to_datetime
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+from .._errors import NodefitError
+from .._libraries import msgspec
+from .._options.connection import KubeConnection
+from . import credentials
+
+MERGE_PATCH = "application/merge-patch+json"
+APPLY_PATCH = "application/apply-patch+yaml"
+PAGE_SIZE = 2000
+
+# Three tries of at most 15 s keep a dead server's failure under a minute.
+_RETRIES, _CONNECT_TIMEOUT, _READ_TIMEOUT = 2, 5, 15
+_REMEDIES = {
+    401: " Check the credentials: they may have expired.",
+    403: " Grant that permission, or use other credentials.",
+    410: " The list changed too much while it was read; run again.",
+}
+
+
+class KubeError(NodefitError):
+    """`status` is the HTTP status, or 0 if no answer came. `details` is that field of the server's Status."""
+
+    def __init__(self, message: str, status: int = 0, details: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.details = details or {}
+
+
+class Kube:
+    """Safe to share between threads. Keyword arguments of the verbs become the query string."""
+
+    def __init__(self, connection: KubeConnection) -> None:
+        self._connection = connection
+        self._settings = credentials.configuration(connection)
+        self.host: str = self._settings.host.rstrip("/")
+        self._pool = _connection_pool(self._settings, connection)
+        self._clock_offset: float | None = None
+
+    def now(self) -> float:
+        """The API server's time, to a second, so that a skewed local clock can neither steal a lock nor end a timer."""
+        if self._clock_offset is None:
+            self.get("/version")
+        return time.monotonic() + (self._clock_offset or 0)
+
+    def get(self, path: str, kind: Any = Any, **query: Any) -> Any:
+        return msgspec.json.decode(self.request("GET", path, query=query), type=kind)
+
+    def find(self, path: str, kind: Any = Any, **query: Any) -> Any:
+        """Like `get`, but None if there is no such thing."""
+        with tolerating(404):
+            return self.get(path, kind, **query)
+        return None
+
+    def items(self, path: str, kind: Any = Any, **query: Any) -> Iterator[Any]:
+        """Every item of a list, decoded as `kind`. The server prepares each page while the last one is consumed."""
+        page_type = msgspec.defstruct("Page", [("metadata", dict[str, Any]), ("items", list[kind] | None, None)])
+        decoder: Any = msgspec.json.Decoder(page_type)
+        query = {"limit": PAGE_SIZE, **query}
+        with ThreadPoolExecutor(1) as background:
+            response = self._open("GET", path, query)
+            while response is not None:
+                page = decoder.decode(self._read(response, f"GET {path}"))
+                token = page.metadata.get("continue")
+                following = token and background.submit(self._open, "GET", path, {**query, "continue": token})
+                yield from page.items or ()
+                response = following.result() if following else None
+
+    def create(self, path: str, body: Any, **query: Any) -> Any:
+        return msgspec.json.decode(self.request("POST", path, body, query=query))
+
+    def replace(self, path: str, body: Any, **query: Any) -> Any:
+        return msgspec.json.decode(self.request("PUT", path, body, query=query))
+
+    def patch(self, path: str, body: Any, content_type: str = MERGE_PATCH, **query: Any) -> Any:
+        return msgspec.json.decode(self.request("PATCH", path, body, query=query, content_type=content_type))
+
+    def delete(self, path: str, **query: Any) -> None:
+        with tolerating(404):
+            self.request("DELETE", path, query=query)
+
+    def request(
+        self, method: str, path: str, body: Any = None, *, query: dict[str, Any] | None = None, **how: Any
+    ) -> bytes:
+        """`how` takes `content_type`, `accept`, and `retry=False` for a call whose refusal is an answer."""
+        return self._read(self._open(method, path, query or {}, body, **how), f"{method} {path}")
+
+    def _open(
+        self,
+        method: str,
+        path: str,
+        query: dict[str, Any],
+        body: Any = None,
+        content_type: str = "application/json",
+        accept: str = "application/json, */*",
+        retry: bool = True,
+    ) -> Any:
+        import urllib3
+
+        headers = urllib3.HTTPHeaderDict(credentials.headers(self._connection, self._settings))
+        headers.update({"Accept": accept, "Content-Type": content_type, "User-Agent": "nodefit"})
+        if urlsplit(self.host).hostname not in ("127.0.0.1", "::1", "localhost"):
+            headers["Accept-Encoding"] = "gzip"
+        retries = urllib3.Retry(
+            _RETRIES if retry else 0,
+            allowed_methods=None,
+            status_forcelist=(429, 500, 502, 503, 504),
+            backoff_factor=0.5,
+            raise_on_status=False,
+            retry_after_max=5,
+        )
+        with self._reaching():
+            response = self._pool.request(
+                method,
+                f"{self.host}{path}?{urlencode(query)}".rstrip("?"),
+                body=None if body is None else msgspec.json.encode(body),
+                headers=headers,
+                retries=retries,
+                redirect=False,
+                preload_content=False,
+            )
+        if self._clock_offset is None:
+            date = response.headers.get("Date")
+            self._clock_offset = (parsedate_to_datetime(date).timestamp() if date else time.time()) - time.monotonic()
+        return response
+
+    def _read(self, response: Any, call: str) -> bytes:
+        with self._reaching():
+            content: bytes = response.read()
+        if response.status < 300 and "html" not in response.headers.get("Content-Type", ""):
+            return content
+        try:
+            status = msgspec.json.decode(content, type=dict[str, Any])
+        except msgspec.DecodeError:
+            status = {"message": f"{self.host} did not answer as an API server does"}
+        message = f"Kubernetes refused {call} ({response.status}): {str(status.get('message')).rstrip('.')}."
+        raise KubeError(message + _REMEDIES.get(response.status, ""), response.status, status.get("details"))
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        import urllib3
+
+        try:
+            yield
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            cause = getattr(error, "reason", None) or error
+            raise KubeError(
+                f"Cannot reach the Kubernetes API server at {self.host}: {cause.__cause__ or cause}. "
+                "Check the kubeconfig, its certificates and the network."
+            ) from error
+
+
+@contextmanager
+def tolerating(*statuses: int) -> Iterator[None]:
+    try:
+        yield
+    except KubeError as error:
+        if error.status not in statuses:
+            raise
+
+
+def _connection_pool(settings: Any, connection: KubeConnection) -> Any:
+    import urllib3
+    from requests.utils import should_bypass_proxies
+
+    if not settings.verify_ssl:
+        urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
+    pool = {
+        "maxsize": 16,
+        "timeout": urllib3.Timeout(connect=_CONNECT_TIMEOUT, read=_READ_TIMEOUT),
+        "cert_reqs": "CERT_REQUIRED" if settings.verify_ssl else "CERT_NONE",
+        "ca_certs": settings.ssl_ca_cert,
+        "cert_file": settings.cert_file,
+        "key_file": settings.key_file,
+        "server_hostname": settings.tls_server_name,
+    }
+    if settings.proxy and not should_bypass_proxies(settings.host, no_proxy=settings.no_proxy or ""):
+        proxy_headers: dict[str, Any] = connection.proxy_headers
+        return urllib3.ProxyManager(settings.proxy, proxy_headers=urllib3.make_headers(**proxy_headers), **pool)
+    return urllib3.PoolManager(**pool)

@@ -1,0 +1,76 @@
+"""Reads nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from .._errors import NodefitError
+from .._libraries import field
+from .._options.connection import region_of_zone
+from .._scaling.labels import Taint
+from .._scaling.nodes import Node
+from .client import Kube
+from .wire import Condition, Metadata, Wire, resources, seconds
+
+_KEEP_ANNOTATIONS = ("cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt")
+_DELAY_PREFIX = "delay-deletion.cluster-autoscaler.kubernetes.io/"
+
+
+class _Spec(Wire):
+    provider_id: str = field(default="", name="providerID")
+    unschedulable: bool = False
+    taints: tuple[Taint, ...] = ()
+
+
+class _Status(Wire):
+    capacity: dict[str, str] = field(default_factory=dict)
+    allocatable: dict[str, str] = field(default_factory=dict)
+    conditions: tuple[Condition, ...] = ()
+
+
+class _Node(Wire):
+    metadata: Metadata
+    spec: _Spec = field(default_factory=_Spec)
+    status: _Status = field(default_factory=_Status)
+
+
+def read_nodes(kube: Kube) -> list[Node]:
+    return [_node(wire) for wire in kube.items("/api/v1/nodes", _Node)]
+
+
+def read_node(kube: Kube, name: str) -> Node | None:
+    wire = kube.find(f"/api/v1/nodes/{name}", _Node)
+    return _node(wire) if wire else None
+
+
+def region_of(nodes: Iterable[Node]) -> str:
+    """From provider IDs, which look like aws:///ZONE/INSTANCE."""
+    parts = {part for node in nodes if node.provider_id.startswith("aws:") for part in node.provider_id.split("/")[:-1]}
+    regions = sorted(set(filter(None, map(region_of_zone, parts))))
+    if len(regions) != 1:
+        found = f"the nodes are in {' and '.join(regions)}" if regions else "no node has an AWS provider ID"
+        raise NodefitError(f"Cannot tell the AWS region: {found}. Set the option region, or AWS_REGION.")
+    return regions[0]
+
+
+def _node(wire: _Node) -> Node:
+    metadata, status = wire.metadata, wire.status
+    ready = next((each for each in status.conditions if each.type == "Ready"), Condition(type="Ready"))
+    kept_by = (
+        key
+        for key, value in metadata.annotations.items()
+        if (key in _KEEP_ANNOTATIONS and value.lower() == "true") or key.startswith(_DELAY_PREFIX)
+    )
+    return Node(
+        name=metadata.name,
+        labels=metadata.labels,
+        allocatable=resources(status.allocatable or status.capacity),
+        taints=wire.spec.taints,
+        cores=resources(status.capacity).get("cpu", 0) // 1000,
+        provider_id=wire.spec.provider_id,
+        created=seconds(metadata.creation_timestamp),
+        ready=ready.status == "True",
+        ready_changed=seconds(ready.last_transition_time),
+        cordoned=wire.spec.unschedulable,
+        kept_by=next(kept_by, ""),
+    )

@@ -1,0 +1,68 @@
+"""The parts of Kubernetes objects that many kinds share, as the API server sends them."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+from .._libraries import Struct, field
+from .._scaling.labels import NODE_NAME, Requirement, Selector, equal_to
+from .._scaling.nodes import Resources
+from .._units import parse_quantity
+
+
+class Wire(Struct, rename="camel", kw_only=True, gc=False):
+    """Fields that are not declared are skipped unread, so env values and secrets never reach memory as objects."""
+
+
+class Metadata(Wire):
+    name: str = ""
+    namespace: str = ""
+    labels: dict[str, str] = field(default_factory=dict)
+    annotations: dict[str, str] = field(default_factory=dict)
+    generation: int = 0
+    creation_timestamp: datetime | None = None
+    deletion_timestamp: datetime | None = None
+
+
+class Condition(Wire):
+    type: str
+    status: str = ""
+    reason: str = ""
+    last_transition_time: datetime | None = None
+
+
+class LabelSelector(Wire):
+    match_labels: dict[str, str] = field(default_factory=dict)
+    match_expressions: tuple[Requirement, ...] = ()
+
+
+class NodeSelectorTerm(Wire):
+    match_expressions: tuple[Requirement, ...] = ()
+    match_fields: tuple[Requirement, ...] = ()
+
+
+class NodeSelector(Wire):
+    node_selector_terms: list[NodeSelectorTerm] | None = None
+
+    def alternatives(self) -> tuple[Selector, ...]:
+        """An empty term matches nothing, so it is left out."""
+        selectors = (
+            (
+                *term.match_expressions,
+                *(Requirement(NODE_NAME, each.operator, each.values) for each in term.match_fields),
+            )
+            for term in self.node_selector_terms or ()
+        )
+        return tuple(filter(None, selectors))
+
+
+def selector(wire: LabelSelector | None) -> Selector | None:
+    return None if wire is None else (*equal_to(wire.match_labels), *wire.match_expressions)
+
+
+def resources(quantities: dict[str, str]) -> Resources:
+    return {name: parse_quantity(name, text) for name, text in quantities.items()}
+
+
+def seconds(moment: datetime | None) -> float:
+    return moment.timestamp() if moment else 0

@@ -1,0 +1,25 @@
+"""Ansible imports a module before it can report a missing library, so class bases need stand-ins until then."""
+
+from __future__ import annotations
+
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+__all__ = ["Raw", "Struct", "field", "missing_libraries", "msgspec"]
+
+REQUIRED = ("boto3", "croniter", "durationpy", "kubernetes", "msgspec", "numpy", "urllib3", "yaml")
+
+try:
+    import msgspec
+    from msgspec import Raw, Struct, field
+except ImportError:
+    if not TYPE_CHECKING:
+        msgspec, Raw, field = None, bytes, dict
+
+        class Struct:
+            def __init_subclass__(cls, **settings):
+                pass
+
+
+def missing_libraries() -> list[str]:
+    return [name for name in REQUIRED if find_spec(name) is None]

@@ -1,0 +1,48 @@
+"""What every module's `main` does: options in, one job, result out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+from ansible.module_utils.basic import AnsibleModule, missing_required_lib
+
+from ._errors import NodefitError
+from ._libraries import missing_libraries
+from ._options.loading import load
+from ._options.spec import argument_spec
+
+T = TypeVar("T")
+
+
+def run(section: type[T], job: Callable[[T, bool], dict[str, Any]]) -> None:
+    """Calls `job(options, check_mode)`."""
+    module = AnsibleModule(argument_spec=argument_spec(section), supports_check_mode=True)
+    module.no_log_values.update(_kubeconfig_secrets(module.params.get("kubeconfig")))
+    if missing := missing_libraries():
+        module.fail_json(msg=missing_required_lib(", ".join(missing), reason="(see the collection's requirements.txt)"))
+    try:
+        result = job(load(section, module.params), module.check_mode)
+    except NodefitError as error:
+        result = {**error.result, "failed": True, "msg": str(error)}
+    for warning in result.pop("warnings", ()):
+        module.warn(warning)
+    if result.pop("failed", False):
+        module.fail_json(**result)
+    module.exit_json(**result)
+
+
+def _kubeconfig_secrets(kubeconfig: Any) -> Iterator[str]:
+    """Masking a whole inline kubeconfig would also blot the cluster's name out of every result."""
+    if isinstance(kubeconfig, list):
+        for item in kubeconfig:
+            yield from _kubeconfig_secrets(item)
+    elif isinstance(kubeconfig, dict):
+        for key, value in kubeconfig.items():
+            if value and isinstance(value, str) and _is_secret(str(kubeconfig.get("name")) if key == "value" else key):
+                yield value
+            yield from _kubeconfig_secrets(value)
+
+
+def _is_secret(name: str) -> bool:
+    return any(word in name.lower() for word in ("token", "password", "secret", "key-data"))

@@ -1,0 +1,108 @@
+"""Options of a scaling pass."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .connection import AwsConnection, KubeConnection
+from .headroom import Headroom
+from .spec import Seconds, option
+
+
+@dataclass(frozen=True)
+class GroupOptions:
+    name: str = option("Name of a group, or a pattern such as `spot-*`.", required=True)
+    priority: int | None = option("Groups of higher priority are bought first, whatever they cost. Unset, it is 0.")
+    min_size: int | None = option("Keep at least this size, within the group's own limits.", minimum=0)
+    max_size: int | None = option("Buy no more than this size, within the group's own limits.", minimum=0)
+    force_max_size: bool | None = option(
+        "Drain nodes above `max_size` even if their pods fit nowhere else. Budgets and protections still hold."
+    )
+
+
+@dataclass(frozen=True)
+class Policy(Headroom):
+    """Everything that decides a plan."""
+
+    prices: dict[str, float] = option(
+        "Dollars an hour by instance type, or by group name. Without it, AWS's prices are used, or else an estimate.",
+        minimum=0,
+    )
+    group_options: list[GroupOptions] = option("Settings for some groups. A later entry wins over an earlier one.")
+    max_nodes_total: int | None = option("Buy nothing that takes the cluster past this many nodes.", minimum=0)
+    max_cores_total: int | None = option("Buy nothing that takes the cluster past this many vCPUs.", minimum=0)
+    max_cost_total: float | None = option(
+        "Buy nothing that takes the managed groups past this many dollars an hour.", minimum=0
+    )
+    max_node_provision_time: Seconds = option(
+        "How long a bought node may take to become ready before its group is backed off.", default="15m"
+    )
+    startup_taints: list[str] = option("Keys of taints that a new node carries only until it is set up.")
+    expendable_pods_priority_cutoff: int = option(
+        "Pods of lower priority get no new node, and need no room elsewhere when their node is removed.", default=-10
+    )
+    include_master_nodes: bool = option("Also manage groups of control-plane nodes.", default=False)
+
+    scale_down_enabled: bool = option("Whether nodes are removed at all.", default=True)
+    scale_down_unneeded_time: Seconds = option("How long a node must be unneeded before it goes.", default="10m")
+    scale_down_unready_time: Seconds = option("The same for a node that is not ready.", default="20m")
+    scale_down_delay_after_add: Seconds = option("How long after a purchase no node is removed.", default="10m")
+    scale_down_delay_after_failure: Seconds = option(
+        "How long a node is left alone after its drain failed.", default="3m"
+    )
+    scale_down_utilization_threshold: float = option(
+        "Keep nodes whose CPU or memory requests are above this share. At 1, only fit decides.",
+        default=1.0,
+        minimum=0,
+        maximum=1,
+    )
+    scale_down_step_percentage: float = option(
+        "Share of the nodes that one pass may remove, as a fraction: 0.1 is 10%.", default=0.1, minimum=0, maximum=1
+    )
+    scale_down_step_fixed: int = option("Nodes that one pass may remove whatever that share.", default=1, minimum=1)
+    max_total_unready_percentage: float = option(
+        "Remove nothing while more than this percentage of the nodes is not ready.",
+        default=45.0,
+        minimum=0,
+        maximum=100,
+    )
+    skip_nodes_with_local_storage: bool = option(
+        "Keep nodes whose pods use hostPath or on-disk emptyDir.", default=True
+    )
+    skip_nodes_with_system_pods: bool = option("Keep nodes with kube-system pods that have no budget.", default=True)
+    skip_nodes_with_custom_controller_pods: bool = option(
+        "Keep nodes with pods of controllers that are not built into Kubernetes.", default=True
+    )
+    skip_nodes_with_single_replicas: bool = option("Keep nodes that hold a workload's only pod.", default=False)
+    max_pod_eviction_time: Seconds = option(
+        "How long refused evictions are retried before the node is reopened.", default="2m"
+    )
+    consolidate: bool = option("Replace nodes with cheaper ones, across groups.", default=False)
+    consolidation_min_saving: float = option(
+        "Share of the replaced nodes' cost that a replacement must save, as a fraction.",
+        default=0.1,
+        minimum=0.01,
+        maximum=1,
+    )
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which groups are managed, and where the state is kept."""
+
+    cluster_name: str | None = option("Name of the cluster. Its groups are found by Cluster Autoscaler's tags.")
+    groups: list[str] = option(
+        "Auto Scaling groups to manage. Without it or tagged groups, those of the worker nodes are managed."
+    )
+    namespace: str = option("Namespace of the lock and the state. All passes must use the same.", default="kube-system")
+
+
+@dataclass(frozen=True)
+class ScaleOptions(AwsConnection, KubeConnection, Policy, Scope):
+    drain_wait: Seconds = option(
+        "How long a pass waits for drains. A longer drain goes on, and a later pass ends it.", default="30s"
+    )
+    node_name: str | None = option(
+        "The node that the pass runs on, which it never removes. Unset, it is found by this machine's host name.",
+        env=("NODE_NAME",),
+    )

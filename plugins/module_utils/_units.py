@@ -1,0 +1,55 @@
+"""Kubernetes quantities and Go durations, as text and as numbers."""
+
+from __future__ import annotations
+
+import math
+import re
+from fractions import Fraction
+from functools import lru_cache
+
+from ._errors import NodefitError
+
+MIB = 2**20
+GIB = 2**30
+
+_SUFFIXES = {
+    **{suffix: Fraction(1000) ** power for power, suffix in enumerate(("n", "u", "m", "", *"kMGTPE"), start=-3)},
+    **{f"{letter}i": Fraction(1024) ** power for power, letter in enumerate("KMGTPE", start=1)},
+}
+_QUANTITY = re.compile(rf"\+?((?:\d{{1,30}}\.?\d{{0,30}}|\.\d{{1,30}})(?:[eE][+-]?\d\d?)?)({'|'.join(_SUFFIXES)})")
+
+
+@lru_cache(maxsize=4096)
+def parse_quantity(resource: str, text: str) -> int:
+    """Millicores for cpu and whole units for the rest, rounded up as the scheduler does."""
+    match = _QUANTITY.fullmatch(text.strip())
+    if not match:
+        raise NodefitError(f"{text!r} is not a Kubernetes quantity. Write it like 500m, 2 or 4Gi.")
+    return math.ceil(Fraction(match[1]) * _SUFFIXES[match[2]] * (1000 if resource == "cpu" else 1))
+
+
+def format_quantity(resource: str, amount: int) -> str:
+    """The shortest exact text that `parse_quantity` reads back."""
+    if resource == "cpu":
+        return f"{amount}m" if amount % 1000 else str(amount // 1000)
+    for suffix in ("Gi", "Mi", "Ki"):
+        if amount and amount % _SUFFIXES[suffix] == 0:
+            return f"{amount // _SUFFIXES[suffix]}{suffix}"
+    return str(amount)
+
+
+def parse_duration(text: str) -> float:
+    """Seconds."""
+    import durationpy
+
+    unit = r"(?:ns|us|µs|ms|s|m|h)"
+    if not re.fullmatch(rf"0|(?:(?:\d{{1,6}}(?:\.\d*)?|\.\d+){unit})+", text):
+        raise NodefitError(f"{text!r} is not a duration. Write it with a unit, like 90s, 10m or 1h30m.")
+    return float(durationpy.from_str(text).total_seconds())
+
+
+def format_duration(seconds: float) -> str:
+    """To the second, like 1h30m or 45s."""
+    minutes, rest = divmod(max(0, math.ceil(seconds)), 60)
+    parts = zip((*divmod(minutes, 60), rest), "hms", strict=True)
+    return "".join(f"{amount}{unit}" for amount, unit in parts if amount) or "0s"

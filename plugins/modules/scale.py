@@ -1,0 +1,91 @@
+#!/usr/bin/python
+# Copyright (c) The nodefit maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: scale
+short_description: Make one autoscaling pass over AWS Auto Scaling groups
+version_added: 0.1.0
+author: The nodefit maintainers (@nodefit)
+description:
+  - Buys the cheapest mix of nodes that pending pods fit on, and drains and terminates nodes that are not needed.
+  - Timers and unfinished drains are kept in the cluster, so run it every minute or so, from anywhere.
+  - Check mode returns the plan, with a reason for every pod that waits and every node that stays.
+extends_documentation_fragment:
+  - nodefit.autoscaler._scale
+  - nodefit.autoscaler._kubernetes
+  - nodefit.autoscaler._aws
+  - nodefit.autoscaler._attributes
+"""
+
+EXAMPLES = r"""
+- name: Scale the groups that are tagged for the cluster
+  nodefit.autoscaler.scale:
+    cluster_name: prod
+
+- name: See what a pass with headroom would do
+  nodefit.autoscaler.scale:
+    cluster_name: prod
+    buffer_room_for:
+      - {count: 3, cpu: 1, memory: 2Gi}
+  check_mode: true
+  register: plan
+"""
+
+RETURN = r"""
+msg:
+  description: The pass in one line.
+  returned: always
+  type: str
+  sample: Bought 2 nodes.
+locked_by:
+  description: The pass that holds the lock. This one then changed nothing, and its lists are empty.
+  returned: when another pass is running
+  type: str
+summary:
+  description: Counts of C(nodes), C(nodes_bought), C(nodes_removed), C(nodes_draining), C(nodes_reopened),
+    C(pods_evicted), C(pods_pending) and C(pods_unplaceable).
+  returned: success
+  type: dict
+changes:
+  description: One line for each change.
+  returned: success
+  type: list
+  elements: str
+cost:
+  description: Dollars an hour for the managed groups, as C(before), C(after) and C(change).
+  returned: success
+  type: dict
+groups:
+  description: Each managed group's C(name), desired capacity C(before) and C(after), C(min), C(max), C(instance_types),
+    C(price), C(price_source), and the C(problem) that keeps it from growing, if any.
+  returned: success
+  type: list
+  elements: dict
+pending:
+  description: Pods that get no node, by workload, with C(workload), C(count), some C(pods), the C(reason), and the
+    C(reasons) by group.
+  returned: success
+  type: list
+  elements: dict
+nodes:
+  description:
+    - Each node's C(name), C(group), C(zone), C(instance_id), C(usage), C(action), C(code), C(reason) and C(remedy).
+    - C(action) is C(keep), C(drain), C(remove) or C(reopen). C(evictions) gives each C(pod) with its C(destination).
+  returned: success
+  type: list
+  elements: dict
+"""
+
+from ..module_utils._jobs.scale.run import scale
+from ..module_utils._module import run
+from ..module_utils._options.scale import ScaleOptions
+
+
+def main() -> None:
+    run(ScaleOptions, scale)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,77 @@
+"""Flags and the --config file, derived from the option definitions."""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any, TypeVar
+
+from ...module_utils._documents import parse_yaml, read_file
+from ...module_utils._errors import NodefitError
+from ...module_utils._options.connection import AwsConnection, KubeConnection
+from ...module_utils._options.loading import canonical, load
+from ...module_utils._options.spec import Option, options_of
+
+T = TypeVar("T")
+
+
+def add_flags(parser: argparse.ArgumentParser, section: Any) -> None:
+    parser.add_argument("--config", metavar="FILE", help="YAML file of options. Flags win over it.")
+    connection = parser.add_argument_group("connection")
+    connection_options = options_of(KubeConnection) | options_of(AwsConnection)
+    for name, declared in options_of(section).items():
+        group = connection if name in connection_options else parser
+        default = "" if declared.default is None else f" Default: {declared.default}."
+        group.add_argument(
+            f"--{name.replace('_', '-')}",
+            help=(declared.description + default).replace("`", "").replace("%", "%%"),
+            **_form(declared),
+        )
+
+
+def given_values(section: Any, arguments: argparse.Namespace) -> dict[str, Any]:
+    """What the config file and the flags set, unchecked."""
+    flags = {name: _value(declared, getattr(arguments, name)) for name, declared in options_of(section).items()}
+    return canonical(section, _config(arguments.config) if arguments.config else {}) | canonical(section, flags)
+
+
+def read_options(section: type[T], arguments: argparse.Namespace) -> T:
+    return load(section, given_values(section, arguments))
+
+
+def _form(declared: Option) -> dict[str, Any]:
+    kind = declared.kind
+    if kind.type == "bool":
+        return {"action": argparse.BooleanOptionalAction}
+    if kind.type == "dict":
+        return {"action": "append", "metavar": "KEY=VALUE"}
+    if kind.type == "list":
+        return {"action": "append", "metavar": "YAML" if kind.inner and kind.inner.type == "dict" else "A,B"}
+    return {"metavar": "|".join(kind.choices) or ("N" if kind.type in ("int", "float") else "VALUE")}
+
+
+def _value(declared: Option, given: Any) -> Any:
+    """A flag for a list or a mapping may be repeated, and may hold YAML in brackets or braces."""
+    if not isinstance(given, list):
+        return given
+    flag = f"--{declared.name.replace('_', '-')}"
+    items: list[Any] = []
+    for text in given:
+        if text.lstrip().startswith(("{", "[")):
+            parsed = parse_yaml(text, flag)[0]
+            items += parsed if isinstance(parsed, list) else [parsed]
+        elif declared.kind.type == "list":
+            items += filter(None, map(str.strip, text.split(",")))
+        else:
+            items.append(dict([text.split("=", 1)]) if "=" in text else text)
+    if declared.kind.type == "list":
+        return items
+    if not all(isinstance(item, dict) for item in items):
+        raise NodefitError(f"{flag} takes KEY=VALUE, or a YAML mapping in braces.")
+    return {key: value for item in items for key, value in item.items()}
+
+
+def _config(path: str) -> dict[str, Any]:
+    documents = parse_yaml(read_file(path), path) or [{}]
+    if len(documents) > 1 or not isinstance(documents[0], dict):
+        raise NodefitError(f"{path} must hold one mapping of options, with lines like `cluster_name: prod`.")
+    return documents[0]

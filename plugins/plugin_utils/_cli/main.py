@@ -1,0 +1,41 @@
+"""The nodefit command. Each subcommand is a module beside this one, with `configure(parser)` and `run(arguments)`."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import signal
+import sys
+from collections.abc import Sequence
+
+from ...module_utils._errors import NodefitError
+
+COMMANDS = {
+    "scale": "Make one autoscaling pass.",
+    "doctor": "Say why an autoscaler is not working, and how to fix it.",
+    "render": "Print Cluster Autoscaler's manifests, RBAC, IAM policies or image.",
+    "snapshot": "Save the cluster's scheduling state, to plan from it offline.",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser(prog="nodefit", description="Fit a Kubernetes cluster's nodes to its pods.")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name in argv[:1]:  # the others' imports would only slow the start
+            command = importlib.import_module(f".{name}", __package__)
+            command.configure(subparser)
+            subparser.set_defaults(run=command.run)
+    arguments = parser.parse_args(argv)
+    try:
+        return int(arguments.run(arguments))
+    except NodefitError as error:
+        sys.stderr.write(f"nodefit: {error}\n")
+        return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:  # the reader, such as head, has seen enough
+        sys.stdout = sys.stderr
+        return 128 + signal.SIGPIPE
