@@ -1,0 +1,309 @@
+"""The Auto Scaling API: each public function is the operation of that name."""
+
+import uuid
+
+from .region import Group, now
+from .wire import AwsError, invalid, page
+
+PROCESSES = ["Launch", "Terminate", "AddToLoadBalancer", "AlarmNotification", "AZRebalance", "HealthCheck", "InstanceRefresh", "ReplaceUnhealthy", "ScheduledActions"]
+LAUNCH_SOURCES = ("LaunchConfigurationName", "LaunchTemplate", "MixedInstancesPolicy")
+DEFAULTS = {
+    "DefaultCooldown": 300,
+    "HealthCheckType": "EC2",
+    "HealthCheckGracePeriod": 0,
+    "NewInstancesProtectedFromScaleIn": False,
+    "TerminationPolicies": ["Default"],
+    "VPCZoneIdentifier": "",
+    "LoadBalancerNames": [],
+    "TargetGroupARNs": [],
+    "EnabledMetrics": [],
+}
+DISTRIBUTION = {
+    "OnDemandAllocationStrategy": "prioritized",
+    "OnDemandBaseCapacity": 0,
+    "OnDemandPercentageAboveBaseCapacity": 100,
+    "SpotAllocationStrategy": "lowest-price",
+}
+
+
+def create_auto_scaling_group(region, params):
+    name = params["AutoScalingGroupName"]
+    if name in region.groups:
+        raise AwsError("AlreadyExists", f"AutoScalingGroup by this name already exists - {name}")
+    if sum(source in params for source in LAUNCH_SOURCES) != 1:
+        raise invalid(f"Valid requests must contain exactly one of {', '.join(LAUNCH_SOURCES)}.")
+    if not (params.get("AvailabilityZones") or params.get("VPCZoneIdentifier")):
+        raise invalid("At least one Availability Zone or VPC Subnet is required.")
+    arn = region.arn("autoscaling", f"autoScalingGroup:{uuid.uuid4()}:autoScalingGroupName/{name}")
+    group = Group(DEFAULTS | {"AutoScalingGroupARN": arn, "CreatedTime": now(), "DesiredCapacity": params["MinSize"]})
+    group.tags = _with_tags(group, params.get("Tags", []))
+    _configure(region, group, params)
+    region.groups[name] = group
+    region.reconcile(group)
+
+
+def update_auto_scaling_group(region, params):
+    group = region.group(params["AutoScalingGroupName"])
+    _configure(region, group, params)
+    region.reconcile(group)
+
+
+def _configure(region, group, params):
+    replaced = LAUNCH_SOURCES if set(LAUNCH_SOURCES) & set(params) else ()
+    settings = {key: value for key, value in group.settings.items() if key not in replaced} | params
+    low, high = settings["MinSize"], settings["MaxSize"]
+    if "DesiredCapacity" not in params:
+        settings["DesiredCapacity"] = min(max(settings["DesiredCapacity"], low), high)
+    if not low <= settings["DesiredCapacity"] <= high:
+        raise invalid(
+            f"Desired capacity:{settings['DesiredCapacity']} must be between the specified min size:{low} "
+            f"and max size:{high}"
+        )
+    if subnets := params.get("VPCZoneIdentifier"):
+        settings["AvailabilityZones"] = _zones_of(region, subnets)
+    _resolve_launch_source(region, params)
+    group.settings = settings
+
+
+def _zones_of(region, subnets):
+    from moto.ec2 import ec2_backends
+
+    known = {subnet.id: subnet for subnet in ec2_backends[region.account][region.name].describe_subnets()}
+    if unknown := set(subnets.split(",")) - set(known):
+        raise invalid(f"The subnet ID '{min(unknown)}' does not exist")
+    return sorted({known[subnet].availability_zone for subnet in subnets.split(",")})
+
+
+def _resolve_launch_source(region, params):
+    name = params.get("LaunchConfigurationName")
+    if name and name not in region.launch_configurations:
+        raise invalid(f"Launch configuration name not found - {name}")
+    references = [params.get("LaunchTemplate")]
+    if mixed := params.get("MixedInstancesPolicy"):
+        mixed["InstancesDistribution"] = DISTRIBUTION | mixed.get("InstancesDistribution", {})
+        holders = [mixed["LaunchTemplate"], *mixed["LaunchTemplate"].get("Overrides", [])]
+        references = [holder.get("LaunchTemplateSpecification") for holder in holders]
+    for reference in filter(None, references):
+        try:
+            version = region.template_version(reference)
+        except AwsError as error:
+            raise invalid(f"You must use a valid fully-formed launch template. {error.message}") from error
+        reference.update({key: version[key] for key in ("LaunchTemplateId", "LaunchTemplateName")})
+
+
+def delete_auto_scaling_group(region, params):
+    group = region.group(params["AutoScalingGroupName"])
+    if group.instances and not params.get("ForceDelete"):
+        raise AwsError("ResourceInUse", "You cannot delete an AutoScalingGroup while there are instances in it.")
+    for instance in group.live:
+        region.terminate(instance, "the group was deleted")
+    del region.groups[group.name]
+
+
+def describe_auto_scaling_groups(region, params):
+    names = _at_most(params.get("MaxRecords", 50), params.get("AutoScalingGroupNames", []), "group names")
+    groups = [group for name, group in sorted(region.groups.items()) if not names or name in names]
+    for rule in params.get("Filters", []):
+        groups = [group for group in groups if set(rule["Values"]) & _filtered_values(group, rule["Name"])]
+    result = page(groups, "AutoScalingGroups", params, size=50, most=100)
+    with_instances = params.get("IncludeInstances", True)
+    return result | {"AutoScalingGroups": [_group(group, with_instances) for group in result["AutoScalingGroups"]]}
+
+
+def _filtered_values(group, name):
+    tags = group.tag_values
+    if name.startswith("tag:"):
+        return {tags.get(name.removeprefix("tag:"))}
+    if name not in ("tag-key", "tag-value"):
+        raise invalid(f"Filter type {name} is not correct.")
+    return set(tags if name == "tag-key" else tags.values())
+
+
+def _group(group, with_instances):
+    return group.settings | {
+        "Instances": [_instance(instance) for instance in group.instances if with_instances],
+        "Tags": _tags(group),
+        "SuspendedProcesses": [
+            {"ProcessName": name, "SuspensionReason": "User suspended"} for name in sorted(group.suspended)
+        ],
+    }
+
+
+def _instance(instance):
+    settings = instance.group.settings
+    mixed = settings.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {})
+    return {
+        "InstanceId": instance.id,
+        "InstanceType": instance.type,
+        "AutoScalingGroupName": instance.group.name,
+        "AvailabilityZone": instance.zone,
+        "LifecycleState": instance.state,
+        "HealthStatus": "Healthy",
+        "ProtectedFromScaleIn": instance.protected,
+        "WeightedCapacity": instance.weight,
+        "LaunchConfigurationName": settings.get("LaunchConfigurationName"),
+        "LaunchTemplate": settings.get("LaunchTemplate") or mixed.get("LaunchTemplateSpecification"),
+    }
+
+
+def _at_most(limit, items, what):
+    if len(items) > limit:
+        raise invalid(f"The number of {what} that may be passed in is limited to {limit}")
+    return items
+
+
+def describe_auto_scaling_instances(region, params):
+    ids = _at_most(50, params.get("InstanceIds", []), "instance ids")
+    members = (instance for group in region.groups.values() for instance in group.instances)
+    found = [_instance(member) | {"HealthStatus": "HEALTHY"} for member in members if not ids or member.id in ids]
+    return page(found, "AutoScalingInstances", params, size=50, most=50)
+
+
+def set_desired_capacity(region, params):
+    group, wanted = region.group(params["AutoScalingGroupName"]), params["DesiredCapacity"]
+    low, high = group.settings["MinSize"], group.settings["MaxSize"]
+    if not low <= wanted <= high:
+        limit = f"above max value {high}" if wanted > high else f"below min value {low}"
+        raise invalid(f"New SetDesiredCapacity value {wanted} is {limit} for the AutoScalingGroup.")
+    group.settings["DesiredCapacity"] = wanted
+    region.reconcile(group)
+
+
+def terminate_instance_in_auto_scaling_group(region, params):
+    instance = region.instances.get(params.get("InstanceId"))
+    if not instance or instance.state == "Terminated":
+        raise invalid(f"Instance Id not found - No managed instance found for instance ID: {params.get('InstanceId')}")
+    settings = instance.group.settings
+    # AWS does not say whether a repeat for a terminating instance decrements again, so assume the worse.
+    if params["ShouldDecrementDesiredCapacity"]:
+        wanted = settings["DesiredCapacity"] - (instance.weight or 1)
+        if wanted < settings["MinSize"]:
+            raise invalid(
+                f"Currently, desiredSize equals minSize ({settings['MinSize']}). Terminating instance without "
+                "replacement will violate group's min size constraint. Either set shouldDecrementDesiredCapacity "
+                "flag to false or lower group's min size."
+            )
+        settings["DesiredCapacity"] = wanted
+    activity = region.terminate(instance, f"instance {instance.id} was taken out of service at a user's request")
+    region.reconcile(instance.group)
+    return {"Activity": activity}
+
+
+def set_instance_protection(region, params):
+    group = region.group(params["AutoScalingGroupName"])
+    members = {instance.id: instance for instance in group.live}
+    if len(params["InstanceIds"]) > 50:
+        raise AwsError("LimitExceeded", "The number of instance ids that may be passed in is limited to 50")
+    if strangers := set(params["InstanceIds"]) - set(members):
+        raise invalid(f"The instance {min(strangers)} is not part of Auto Scaling group {group.name}.")
+    for instance_id in params["InstanceIds"]:
+        members[instance_id].protected = params["ProtectedFromScaleIn"]
+    region.reconcile(group)
+
+
+def suspend_processes(region, params):
+    region.group(params["AutoScalingGroupName"]).suspended |= set(params.get("ScalingProcesses") or PROCESSES)
+
+
+def resume_processes(region, params):
+    group = region.group(params["AutoScalingGroupName"])
+    group.suspended -= set(params.get("ScalingProcesses") or PROCESSES)
+    region.reconcile(group)
+
+
+def create_or_update_tags(region, params):
+    tags = _at_most(25, params["Tags"], "tags")
+    groups = {region.group(tag.get("ResourceId")) for tag in tags}
+    results = {group: _with_tags(group, [tag for tag in tags if tag["ResourceId"] == group.name]) for group in groups}
+    if any("PropagateAtLaunch" not in tag for tag in tags):
+        raise invalid("Incomplete tags information for these tags, 'PropagateAtLaunch' is required.")
+    for group, result in results.items():
+        group.tags = result
+
+
+def _with_tags(group, tags):
+    for tag in tags:
+        if not 0 < len(tag["Key"]) <= 128 or len(tag.get("Value", "")) > 256:
+            raise invalid("A tag's key must have 1 to 128 characters, and its value at most 256.")
+        if tag["Key"].lower().startswith("aws:"):
+            raise invalid("Tag keys starting with 'aws:' are reserved for internal use")
+    result = group.tags | {tag["Key"]: (tag.get("Value", ""), tag.get("PropagateAtLaunch", True)) for tag in tags}
+    if len(result) > 50:
+        raise AwsError("LimitExceeded", "You can have at most 50 tags per Auto Scaling group.")
+    return result
+
+
+def delete_tags(region, params):
+    for tag in _at_most(25, params["Tags"], "tags"):
+        group = region.group(tag.get("ResourceId"))
+        if tag.get("Value") in (None, group.tag_values.get(tag["Key"])):
+            group.tags.pop(tag["Key"], None)
+
+
+def describe_tags(region, params):
+    fields = {"auto-scaling-group": "ResourceId", "key": "Key", "value": "Value"}
+    tags = [tag for group in region.groups.values() for tag in _tags(group)]
+    for rule in params.get("Filters", []):
+        if rule["Name"] not in fields:
+            raise invalid(f"Filter type {rule['Name']} is not correct.")
+        tags = [tag for tag in tags if tag[fields[rule["Name"]]] in rule["Values"]]
+    return page(tags, "Tags", params, size=50, most=100)
+
+
+def _tags(group):
+    owner = {"ResourceId": group.name, "ResourceType": "auto-scaling-group"}
+    tags = sorted(group.tags.items())
+    return [owner | {"Key": key, "Value": value, "PropagateAtLaunch": propagate} for key, (value, propagate) in tags]
+
+
+def describe_scaling_activities(region, params):
+    name = params.get("AutoScalingGroupName")
+    groups = [region.group(name)] if name else region.groups.values()
+    activities = sorted((item for group in groups for item in group.activities), key=lambda item: item["StartTime"])
+    return page(activities[::-1], "Activities", params, size=100, most=100)
+
+
+def start_instance_refresh(region, params):
+    """The refresh replaces nothing, and stays in progress until it is cancelled."""
+    group = region.group(params["AutoScalingGroupName"])
+    if group.refreshes and group.refreshes[0]["Status"] == "InProgress":
+        raise AwsError("InstanceRefreshInProgress", "An Instance Refresh is already in progress.")
+    refresh = {"InstanceRefreshId": str(uuid.uuid4()), "AutoScalingGroupName": group.name, "StartTime": now()}
+    group.refreshes.insert(0, refresh | {"Status": "InProgress"})
+    return refresh
+
+
+def cancel_instance_refresh(region, params):
+    refreshes = region.group(params["AutoScalingGroupName"]).refreshes
+    if not refreshes or refreshes[0]["Status"] != "InProgress":
+        raise AwsError("ActiveInstanceRefreshNotFound", "No in progress or pending Instance Refresh found.")
+    refreshes[0].update(Status="Cancelled", EndTime=now())
+    return refreshes[0]
+
+
+def describe_instance_refreshes(region, params):
+    return page(region.group(params["AutoScalingGroupName"]).refreshes, "InstanceRefreshes", params, size=50, most=100)
+
+
+def put_warm_pool(region, params):
+    pool = {"MinSize": 0, "PoolState": "Stopped"} | params
+    region.group(params["AutoScalingGroupName"]).settings.update(WarmPoolConfiguration=pool, WarmPoolSize=0)
+
+
+def describe_warm_pool(region, params):
+    settings = region.group(params["AutoScalingGroupName"]).settings
+    return {"WarmPoolConfiguration": settings.get("WarmPoolConfiguration"), "Instances": []}
+
+
+def delete_warm_pool(region, params):
+    region.group(params["AutoScalingGroupName"]).settings.update(WarmPoolConfiguration=None, WarmPoolSize=None)
+
+
+def create_launch_configuration(region, params):
+    region.launch_configurations[params["LaunchConfigurationName"]] = params | {"CreatedTime": now()}
+
+
+def describe_launch_configurations(region, params):
+    names = _at_most(50, params.get("LaunchConfigurationNames", []), "launch configuration names")
+    found = [item for name, item in region.launch_configurations.items() if not names or name in names]
+    return page(found, "LaunchConfigurations", params, size=50, most=100)

@@ -1,0 +1,91 @@
+"""Decide a call by an IAM policy: actions, resources and conditions."""
+
+from fnmatch import fnmatchcase
+
+from .wire import AwsError
+
+COMPARISONS = {
+    "StringEquals": str.__eq__,
+    "StringEqualsIgnoreCase": lambda value, wanted: value.lower() == wanted.lower(),
+    "StringLike": fnmatchcase,
+    "ArnEquals": fnmatchcase,
+    "ArnLike": fnmatchcase,
+}
+NEEDS_NO_PERMISSION = {"sts:GetCallerIdentity"}
+
+
+def authorize(document, region, action, params):
+    if action in NEEDS_NO_PERMISSION:
+        return
+    for arn, context in _resources(region, action, params):
+        known = {key.lower(): value for key, value in (context | {"aws:RequestedRegion": region.name}).items()}
+        effects = {item["Effect"] for item in _listed(document["Statement"]) if _applies(item, action, arn, known)}
+        if effects != {"Allow"}:
+            user = f"arn:{region.partition}:sts::{region.account}:assumed-role/sandbox/limited"
+            raise denial(action, f"User: {user} is not authorized to perform: {action} on resource: {arn}")
+
+
+def denial(action, message):
+    codes = {"ec2": "UnauthorizedOperation", "eks": "AccessDeniedException", "pricing": "AccessDeniedException"}
+    return AwsError(codes.get(action.split(":")[0], "AccessDenied"), message, 403)
+
+
+def _resources(region, action, params):
+    """Each ARN that the call touches, with its condition keys. Most reads have no resource, so only "*" allows them."""
+    service, operation = action.split(":")
+    if service == "autoscaling" and not operation.startswith("Describe"):
+        return _groups(region, params) or [("*", {})]
+    if service == "eks" and (cluster := params.get("clusterName") or params.get("name")):
+        node_group = region.node_groups.get((cluster, params.get("nodegroupName")), {})
+        association = region.associations.get(params.get("associationId"), {})
+        arn = node_group.get("nodegroupArn") or association.get("associationArn")
+        return [(arn or region.arn("eks", f"cluster/{cluster}"), {})]
+    if service == "iam" and "RoleName" in params:
+        return [(f"arn:{region.partition}:iam::{region.account}:role/{params['RoleName']}", {})]
+    return [(params.get("PolicyArn", "*"), {})]
+
+
+def _groups(region, params):
+    tags = params.get("Tags", [])
+    names = {params.get("AutoScalingGroupName"), *(tag.get("ResourceId") for tag in tags)}
+    if instance := region.instances.get(params.get("InstanceId")):
+        names.add(instance.group.name)
+    requested = {f"aws:RequestTag/{tag['Key']}": tag.get("Value", "") for tag in tags}
+    requested["aws:TagKeys"] = [tag["Key"] for tag in tags]
+    found = []
+    for group in filter(None, map(region.groups.get, names)):
+        context = {
+            f"{prefix}:ResourceTag/{key}": value
+            for prefix in ("aws", "autoscaling")
+            for key, value in group.tag_values.items()
+        }
+        found.append((group.settings["AutoScalingGroupARN"], context | requested))
+    return found
+
+
+def _listed(value):
+    return value if isinstance(value, list) else [value]
+
+
+def _applies(statement, action, arn, context):
+    return (
+        any(fnmatchcase(action.lower(), pattern.lower()) for pattern in _listed(statement["Action"]))
+        and any(fnmatchcase(arn, pattern) for pattern in _listed(statement["Resource"]))
+        and all(
+            _holds(operator, _listed(context.get(key.lower(), [])), _listed(wanted))
+            for operator, tests in statement.get("Condition", {}).items()
+            for key, wanted in tests.items()
+        )
+    )
+
+
+def _holds(operator, values, wanted):
+    if operator == "Null":
+        return (str(wanted[0]).lower() == "true") == (not values)
+    quantifier, _, name = operator.rpartition(":")
+    negated = "Not" in name
+    if not values:
+        return name.endswith("IfExists") or quantifier == "ForAllValues" or (negated and not quantifier)
+    compare = COMPARISONS[name.removesuffix("IfExists").replace("Not", "")]
+    results = [any(compare(value, item) for item in wanted) != negated for value in values]
+    return all(results) if quantifier == "ForAllValues" else any(results)

@@ -1,0 +1,240 @@
+"""What one region of the account holds, and how Auto Scaling keeps each group at its desired capacity."""
+
+import itertools
+import uuid
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+
+from . import instance_types
+from .wire import AwsError, invalid
+
+PARTITIONS = {"cn-": "aws-cn", "us-gov-": "aws-us-gov"}
+_serials = itertools.count(1)
+
+
+def now():
+    return datetime.now(timezone.utc)
+
+
+def new_id(prefix):
+    return f"{prefix}-0{next(_serials):016x}"
+
+
+@dataclass(eq=False)
+class Group:
+    settings: dict  # as CreateAutoScalingGroup takes them
+    tags: dict = field(default_factory=dict)  # key: (value, propagate at launch)
+    instances: list = field(default_factory=list)
+    suspended: set = field(default_factory=set)
+    activities: list = field(default_factory=list)
+    refreshes: list = field(default_factory=list)
+    launch_error: str = ""
+    launched: int = 0
+
+    @property
+    def name(self):
+        return self.settings["AutoScalingGroupName"]
+
+    @property
+    def tag_values(self):
+        return {key: value for key, (value, _) in self.tags.items()}
+
+    @property
+    def live(self):
+        return [instance for instance in self.instances if instance.state in ("Pending", "InService")]
+
+    @property
+    def capacity(self):
+        return sum(instance.weight or 1 for instance in self.live)
+
+
+@dataclass(eq=False)
+class Instance:
+    group: Group
+    type: str
+    zone: str
+    weight: int | None
+    spot: bool
+    template: dict  # the launch template's data
+    state: str
+    protected: bool
+    tags: dict
+    ip: str
+    id: str = field(default_factory=lambda: new_id("i"))
+    launched: datetime = field(default_factory=now)
+
+    @property
+    def hostname(self):
+        region = self.zone[:-1]
+        domain = "ec2.internal" if region == "us-east-1" else f"{region}.compute.internal"
+        return f"ip-{self.ip.replace('.', '-')}.{domain}"
+
+
+class Region:
+    def __init__(self, name, account):
+        self.name, self.account = name, account
+        self.partition = next((value for prefix, value in PARTITIONS.items() if name.startswith(prefix)), "aws")
+        self.groups, self.instances, self.templates, self.launch_configurations = {}, {}, {}, {}
+        self.clusters, self.node_groups, self.associations = {}, {}, {}
+        self.held = set()  # lifecycle states that instances do not leave
+        self.killed = []  # instances whose end the cluster has yet to hear of
+
+    def arn(self, service, resource):
+        return f"arn:{self.partition}:{service}:{self.name}:{self.account}:{resource}"
+
+    def group(self, name):
+        if name not in self.groups:
+            raise invalid(f"AutoScalingGroup name not found - AutoScalingGroup '{name}' not found")
+        return self.groups[name]
+
+    def template(self, reference):
+        for template in self.templates.values():
+            if any(template[key] == reference.get(key) for key in ("LaunchTemplateId", "LaunchTemplateName")):
+                return template
+        kind = "Id.NotFound" if "LaunchTemplateId" in reference else "Name.NotFoundException"
+        raise AwsError(f"InvalidLaunchTemplate{kind}", "The specified launch template does not exist.")
+
+    def template_version(self, reference):
+        template = self.template(reference)
+        aliases = {"$Latest": template["LatestVersionNumber"], "$Default": template["DefaultVersionNumber"]}
+        version = reference.get("Version", "$Default")
+        number = int(aliases.get(version, version))
+        if not 0 < number <= len(template["Versions"]):
+            raise AwsError("InvalidLaunchTemplateId.VersionNotFound", f"Could not find version {version}.")
+        return template["Versions"][number - 1]
+
+    def reconcile(self, group):
+        """Launch or terminate until the group has its desired capacity."""
+        for instance in list(group.instances):
+            if instance.state == "Pending" and "Pending" not in self.held:
+                instance.state = "InService"
+            elif instance.state == "Terminating":
+                self._finish(instance)
+        surplus = group.capacity - group.settings["DesiredCapacity"]
+        if surplus < 0 and "Launch" not in group.suspended:
+            self._grow(group, -surplus)
+        elif surplus > 0 and "Terminate" not in group.suspended:
+            self._shrink(group, surplus)
+
+    def rebalance(self, group):
+        while not {"AZRebalance", "Launch", "Terminate"} & group.suspended:
+            counts = _zone_counts(group)
+            victim = _victim(group, group.capacity)
+            if not victim or counts[victim.zone] - min(counts.values()) < 2:
+                return
+            self.terminate(victim, "instances were launched to balance instances in zones")
+            self.reconcile(group)
+
+    def terminate(self, instance, cause):
+        instance.state = "Terminating"
+        self.killed.append(instance)
+        self._finish(instance)
+        return _record(instance.group, f"Terminating EC2 instance: {instance.id}", cause)
+
+    def _finish(self, instance):
+        if "Terminating" not in self.held:
+            instance.state = "Terminated"
+            instance.group.instances.remove(instance)
+
+    def _shrink(self, group, surplus):
+        while victim := _victim(group, surplus):
+            self.terminate(victim, "an instance was taken out of service to match the desired capacity")
+            surplus -= victim.weight or 1
+
+    def _grow(self, group, missing):
+        cause = "an instance was started in response to a difference between desired and actual capacity"
+        try:
+            choices = self._choices(group)
+        except AwsError as error:
+            choices, reason = [], error.message
+        else:
+            reason = group.launch_error or "No instance type meets the requirements."
+        if group.launch_error or not choices:
+            _record(group, f"Launching a new EC2 instance.  Status Reason: {reason}", cause, reason)
+            return
+        counts = _zone_counts(group)
+        while missing > 0:
+            zone = min(counts, key=counts.get)
+            instance = self._launch(group, zone, *choices[group.launched % len(choices)])
+            _record(group, f"Launching a new EC2 instance: {instance.id}", cause)
+            counts[zone] += 1
+            missing -= instance.weight or 1
+
+    def _launch(self, group, zone, kind, weight, template):
+        unit = {"vcpu": instance_types.vcpus, "memory-mib": instance_types.memory_mib}
+        if measure := unit.get(group.settings.get("DesiredCapacityType")):
+            weight = measure(kind)
+        serial = next(_serials)
+        instance = Instance(
+            group=group,
+            type=kind,
+            zone=zone,
+            weight=weight and int(weight),
+            spot=_next_is_spot(group, template),
+            template=template,
+            state="Pending" if "Pending" in self.held else "InService",
+            protected=group.settings["NewInstancesProtectedFromScaleIn"],
+            tags={key: value for key, (value, propagate) in group.tags.items() if propagate},
+            # Three digits in every part give all node names one length, which the bulk loader needs.
+            ip=f"10.{100 + serial // 22500}.{100 + serial // 150 % 150}.{100 + serial % 150}",
+        )
+        group.launched += 1
+        group.instances.append(instance)
+        self.instances[instance.id] = instance
+        return instance
+
+    def _choices(self, group):
+        """The (type, weight, template data) that the group launches in turn."""
+        settings = group.settings
+        if name := settings.get("LaunchConfigurationName"):
+            return [(self.launch_configurations[name]["InstanceType"], None, self.launch_configurations[name])]
+        mixed = settings.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {})
+        reference = mixed.get("LaunchTemplateSpecification") or settings["LaunchTemplate"]
+        choices = []
+        for override in mixed.get("Overrides") or [{}]:
+            data = self.template_version(override.get("LaunchTemplateSpecification", reference))["LaunchTemplateData"]
+            source = override if {"InstanceType", "InstanceRequirements"} & set(override) else data
+            if "InstanceRequirements" in source:
+                kinds = instance_types.matching(source["InstanceRequirements"])[:3]
+            else:
+                kinds = [instance_types.describe(source.get("InstanceType"))["InstanceType"]]
+            choices += [(kind, override.get("WeightedCapacity"), data) for kind in kinds]
+        return choices
+
+
+def _zone_counts(group):
+    counts = Counter(instance.zone for instance in group.live)
+    return {zone: counts[zone] for zone in group.settings["AvailabilityZones"]}
+
+
+def _victim(group, most_weight):
+    """The oldest unprotected instance of the fullest zone, busy or not."""
+    counts = Counter(instance.zone for instance in group.live)
+    free = [instance for instance in group.live if not instance.protected and (instance.weight or 1) <= most_weight]
+    return max(free, key=lambda instance: counts[instance.zone], default=None)
+
+
+def _next_is_spot(group, template):
+    if "MixedInstancesPolicy" not in group.settings:
+        return "SpotPrice" in template or template.get("InstanceMarketOptions", {}).get("MarketType") == "spot"
+    shares = group.settings["MixedInstancesPolicy"]["InstancesDistribution"]
+    base, live = shares["OnDemandBaseCapacity"], group.live
+    wanted = base + max(0, len(live) + 1 - base) * shares["OnDemandPercentageAboveBaseCapacity"] / 100
+    return sum(not instance.spot for instance in live) >= wanted
+
+
+def _record(group, description, cause, failure=None):
+    activity = {
+        "ActivityId": str(uuid.uuid4()),
+        "AutoScalingGroupName": group.name,
+        "Description": description,
+        "Cause": f"At {now():%Y-%m-%dT%H:%M:%SZ} {cause}.",
+        "StartTime": now(),
+        "EndTime": now(),
+        "StatusCode": "Failed" if failure else "Successful",
+        "StatusMessage": failure,
+        "Progress": 100,
+    }
+    group.activities.append(activity)
+    return activity

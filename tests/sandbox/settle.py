@@ -1,0 +1,139 @@
+"""Tell when the controllers, the scheduler and the kubelets have nothing left to do."""
+
+import re
+import time
+from collections import defaultdict
+
+from .nodes import finished
+
+QUIET_SECONDS = 0.08
+# The scheduler may not have heard of a new node yet, or may have found it of no use to the pod.
+QUIET_SECONDS_AFTER_NEW_NODES = 0.6
+
+
+def settle(plane, kubelet, budgets_path, timeout):
+    paths = {"pods": "/api/v1/pods", "nodes": "/api/v1/nodes", "budgets": budgets_path}
+    paths |= {kind: f"/apis/apps/v1/{kind}" for kind in ("deployments", "replicasets", "daemonsets", "statefulsets")}
+    deadline, previous, since = time.monotonic() + timeout, None, 0
+    while True:
+        plane.check_alive()
+        started = time.monotonic()
+        state = {kind: plane.kube.items(path) for kind, path in paths.items()}
+        reason = next(_unfinished(plane, kubelet, state), None)
+        seen = None if reason else [_identity(kind, item) for kind, items in state.items() for item in items]
+        if reason or seen != previous:
+            previous, since = seen, time.monotonic()
+        elif started - since >= _quiet_time(state):
+            return
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"The cluster did not settle in {timeout} s: {reason or 'it keeps changing'}")
+        time.sleep(max(QUIET_SECONDS, time.monotonic() - started))
+
+
+def _identity(kind, item):
+    # Old schedulers rewrite a waiting pod on every try.
+    if kind == "pods":
+        return item["metadata"]["uid"], item["spec"].get("nodeName"), item["status"].get("nominatedNodeName")
+    return item["metadata"]["resourceVersion"]
+
+
+def _condition(item, kind):
+    return next((entry for entry in item["status"].get("conditions") or [] if entry["type"] == kind), {})
+
+
+def _is_ready(pod):
+    return _condition(pod, "Ready").get("status") == "True"
+
+
+def _quiet_time(state):
+    messages = (_condition(pod, "PodScheduled").get("message", "") for pod in state["pods"])
+    counts = {int(found[1] or 0) for text in messages if (found := re.match(r"0/(\d+) nodes|no nodes", text))}
+    return QUIET_SECONDS_AFTER_NEW_NODES if counts - {len(state["nodes"])} else QUIET_SECONDS
+
+
+def _unfinished(plane, kubelet, state):
+    for pod in state["pods"]:
+        if not _pod_at_rest(pod, plane, kubelet):
+            yield f"pod {pod['metadata']['name']} is on its way"
+    if plane.controllers:
+        yield from _lagging_controllers(state)
+    waiting = any(_condition(pod, "PodScheduled").get("reason") == "Unschedulable" for pod in state["pods"])
+    if waiting and plane.has_scheduler and plane.scheduler_backlog():
+        yield "the scheduler has pods to try"
+
+
+def _pod_at_rest(pod, plane, kubelet):
+    spec = pod["spec"]
+    if "deletionTimestamp" in pod["metadata"]:
+        return bool(pod["metadata"].get("finalizers")) or kubelet.delay_of(pod) != 0
+    if finished(pod):
+        return True
+    if "nodeName" in spec:
+        return pod["status"]["phase"] != "Pending" or "containerStatuses" in pod["status"]
+    ignored = not plane.has_scheduler or spec["schedulerName"] != "default-scheduler" or spec.get("schedulingGates")
+    return ignored or _condition(pod, "PodScheduled").get("status") == "False"
+
+
+def _lagging_controllers(state):
+    live = [pod for pod in state["pods"] if "deletionTimestamp" not in pod["metadata"] and not finished(pod)]
+    owned = defaultdict(list)
+    for item in live + state["replicasets"]:
+        for owner in item["metadata"].get("ownerReferences", []):
+            owned[owner["uid"]].append(item)
+    checks = {
+        "deployments": _deployment_done,
+        "replicasets": _replica_set_done,
+        "statefulsets": _stateful_set_done,
+        "daemonsets": lambda item, pods: _daemon_set_done(item, pods, state["nodes"]),
+        "budgets": lambda item, _: _budget_done(item, live),
+    }
+    for kind, done in checks.items():
+        for item in state[kind]:
+            metadata = item["metadata"]
+            refused = _condition(item, "ReplicaFailure") or (
+                _condition(item, "DisruptionAllowed").get("reason") == "SyncFailed"
+            )
+            observed = item["status"].get("observedGeneration", 0) >= metadata["generation"]
+            if not refused and not (observed and done(item, owned[metadata["uid"]])):
+                yield f"the controller of {kind}/{metadata['name']} has not caught up"
+
+
+def _deployment_done(deployment, replica_sets):
+    wanted = sum(item["spec"]["replicas"] for item in replica_sets)
+    ready = sum(item["status"].get("readyReplicas", 0) for item in replica_sets)
+    return wanted >= deployment["spec"]["replicas"] and deployment["status"].get("readyReplicas", 0) == ready
+
+
+def _replica_set_done(replica_set, pods):
+    ready = replica_set["status"].get("readyReplicas", 0)
+    return len(pods) == replica_set["spec"]["replicas"] and ready == sum(map(_is_ready, pods))
+
+
+def _stateful_set_done(stateful_set, pods):
+    return len(pods) == stateful_set["spec"]["replicas"] or not all(map(_is_ready, pods))
+
+
+def _daemon_set_done(daemon_set, pods, nodes):
+    spec = daemon_set["spec"]["template"]["spec"]
+    tolerates_all = {"operator": "Exists"} in spec.get("tolerations", [])
+    sure = [
+        node
+        for node in nodes
+        if "affinity" not in spec
+        and (tolerates_all or not node["spec"].get("taints"))
+        and spec.get("nodeSelector", {}).items() <= node["metadata"].get("labels", {}).items()
+    ]
+    return len(pods) >= max(len(sure), daemon_set["status"]["desiredNumberScheduled"])
+
+
+def _budget_done(budget, pods):
+    selector = budget["spec"].get("selector") or {}
+    if set(selector) != {"matchLabels"} or budget["status"].get("disruptedPods"):
+        return True
+    covered = (
+        pod
+        for pod in pods
+        if pod["metadata"]["namespace"] == budget["metadata"]["namespace"]
+        and selector["matchLabels"].items() <= pod["metadata"].get("labels", {}).items()
+    )
+    return budget["status"]["currentHealthy"] == sum(map(_is_ready, covered))
