@@ -57,6 +57,11 @@ class Aws:
             client, method = self._operation(action, region, once=False)
             return [item for page in client.get_paginator(method).paginate(**parameters) for item in page.get(key, ())]
 
+    def endpoint(self, action: str, *, once: bool = False, region: str = "") -> str:
+        """The URL that `call` would use."""
+        with _translating(action):
+            return str(self._operation(action, region, once)[0].meta.endpoint_url)
+
     def _operation(self, action: str, region: str, once: bool) -> tuple[Any, str]:
         from botocore import xform_name
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Literal
+import hashlib
+from typing import Any, Literal
 
-from .._libraries import Struct, field
+from .._libraries import Struct, field, msgspec
 from .labels import Taint
 
 
@@ -16,6 +17,8 @@ class Instance(Struct, frozen=True, omit_defaults=True):
     state: Literal["starting", "running", "leaving"] = "running"
     weight: int = 1
     protected: bool = False
+    # The launch configuration, or the launch template and version, that it came from.
+    origin: str = ""
 
 
 class Machine(Struct, frozen=True, omit_defaults=True):
@@ -29,6 +32,20 @@ class Machine(Struct, frozen=True, omit_defaults=True):
     # By resource name, such as nvidia.com/gpu.
     accelerators: dict[str, int] = field(default_factory=dict)
     weight: int = 1
+    # EBS volumes that pods can attach.
+    volumes: int = 25
+
+
+class Choice(Struct, frozen=True, omit_defaults=True):
+    """One way in which a group launches, before its launch template or configuration is read."""
+
+    configuration: str = ""
+    # An ID or a name.
+    template: str = ""
+    version: str = ""
+    type: str = ""
+    requirements: dict[str, Any] | None = None
+    weight: int = 1
 
 
 class LaunchSpec(Struct, frozen=True, omit_defaults=True):
@@ -39,6 +56,9 @@ class LaunchSpec(Struct, frozen=True, omit_defaults=True):
     spot: bool = False
     labels: dict[str, str] = field(default_factory=dict)
     taints: tuple[Taint, ...] = ()
+    os: str = "linux"
+    # What `Instance.origin` is for an instance launched now.
+    origins: tuple[str, ...] = ()
 
 
 class Group(Struct, frozen=True, omit_defaults=True):
@@ -55,3 +75,14 @@ class Group(Struct, frozen=True, omit_defaults=True):
     launch: LaunchSpec | None = None
     # Why the group cannot be used, if it cannot.
     problem: str = ""
+    # What its owner should know, though the group can be used.
+    warnings: tuple[str, ...] = ()
+    choices: tuple[Choice, ...] = ()
+    # units, vcpu or memory-mib.
+    capacity_type: str = "units"
+    # Whether its mixed instances policy makes all further capacity spot.
+    spot_policy: bool = False
+
+
+def digest(*parts: Any) -> str:
+    return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()[:16]

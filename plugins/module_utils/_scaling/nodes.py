@@ -25,6 +25,9 @@ class Node(Struct, frozen=True, omit_defaults=True):
     cordoned: bool = False
     # The annotation by which its owner asks to keep it, if any.
     kept_by: str = ""
+    # Of a group's model node: the instance types it was made from, and whether the group has changed since they began.
+    seen_types: tuple[str, ...] = ()
+    outdated: bool = False
 
     @property
     def instance_id(self) -> str:

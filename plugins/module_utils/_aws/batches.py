@@ -1,0 +1,48 @@
+"""Keeps calls within AWS's batch limits, and runs many at once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from .client import AwsError
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+# botocore keeps ten connections to a host.
+_THREADS = 10
+
+
+def batches(items: Iterable[K], size: int) -> list[tuple[K, ...]]:
+    listed = tuple(items)
+    return [listed[start : start + size] for start in range(0, len(listed), size)]
+
+
+def concurrently(call: Callable[[K], V], keys: Iterable[K]) -> list[V]:
+    """The first failure is raised, and cancels the calls that have not begun."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        return list(pool.map(call, keys))
+
+
+def each_answer(call: Callable[[K], V], keys: Iterable[K]) -> dict[K, V | AwsError]:
+    """A refusal stands in place of its answer. Once AWS is unreachable, the remaining keys are not tried."""
+    unreachable: list[AwsError] = []
+
+    def attempt(key: K) -> V | AwsError:
+        try:
+            return unreachable[0] if unreachable else call(key)
+        except AwsError as error:
+            if not error.code:
+                unreachable.append(error)
+            return error
+
+    unique = list(dict.fromkeys(keys))
+    return dict(zip(unique, concurrently(attempt, unique), strict=True))
+
+
+def answer(found: V | AwsError) -> V:
+    if isinstance(found, AwsError):
+        raise found
+    return found

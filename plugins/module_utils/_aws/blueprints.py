@@ -1,0 +1,105 @@
+"""Reads launch templates and launch configurations, which say the same things in different words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from .._libraries import Struct
+from .._scaling.groups import Choice
+from .batches import batches, each_answer
+from .client import Aws, AwsError
+
+_VERSIONS = "ec2:DescribeLaunchTemplateVersions", "LaunchTemplateVersions"
+_ALIASES = ("$Latest", "$Default")
+# Up to this many templates take one round of concurrent calls, which beats listing a large account's.
+_FEW = 10
+
+
+class Blueprint(Struct, frozen=True):
+    origin: str
+    type: str
+    image: str
+    # GiB by device name.
+    disks: dict[str, int]
+    spot: bool
+    requirements: dict[str, Any] | None = None
+
+
+class Blueprints:
+    def __init__(self, aws: Aws, choices: Iterable[Choice]) -> None:
+        self._aws = aws
+        self._found: dict[tuple[str, str], Blueprint | AwsError] = {}
+        keys = sorted({_key(choice) for choice in choices})
+        self._read_configurations([name for name, version in keys if not version])
+        self._read_templates([(name, version) for name, version in keys if version])
+
+    def of(self, choice: Choice) -> Blueprint | AwsError:
+        name, version = _key(choice)
+        what = f"version {version} of the launch template {name}" if version else f"the launch configuration {name}"
+        return self._found.get((name, version)) or AwsError(f"AWS does not have {what}.", "NotFound")
+
+    def _read_configurations(self, names: list[str]) -> None:
+        def read(batch: tuple[str, ...]) -> list[Any]:
+            action = "autoscaling:DescribeLaunchConfigurations"
+            return self._aws.items(action, "LaunchConfigurations", LaunchConfigurationNames=batch)
+
+        for batch, found in each_answer(read, batches(names, 50)).items():
+            if isinstance(found, AwsError):
+                self._found.update({(name, ""): found for name in batch})
+                continue
+            for wire in found:
+                name = wire["LaunchConfigurationName"]
+                self._found[name, ""] = _blueprint(name, wire, spot=bool(wire.get("SpotPrice")))
+
+    def _read_templates(self, keys: list[tuple[str, str]]) -> None:
+        if len(keys) > _FEW:
+            # With no template named, AWS lists that version of every template. A pinned one is mostly among them.
+            for alias in _ALIASES:
+                if any(key not in self._found and (key[1] == alias or key[1].isdigit()) for key in keys):
+                    self._list_versions(alias)
+        missing = [key for key in keys if key not in self._found]
+        for key, found in each_answer(self._read_version, missing).items():
+            if found:
+                self._found[key] = found
+
+    def _list_versions(self, alias: str) -> None:
+        with suppress(AwsError):
+            for wire in self._aws.items(*_VERSIONS, Versions=[alias], MaxResults=200):
+                blueprint = _template(wire)
+                for name in (wire["LaunchTemplateId"], wire["LaunchTemplateName"]):
+                    self._found[name, alias] = self._found[name, str(wire["VersionNumber"])] = blueprint
+
+    def _read_version(self, key: tuple[str, str]) -> Blueprint | None:
+        name, version = key
+        which: dict[str, Any] = {"LaunchTemplateId" if name.startswith("lt-") else "LaunchTemplateName": name}
+        return next(map(_template, self._aws.items(*_VERSIONS, Versions=[version], **which)), None)
+
+
+def _key(choice: Choice) -> tuple[str, str]:
+    return choice.template or choice.configuration, choice.version
+
+
+def _template(wire: dict[str, Any]) -> Blueprint:
+    data = wire.get("LaunchTemplateData", {})
+    spot = data.get("InstanceMarketOptions", {}).get("MarketType") == "spot"
+    return _blueprint(f"{wire['LaunchTemplateId']}:{wire['VersionNumber']}", data, spot)
+
+
+def _blueprint(origin: str, data: dict[str, Any], spot: bool) -> Blueprint:
+    return Blueprint(
+        origin,
+        data.get("InstanceType", ""),
+        data.get("ImageId", ""),
+        disks(data),
+        spot,
+        data.get("InstanceRequirements"),
+    )
+
+
+def disks(wire: dict[str, Any]) -> dict[str, int]:
+    sizes = {
+        each.get("DeviceName"): each.get("Ebs", {}).get("VolumeSize") for each in wire.get("BlockDeviceMappings", ())
+    }
+    return {device: size for device, size in sizes.items() if size}

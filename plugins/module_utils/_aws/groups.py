@@ -1,0 +1,106 @@
+"""Reads Auto Scaling groups."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from .._scaling.groups import Choice, Group, Instance, digest
+from .._scaling.tags import TEMPLATE_PREFIX
+from .batches import batches, concurrently
+from .client import Aws
+
+
+def read_groups(aws: Aws, names: Iterable[str]) -> list[Group]:
+    """Unknown names are left out."""
+    found = concurrently(lambda batch: _describe(aws, AutoScalingGroupNames=batch), batches(sorted(set(names)), 50))
+    return [group for batch in found for group in batch]
+
+
+def all_groups(aws: Aws) -> list[Group]:
+    return _describe(aws)
+
+
+def groups_with_any_key(aws: Aws, *keys: str) -> list[Group]:
+    return _describe(aws, Filters=[{"Name": "tag-key", "Values": keys}])
+
+
+def groups_with_tags(aws: Aws, tags: Mapping[str, str]) -> list[Group]:
+    """All tags must match; an empty value matches any."""
+    filters = [
+        {"Name": f"tag:{key}", "Values": [value]} if value else {"Name": "tag-key", "Values": [key]}
+        for key, value in tags.items()
+    ]
+    return _describe(aws, Filters=filters)
+
+
+def _describe(aws: Aws, **selection: Any) -> list[Group]:
+    found = aws.items("autoscaling:DescribeAutoScalingGroups", "AutoScalingGroups", MaxRecords=100, **selection)
+    return sorted(map(_group, found), key=lambda group: group.name)
+
+
+def _group(wire: dict[str, Any]) -> Group:
+    tags = {tag["Key"]: tag.get("Value", "") for tag in wire.get("Tags", ())}
+    choices = _choices(wire)
+    distribution = wire.get("MixedInstancesPolicy", {}).get("InstancesDistribution", {})
+    return Group(
+        name=wire["AutoScalingGroupName"],
+        min_size=wire["MinSize"],
+        max_size=wire["MaxSize"],
+        desired=wire["DesiredCapacity"],
+        zones=tuple(sorted(wire.get("AvailabilityZones", ()))),
+        instances=tuple(sorted(map(_instance, wire.get("Instances", ())), key=lambda instance: instance.id)),
+        tags=tags,
+        suspended=tuple(sorted(each["ProcessName"] for each in wire.get("SuspendedProcesses", ()))),
+        launch_key=digest(choices, {key: value for key, value in tags.items() if key.startswith(TEMPLATE_PREFIX)}),
+        problem=_problem(wire),
+        choices=choices,
+        capacity_type=wire.get("DesiredCapacityType") or "units",
+        spot_policy=distribution.get("OnDemandPercentageAboveBaseCapacity") == 0
+        and wire["DesiredCapacity"] >= distribution.get("OnDemandBaseCapacity", 0),
+    )
+
+
+def _problem(wire: dict[str, Any]) -> str:
+    if wire.get("Status"):
+        return "the group is being deleted"
+    if operator := wire.get("Operator", {}).get("Principal"):
+        return f"the group is controlled by {operator}"
+    return ""
+
+
+def _instance(wire: dict[str, Any]) -> Instance:
+    lifecycle = wire["LifecycleState"]
+    is_leaving = lifecycle.startswith(("Terminat", "Detach", "Standby", "EnteringStandby", "Warmed"))
+    template = wire.get("LaunchTemplate", {})
+    version = template.get("Version", "")
+    return Instance(
+        id=wire["InstanceId"],
+        zone=wire.get("AvailabilityZone", ""),
+        type=wire.get("InstanceType", ""),
+        state="leaving" if is_leaving else "starting" if lifecycle.startswith("Pending") else "running",
+        weight=int(wire.get("WeightedCapacity") or 1),
+        protected=wire.get("ProtectedFromScaleIn", False),
+        origin=f"{template.get('LaunchTemplateId')}:{version}"
+        if version.isdigit()
+        else wire.get("LaunchConfigurationName", ""),
+    )
+
+
+def _choices(wire: dict[str, Any]) -> tuple[Choice, ...]:
+    mixed = wire.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {})
+    shared = mixed.get("LaunchTemplateSpecification") or wire.get("LaunchTemplate")
+    if not shared:
+        return (Choice(configuration=name),) if (name := wire.get("LaunchConfigurationName")) else ()
+    return tuple(_choice(override, shared) for override in mixed.get("Overrides") or [{}])
+
+
+def _choice(override: dict[str, Any], shared: dict[str, str]) -> Choice:
+    template = override.get("LaunchTemplateSpecification") or shared
+    return Choice(
+        template=template.get("LaunchTemplateId") or template["LaunchTemplateName"],
+        version=template.get("Version") or "$Default",
+        type=override.get("InstanceType", ""),
+        requirements=override.get("InstanceRequirements"),
+        weight=int(override.get("WeightedCapacity") or 1),
+    )

@@ -1,0 +1,110 @@
+"""Reads prices. They are never required, so whatever fails is left out."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timezone
+from typing import Any
+from urllib.parse import urlsplit
+
+from .._catalog.partitions import partition_of
+from .._scaling.groups import Group
+from .._scaling.prices import price_key
+from .batches import batches, each_answer
+from .client import Aws, AwsError
+
+_PRODUCTS = "pricing:GetProducts"
+_PRICING_REGIONS = {"eu": "eu-central-1", "ap": "ap-south-1"}
+_PLAIN_LINUX = {
+    "operatingSystem": "Linux",
+    "preInstalledSw": "NA",
+    "capacitystatus": "Used",
+    "tenancy": "Shared",
+    "marketoption": "OnDemand",
+}
+# Beyond this many types, the region's whole list takes fewer calls.
+_FEW = 20
+
+
+def read_prices(aws: Aws, groups: list[Group]) -> dict[str, float]:
+    """Dollars an hour, by `price_key`."""
+    partition = partition_of(aws.region)
+    prices: dict[str, float] = {}
+    if partition == "aws":
+        with suppress(AwsError):
+            prices.update(_on_demand(aws, _types(groups, spot=False)))
+    if partition in ("aws", "aws-us-gov"):  # The others charge in other currencies.
+        prices.update(_spot(aws, _types(groups, spot=True), {zone for group in groups for zone in group.zones}))
+    return prices
+
+
+def _types(groups: list[Group], spot: bool) -> list[str]:
+    names = {
+        each.type
+        for group in groups
+        if group.launch and group.launch.spot == spot
+        for each in (*group.launch.machines, *group.instances)
+    }
+    return sorted(names - {""})
+
+
+def _on_demand(aws: Aws, types: list[str]) -> dict[str, float]:
+    region = _PRICING_REGIONS.get(aws.region[:2], "us-east-1")
+    if not types or not _may_call_pricing(aws, region):
+        return {}
+
+    def products(instance_type: str) -> list[str]:
+        terms = {**_PLAIN_LINUX, "regionCode": aws.region, "instanceType": instance_type}
+        filters = [{"Type": "TERM_MATCH", "Field": name, "Value": value} for name, value in terms.items() if value]
+        query: dict[str, Any] = {"ServiceCode": "AmazonEC2", "Filters": filters, "region": region}
+        if instance_type:
+            return list(aws.call(_PRODUCTS, once=True, **query)["PriceList"])
+        return aws.items(_PRODUCTS, "PriceList", **query)
+
+    # A private network has no route to this API, so one call, sent once, goes first.
+    found = products(types[0])
+    for more in each_answer(products, types[1:] if len(types) <= _FEW else [""]).values():
+        found += [] if isinstance(more, AwsError) else more
+    return {price_key(name, False): price for text in found for name, price in _rates(text) if name in types and price}
+
+
+def _may_call_pricing(aws: Aws, region: str) -> bool:
+    """An endpoint that was set for single services must not send this one call to AWS's own host."""
+    used = [
+        urlsplit(aws.endpoint(action)).hostname or ""
+        for action in ("autoscaling:DescribeAutoScalingGroups", "ec2:DescribeInstanceTypes")
+    ]
+    is_public = all(re.fullmatch(rf"[\w-]+\.{aws.region}\.(amazonaws\.com|api\.aws)", host) for host in used)
+    return is_public or urlsplit(aws.endpoint(_PRODUCTS, once=True, region=region)).hostname in used
+
+
+def _rates(text: str) -> Iterator[tuple[str, float]]:
+    with suppress(KeyError, ValueError):
+        product = json.loads(text)
+        for term in product["terms"]["OnDemand"].values():
+            for dimension in term["priceDimensions"].values():
+                yield product["product"]["attributes"]["instanceType"], float(dimension["pricePerUnit"]["USD"])
+
+
+def _spot(aws: Aws, types: list[str], zones: set[str]) -> dict[str, float]:
+    """The dearest zone's, since AWS picks the zone."""
+
+    def history(batch: tuple[str, ...]) -> list[Any]:
+        return aws.items(
+            "ec2:DescribeSpotPriceHistory",
+            "SpotPriceHistory",
+            InstanceTypes=batch,
+            ProductDescriptions=["Linux/UNIX"],
+            StartTime=datetime.now(timezone.utc),
+        )
+
+    prices: dict[str, float] = {}
+    for found in each_answer(history, batches(types, 100)).values():
+        for entry in () if isinstance(found, AwsError) else found:
+            if entry["AvailabilityZone"] in zones:
+                key = price_key(entry["InstanceType"], True)
+                prices[key] = max(prices.get(key, 0), float(entry["SpotPrice"]))
+    return prices
