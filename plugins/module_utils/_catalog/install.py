@@ -1,0 +1,103 @@
+"""An installed Cluster Autoscaler, whoever installed it, as its workload's manifest shows it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from .command_line import Flags, is_autoscaler, parse_flags, value_of
+from .versions import Version, image_version
+
+MANAGED_BY = "app.kubernetes.io/managed-by"
+WORKLOAD_KINDS = ("Deployment", "StatefulSet", "DaemonSet", "Pod")
+
+
+@dataclass(frozen=True)
+class Install:
+    """The manifests may hold secrets as environment values, so they never go into a result."""
+
+    workload: dict[str, Any] = field(repr=False)
+    pod_spec: dict[str, Any] = field(repr=False)
+    container: dict[str, Any] = field(repr=False)
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}"
+
+    @property
+    def kind(self) -> str:
+        return str(self.workload["kind"])
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        return self.workload.get("metadata") or {}
+
+    @property
+    def name(self) -> str:
+        return str(self.metadata.get("name", ""))
+
+    @property
+    def namespace(self) -> str:
+        return str(self.metadata.get("namespace") or "default")
+
+    @property
+    def replicas(self) -> int:
+        return int(self.workload["spec"].get("replicas", 1))
+
+    @property
+    def service_account(self) -> str:
+        return str(self.pod_spec.get("serviceAccountName") or self.pod_spec.get("serviceAccount") or "default")
+
+    @property
+    def image(self) -> str:
+        return str(self.container.get("image", ""))
+
+    @property
+    def version(self) -> Version | None:
+        return image_version(self.image)
+
+    @property
+    def env(self) -> dict[str, str]:
+        """The variables whose values stand in the manifest."""
+        return {each["name"]: str(each["value"]) for each in self.container.get("env") or () if "value" in each}
+
+    @property
+    def flags(self) -> Flags:
+        """With $(NAME) filled in as the kubelet does, where the manifest tells."""
+        env = self.env
+        words = _argv(self.container)
+        return parse_flags([re.sub(r"\$\$|\$\((\w+)\)", lambda at: _expand(at, env), word) for word in words])
+
+    @property
+    def status_path(self) -> str:
+        """Where the API server has its status ConfigMap."""
+        namespace, name = (value_of(self.flags, flag) for flag in ("namespace", "status-config-map-name"))
+        return f"/api/v1/namespaces/{namespace}/configmaps/{name}"
+
+    @property
+    def installer(self) -> str:
+        """One of nodefit, Helm, kOps and manifest."""
+        labels = self.metadata.get("labels") or {}
+        manager = str(labels.get(MANAGED_BY) or labels.get("heritage")).lower()
+        if manager == "kops" or "addon.kops.k8s.io/name" in labels:
+            return "kOps"
+        return {"nodefit": "nodefit", "helm": "Helm", "tiller": "Helm"}.get(manager, "manifest")
+
+
+def installs_in(objects: Iterable[dict[str, Any]]) -> Iterator[Install]:
+    for each in objects:
+        if each.get("kind") in WORKLOAD_KINDS:
+            pod = each if each["kind"] == "Pod" else (each.get("spec") or {}).get("template") or {}
+            spec = pod.get("spec") or {}
+            for container in spec.get("containers") or ():
+                if is_autoscaler(str(container.get("image", "")), _argv(container)):
+                    yield Install(each, spec, container)
+
+
+def _argv(container: dict[str, Any]) -> list[str]:
+    return [str(word) for key in ("command", "args") for word in container.get(key) or ()]
+
+
+def _expand(reference: re.Match[str], env: dict[str, str]) -> str:
+    return env.get(reference[1], reference[0]) if reference[1] else "$"

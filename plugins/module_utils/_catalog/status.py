@@ -1,0 +1,135 @@
+"""Reads the ConfigMap in which Cluster Autoscaler reports: text up to 1.29, YAML from 1.30."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from .._documents import parse_yaml
+from .._errors import NodefitError
+from .._units import parse_duration
+from .command_line import Flags, value_of
+
+LAST_UPDATED = "cluster-autoscaler.kubernetes.io/last-updated"
+
+# It is written after every loop, and one loop over a large cluster can take minutes.
+_LONGEST_LOOP = 300
+_GO_TIME = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)(\.\d+)? ([+-]\d{4})")
+
+
+@dataclass(frozen=True)
+class GroupStatus:
+    """Of one group, or with no name of the whole cluster. `health` and `scale_up` are upstream's words."""
+
+    name: str = ""
+    health: str = ""
+    scale_up: str = ""
+    backoff_reason: str = ""
+    ready: int = 0
+    registered: int = 0
+    unregistered: int = 0
+    long_unregistered: int = 0
+    target: int = 0
+    min_size: int = 0
+    max_size: int = 0
+    scale_down_candidates: int = 0
+
+    @property
+    def backed_off(self) -> bool:
+        return self.scale_up == "Backoff"
+
+
+@dataclass(frozen=True)
+class Status:
+    """`updated` is in seconds since the epoch, or 0. It is not `running` until it has finished a loop."""
+
+    updated: float = 0
+    running: bool = False
+    message: str = ""
+    cluster: GroupStatus = field(default_factory=GroupStatus)
+    groups: tuple[GroupStatus, ...] = ()
+
+    def is_fresh(self, now: float, flags: Flags | None = None) -> bool:
+        """Whether a live process wrote it."""
+        interval = 0.0
+        with suppress(NodefitError):
+            interval = parse_duration(value_of(flags or {}, "scan-interval"))
+        return now - self.updated <= _LONGEST_LOOP + interval
+
+
+def parse_status(configmap: Mapping[str, Any]) -> Status:
+    """Never fails: what cannot be read is a status that is not running."""
+    text = (configmap.get("data") or {}).get("status") or ""
+    annotations = (configmap.get("metadata") or {}).get("annotations") or {}
+    updated = _seconds(text.partition("\n")[0]) or _seconds(annotations.get(LAST_UPDATED, "")) or _seconds(text)
+    if text.startswith("Cluster-autoscaler status at") or "Cluster-wide:" in text:
+        return _from_text(text, updated)
+    try:
+        return _from_yaml(parse_yaml(text, "The status")[0], updated)
+    except (NodefitError, AttributeError, IndexError, TypeError, ValueError):
+        return Status(updated, message="The status cannot be read.")
+
+
+def _seconds(text: str) -> float:
+    if match := _GO_TIME.search(text):
+        with suppress(ValueError):
+            return datetime.strptime(match[1] + match[3], "%Y-%m-%d %H:%M:%S%z").timestamp() + float(match[2] or 0)
+    return 0
+
+
+def _from_text(text: str, updated: float) -> Status:
+    if "Cluster-wide:" not in text:
+        return Status(updated, message=text.partition("\n")[2].strip())
+    cluster, *named = re.split(r"(?m)^ *Name: +(.*?)\r?$", text)
+    return Status(updated, True, "", _text_block("", cluster), tuple(map(_text_block, named[::2], named[1::2])))
+
+
+def _text_block(name: str, block: str) -> GroupStatus:
+    states = dict(re.findall(r"\b(Health|ScaleUp): +(\w+)", block))
+    counts = {key: int(number) for key, number in re.findall(r"\b([a-zA-Z]+)=(\d{1,18})", block)}
+    return GroupStatus(
+        name=name,
+        health=states.get("Health", ""),
+        scale_up=states.get("ScaleUp", ""),
+        ready=counts.get("ready", 0),
+        registered=counts.get("registered", 0),
+        long_unregistered=counts.get("longUnregistered", 0),
+        target=counts.get("cloudProviderTarget", 0),
+        min_size=counts.get("minSize", 0),
+        max_size=counts.get("maxSize", 0),
+        scale_down_candidates=counts.get("candidates", 0),
+    )
+
+
+def _from_yaml(document: dict[str, Any], updated: float) -> Status:
+    return Status(
+        updated=updated,
+        running=document.get("autoscalerStatus") == "Running",
+        message=str(document.get("message") or ""),
+        cluster=_yaml_block(document.get("clusterWide") or {}),
+        groups=tuple(map(_yaml_block, document.get("nodeGroups") or ())),
+    )
+
+
+def _yaml_block(block: dict[str, Any]) -> GroupStatus:
+    health, scale_up, scale_down = (block.get(key) or {} for key in ("health", "scaleUp", "scaleDown"))
+    counts = health.get("nodeCounts") or {}
+    registered, backoff = counts.get("registered") or {}, scale_up.get("backoffInfo") or {}
+    return GroupStatus(
+        name=str(block.get("name", "")),
+        health=str(health.get("status", "")),
+        scale_up=str(scale_up.get("status", "")),
+        backoff_reason=": ".join(str(backoff[key]) for key in ("errorCode", "errorMessage") if backoff.get(key)),
+        ready=int(registered.get("ready", 0)),
+        registered=int(registered.get("total", 0)),
+        unregistered=int(counts.get("unregistered", 0)),
+        long_unregistered=int(counts.get("longUnregistered", 0)),
+        target=int(health.get("cloudProviderTarget", 0)),
+        min_size=int(health.get("minSize", 0)),
+        max_size=int(health.get("maxSize", 0)),
+        scale_down_candidates=int(scale_down.get("candidates", 0)),
+    )

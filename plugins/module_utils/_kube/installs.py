@@ -1,0 +1,74 @@
+"""Finds every Cluster Autoscaler in a cluster, with its pods, their logs and its status."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from .._catalog.install import Install, installs_in
+from .._catalog.status import Status, parse_status
+from .._libraries import Raw, msgspec
+from .client import Kube, KubeError
+
+_LISTS = {
+    "Deployment": "/apis/apps/v1/deployments",
+    "StatefulSet": "/apis/apps/v1/statefulsets",
+    "DaemonSet": "/apis/apps/v1/daemonsets",
+    # Static and bare pods, where they are run: listing every pod of a large cluster takes seconds.
+    "Pod": "/api/v1/namespaces/kube-system/pods",
+}
+_OPERATORS = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
+_LOG_LINES, _LOG_BYTES = 20_000, 8 * 2**20
+
+
+def find_installs(kube: Kube) -> list[Install]:
+    """Those scaled to zero too, but not those being deleted."""
+    with ThreadPoolExecutor(len(_LISTS)) as pool:
+        found = pool.map(lambda kind: list(installs_in(_candidates(kube, kind))), _LISTS)
+        return [install for installs in found for install in installs]
+
+
+def read_pods(kube: Kube, install: Install) -> list[dict[str, Any]]:
+    """Whole manifests, newest first."""
+    if install.kind == "Pod":
+        return [install.workload]
+    selector = install.workload["spec"]["selector"]
+    terms = [f"{key}={value}" for key, value in selector.get("matchLabels", {}).items()] + [
+        _OPERATORS[each["operator"]].format(each["key"], ",".join(each.get("values", ())))
+        for each in selector.get("matchExpressions", ())
+    ]
+    pods = kube.items(f"/api/v1/namespaces/{install.namespace}/pods", labelSelector=",".join(terms))
+    return sorted(pods, key=lambda pod: pod["metadata"]["creationTimestamp"], reverse=True)
+
+
+def read_log(kube: Kube, install: Install, pod: dict[str, Any], previous: bool = False) -> str | None:
+    """The end of the autoscaler's log, or of its last run's. None if there is none, or it cannot be had."""
+    path = f"/api/v1/namespaces/{install.namespace}/pods/{pod['metadata']['name']}/log"
+    query = {
+        "container": install.container["name"],
+        "previous": str(previous).lower(),
+        "tailLines": _LOG_LINES,
+        "limitBytes": _LOG_BYTES,
+    }
+    try:
+        return kube.request("GET", path, query=query, retry=False).decode(errors="replace")
+    except KubeError:
+        return None
+
+
+def read_status(kube: Kube, install: Install) -> Status | None:
+    configmap = kube.find(install.status_path)
+    return parse_status(configmap) if configmap else None
+
+
+def _candidates(kube: Kube, kind: str) -> Iterator[dict[str, Any]]:
+    for raw in kube.items(_LISTS[kind], Raw):
+        if b"cluster-autoscaler" not in bytes(raw):
+            continue
+        found = {"apiVersion": "v1" if kind == "Pod" else "apps/v1", "kind": kind, **msgspec.json.decode(raw)}
+        metadata = found["metadata"]
+        has_workload = kind == "Pod" and any(each["kind"] != "Node" for each in metadata.get("ownerReferences", ()))
+        has_ended = found.get("status", {}).get("phase") in ("Succeeded", "Failed")
+        if not (has_workload or has_ended or "deletionTimestamp" in metadata):
+            yield found
