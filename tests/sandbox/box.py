@@ -11,6 +11,7 @@ import botocore.config
 import botocore.session
 
 from .aws.cloud import OWN_KEY, Cloud
+from .bulk import loading
 from .commands import Commands, isolated_env
 from .control_plane import CONTROLLERS, ControlPlane
 from .faults import Faults
@@ -57,7 +58,7 @@ class Sandbox(Groups, Workloads, Trouble, Commands):
             self.account_id = self.cloud.account
             self.kubelet = Kubelet(self.kube, self.cloud, self.plane.certificates)
             cleanup.callback(self.kubelet.close)
-            self.joiner = Nodes(self.kube, self.cloud, self.cluster_name, self.version, self.kubelet.server.port)
+            self.joiner = Nodes(self.kube, self.cloud, self.cluster_name, self.version, self.kubelet)
             self.cloud.on_change = self.joiner.sync
             cleanup.callback(self.faults.clear)
             self._cleanup = cleanup.pop_all()
@@ -92,6 +93,9 @@ class Sandbox(Groups, Workloads, Trouble, Commands):
     def settle(self, timeout=90):
         self.joiner.sync()
         settle(self.plane, self.kubelet, f"{self.policy_api}/poddisruptionbudgets", timeout)
+
+    def bulk(self):
+        return loading(self)
 
     def reset(self):
         self.faults.clear()

@@ -52,19 +52,27 @@ class ControlPlane:
         self._token = f"sandbox-{secrets.token_hex(16)}"
         self._own_kubeconfig = folder / "control-plane.kubeconfig"
 
-    def start(self):
-        # Another program can take a port between our choosing it and a server's binding it.
-        for attempts_left in (2, 1, 0):
-            try:
-                return self._start()
-            except ExitedError:
-                self.stop()
-                if not attempts_left:
-                    raise
-        return None
+    def start(self, attempts=3):
+        try:
+            self._start()
+        except ExitedError:
+            # Another program can take a port between our choosing it and a server's binding it.
+            self.stop()
+            if attempts == 1:
+                raise
+            self.start(attempts - 1)
 
-    def stop(self, *names):
-        for name in names or list(self.processes):
+    def start_clients(self):
+        if self.controllers:
+            self._start_controllers()
+        if self.has_scheduler:
+            self._start_scheduler(*free_ports(1))
+
+    def stop_clients(self):
+        self.stop(keep=("etcd", "kube-apiserver"))
+
+    def stop(self, keep=()):
+        for name in self.processes.keys() - keep:
             process = self.processes.pop(name)
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
@@ -92,7 +100,7 @@ class ControlPlane:
         )
 
     def _start(self):
-        client_port, peer_port, api_port, scheduler_port = free_ports(4)
+        client_port, peer_port, api_port = free_ports(3)
         etcd = f"http://127.0.0.1:{client_port}"
         self.store = Store(etcd)
         self.kube = Kube(f"https://127.0.0.1:{api_port}", self._token, self.certificates.ca)
@@ -100,10 +108,7 @@ class ControlPlane:
         self._start_etcd(etcd, f"http://127.0.0.1:{peer_port}")
         self._start_api_server(etcd, api_port)
         self.store.remember()
-        if self.controllers:
-            self.start_controllers()
-        if self.has_scheduler:
-            self._start_scheduler(scheduler_port)
+        self.start_clients()
 
     def _start_etcd(self, url, peer_url):
         shutil.rmtree(self.folder / "etcd", ignore_errors=True)
@@ -153,7 +158,7 @@ class ControlPlane:
 
         self._await("kube-apiserver", ready)
 
-    def start_controllers(self):
+    def _start_controllers(self):
         self._spawn(
             "kube-controller-manager",
             *self._client_flags(),

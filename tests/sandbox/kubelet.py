@@ -37,6 +37,7 @@ class Kubelet:
     def __init__(self, kube, cloud, certificates):
         self._kube, self._cloud = kube, cloud
         self.failures, self.slow, self.logs = [], [], []
+        self.dead_nodes = set()
         self._autoscalers, self._timers, self._terminating = {}, [], set()
         self._lock = threading.RLock()
         self._closed = threading.Event()
@@ -66,8 +67,7 @@ class Kubelet:
     def restart(self, match):
         for pod in self._kube.items("/api/v1/pods", fieldSelector=BOUND):
             if matches(match, pod) and "deletionTimestamp" not in pod["metadata"]:
-                self._stop_autoscaler(pod["metadata"]["uid"], clean=False)
-                self._start(pod)
+                self._attempt(self._restart, pod)
 
     def release(self):
         self.slow = []
@@ -114,14 +114,24 @@ class Kubelet:
         return next((failure for failure in reversed(self.failures) if matches(failure.match, pod)), None)
 
     def _start(self, pod):
+        if pod["spec"]["nodeName"] in self.dead_nodes:  # bound before the scheduler heard of the node's end
+            self._finish(pod)
+            return
         failure = self._failure_of(pod)
         status = pod_status(pod, failure.reason, failure.exit_code) if failure else pod_status(pod)
         # The version guards against overwriting a status that a test has set meanwhile; its event brings us back.
-        change = {"metadata": {"resourceVersion": pod["metadata"]["resourceVersion"]}, "status": status}
+        version = pod["metadata"]["resourceVersion"]
+        change = {"metadata": {"resourceVersion": version} if version else {}, "status": status}
         with self._lock if command_of(pod) else contextlib.nullcontext():
             self._kube.patch(f"{pod_path(pod)}/status", change)
             if command_of(pod) and not failure:
                 self._autoscalers[pod["metadata"]["uid"]] = ClusterAutoscaler(self._kube, self._cloud, pod)
+
+    def _restart(self, pod):
+        with self._lock:
+            self._stop_autoscaler(pod["metadata"]["uid"], clean=False)
+            # With no version, the new status wins over one that the watch is writing at this moment.
+            self._start(pod | {"metadata": pod["metadata"] | {"resourceVersion": ""}})
 
     def _terminate(self, pod):
         self._stop_autoscaler(pod["metadata"]["uid"], clean=True)

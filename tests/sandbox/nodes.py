@@ -17,9 +17,9 @@ def finished(pod):
 
 
 class Nodes:
-    def __init__(self, kube, cloud, cluster_name, version, kubelet_port):
+    def __init__(self, kube, cloud, cluster_name, version, kubelet):
         self._kube, self._cloud, self._cluster_name = kube, cloud, cluster_name
-        self._version, self._kubelet_port = version, kubelet_port
+        self._version, self._kubelet = version, kubelet
         self._lock = threading.RLock()
         self.reset()
 
@@ -39,7 +39,7 @@ class Nodes:
             with self._cloud.lock:
                 region = self._cloud.region()
                 due = [item for group in region.groups.values() for item in group.instances if self._is_due(item)]
-                nodes = [node_for(region, item, self._version, self._kubelet_port) for item in due]
+                nodes = [node_for(region, item, self._version, self._kubelet.server.port) for item in due]
             gone = [instance for instance in self._joined.values() if instance.state == "Terminated"]
             with ThreadPoolExecutor(4) as pool:
                 list(pool.map(self._join, due, nodes))
@@ -61,6 +61,7 @@ class Nodes:
 
     def _leave(self, instance):
         del self._joined[instance.id]
+        self._kubelet.dead_nodes.add(instance.hostname)
         with contextlib.suppress(KubeError):
             self._kube.delete(f"/api/v1/nodes/{instance.hostname}")
         for pod in self._pods_on(instance):

@@ -9,6 +9,8 @@ from .nodes import finished
 QUIET_SECONDS = 0.08
 # The scheduler may not have heard of a new node yet, or may have found it of no use to the pod.
 QUIET_SECONDS_AFTER_NEW_NODES = 0.6
+# Longer than any back-off, since the scheduler retries some hopeless pods for ever.
+QUIET_SECONDS_WITH_BACKLOG = 12
 
 
 def settle(plane, kubelet, budgets_path, timeout):
@@ -21,9 +23,10 @@ def settle(plane, kubelet, budgets_path, timeout):
         state = {kind: plane.kube.items(path) for kind, path in paths.items()}
         reason = next(_unfinished(plane, kubelet, state), None)
         seen = None if reason else [_identity(kind, item) for kind, items in state.items() for item in items]
-        if reason or seen != previous:
-            previous, since = seen, time.monotonic()
-        elif started - since >= _quiet_time(state):
+        quiet = _quiet_time(plane, state)
+        if reason or (seen, quiet) != previous:
+            previous, since = (seen, quiet), time.monotonic()
+        elif started - since >= quiet:
             return
         if time.monotonic() > deadline:
             raise TimeoutError(f"The cluster did not settle in {timeout} s: {reason or 'it keeps changing'}")
@@ -45,8 +48,14 @@ def _is_ready(pod):
     return _condition(pod, "Ready").get("status") == "True"
 
 
-def _quiet_time(state):
-    messages = (_condition(pod, "PodScheduled").get("message", "") for pod in state["pods"])
+def _quiet_time(plane, state):
+    """How long nothing must change before the waiting pods are known to stay so."""
+    conditions = (_condition(pod, "PodScheduled") for pod in state["pods"])
+    messages = [condition.get("message", "") for condition in conditions if condition.get("status") == "False"]
+    if not (messages and state["nodes"] and plane.has_scheduler):
+        return QUIET_SECONDS
+    if plane.scheduler_backlog():
+        return QUIET_SECONDS_WITH_BACKLOG
     counts = {int(found[1] or 0) for text in messages if (found := re.match(r"0/(\d+) nodes|no nodes", text))}
     return QUIET_SECONDS_AFTER_NEW_NODES if counts - {len(state["nodes"])} else QUIET_SECONDS
 
@@ -55,11 +64,10 @@ def _unfinished(plane, kubelet, state):
     for pod in state["pods"]:
         if not _pod_at_rest(pod, plane, kubelet):
             yield f"pod {pod['metadata']['name']} is on its way"
+    if "garbagecollector" in plane.controllers:
+        yield from _orphans(state)
     if plane.controllers:
         yield from _lagging_controllers(state)
-    waiting = any(_condition(pod, "PodScheduled").get("reason") == "Unschedulable" for pod in state["pods"])
-    if waiting and plane.has_scheduler and plane.scheduler_backlog():
-        yield "the scheduler has pods to try"
 
 
 def _pod_at_rest(pod, plane, kubelet):
@@ -72,6 +80,15 @@ def _pod_at_rest(pod, plane, kubelet):
         return pod["status"]["phase"] != "Pending" or "containerStatuses" in pod["status"]
     ignored = not plane.has_scheduler or spec["schedulerName"] != "default-scheduler" or spec.get("schedulingGates")
     return ignored or _condition(pod, "PodScheduled").get("status") == "False"
+
+
+def _orphans(state):
+    """A controller may still be making pods for an owner that has just gone."""
+    known = {item["metadata"]["uid"] for items in state.values() for item in items}
+    for item in state["pods"] + state["replicasets"]:
+        owners = [owner for owner in item["metadata"].get("ownerReferences", []) if owner["apiVersion"] == "apps/v1"]
+        if any(owner["uid"] not in known for owner in owners) and "deletionTimestamp" not in item["metadata"]:
+            yield f"{item['metadata']['name']} has lost its owner"
 
 
 def _lagging_controllers(state):
