@@ -1,0 +1,43 @@
+"""Says how to allow AWS actions that were refused, whether a log or the role's policies showed that."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+
+from .findings import Finding, finding, some
+
+_WRITES = ("autoscaling:SetDesiredCapacity", "autoscaling:TerminateInstanceInAutoScalingGroup")
+# Without the others it still scales groups that have a node.
+_VITAL = (*_WRITES, "autoscaling:DescribeAutoScalingGroups", "autoscaling:DescribeTags")
+
+
+def refused(actions: Mapping[str, str]) -> Iterator[Finding]:
+    """Each action comes with its evidence."""
+    statement = json.dumps({"Effect": "Allow", "Action": sorted(actions), "Resource": "*"})
+    advice = [f"Add this to the role's policy: `{statement}`.", *_hints(actions)]
+    yield finding(
+        "iam-denied",
+        actions.values(),
+        f"IAM denies the autoscaler {some(actions)}.",
+        " ".join(advice),
+        "critical" if any(action in _VITAL for action in actions) else "warning",
+    )
+
+
+def _hints(actions: Mapping[str, str]) -> Iterator[str]:
+    evidence = " ".join(actions.values())
+    if any(action in _WRITES for action in actions):
+        yield "If the action is there already, make the statement's tag condition match the group's tags."
+    if "eks:DescribeNodegroup" in actions:
+        yield (
+            "Keep eks:DescribeNodegroup out of any statement with an autoscaling condition key. Without it, empty "
+            "managed groups have no labels or taints but those in their node-template tags."
+        )
+    if "ec2:GetInstanceTypesFromInstanceRequirements" in actions:
+        yield "Groups that choose instances by attributes also need ec2:DescribeImages."
+    if re.search(r"explicit deny|service control policy|permissions boundary", evidence):
+        yield "An explicit Deny, a permissions boundary or a service control policy must allow it too."
+    if re.search(r"assumed-role/[^/\s]+/i-[0-9a-f]+", evidence):
+        yield "The caller is the node's role. If the pod should have its own, check its service account and restart it."

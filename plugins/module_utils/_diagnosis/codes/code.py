@@ -1,0 +1,22 @@
+"""What a finding's code stands for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["critical", "warning", "info"]
+
+# Gravest first.
+SEVERITIES: tuple[Severity, ...] = ("critical", "warning", "info")
+
+
+@dataclass(frozen=True)
+class Code:
+    """`cause` and `fix` serve the troubleshooting page, and any finding that knows nothing more exact."""
+
+    severity: Severity
+    cause: str
+    fix: str
+    # Codes of the findings that this one explains, which are then folded under it.
+    leads_to: tuple[str, ...] = ()

@@ -1,0 +1,250 @@
+"""Faults of the install itself: its image, flags, permissions and pod."""
+
+from __future__ import annotations
+
+from .code import Code
+
+EXITS = ("fatal-error",)
+STALLS = ("status-stale",)
+NEVER_STARTS = ("not-running",)
+
+IMAGE_AND_FLAGS = {
+    "version-mismatch": Code(
+        "warning",
+        "The image is made for another Kubernetes version than the cluster's.",
+        "Use the Cluster Autoscaler release of the cluster's minor version, with that release's RBAC rules.",
+        ("api-not-served",),
+    ),
+    "release-broken": Code(
+        "warning",
+        "This release has a known fault.",
+        "Use the latest patch release of the same minor version.",
+        ("panic", "flag-unknown", "image-pull-failed"),
+    ),
+    "api-not-served": Code(
+        "critical",
+        "The image asks for an API that the cluster does not serve.",
+        "Use the Cluster Autoscaler release of the cluster's minor version. More RBAC rules will not help.",
+        STALLS,
+    ),
+    "flag-unknown": Code(
+        "critical",
+        "This version does not know one of its flags, so it exits.",
+        "Remove the flag, or use a version that has it.",
+        EXITS,
+    ),
+    "flag-invalid": Code(
+        "critical",
+        "A flag has a value that the autoscaler refuses, so it exits.",
+        "Correct the flag that the evidence names. Durations need a unit, as in `10m`; groups are written "
+        "`--nodes=MIN:MAX:NAME` or `--node-group-auto-discovery=asg:tag=KEY,KEY`.",
+        EXITS,
+    ),
+    "command-missing": Code(
+        "critical",
+        "The container does not start the autoscaler's binary. The image has no entrypoint and no shell.",
+        "Set the container's `command: [/cluster-autoscaler]`.",
+        ("pod-crashing",),
+    ),
+    "cloud-provider-wrong": Code(
+        "critical",
+        "The autoscaler does not use the cloud that the cluster runs on.",
+        "Set `--cloud-provider` to the cluster's cloud, such as `aws`, `azure` or `gce`.",
+        (*EXITS, "gce-credentials"),
+    ),
+    "cloud-config-invalid": Code(
+        "critical",
+        "The file that `--cloud-config` names is missing or malformed.",
+        "Mount the file at that path, readable by the pod's user, and check its syntax; or remove `--cloud-config`.",
+        EXITS,
+    ),
+    "priorities-invalid": Code(
+        "warning",
+        "The priority expander cannot use its configuration, so priorities have no effect.",
+        "In the ConfigMap `cluster-autoscaler-priority-expander`, make the key `priorities` map unquoted integers to "
+        "lists of regular expressions that cover every group, such as `10: ['.*']`.",
+    ),
+}
+
+KUBERNETES_ACCESS = {
+    "namespace-mismatch": Code(
+        "critical",
+        "The autoscaler keeps its Lease and status in a namespace where it has no rights.",
+        "Set `--namespace` to the namespace of its Role and RoleBinding.",
+        STALLS,
+    ),
+    "rbac-missing": Code(
+        "critical",
+        "The service account lacks a permission. The pod can stay Ready and never scale.",
+        "Apply the RBAC rules of the image's version: `nodefit render rbac` prints them.",
+        (*STALLS, "passes-stopped", "passes-failing"),
+    ),
+    "service-account-unusable": Code(
+        "critical",
+        "The pod has no service account token that the API server accepts.",
+        "Create the service account, set `automountServiceAccountToken: true`, and restart the pod.",
+        (*EXITS, *NEVER_STARTS),
+    ),
+    "dns-failure": Code(
+        "critical",
+        "The pod cannot resolve names, as when no cluster DNS pod is up.",
+        "Set `dnsPolicy: Default`, so that the autoscaler does not depend on the nodes that it has to start.",
+        ("api-server-unreachable", "sts-unreachable", "cloud-unreachable", "dns-policy"),
+    ),
+    "api-server-unreachable": Code(
+        "critical",
+        "The pod cannot reach the Kubernetes API server.",
+        "Check the CNI, network policies, security groups and DNS from the pod's node. `dnsPolicy: Default` removes "
+        "the need for cluster DNS; behind a proxy, put the API server's address in `NO_PROXY`.",
+        (*EXITS, "lease-lost"),
+    ),
+    "certificate-untrusted": Code(
+        "critical",
+        "The pod does not trust a server's TLS certificate.",
+        "Remove any hostPath mount over `/etc/ssl/certs`, since the image has its own certificates. Behind an "
+        "inspecting proxy, mount its CA and set `SSL_CERT_FILE`.",
+        ("api-server-unreachable", "sts-unreachable", "cloud-unreachable", "host-certificates"),
+    ),
+}
+
+POD = {
+    "not-installed": Code(
+        "critical",
+        "The cluster has no Cluster Autoscaler and no trace of `nodefit scale`.",
+        "Check the kubeconfig's context, or install one: "
+        "`ansible-playbook nodefit.autoscaler.deploy -e nodefit_cluster_name=NAME`.",
+    ),
+    "several-autoscalers": Code(
+        "critical",
+        "Two autoscalers act on the same cluster and undo each other's work.",
+        "Remove one, or give each its own groups and its own `--namespace`.",
+        ("passes-stopped", "passes-failing"),
+    ),
+    "image-pull-failed": Code(
+        "critical",
+        "The image cannot be pulled.",
+        "Use a published tag, with its leading v, of `registry.k8s.io/autoscaling/cluster-autoscaler`: "
+        "`nodefit render image` prints it. For a mirror, check `imagePullSecrets` and the node's network.",
+        NEVER_STARTS,
+    ),
+    "host-certificates": Code(
+        "warning",
+        "The pod mounts certificates from a host path that not every operating system has.",
+        "Remove the hostPath volume and its mount. The image has its own certificates.",
+        ("container-not-started",),
+    ),
+    "container-not-started": Code(
+        "critical",
+        "The kubelet cannot start the container.",
+        "Create the Secret or ConfigMap that the evidence names, or correct the volume or security context.",
+        ("pod-crashing",),
+    ),
+    "autoscaler-unschedulable": Code(
+        "critical",
+        "No node can take the autoscaler's own pod.",
+        "Correct its `nodeSelector`, tolerations and requests, and set `priorityClassName: system-cluster-critical`.",
+        NEVER_STARTS,
+    ),
+    "out-of-memory": Code(
+        "critical",
+        "The autoscaler is killed at its memory limit. Each restart also resets its scale-down timers.",
+        "Raise the memory request and limit in line with the number of nodes and pods, pending ones included.",
+        ("pod-crashing", "memory-too-low"),
+    ),
+    "memory-too-low": Code(
+        "warning",
+        "The memory limit is too small for a cluster of this size.",
+        "Raise the memory request and limit.",
+    ),
+    "cpu-too-low": Code(
+        "warning",
+        "The CPU limit is too small for a cluster of this size, so loops are slow and the Lease can be lost.",
+        "Remove the CPU limit and keep the request.",
+        ("lease-lost",),
+    ),
+    "finished-pods": Code(
+        "warning",
+        "Thousands of finished pods slow the autoscaler and fill its memory.",
+        "Run `kubectl delete pods -A --field-selector=status.phase=Succeeded`, and the same for `Failed`. "
+        "Set `ttlSecondsAfterFinished` on Jobs.",
+        ("lease-lost",),
+    ),
+    "lease-lost": Code(
+        "critical",
+        "The leader Lease was not renewed in time, so the autoscaler exited. The usual reasons are a CPU limit, "
+        "thousands of finished pods, or a slow API server.",
+        "Remove the CPU limit, size memory for the cluster and delete finished pods. For a slow API server, set "
+        "`--leader-elect-lease-duration=60s --leader-elect-renew-deadline=45s`. Turning election off is safe only "
+        "with one replica and the Recreate strategy.",
+        EXITS,
+    ),
+    "election-off": Code(
+        "warning",
+        "Leader election is off while two pods can run at once.",
+        "Remove `--leader-elect=false`, or set `replicas: 1` and `strategy: {type: Recreate}`.",
+    ),
+    "dns-policy": Code(
+        "warning",
+        "The autoscaler needs cluster DNS, which may run on the very nodes that it has to start.",
+        "Set `dnsPolicy: Default`.",
+    ),
+    "panic": Code(
+        "critical",
+        "The autoscaler crashed on a bug of its own.",
+        "Use the latest patch release for the cluster's minor version. If it still crashes, report the stack upstream.",
+        EXITS,
+    ),
+    "health-check-failed": Code(
+        "warning",
+        "The kubelet restarts the autoscaler because its loop has been failing or idle for too long.",
+        "Find the failing step with `kubectl logs --previous POD | nodefit doctor --logs -`.",
+        ("pod-crashing",),
+    ),
+}
+
+SYMPTOMS = {
+    "fatal-error": Code(
+        "critical",
+        "The autoscaler exited with a fatal error.",
+        "Act on the message in the evidence. The stack dump after it can be ignored.",
+        ("pod-crashing",),
+    ),
+    "pod-crashing": Code(
+        "critical",
+        "The autoscaler's container keeps exiting.",
+        "Find the cause with `kubectl logs --previous POD | nodefit doctor --logs -`.",
+        NEVER_STARTS,
+    ),
+    "not-running": Code(
+        "critical",
+        "No pod of the autoscaler is running.",
+        "Scale its Deployment to one replica, and read that Deployment's events.",
+        STALLS,
+    ),
+    "status-stale": Code(
+        "critical",
+        "The status ConfigMap is missing or old, so the main loop is not running, whether or not the pod is Ready.",
+        "Read the leader's log from its start. A denied watch, or an API that is not served, stalls start-up.",
+        ("pods-waiting", "taint-leftover"),
+    ),
+    "error-logged": Code(
+        "info",
+        "The log holds an error that no check explains.",
+        "Read the evidence. An error that does not repeat needs no action.",
+    ),
+}
+
+SCHEDULED = {
+    "passes-failing": Code(
+        "critical",
+        "Scheduled passes of `nodefit scale` fail.",
+        "Act on the error in the evidence. `nodefit scale --dry-run`, with the same credentials, shows it again.",
+        ("passes-stopped",),
+    ),
+    "passes-stopped": Code(
+        "critical",
+        "Scheduled passes of `nodefit scale` have stopped.",
+        "Start the schedule again. If it was retired, delete the ConfigMap `nodefit-state`.",
+        ("pods-waiting", "taint-leftover"),
+    ),
+}

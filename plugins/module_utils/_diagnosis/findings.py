@@ -1,0 +1,101 @@
+"""Findings, and the folding of consequences under their causes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .codes.catalog import CODES, consequences_of
+from .codes.code import SEVERITIES, Severity
+from .redaction import redact
+
+MAX_EVIDENCE = 8
+_MAX_LINE = 700
+_ORDER = {code: position for position, code in enumerate(CODES)}
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    severity: Severity
+    summary: str
+    evidence: tuple[str, ...]
+    fix: str
+    consequences: tuple[Finding, ...] = ()
+
+    def as_dict(self) -> dict[str, Any]:
+        consequences = [each.as_dict() for each in self.consequences]
+        return {**vars(self), "evidence": list(self.evidence), "consequences": consequences}
+
+
+def finding(
+    code: str, evidence: Iterable[str], summary: str = "", fix: str = "", severity: Severity | None = None
+) -> Finding:
+    """What is not given comes from the code. All text is redacted here, so that no check can leak a secret."""
+    known = CODES[code]
+    lines = list(dict.fromkeys(filter(None, evidence)))
+    shown = [_one_line(line) for line in lines[:MAX_EVIDENCE]]
+    if len(lines) > MAX_EVIDENCE:
+        shown.append(f"and {len(lines) - MAX_EVIDENCE} more")
+    return Finding(
+        code, severity or known.severity, _one_line(summary or known.cause), tuple(shown), redact(fix or known.fix)
+    )
+
+
+def some(names: Iterable[str], limit: int = 3) -> str:
+    """Like "a, b, c and 4 more"."""
+    listed = list(dict.fromkeys(names))
+    return ", ".join(listed[:limit]) + (f" and {len(listed) - limit} more" if len(listed) > limit else "")
+
+
+def corroborate(observed: Iterable[Finding], logged: Iterable[Finding]) -> list[Finding]:
+    """Both lists as one. What was observed is more exact, so a log's finding of the same code only adds evidence."""
+    merged = list(observed)
+    positions = {each.code: position for position, each in reversed(list(enumerate(merged)))}
+    for each in logged:
+        if each.code in positions:
+            first = merged[positions[each.code]]
+            evidence = tuple(dict.fromkeys((*first.evidence, *each.evidence)))
+            merged[positions[each.code]] = replace(first, evidence=evidence, severity=_gravest([first, each]))
+        else:
+            merged.append(each)
+    return merged
+
+
+def fold(findings: Iterable[Finding]) -> list[Finding]:
+    """The root causes, gravest first. Each holds what it explains, and is as grave as the worst of that."""
+    ranked = sorted(dict.fromkeys(findings), key=_rank)
+    present = {each.code for each in ranked}
+    explains = {each: _explained_by(each, present) for each in ranked}
+    explained = set().union(*explains.values())
+    roots: dict[Finding, list[Finding]] = {each: [] for each in ranked if each.code not in explained}
+    for each in ranked:
+        if each not in roots:
+            roots[next(root for root in roots if each.code in explains[root])].append(each)
+    folded = (
+        replace(root, consequences=tuple(effects), severity=_gravest([root, *effects]))
+        for root, effects in roots.items()
+    )
+    return sorted(folded, key=_rank)
+
+
+def _explained_by(cause: Finding, present: set[str]) -> set[str]:
+    """A mere warning is blamed for a distant symptom only if the first link of the chain was seen too."""
+    if cause.severity == "info":
+        return set()
+    links = {code for code in CODES[cause.code].leads_to if cause.severity == "critical" or code in present}
+    return links.union(*map(consequences_of, links))
+
+
+def _rank(each: Finding) -> tuple[int, int]:
+    return SEVERITIES.index(each.severity), _ORDER[each.code]
+
+
+def _gravest(findings: Iterable[Finding]) -> Severity:
+    return min(findings, key=_rank).severity
+
+
+def _one_line(text: str) -> str:
+    line = " ".join(redact(text).split())
+    return line if len(line) <= _MAX_LINE else f"{line[:_MAX_LINE]}..."
