@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from ..module_utils._options.iam import IamOptions
 from ..module_utils._options.scale import ScaleOptions
+from ..module_utils._options.tags import TagOptions
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,8 @@ class Role:
 
 
 MODULES: dict[str, Any] = {
+    "asg_tags": TagOptions,
+    "autoscaler_iam": IamOptions,
     "scale": ScaleOptions,
 }
 

@@ -20,9 +20,9 @@ def batches(items: Iterable[K], size: int) -> list[tuple[K, ...]]:
     return [listed[start : start + size] for start in range(0, len(listed), size)]
 
 
-def concurrently(call: Callable[[K], V], keys: Iterable[K]) -> list[V]:
+def concurrently(call: Callable[[K], V], keys: Iterable[K], threads: int = _THREADS) -> list[V]:
     """The first failure is raised, and cancels the calls that have not begun."""
-    with ThreadPoolExecutor(_THREADS) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(call, keys))
 
 

@@ -51,6 +51,15 @@ class Aws:
             client, method = self._operation(action, region, once)
             return getattr(client, method)(**parameters)
 
+    def find(self, action: str, **parameters: Any) -> dict[str, Any]:
+        """Like `call`, but empty if there is no such thing."""
+        try:
+            return dict(self.call(action, **parameters))
+        except AwsError as error:
+            if error.code not in ("NoSuchEntity", "ResourceNotFoundException"):
+                raise
+        return {}
+
     def items(self, action: str, key: str, *, region: str = "", **parameters: Any) -> list[Any]:
         """What all pages hold under `key`."""
         with _translating(action):

@@ -1,8 +1,6 @@
-"""Reads EKS clusters and managed node groups."""
+"""Reads EKS managed node groups."""
 
 from __future__ import annotations
-
-from typing import Any
 
 from .._libraries import Struct, field
 from .._scaling.labels import Taint
@@ -18,6 +16,7 @@ class Nodegroup(Struct, frozen=True):
     windows: bool = False
     # GiB, unless a launch template decides.
     disk: int = 0
+    groups: tuple[str, ...] = ()
 
 
 def read_nodegroup(aws: Aws, cluster_name: str, name: str) -> Nodegroup:
@@ -36,14 +35,13 @@ def read_nodegroup(aws: Aws, cluster_name: str, name: str) -> Nodegroup:
         spot=capacity_type == "SPOT",
         windows=wire.get("amiType", "").startswith("WINDOWS"),
         disk=wire.get("diskSize") or 0,
+        groups=tuple(each["name"] for each in wire.get("resources", {}).get("autoScalingGroups", ())),
     )
 
 
-def find_cluster(aws: Aws, name: str) -> dict[str, Any] | None:
-    """None if EKS has no such cluster, or could not have one of that name."""
+def nodegroup_names(aws: Aws, cluster_name: str) -> list[str]:
+    """Empty if EKS refuses, as it does for a cluster that is not its own."""
     try:
-        return dict(aws.call("eks:DescribeCluster", name=name)["cluster"])
-    except AwsError as error:
-        if error.code not in ("ResourceNotFoundException", "InvalidParameterException"):
-            raise
-    return None
+        return aws.items("eks:ListNodegroups", "nodegroups", clusterName=cluster_name)
+    except AwsError:
+        return []

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from difflib import SequenceMatcher
 
 from .._errors import NodefitError, did_you_mean
@@ -24,7 +24,7 @@ EKS_NODEGROUP = "eks:nodegroup-name"
 EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 
 _BOOLEANS = ("1", "t", "T", "TRUE", "true", "True", "0", "f", "F", "FALSE", "false", "False")
-_OPTIONS = {
+_OPTIONS: dict[str, Callable[[str], object]] = {
     "scaledownutilizationthreshold": float,
     "scaledowngpuutilizationthreshold": float,
     "scaledownunneededtime": parse_duration,
@@ -148,7 +148,7 @@ def _checked_option(name: str, value: str) -> str:
     if name not in _OPTIONS:
         raise NodefitError(f"There is no autoscaling option {name}.{did_you_mean(name.lower(), _OPTIONS)}")
     try:
-        _OPTIONS[name](value)  # type: ignore[operator]
+        _OPTIONS[name](value)
     except ValueError:
         raise NodefitError(f"{value!r} is not a valid value for {name}.") from None
     return value
@@ -156,12 +156,9 @@ def _checked_option(name: str, value: str) -> str:
 
 def format_template_tags(labels: Mapping[str, str], taints: Iterable[Taint], resources: Resources) -> dict[str, str]:
     """A key has room for one effect, so the strictest stands."""
+    strictest_last = sorted(taints, key=lambda taint: taint.effect, reverse=True)
     return {
         **{LABEL_PREFIX + name: value for name, value in labels.items()},
-        **{TAINT_PREFIX + taint.key: f"{taint.value}:{taint.effect}" for taint in _strictest_last(taints)},
+        **{TAINT_PREFIX + taint.key: f"{taint.value}:{taint.effect}" for taint in strictest_last},
         **{RESOURCE_PREFIX + name: format_quantity(name, amount) for name, amount in resources.items()},
     }
-
-
-def _strictest_last(taints: Iterable[Taint]) -> Iterator[Taint]:
-    return reversed(sorted(taints, key=lambda taint: taint.effect))

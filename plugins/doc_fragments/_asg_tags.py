@@ -1,0 +1,58 @@
+# Generated from plugins/module_utils/_options by `make generate`.
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  cluster_name:
+    description: Name of the cluster, which goes into the discovery tag.
+    type: str
+    required: true
+  state:
+    description: C(absent) removes only the tags that it added.
+    type: str
+    default: present
+    choices:
+      - present
+      - absent
+  groups:
+    description: Auto Scaling groups to tag. Without it or C(match_tags), the cluster's worker
+      groups are found.
+    type: list
+    elements: str
+  match_tags:
+    description: Also tag the groups that have all of these tags. An empty value matches any.
+    type: dict
+  node_labels:
+    description: Labels that the groups' nodes have, beyond those that can be found out. Real
+      nodes are not labelled.
+    type: dict
+    aliases:
+      - labels
+  node_taints:
+    description: The same for taints, each like C(dedicated=gpu:NoSchedule).
+    type: list
+    elements: str
+    aliases:
+      - taints
+  node_resources:
+    description: 'The same for allocatable resources, such as C(ephemeral-storage: 50Gi).'
+    type: dict
+    aliases:
+      - resources
+  purge_given:
+    description: Remove the labels, taints and resources that an earlier run was given and this
+      one is not.
+    type: bool
+    default: false
+  ignore_labels:
+    description: Patterns of node labels that get no tag, such as C(example.com/*). A group
+      holds only 50 tags.
+    type: list
+    elements: str
+  startup_taints:
+    description: Keys of taints that a new node carries only until it is set up.
+    type: list
+    elements: str
+"""

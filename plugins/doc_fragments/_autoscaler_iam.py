@@ -1,0 +1,75 @@
+# Generated from plugins/module_utils/_options by `make generate`.
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  cluster_name:
+    description: Name of the cluster. Writes are limited to its groups.
+    type: str
+    required: true
+  state:
+    description: C(absent) removes only what this module made.
+    type: str
+    default: present
+    choices:
+      - present
+      - absent
+  purpose:
+    description: 'Who uses the identity: Cluster Autoscaler, or nodefit''s own pass.'
+    type: str
+    default: cluster_autoscaler
+    choices:
+      - cluster_autoscaler
+      - scale
+  identity:
+    description: How the pod gets credentials. C(auto) is C(irsa) on EKS or with C(oidc_issuer),
+      and otherwise C(node_role). With C(secret), the policy is returned for you to attach to
+      the keys' user.
+    type: str
+    default: auto
+    choices:
+      - auto
+      - irsa
+      - pod_identity
+      - node_role
+      - secret
+  namespace:
+    description: Namespace of the service account.
+    type: str
+    default: kube-system
+  service_account:
+    description: Name of the service account. Unset, it is C(cluster-autoscaler), or C(nodefit)
+      for the purpose C(scale).
+    type: str
+  kubernetes_version:
+    description: Version of Kubernetes, which decides the actions that Cluster Autoscaler needs.
+      Unset, the cluster is asked.
+    type: str
+  groups:
+    description: Auto Scaling groups that may be scaled even without the cluster's discovery
+      tag.
+    type: list
+    elements: str
+  role_name:
+    description: Name of the role to make, or with C(node_role) of the existing role that gets
+      the policy. Unset, it is derived from the cluster's name and region, or found from the
+      nodes.
+    type: str
+  permissions_boundary:
+    description: ARN of the role's permissions boundary. Unset, any is left alone.
+    type: str
+  role_tags:
+    description: Tags for the role. Other tags are left alone.
+    type: dict
+    aliases:
+      - tags
+  oidc_issuer:
+    description: URL of the cluster's OIDC issuer, for IRSA. Unset, EKS is asked.
+    type: str
+  oidc_audience:
+    description: Audience of the service account's token, for IRSA.
+    type: str
+    default: sts.amazonaws.com
+"""

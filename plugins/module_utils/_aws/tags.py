@@ -1,0 +1,75 @@
+"""Finds the groups to tag, and writes their tags."""
+
+from __future__ import annotations
+
+import re
+
+from .._errors import NodefitError
+from .._scaling.groups import Group
+from .._scaling.nodes import Node
+from .._scaling.tagging import Retagging
+from .._scaling.tags import EKS_NODEGROUP, cluster_tag, is_discovered, tagged_clusters
+from .batches import batches, concurrently
+from .client import Aws
+from .discovery import holds_any, nothing_found, worker_groups
+from .eks import nodegroup_names, read_nodegroup
+from .groups import all_groups, groups_with_any_key, groups_with_tags, read_groups
+
+_TAGS_PER_CALL = 25
+# Writes have a small allowance, which the whole account shares.
+_WRITERS = 3
+_NOT_WORKERS = re.compile(r"master|control[-_ ]?plane|apiserver|etcd|bastion", re.IGNORECASE)
+_ROLE_PREFIX = "k8s.io/role/"
+
+
+def cluster_groups(aws: Aws, cluster_name: str) -> list[Group]:
+    """Those that EKS, kOps, the cloud provider or Cluster Autoscaler count to the cluster."""
+    groups = groups_with_any_key(aws, cluster_tag(cluster_name), f"kubernetes.io/cluster/{cluster_name}")
+    groups += groups_with_tags(aws, {"KubernetesCluster": cluster_name})
+    missing = set(nodegroup_names(aws, cluster_name)) - {group.tags.get(EKS_NODEGROUP) for group in groups}
+    nodegroups = concurrently(lambda name: read_nodegroup(aws, cluster_name, name), missing)
+    return groups + read_groups(aws, (name for each in nodegroups for name in each.groups))
+
+
+def untagged_worker_groups(aws: Aws, cluster_name: str, nodes: list[Node]) -> list[Group]:
+    everything = all_groups(aws)
+    if not (groups := worker_groups(everything, nodes)):
+        raise nothing_found(aws, everything, f"No group in {aws.region} is tagged for {cluster_name}, and none")
+    for group in groups:
+        if others := tagged_clusters(group):
+            raise NodefitError(
+                f"No group in {aws.region} is tagged for {cluster_name}, and the workers' group {group.name} is tagged "
+                f"for {', '.join(others)}. Correct cluster_name or the kubeconfig, or name the groups in groups."
+            )
+    return groups
+
+
+def only_workers(groups: list[Group], nodes: list[Node], cluster_name: str) -> list[Group]:
+    """Nodes tell best, then a role tag. Failing both the name must do, since a wrong yes puts etcd at risk."""
+    control_plane = {node.instance_id for node in nodes if node.is_control_plane}
+    joined = {node.instance_id for node in nodes}
+
+    def is_worker(group: Group) -> bool:
+        if holds_any(group, joined):
+            return not holds_any(group, control_plane)
+        roles = [key for key in group.tags if key.startswith(_ROLE_PREFIX)]
+        roles += [value for key, value in group.tags.items() if key.lower().rpartition("/")[2] == "role"]
+        if not roles and (EKS_NODEGROUP in group.tags or is_discovered(group, cluster_name)):
+            return True
+        return not _NOT_WORKERS.search(" ".join(roles) or group.name.replace(cluster_name, ""))
+
+    return list(filter(is_worker, groups))
+
+
+def write_tags(aws: Aws, changes: list[Retagging]) -> None:
+    concurrently(lambda change: _write(aws, change), changes, _WRITERS)
+
+
+def _write(aws: Aws, change: Retagging) -> None:
+    """Removals go first, to make room."""
+    group = {"ResourceType": "auto-scaling-group", "ResourceId": change.group.name}
+    for keys in batches(change.removed, _TAGS_PER_CALL):
+        aws.call("autoscaling:DeleteTags", Tags=[{**group, "Key": key} for key in keys])
+    for pairs in batches(change.written.items(), _TAGS_PER_CALL):
+        tags = [{**group, "Key": key, "Value": value, "PropagateAtLaunch": False} for key, value in pairs]
+        aws.call("autoscaling:CreateOrUpdateTags", Tags=tags)

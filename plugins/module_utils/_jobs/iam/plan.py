@@ -1,0 +1,65 @@
+"""The calls that bring an identity to what is wanted. Check mode makes none of them."""
+
+from __future__ import annotations
+
+import json
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..._aws.client import Aws, AwsError
+from ..._aws.iam import find_inline_policy
+from ..._catalog.iam import Document, normalised
+
+# For some seconds after a role is made or changed, other calls may find it missing or unfit.
+_NOT_YET = ("NoSuchEntity", "InvalidParameterException", "ConcurrentModification")
+_PAUSES = (1, 2, 4, 8)
+
+
+@dataclass
+class Plan:
+    aws: Aws
+    calls: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
+    changes: list[str] = field(default_factory=list)
+    before: dict[str, Any] = field(default_factory=dict)
+    after: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    def add(self, what: str, before: Any, after: Any, action: str, **parameters: Any) -> None:
+        """`before` is empty for a thing to create, and `after` for one to delete."""
+        self.calls.append((action, parameters))
+        self.changes.append(f"{'Update' if before and after else 'Create' if after else 'Delete'} the {what}")
+        for side, value in ((self.before, before), (self.after, after)):
+            if value:
+                side[what] = value
+
+    def inline_policy(self, role_name: str, name: str, wanted: Document) -> None:
+        """An empty document deletes the policy."""
+        present = find_inline_policy(self.aws, role_name, name)
+        what, which = f"policy {name} of the role {role_name}", {"RoleName": role_name, "PolicyName": name}
+        if present and not wanted:
+            self.add(what, present, None, "iam:DeleteRolePolicy", **which)
+        elif normalised(present) != normalised(wanted):
+            self.add(what, present, wanted, "iam:PutRolePolicy", PolicyDocument=json.dumps(wanted), **which)
+
+    def carry_out(self) -> None:
+        for index, (action, parameters) in enumerate(self.calls):
+            try:
+                self._call(action, parameters, _PAUSES if index else ())
+            except AwsError as error:
+                error.result.update(changed=index > 0, changes=self.changes[:index])
+                raise
+
+    def _call(self, action: str, parameters: dict[str, Any], pauses: tuple[int, ...]) -> None:
+        if ":Delete" in action:
+            self.aws.find(action, **parameters)
+            return
+        for pause in pauses:
+            try:
+                self.aws.call(action, **parameters)
+                return
+            except AwsError as error:
+                if error.code not in _NOT_YET or action.startswith("iam:Create"):
+                    raise
+                time.sleep(pause)
+        self.aws.call(action, **parameters)

@@ -1,0 +1,24 @@
+"""Names that go into tags and policies, checked before they get there."""
+
+from __future__ import annotations
+
+import re
+from typing import Annotated
+
+from .._errors import NodefitError
+from .spec import Parsed
+
+
+def matching(pattern: str, what: str) -> Parsed:
+    def parse(text: str) -> str:
+        if not re.fullmatch(pattern, text.strip(), re.ASCII):
+            raise NodefitError(f"{text!r} is not {what}.")
+        return text.strip()
+
+    return Parsed(parse)
+
+
+ClusterName = Annotated[
+    str,
+    matching(r"[^\W_][\w.-]{0,99}", "a cluster's name. Use up to 100 letters, digits, dots, dashes and underscores"),
+]
