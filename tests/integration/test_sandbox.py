@@ -239,7 +239,7 @@ def test_kubernetes_faults_strike_the_chosen_calls(box):
         with pytest.raises(urllib3.exceptions.ProtocolError):
             kube.create(
                 f"{pod_path(pod)}/eviction",
-                {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "web"}},
+                {"metadata": {"name": "web"}},
             )
         box.settle()
         assert "deletionTimestamp" in kube.get(pod_path(pod))["metadata"]
@@ -331,7 +331,7 @@ def test_reset_returns_to_the_start(box):
     assert (box.pods(), box.nodes(), box.sizes()) == ([], [], {})
     assert box.aws("iam").list_roles()["Roles"] == box.aws("eks").list_clusters()["clusters"] == []
     assert {role["metadata"]["name"] for role in box.kube.items(f"{RBAC}/clusterroles")} == roles
-    assert "made" not in box.kube.get("/api/v1/namespaces/kube-system")["metadata"]["labels"]
+    assert "made" not in box.kube.get("/api/v1/namespaces/kube-system")["metadata"].get("labels", {})
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -13,13 +13,11 @@ from .pod_status import pod_status
 from .workloads import pod_template
 
 TIMEOUT = 900
-PROBE = {"httpGet": {"path": "/healthz", "port": 8080}}
 # With its managed fields and status, such a pod is about 4 KB of JSON.
 USUAL_CONTAINER = {
-    "env": [{"name": f"SETTING_{index}", "value": f"value-of-setting-{index}"} for index in range(6)],
+    "env": [{"name": f"SETTING_{index}", "value": f"value-of-setting-{index}"} for index in range(3)],
     "ports": [{"name": "http", "containerPort": 8080}],
-    "readinessProbe": PROBE,
-    "livenessProbe": PROBE,
+    "readinessProbe": {"httpGet": {"path": "/healthz", "port": 8080}},
 }
 
 

@@ -1,9 +1,10 @@
-"""The Auto Scaling API: each public function is the operation of that name."""
+"""The Auto Scaling API, but for tags: each operation is the function of that name."""
 
 import uuid
 
+from .group_tags import tags_of, with_tags
 from .region import Group, now
-from .wire import AwsError, invalid, page
+from .wire import AwsError, at_most, invalid, page
 
 PROCESSES = (
     "Launch",
@@ -46,7 +47,7 @@ def create_auto_scaling_group(region, params):
         raise invalid("At least one Availability Zone or VPC Subnet is required.")
     arn = region.arn("autoscaling", f"autoScalingGroup:{uuid.uuid4()}:autoScalingGroupName/{name}")
     group = Group(DEFAULTS | {"AutoScalingGroupARN": arn, "CreatedTime": now(), "DesiredCapacity": params["MinSize"]})
-    group.tags = _with_tags(group, params.get("Tags", []))
+    group.tags = with_tags(group, params.get("Tags", []))
     _configure(region, group, params)
     region.groups[name] = group
     region.reconcile(group)
@@ -111,7 +112,7 @@ def delete_auto_scaling_group(region, params):
 
 
 def describe_auto_scaling_groups(region, params):
-    names = _at_most(params.get("MaxRecords", 50), params.get("AutoScalingGroupNames", []), "group names")
+    names = at_most(params.get("MaxRecords", 50), params.get("AutoScalingGroupNames", []), "group names")
     groups = [group for name, group in sorted(region.groups.items()) if not names or name in names]
     for rule in params.get("Filters", []):
         groups = [group for group in groups if set(rule["Values"]) & _filtered_values(group, rule["Name"])]
@@ -132,7 +133,7 @@ def _filtered_values(group, name):
 def _group(group, with_instances):
     return group.settings | {
         "Instances": [_instance(instance) for instance in group.instances if with_instances],
-        "Tags": _tags(group),
+        "Tags": tags_of(group),
         "SuspendedProcesses": [
             {"ProcessName": name, "SuspensionReason": "User suspended"} for name in sorted(group.suspended)
         ],
@@ -156,14 +157,8 @@ def _instance(instance):
     }
 
 
-def _at_most(limit, items, what):
-    if len(items) > limit:
-        raise invalid(f"The number of {what} that may be passed in is limited to {limit}")
-    return items
-
-
 def describe_auto_scaling_instances(region, params):
-    ids = _at_most(50, params.get("InstanceIds", []), "instance ids")
+    ids = at_most(50, params.get("InstanceIds", []), "instance ids")
     members = (instance for group in region.groups.values() for instance in group.instances)
     found = [_instance(member) | {"HealthStatus": "HEALTHY"} for member in members if not ids or member.id in ids]
     return page(found, "AutoScalingInstances", params, size=50, most=50)
@@ -221,51 +216,6 @@ def resume_processes(region, params):
     region.reconcile(group)
 
 
-def create_or_update_tags(region, params):
-    tags = _at_most(25, params["Tags"], "tags")
-    groups = {region.group(tag.get("ResourceId")) for tag in tags}
-    results = {group: _with_tags(group, [tag for tag in tags if tag["ResourceId"] == group.name]) for group in groups}
-    if any("PropagateAtLaunch" not in tag for tag in tags):
-        raise invalid("Incomplete tags information for these tags, 'PropagateAtLaunch' is required.")
-    for group, result in results.items():
-        group.tags = result
-
-
-def _with_tags(group, tags):
-    for tag in tags:
-        if not 0 < len(tag["Key"]) <= 128 or len(tag.get("Value", "")) > 256:
-            raise invalid("A tag's key must have 1 to 128 characters, and its value at most 256.")
-        if tag["Key"].lower().startswith("aws:"):
-            raise invalid("Tag keys starting with 'aws:' are reserved for internal use")
-    result = group.tags | {tag["Key"]: (tag.get("Value", ""), tag.get("PropagateAtLaunch", True)) for tag in tags}
-    if len(result) > 50:
-        raise AwsError("LimitExceeded", "You can have at most 50 tags per Auto Scaling group.")
-    return result
-
-
-def delete_tags(region, params):
-    for tag in _at_most(25, params["Tags"], "tags"):
-        group = region.group(tag.get("ResourceId"))
-        if tag.get("Value") in (None, group.tag_values.get(tag["Key"])):
-            group.tags.pop(tag["Key"], None)
-
-
-def describe_tags(region, params):
-    fields = {"auto-scaling-group": "ResourceId", "key": "Key", "value": "Value"}
-    tags = [tag for group in region.groups.values() for tag in _tags(group)]
-    for rule in params.get("Filters", []):
-        if rule["Name"] not in fields:
-            raise invalid(f"Filter type {rule['Name']} is not correct.")
-        tags = [tag for tag in tags if tag[fields[rule["Name"]]] in rule["Values"]]
-    return page(tags, "Tags", params, size=50, most=100)
-
-
-def _tags(group):
-    owner = {"ResourceId": group.name, "ResourceType": "auto-scaling-group"}
-    tags = sorted(group.tags.items())
-    return [owner | {"Key": key, "Value": value, "PropagateAtLaunch": propagate} for key, (value, propagate) in tags]
-
-
 def describe_scaling_activities(region, params):
     name = params.get("AutoScalingGroupName")
     groups = [region.group(name)] if name else region.groups.values()
@@ -314,6 +264,6 @@ def create_launch_configuration(region, params):
 
 
 def describe_launch_configurations(region, params):
-    names = _at_most(50, params.get("LaunchConfigurationNames", []), "launch configuration names")
+    names = at_most(50, params.get("LaunchConfigurationNames", []), "launch configuration names")
     found = [item for name, item in region.launch_configurations.items() if not names or name in names]
     return page(found, "LaunchConfigurations", params, size=50, most=100)

@@ -10,11 +10,16 @@ from botocore import xform_name
 
 from ..faults import Call
 from ..web import Reply, Server
-from . import autoscaling, ec2, eks, policy, pricing, wire
+from . import autoscaling, ec2, eks, group_tags, policy, pricing, wire
 from .region import Region
 from .wire import AwsError
 
-SERVICES = {"autoscaling": autoscaling, "ec2": ec2, "eks": eks, "pricing": pricing}
+SERVICES = {
+    "autoscaling": vars(autoscaling) | vars(group_tags),
+    "ec2": vars(ec2),
+    "eks": vars(eks),
+    "pricing": vars(pricing),
+}
 MOTO_SERVICES = ("ec2", "iam", "sts")
 OWN_KEY = "AKIASANDBOXOWNER0000"  # calls signed with it are neither logged nor faulted
 
@@ -83,7 +88,7 @@ class Cloud:
 
     def _perform(self, call, key, operation, request):
         service = call.name.split(":")[0]
-        handler = getattr(SERVICES.get(service), xform_name(operation.name), None)
+        handler = SERVICES.get(service, {}).get(xform_name(operation.name))
         try:
             with self.changing() if call.write else self.lock:
                 region = self.region(self._home if service == "iam" else call.region)

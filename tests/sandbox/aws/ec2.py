@@ -6,7 +6,7 @@ from . import instance_types
 from .region import new_id, now
 from .wire import AwsError, page
 
-IMAGE = "ami-12c6146b"  # one that moto's DescribeImages knows
+IMAGE = "ami-04681a1dbd79675a5"  # one that moto knows, with its root on /dev/xvda
 STATES = {"Pending": (0, "pending"), "Terminating": (32, "shutting-down"), "Terminated": (48, "terminated")}
 METADATA_OPTIONS = {"HttpEndpoint": "enabled", "HttpTokens": "optional", "HttpPutResponseHopLimit": 1}
 

@@ -25,6 +25,12 @@ def invalid(message):
     return AwsError("ValidationError", message)
 
 
+def at_most(limit, items, what):
+    if len(items) > limit:
+        raise invalid(f"The number of {what} that may be passed in is limited to {limit}")
+    return items
+
+
 def page(items, key, params, *, size, most, size_key="MaxRecords", token_key="NextToken"):
     """One page of `items` under `key`, with a token if more follow."""
     size = params.get(size_key, size)
