@@ -12,8 +12,8 @@ description:
   - Adds Cluster Autoscaler's discovery tags to any number of groups, and node-template tags that describe their nodes.
   - Labels, taints, allocatable resources and the volume zone come from the EKS node group, the launch template and live
     nodes. With O(region) given, the cluster need not be reachable.
-  - It makes tag calls only, and never changes or removes a tag that it did not add. If any group would pass AWS's limits
-    on tags, nothing is written.
+  - It makes tag calls only, and never changes or removes a tag that it did not add. If any group would pass AWS's
+    limits on tags, nothing is written.
 extends_documentation_fragment:
   - nodefit.autoscaler._asg_tags
   - nodefit.autoscaler._kubernetes

@@ -9,8 +9,8 @@ short_description: Give Cluster Autoscaler or the scale module a least-privilege
 version_added: 0.1.0
 author: The nodefit maintainers (@nodefit)
 description:
-  - Makes a role that one service account can assume, with the OIDC provider or Pod Identity association that this takes,
-    or adds a policy to the nodes' role.
+  - Makes a role that one service account can assume, with the OIDC provider or Pod Identity association that this
+    takes, or adds a policy to the nodes' role.
   - The policy allows the actions that the cluster's Cluster Autoscaler release calls, and writes only to that cluster's
     groups.
   - It never takes over or deletes a role that it did not make.

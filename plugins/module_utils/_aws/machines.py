@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .._libraries import Struct, field
-from .._scaling.groups import Machine
+from .._scaling.groups import USUAL_VOLUMES, Machine
 from .._scaling.nodes import GPU
 from .._units import MIB
 from .batches import batches, each_answer
@@ -125,4 +125,4 @@ def _volumes(wire: dict[str, Any], accelerators: int) -> int:
     if wire.get("Hypervisor") == "xen":
         return 39
     local_disks = sum(disk.get("Count", 0) for disk in wire.get("InstanceStorageInfo", {}).get("Disks", ()))
-    return int(max(1, 25 - local_disks - accelerators))
+    return int(max(1, USUAL_VOLUMES - local_disks - accelerators))

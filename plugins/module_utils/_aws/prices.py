@@ -43,10 +43,10 @@ def read_prices(aws: Aws, groups: list[Group]) -> dict[str, float]:
 
 def _types(groups: list[Group], spot: bool) -> list[str]:
     names = {
-        each.type
+        name
         for group in groups
         if group.launch and group.launch.spot == spot
-        for each in (*group.launch.machines, *group.instances)
+        for name in [each.type for each in group.launch.machines] + [each.type for each in group.instances]
     }
     return sorted(names - {""})
 

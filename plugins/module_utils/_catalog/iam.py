@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._errors import NodefitError
-from .._scaling.tags import cluster_tag
+from .._options.names import AUDIENCE as AUDIENCE
+from .._options.names import TAG_PREFIX
 from .partitions import partition_of
 from .versions import Version
 
 Document = dict[str, Any]
 
-AUDIENCE = "sts.amazonaws.com"
 POD_IDENTITY_SERVICE = "pods.eks.amazonaws.com"
 # Stands in a trust policy for an account that is not known. IAM refuses it, so it cannot be applied by mistake.
 UNKNOWN_ACCOUNT = "ACCOUNT_ID"
@@ -94,7 +94,7 @@ def permission_policy(
             return _document([*statements, named])
     if cluster_name:
         # Discovery takes the tag with any value, so the policy must too.
-        tagged = {"Null": {f"aws:ResourceTag/{cluster_tag(cluster_name)}": "false"}}
+        tagged = {"Null": {f"aws:ResourceTag/{TAG_PREFIX}{cluster_name}": "false"}}
         statements.append({**_allow("ScaleTaggedGroups", WRITES, group_arn("*")), "Condition": tagged})
     if groups and _fits([*statements, named]):
         statements.append(named)

@@ -18,7 +18,7 @@ from .._scaling.groups import Group
 from .._scaling.nodes import Node
 from .._scaling.tag_ledger import LEDGER
 from .._scaling.tagging import Retagging, given_tags, tagging, untagging
-from .._scaling.tags import EKS_CLUSTER, ENABLED, is_disabled
+from .._scaling.tags import EKS_CLUSTER, ENABLED, cluster_tag, is_disabled
 
 
 def asg_tags(options: TagOptions, check_mode: bool) -> dict[str, Any]:
@@ -73,7 +73,7 @@ def _groups_to_tag(aws: Aws, options: TagOptions, nodes: list[Node]) -> list[Gro
         groups += matched
     groups = groups or only_workers(cluster_groups(aws, name), nodes, name) or untagged_worker_groups(aws, name, nodes)
     for group in groups:
-        if (owner := group.tags.get(EKS_CLUSTER, name)) != name:
+        if (owner := group.tags.get(EKS_CLUSTER, name)) != name and cluster_tag(name) not in group.tags:
             raise NodefitError(
                 f"The group {group.name} belongs to the EKS cluster {owner}, not {name}. "
                 "Correct cluster_name, or leave that group out."

@@ -5,11 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from .._catalog.iam import AUDIENCE
-from .._catalog.versions import Version, parse_kubernetes_version
 from .connection import AwsConnection, KubeConnection
-from .names import ClusterName, matching
-from .spec import Parsed, option
+from .names import AUDIENCE, ClusterName, matching
+from .spec import option
 
 _ObjectName = Annotated[str, matching(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?", "a Kubernetes name, like kube-system")]
 _RoleName = Annotated[str, matching(r"[\w+=,.@-]{1,64}", "a role's name. Use up to 64 letters, digits and _+=,.@-")]
@@ -35,7 +33,7 @@ class IamOptions(AwsConnection, KubeConnection):
     service_account: _ObjectName | None = option(
         "Name of the service account. Unset, it is `cluster-autoscaler`, or `nodefit` for the purpose `scale`."
     )
-    kubernetes_version: Annotated[Version, Parsed(parse_kubernetes_version)] | None = option(
+    kubernetes_version: str | None = option(
         "Version of Kubernetes, which decides the actions that Cluster Autoscaler needs. Unset, the cluster is asked."
     )
     groups: list[str] = option("Auto Scaling groups that may be scaled even without the cluster's discovery tag.")

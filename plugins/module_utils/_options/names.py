@@ -8,6 +8,9 @@ from typing import Annotated
 from .._errors import NodefitError
 from .spec import Parsed
 
+AUDIENCE = "sts.amazonaws.com"
+TAG_PREFIX = "k8s.io/cluster-autoscaler/"
+
 
 def matching(pattern: str, what: str) -> Parsed:
     def parse(text: str) -> str:

@@ -8,6 +8,8 @@ from typing import Any, Literal
 from .._libraries import Struct, field, msgspec
 from .labels import Taint
 
+USUAL_VOLUMES = 25
+
 
 class Instance(Struct, frozen=True, omit_defaults=True):
     id: str
@@ -33,7 +35,7 @@ class Machine(Struct, frozen=True, omit_defaults=True):
     accelerators: dict[str, int] = field(default_factory=dict)
     weight: int = 1
     # EBS volumes that pods can attach.
-    volumes: int = 25
+    volumes: int = USUAL_VOLUMES
 
 
 class Choice(Struct, frozen=True, omit_defaults=True):

@@ -5,10 +5,12 @@ from __future__ import annotations
 import base64
 import hashlib
 from collections.abc import Iterable
+from contextlib import suppress
 
 from .._errors import NodefitError
 from .._libraries import Struct, field
-from .groups import Group
+from .groups import Group, LaunchSpec, digest
+from .tags import RESOURCE_PREFIX
 
 LEDGER = "nodefit.io/owned-tags"
 
@@ -51,6 +53,20 @@ def read_ledger(group: Group) -> Ledger:
     listed = [{text[at : at + _WIDTH] for at in range(0, len(text), _WIDTH)} for text in sections]
     prints = {key: _fingerprints([key]) for key in group.tags}
     return Ledger(hardware, *({key: group.tags[key] for key in prints if prints[key] in each} for each in listed))
+
+
+def hardware_key(launch: LaunchSpec) -> str:
+    return digest(sorted(machine.type for machine in launch.machines), launch.disk)[:4]
+
+
+def current_tags(group: Group) -> dict[str, str]:
+    """The group's tags, less the resources that we found out for hardware that it no longer launches."""
+    stale: set[str] = set()
+    with suppress(NodefitError):
+        ledger = read_ledger(group)
+        if group.launch and ledger.hardware != hardware_key(group.launch):
+            stale = {key for key in ledger.derived | ledger.learnt if key.startswith(RESOURCE_PREFIX)}
+    return {key: value for key, value in group.tags.items() if key not in stale}
 
 
 def _fingerprints(keys: Iterable[str]) -> str:

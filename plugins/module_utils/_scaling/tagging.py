@@ -11,13 +11,14 @@ from .._libraries import Struct, msgspec
 from .._options.tags import TagOptions
 from .._units import MIB, parse_quantity
 from .allocatable import EPHEMERAL_STORAGE
-from .groups import Group, digest
+from .groups import Group
 from .labels import BETA_REGION, BETA_ZONE, REGION, Taint
 from .nodes import Node, Resources
-from .tag_ledger import LEDGER, Ledger, read_ledger
+from .tag_ledger import LEDGER, Ledger, current_tags, hardware_key, read_ledger
 from .tags import (
     EFFECTS,
     EKS_NODEGROUP,
+    LABEL_PREFIX,
     RESOURCE_PREFIX,
     TEMPLATE_PREFIX,
     discovery_tags,
@@ -96,12 +97,13 @@ def tagging(group: Group, nodes: list[Node], given: dict[str, str], options: Tag
     theirs = {key: value for key, value in group.tags.items() if key not in before}
     kept = {key: value for key, value in old.given.items() if not (options.purge_given and _is_template(key))}
     known = _described(group, nodes, old, options)
-    wanted = (known.derived, known.learnt, kept | discovery_tags(options.cluster_name) | given)
+    wanted = (known.derived, known.learnt, discovery_tags(options.cluster_name) | kept | given)
     new = Ledger(known.hardware, *({key: each[key] for key in sorted(each.keys() - theirs)} for each in wanted))
     after = new.as_tags()
     if after.items() - before.items():
         _check_limits(group.name, theirs, after)
-    facts = {key: value for key, value in known.learnt.items() if not key.startswith(RESOURCE_PREFIX)} | given
+    found = known.derived | known.learnt
+    facts = {key: value for key, value in found.items() if not key.startswith(RESOURCE_PREFIX)} | given
     return Retagging(group, before, after, tuple(_conflicts(group.name, theirs, facts)))
 
 
@@ -120,21 +122,17 @@ def _described(group: Group, nodes: list[Node], old: Ledger, options: TagOptions
     expected = template(bare, None, zone, options.startup_taints)
     if group.launch is None or expected is None:
         return old
-    hardware = digest(sorted(machine.type for machine in group.launch.machines), group.launch.disk)[:4]
     derived = _as_tags(expected, expected.allocatable, options)
     if EKS_NODEGROUP in group.tags and not group.launch.labels:  # EKS did not answer.
         derived = old.derived | derived
     learnt = {
-        key: value
-        for key, value in old.learnt.items()
-        if (hardware == old.hardware or not key.startswith(RESOURCE_PREFIX))
-        and not _is_ignored(key.removeprefix(f"{TEMPLATE_PREFIX}label/"), options)
+        key: value for key, value in current_tags(group).items() if key in old.learnt and not _is_ignored(key, options)
     }
     seen = remember(bare, nodes, options.startup_taints)
     if seen and (real := template(bare, seen, zone, options.startup_taints)):
         amounts = dict.fromkeys(expected.allocatable, 0) | _steady(real, seen, parse_template_tags(learnt).resources)
         learnt = dict(_as_tags(real, amounts, options).items() - derived.items())
-    return Ledger(hardware, derived, learnt)
+    return Ledger(hardware_key(group.launch), derived, learnt)
 
 
 def _steady(real: Node, seen: Node, earlier: Resources) -> Resources:
@@ -156,27 +154,27 @@ def _as_tags(node: Node, resources: Resources, options: TagOptions) -> dict[str,
         if key not in _IMPLIED_LABELS
         and (key, value) != (OS_LABELS[0], "linux")
         and (key in _USEFUL_LABELS or not key.startswith(_NOISY_LABELS))
-        and not _is_ignored(key, options)
+        and not _is_ignored(LABEL_PREFIX + key, options)
     }
     return format_template_tags(labels, node.taints, resources)
 
 
-def _is_ignored(label: str, options: TagOptions) -> bool:
-    return not _is_template(label) and any(fnmatchcase(label, pattern) for pattern in options.ignore_labels)
+def _is_ignored(tag: str, options: TagOptions) -> bool:
+    return any(fnmatchcase(tag, LABEL_PREFIX + pattern) for pattern in options.ignore_labels)
 
 
 def _check_limits(name: str, theirs: dict[str, str], ours: dict[str, str]) -> None:
     others = sum(not key.startswith("aws:") for key in theirs)
     if others + len(ours) > MAX_TAGS:
         raise NodefitError(
-            f"The group {name} would have {others + len(ours)} tags, {len(ours)} of them from this task, and AWS allows "
-            f"{MAX_TAGS}. Remove some of its tags, or leave labels out with ignore_labels. Nothing was changed."
+            f"The group {name} would have {others + len(ours)} tags, {len(ours)} of them from this task, and AWS "
+            f"allows {MAX_TAGS}. Remove some of its tags, or leave labels out with ignore_labels. Nothing was changed."
         )
     for key, value in ours.items():
         if len(key) > _MAX_KEY or len(value) > _MAX_VALUE:
             raise NodefitError(
                 f"The tag {key} for the group {name} is too long: AWS allows {_MAX_KEY} characters in a key and "
-                f"{_MAX_VALUE} in a value. Shorten the name, or leave a label out with ignore_labels. Nothing was changed."
+                f"{_MAX_VALUE} in a value. Shorten it, or leave a label out with ignore_labels. Nothing was changed."
             )
 
 

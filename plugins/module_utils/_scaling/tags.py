@@ -7,12 +7,13 @@ from difflib import SequenceMatcher
 
 from .._errors import NodefitError, did_you_mean
 from .._libraries import Struct, field
+from .._options.names import TAG_PREFIX
 from .._units import format_quantity, parse_duration, parse_quantity
 from .groups import Group
 from .labels import Taint
 from .nodes import Resources
 
-PREFIX = "k8s.io/cluster-autoscaler/"
+PREFIX = TAG_PREFIX
 ENABLED = f"{PREFIX}enabled"
 TEMPLATE_PREFIX = f"{PREFIX}node-template/"
 LABEL_PREFIX = f"{TEMPLATE_PREFIX}label/"

@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterable, Sequence
 
 from .._options.connection import region_of_zone
 from .allocatable import estimate, smallest
-from .groups import Group, Instance, LaunchSpec, Machine
+from .groups import USUAL_VOLUMES, Group, Instance, LaunchSpec, Machine
 from .labels import BETA_REGION, HOSTNAME, INSTANCE_TYPE, REGION, REMOVAL_TAINT, ZONE_LABELS, Taint
 from .nodes import Node, Resources
+from .tag_ledger import current_tags
 from .tags import EKS_NODEGROUP, parse_template_tags
 
 EBS_DRIVER = "ebs.csi.aws.com"
@@ -78,7 +79,7 @@ def remember(group: Group, nodes: list[Node], startup_taints: Collection[str]) -
 def template(group: Group, seen: Node | None, zone: str, startup_taints: Collection[str] = ()) -> Node | None:
     """Real nodes overrule tags, since a tag that promises more than they have would buy nodes without end."""
     launch = group.launch or LaunchSpec(())
-    tags = parse_template_tags({} if seen and not seen.outdated else group.tags)
+    tags = parse_template_tags({} if seen and not seen.outdated else current_tags(group))
     sizes = [_size(group, launch, machine, seen, tags.resources) for machine in launch.machines]
     allocatable = smallest(sizes or [seen.allocatable if seen else {"pods": 110, **tags.resources}])
     if "cpu" not in allocatable or ("memory" not in allocatable and not launch.machines):
@@ -86,7 +87,7 @@ def template(group: Group, seen: Node | None, zone: str, startup_taints: Collect
 
     declared = [*launch.taints, *tags.taints] if not seen or seen.outdated else []
     taints = {(each.key, each.effect): each for each in (*(seen.taints if seen else ()), *declared)}
-    volumes = min((machine.volumes for machine in launch.machines), default=Machine("", 0, 0, 0).volumes)
+    volumes = min((machine.volumes for machine in launch.machines), default=USUAL_VOLUMES)
     return Node(
         name=group.name,
         labels=_labels(launch, seen, tags.labels, zone),
@@ -107,8 +108,9 @@ def is_starting(node: Node, expected: Node | None, startup_taints: Collection[st
 
 def unit_weight(group: Group) -> int:
     """AWS picks the type, so only the largest weight is sure to bring another instance."""
-    candidates = group.launch.machines if group.launch else (*group.choices, *group.instances)
-    return max((each.weight for each in candidates), default=1)
+    if group.launch:
+        return max((machine.weight for machine in group.launch.machines), default=1)
+    return max([1, *(each.weight for each in group.choices), *(each.weight for each in group.instances)])
 
 
 def _is_current(launch: LaunchSpec | None, instance: Instance) -> bool:

@@ -68,7 +68,7 @@ def _check(setting: Setting) -> None:
         raise setting.no_such_cluster("Pod Identity works only on EKS.")
     elif setting.release and not setting.release.within(POD_IDENTITY):
         raise NodefitError(
-            f"Cluster Autoscaler {setting.release} has an AWS SDK that is too old for Pod Identity. Set identity to irsa."
+            f"The AWS SDK of Cluster Autoscaler {setting.release} is too old for Pod Identity. Set identity to irsa."
         )
 
 

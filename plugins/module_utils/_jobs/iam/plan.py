@@ -43,23 +43,21 @@ class Plan:
             self.add(what, present, wanted, "iam:PutRolePolicy", PolicyDocument=json.dumps(wanted), **which)
 
     def carry_out(self) -> None:
-        for index, (action, parameters) in enumerate(self.calls):
-            try:
-                self._call(action, parameters, _PAUSES if index else ())
-            except AwsError as error:
-                error.result.update(changed=index > 0, changes=self.changes[:index])
-                raise
+        done = 0
+        try:
+            for action, parameters in self.calls:
+                self._call(action, parameters, _PAUSES if done else ())
+                done += 1
+        except AwsError as error:
+            error.result.update(changed=done > 0, changes=self.changes[:done])
+            raise
 
     def _call(self, action: str, parameters: dict[str, Any], pauses: tuple[int, ...]) -> None:
-        if ":Delete" in action:
-            self.aws.find(action, **parameters)
-            return
-        for pause in pauses:
-            try:
-                self.aws.call(action, **parameters)
-                return
-            except AwsError as error:
-                if error.code not in _NOT_YET or action.startswith("iam:Create"):
-                    raise
-                time.sleep(pause)
-        self.aws.call(action, **parameters)
+        send = self.aws.find if ":Delete" in action else self.aws.call
+        try:
+            send(action, **parameters)
+        except AwsError as error:
+            if not pauses or error.code not in _NOT_YET or action.startswith("iam:Create"):
+                raise
+            time.sleep(pauses[0])
+            self._call(action, parameters, pauses[1:])

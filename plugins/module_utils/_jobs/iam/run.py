@@ -84,6 +84,6 @@ def _check_tags(tags: dict[str, str]) -> None:
             re.fullmatch(rf"(?!(?i:aws):){_TAG_TEXT}{{1,128}}", key) and re.fullmatch(rf"{_TAG_TEXT}{{0,256}}", value)
         ):
             raise NodefitError(
-                f"IAM does not allow the tag {key!r} with the value {value!r}. In role_tags, use letters, digits, spaces "
-                "and _.:/=+-@, up to 128 in a key and 256 in a value, and start no key with aws:."
+                f"IAM does not allow the tag {key!r} with the value {value!r}. In role_tags, use letters, digits, "
+                "spaces and _.:/=+-@, up to 128 in a key and 256 in a value, and start no key with aws:."
             )

@@ -10,7 +10,7 @@ from ..._aws import iam as reader
 from ..._aws.client import Aws
 from ..._catalog import iam
 from ..._catalog.releases import release_for
-from ..._catalog.versions import Version, parse_version
+from ..._catalog.versions import Version, parse_kubernetes_version, parse_version
 from ..._errors import NodefitError, did_you_mean
 from ..._kube.client import Kube
 from ..._kube.nodes import read_nodes, region_of
@@ -68,7 +68,8 @@ class Setting:
         """Of Cluster Autoscaler, if that is the purpose."""
         if self.options.purpose == "scale":
             return None
-        version = self.options.kubernetes_version or parse_version(self._cluster_version())
+        given = self.options.kubernetes_version
+        version = parse_kubernetes_version(given) if given else parse_version(self._cluster_version())
         return release_for(version) or version
 
     @cached_property
