@@ -22,6 +22,8 @@ class AwsError(NodefitError):
         super().__init__(message)
         self.code = code
         self.denied = code in _DENIED
+        # AWS understood the request, and its answer is that there is no such thing or that it cannot be done.
+        self.is_answer = "NotFound" in code or code.startswith(("Invalid", "Validation"))
 
 
 class Aws:
@@ -33,10 +35,12 @@ class Aws:
         if connection.profile and (connection.access_key or connection.secret_key):
             raise NodefitError("An AWS profile and access keys are both given. Keep one of them.")
         self.region = region
+        # Every call that failed, even if its caller could do without the answer.
+        self.failures: list[AwsError] = []
         self._connection = connection
         self._clients: dict[tuple[str, str, bool], Any] = {}
         self._lock = threading.Lock()
-        with _translating("a session"):
+        with self._translating("a session"):
             self._session = boto3.Session(
                 aws_access_key_id=connection.access_key,
                 aws_secret_access_key=connection.secret_key,
@@ -47,7 +51,7 @@ class Aws:
 
     def call(self, action: str, *, once: bool = False, region: str = "", **parameters: Any) -> Any:
         """`action` is like autoscaling:SetDesiredCapacity. With `once` it is never resent."""
-        with _translating(action):
+        with self._translating(action):
             client, method = self._operation(action, region, once)
             return getattr(client, method)(**parameters)
 
@@ -62,13 +66,13 @@ class Aws:
 
     def items(self, action: str, key: str, *, region: str = "", **parameters: Any) -> list[Any]:
         """What all pages hold under `key`."""
-        with _translating(action):
+        with self._translating(action):
             client, method = self._operation(action, region, once=False)
             return [item for page in client.get_paginator(method).paginate(**parameters) for item in page.get(key, ())]
 
     def endpoint(self, action: str, *, once: bool = False, region: str = "") -> str:
         """The URL that `call` would use."""
-        with _translating(action):
+        with self._translating(action):
             return str(self._operation(action, region, once)[0].meta.endpoint_url)
 
     def _operation(self, action: str, region: str, once: bool) -> tuple[Any, str]:
@@ -101,19 +105,24 @@ class Aws:
         except (TypeError, ValueError) as error:
             raise NodefitError(f"Cannot set up the AWS client: {error}. Check endpoint_url and aws_config.") from error
 
+    @contextmanager
+    def _translating(self, action: str) -> Iterator[None]:
+        from botocore.exceptions import BotoCoreError, ClientError
+        from botocore.parsers import ResponseParserError
 
-@contextmanager
-def _translating(action: str) -> Iterator[None]:
-    from botocore.exceptions import BotoCoreError, ClientError
-    from botocore.parsers import ResponseParserError
+        try:
+            yield
+        except (BotoCoreError, ClientError, ResponseParserError) as error:
+            failure = _refusal(action, error) if isinstance(error, ClientError) else _silence(action, error)
+            self.failures.append(failure)
+            raise failure from error
 
-    try:
-        yield
-    except ClientError as error:
-        code, message = (error.response["Error"].get(key) or "" for key in ("Code", "Message"))
-        remedy = f" Allow {action} in the caller's IAM policy." if code in _DENIED else ""
-        raise AwsError(f"AWS refused {action} ({code}): {message.rstrip('.')}.{remedy}", code) from error
-    except (BotoCoreError, ResponseParserError) as error:
-        raise AwsError(
-            f"Cannot reach AWS for {action}: {error}. Check the credentials, the region and the network."
-        ) from error
+
+def _refusal(action: str, error: Any) -> AwsError:
+    code, message = (error.response["Error"].get(key) or "" for key in ("Code", "Message"))
+    remedy = f" Allow {action} in the caller's IAM policy." if code in _DENIED else ""
+    return AwsError(f"AWS refused {action} ({code}): {message.rstrip('.')}.{remedy}", code)
+
+
+def _silence(action: str, error: Exception) -> AwsError:
+    return AwsError(f"Cannot reach AWS for {action}: {error}. Check the credentials, the region and the network.")

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from email.utils import parsedate_to_datetime
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
@@ -46,6 +47,15 @@ class Kube:
         self.host: str = self._settings.host.rstrip("/")
         self._pool = _connection_pool(self._settings, connection)
         self._clock_offset: float | None = None
+
+    @cached_property
+    def version(self) -> str:
+        """As the server prints it, like v1.31.2-eks-7f9249a."""
+        return str(self.get("/version")["gitVersion"])
+
+    @property
+    def minor(self) -> int:
+        return int(self.version.split(".")[1])
 
     def now(self) -> float:
         """The API server's time, to a second, so that a skewed local clock can neither steal a lock nor end a timer."""

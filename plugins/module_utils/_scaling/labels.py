@@ -19,7 +19,9 @@ CONTROL_PLANE_LABELS = ("node-role.kubernetes.io/control-plane", "node-role.kube
 # Not a legal label, so a requirement on the node's name can stand among those on its labels.
 NODE_NAME = "(name)"
 
+# Ours: the first closes a node that is being drained, the second steers its pods past the nodes that go next.
 REMOVAL_TAINT = "nodefit.io/removing"
+UNNEEDED_TAINT = "nodefit.io/unneeded"
 
 
 class Requirement(Struct, frozen=True):
@@ -39,9 +41,18 @@ class Requirement(Struct, frozen=True):
             return False
         return difference > 0 if self.operator == "Gt" else difference < 0
 
+    def __str__(self) -> str:
+        key = "name" if self.key == NODE_NAME else self.key
+        if self.operator == "In" and len(self.values) == 1:
+            return f"{key}={self.values[0]}"
+        return f"{key} {self.operator} {','.join(self.values)}".rstrip()
+
 
 # All of its requirements must hold, so an empty one matches everything.
 Selector = tuple[Requirement, ...]
+# One of them must match, so none matches nothing.
+Alternatives = tuple[Selector, ...]
+ANYWHERE: Alternatives = ((),)
 
 
 def matches(selector: Selector | None, labels: Mapping[str, str]) -> bool:

@@ -1,0 +1,48 @@
+"""A group's launches and refreshes, and the only two writes that change its size."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from .batches import batches
+from .client import Aws
+
+_REFRESHING = ("Pending", "InProgress", "Baking", "Cancelling", "RollbackInProgress")
+_MOST_FILTER_VALUES = 200
+
+
+def launch_times(aws: Aws, instance_ids: Iterable[str]) -> dict[str, float]:
+    """Asked for by a filter, because one unknown ID would fail the whole call."""
+    filters = ([{"Name": "instance-id", "Values": list(batch)}] for batch in batches(instance_ids, _MOST_FILTER_VALUES))
+    return {
+        instance["InstanceId"]: instance["LaunchTime"].timestamp()
+        for each in filters
+        for reservation in aws.items("ec2:DescribeInstances", "Reservations", Filters=each)
+        for instance in reservation["Instances"]
+    }
+
+
+def launch_failure(aws: Aws, group: str, since: float = 0) -> str:
+    """AWS's message, if the group's last launch was after `since` and failed."""
+    activities = aws.call("autoscaling:DescribeScalingActivities", AutoScalingGroupName=group, MaxRecords=20)
+    launches = (each for each in activities["Activities"] if not each.get("Description", "").startswith("Terminating"))
+    last = max(launches, key=lambda each: each["StartTime"], default=None)
+    if last and last["StatusCode"] in ("Failed", "Cancelled") and last["StartTime"].timestamp() >= since:
+        return str(last.get("StatusMessage") or last["StatusCode"])
+    return ""
+
+
+def is_refreshing(aws: Aws, group: str) -> bool:
+    refreshes = aws.call("autoscaling:DescribeInstanceRefreshes", AutoScalingGroupName=group, MaxRecords=10)
+    return any(each["Status"] in _REFRESHING for each in refreshes["InstanceRefreshes"])
+
+
+def set_desired(aws: Aws, group: str, desired: int) -> None:
+    """Only ever upwards: a lower value would let AWS choose a node to kill."""
+    aws.call("autoscaling:SetDesiredCapacity", AutoScalingGroupName=group, DesiredCapacity=desired, HonorCooldown=False)
+
+
+def terminate(aws: Aws, instance_id: str) -> None:
+    """Sent once, since a repeat may lower the group's size again."""
+    action = "autoscaling:TerminateInstanceInAutoScalingGroup"
+    aws.call(action, once=True, InstanceId=instance_id, ShouldDecrementDesiredCapacity=True)

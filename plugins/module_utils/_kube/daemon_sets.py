@@ -1,0 +1,92 @@
+"""Reads DaemonSets, as the pods that they would put on a new node."""
+
+from __future__ import annotations
+
+from .._libraries import field
+from .._scaling.labels import Toleration
+from .._scaling.pods import Shape
+from .client import Kube
+from .pod_specs import PodSpec, Requirements
+from .pods import Owner, PodMetadata, WirePod, shape_of
+from .wire import Metadata, Wire
+
+
+class _Template(Wire):
+    spec: PodSpec
+    metadata: PodMetadata = field(default_factory=PodMetadata)
+
+
+class _Spec(Wire):
+    template: _Template
+
+
+class _DaemonSet(Wire):
+    metadata: Metadata
+    spec: _Spec
+
+
+class _Limit(Wire):
+    type: str = ""
+    default_request: dict[str, str] = field(default_factory=dict)
+
+
+class _Limits(Wire):
+    limits: tuple[_Limit, ...] = ()
+
+
+class _LimitRange(Wire):
+    metadata: Metadata
+    spec: _Limits
+
+
+class _Overhead(Wire):
+    pod_fixed: dict[str, str] | None = None
+
+
+class _Scheduling(Wire):
+    node_selector: dict[str, str] = field(default_factory=dict)
+    tolerations: tuple[Toleration, ...] = ()
+
+
+class _RuntimeClass(Wire):
+    metadata: Metadata
+    overhead: _Overhead = field(default_factory=_Overhead)
+    scheduling: _Scheduling = field(default_factory=_Scheduling)
+
+
+def read_daemon_sets(kube: Kube) -> list[Shape]:
+    """A template has not been through admission, so the defaults that a pod would get there are added here."""
+    daemon_sets = [
+        each for each in kube.items("/apis/apps/v1/daemonsets", _DaemonSet) if not each.metadata.deletion_timestamp
+    ]
+    if not daemon_sets:
+        return []
+    default_requests = {
+        each.metadata.namespace: limit.default_request
+        for each in kube.items("/api/v1/limitranges", _LimitRange)
+        for limit in each.spec.limits
+        if limit.type == "Container"
+    }
+    runtime_classes = {}
+    if any(each.spec.template.spec.runtime_class_name for each in daemon_sets):
+        path = f"/apis/node.k8s.io/{'v1' if kube.minor >= 20 else 'v1beta1'}/runtimeclasses"
+        runtime_classes = {each.metadata.name: each for each in kube.items(path, _RuntimeClass)}
+    shapes = []
+    for each in daemon_sets:
+        metadata, spec = each.spec.template.metadata, each.spec.template.spec
+        metadata.namespace = each.metadata.namespace
+        metadata.owner_references = (Owner(kind="DaemonSet", name=each.metadata.name, controller=True),)
+        spec.volumes = []
+        _admit(spec, default_requests.get(metadata.namespace, {}), runtime_classes.get(spec.runtime_class_name))
+        shapes.append(shape_of(WirePod(metadata=metadata, spec=spec)))
+    return shapes
+
+
+def _admit(spec: PodSpec, default_requests: dict[str, str], runtime_class: _RuntimeClass | None) -> None:
+    for container in (*spec.containers, *spec.init_containers):
+        asked = container.resources or Requirements()
+        container.resources = Requirements(requests=default_requests | asked.limits | asked.requests)
+    if runtime_class:
+        spec.overhead = runtime_class.overhead.pod_fixed
+        spec.node_selector = (spec.node_selector or {}) | runtime_class.scheduling.node_selector
+        spec.tolerations += runtime_class.scheduling.tolerations

@@ -1,0 +1,83 @@
+"""The Lease that lets one pass write at a time."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import socket
+import threading
+from contextlib import suppress
+from datetime import datetime, timezone
+from typing import Any
+
+from .._errors import NodefitError
+from .client import Kube, KubeError, tolerating
+
+NAME = "nodefit"
+_DURATION, _RENEW_EVERY = 40, 8
+
+
+class Lease:
+    def __init__(self, kube: Kube, namespace: str) -> None:
+        self._kube = kube
+        self._collection = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
+        self._path = f"{self._collection}/{NAME}"
+        self._identity = f"{socket.gethostname()}/{os.getpid()}/{secrets.token_hex(3)}"
+        self._released = threading.Event()
+
+    def acquire(self) -> str:
+        """Takes the lock and keeps it renewed, or returns who holds it."""
+        lease = self._kube.find(self._path)
+        if holder := holder_of(lease, self._kube.now()):
+            return holder
+        spec = {"holderIdentity": self._identity, "leaseDurationSeconds": _DURATION, "renewTime": self._now()}
+        try:
+            if lease:
+                self._kube.replace(self._path, {**lease, "spec": spec})
+            else:
+                self._kube.create(self._collection, {"metadata": {"name": NAME}, "spec": spec})
+        except KubeError as error:
+            if error.status != 409:
+                raise
+            # Another pass was quicker, or this is the retry of a write whose reply was lost.
+            if (holder := self._kube.get(self._path)["spec"].get("holderIdentity")) != self._identity:
+                return holder or "another pass"
+        threading.Thread(target=self._keep, daemon=True).start()
+        return ""
+
+    def confirm(self) -> None:
+        """Called before each round of writes."""
+        with tolerating(404, 422):
+            return self._set("renewTime", self._now())
+        raise NodefitError("This pass lost its lock, so it stopped. The next pass finishes its work.")
+
+    def release(self, *, quietly: bool = False) -> None:
+        """With `quietly`, the server is not told, and the lock runs out by itself."""
+        self._released.set()
+        if not quietly:
+            with suppress(KubeError):
+                self._set("holderIdentity", "")
+
+    def _keep(self) -> None:
+        while not self._released.wait(_RENEW_EVERY):
+            with suppress(NodefitError):
+                self.confirm()
+
+    def _set(self, key: str, value: str) -> None:
+        operations = [
+            {"op": "test", "path": "/spec/holderIdentity", "value": self._identity},
+            {"op": "replace", "path": f"/spec/{key}", "value": value},
+        ]
+        self._kube.patch(self._path, operations, "application/json-patch+json")
+
+    def _now(self) -> str:
+        return f"{datetime.fromtimestamp(self._kube.now(), timezone.utc):%Y-%m-%dT%H:%M:%S.%fZ}"
+
+
+def holder_of(lease: dict[str, Any] | None, now: float) -> str:
+    """Nobody, if the lease has run out."""
+    spec = (lease or {}).get("spec", {})
+    if not spec.get("renewTime"):
+        return ""
+    renewed = datetime.fromisoformat(spec["renewTime"].replace("Z", "+00:00")).timestamp()
+    return str(spec.get("holderIdentity", "")) if now < renewed + spec.get("leaseDurationSeconds", _DURATION) else ""

@@ -1,0 +1,188 @@
+"""Reads pods, working out each distinct shape only once."""
+
+from __future__ import annotations
+
+from collections import Counter
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from .._errors import NodefitError
+from .._libraries import field, msgspec
+from .._scaling.pods import Pod, Shape
+from .._units import parse_duration
+from . import pod_specs
+from .client import Kube
+from .pod_specs import Affinity, PodSpec, Requirements
+from .wire import Wire, resources, seconds
+
+_AUTOSCALER = "cluster-autoscaler.kubernetes.io/"
+_DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
+_UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
+
+
+class _Annotations(Wire):
+    safe_to_evict: str = field(default="", name=_AUTOSCALER + "safe-to-evict")
+    evictable_volumes: str = field(default="", name=_AUTOSCALER + "safe-to-evict-local-volumes")
+    daemon: str = field(default="", name=_AUTOSCALER + "daemonset-pod")
+    evict_daemon: str = field(default="", name=_AUTOSCALER + "enable-ds-eviction")
+    scale_up_delay: str = field(default="", name=_AUTOSCALER + "pod-scale-up-delay")
+    do_not_disrupt: str = field(default="", name=_DO_NOT_DISRUPT)
+    mirror: str | None = field(default=None, name="kubernetes.io/config.mirror")
+
+
+class Owner(Wire):
+    api_version: str = ""
+    kind: str = ""
+    name: str = ""
+    controller: bool = False
+
+
+class PodMetadata(Wire):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    labels: dict[str, str] = field(default_factory=dict)
+    annotations: _Annotations | None = None
+    owner_references: tuple[Owner, ...] = ()
+    creation_timestamp: datetime | None = None
+    deletion_timestamp: datetime | None = None
+
+
+class _Condition(Wire):
+    reason: str = ""
+
+
+class _ContainerStatus(Wire):
+    name: str = ""
+    allocated_resources: dict[str, str] | None = None
+    resources: Requirements | None = None
+
+
+class _Status(Wire):
+    conditions: tuple[_Condition, ...] = ()
+    nominated_node_name: str = ""
+    container_statuses: tuple[_ContainerStatus, ...] = ()
+    init_container_statuses: tuple[_ContainerStatus, ...] = ()
+
+
+class WirePod(Wire):
+    metadata: PodMetadata
+    spec: PodSpec
+    status: _Status = field(default_factory=_Status)
+
+
+class PodReader:
+    def __init__(self, kube: Kube) -> None:
+        self._kube = kube
+        self._shapes: dict[bytes, Shape] = {}
+        self._encode = msgspec.msgpack.Encoder().encode
+        self.images: dict[Shape, list[str]] = {}
+
+    def read(self, node: str = "") -> list[Pod]:
+        fields = _UNFINISHED + (f",spec.nodeName={node}" if node else "")
+        return [self._pod(wire) for wire in self._kube.items("/api/v1/pods", WirePod, fieldSelector=fields)]
+
+    def _pod(self, wire: WirePod) -> Pod:
+        """The hot path of a pass. It blanks what differs between replicas, and what is left names the shape."""
+        metadata, spec, status = wire.metadata, wire.spec, wire.status
+        node, spec.node_name = spec.node_name, ""
+        spec.volumes = [volume for volume in spec.volumes if not volume.projected]
+        if node and spec.affinity and metadata.owner_references and metadata.owner_references[0].kind == "DaemonSet":
+            spec.affinity.node_affinity = None
+        key = self._encode(
+            (
+                spec,
+                metadata.namespace,
+                metadata.labels,
+                metadata.annotations,
+                metadata.owner_references,
+                status.container_statuses,
+                status.init_container_statuses,
+                any(volume.ephemeral for volume in spec.volumes) and metadata.name,
+            )
+        )
+        shape = self._shapes.get(key)
+        if shape is None:
+            shape = self._shapes[key] = shape_of(wire)
+            self.images[shape] = [container.image for container in spec.containers]
+        return Pod(
+            metadata.name,
+            shape,
+            metadata.uid,
+            seconds(metadata.creation_timestamp),
+            node or status.nominated_node_name,
+            "bound" if node else _unbound_state(wire),
+            seconds(metadata.deletion_timestamp),
+        )
+
+
+def shape_of(wire: WirePod) -> Shape:
+    metadata, spec = wire.metadata, wire.spec
+    namespace, affinity = metadata.namespace, spec.affinity or Affinity()
+    owner = next((each for each in metadata.owner_references if each.controller), Owner())
+    group = owner.api_version.rpartition("/")[0]
+    # A custom controller may call itself a Job or a StatefulSet.
+    kind = owner.kind if group in ("", "apps", "batch", "extensions") else f"{owner.kind}.{group}"
+    granted = {
+        each.name: dict(
+            Counter(resources(each.allocated_resources or {}))
+            | Counter(resources(each.resources.requests if each.resources else {}))
+        )
+        for each in (*wire.status.container_statuses, *wire.status.init_container_statuses)
+    }
+    claims = (
+        volume.persistent_volume_claim.claim_name
+        if volume.persistent_volume_claim
+        else f"{metadata.name}-{volume.name}"
+        for volume in spec.volumes
+        if volume.persistent_volume_claim or volume.ephemeral
+    )
+    return Shape(
+        namespace=namespace,
+        requests=pod_specs.requests(spec, granted),
+        labels=metadata.labels,
+        priority=spec.priority,
+        node_terms=pod_specs.node_terms(spec),
+        tolerations=spec.tolerations,
+        host_ports=pod_specs.host_ports(spec),
+        affinity=pod_specs.pod_terms(affinity.pod_affinity, namespace),
+        anti_affinity=pod_specs.pod_terms(affinity.pod_anti_affinity, namespace),
+        spread=tuple(pod_specs.spreads(spec, namespace, metadata.labels)),
+        claims=tuple(dict.fromkeys(f"{namespace}/{claim}" for claim in claims)),
+        unmodelled=pod_specs.unmodelled(spec),
+        custom_scheduler="" if spec.scheduler_name == "default-scheduler" else spec.scheduler_name,
+        owner_kind=kind,
+        owner_name=owner.name,
+        **_wishes(metadata.annotations or _Annotations(), spec, kind),
+    )
+
+
+def _wishes(annotations: _Annotations, spec: PodSpec, owner_kind: str) -> dict[str, Any]:
+    """What the pod's annotations say about moving it. A protection counts in any letter case."""
+    daemon = owner_kind in ("DaemonSet", "Node") or annotations.daemon == "true" or annotations.mirror is not None
+    protected_by = ""
+    if annotations.do_not_disrupt.lower() not in ("", "false"):
+        protected_by = f"{_DO_NOT_DISRUPT}={annotations.do_not_disrupt}"
+    elif not daemon and annotations.safe_to_evict.strip().lower() in ("false", "on-completion"):
+        protected_by = f"{_AUTOSCALER}safe-to-evict={annotations.safe_to_evict}"
+    evictable = {name.strip() for name in annotations.evictable_volumes.split(",")}
+    delay = 0.0
+    with suppress(NodefitError):  # one pod's typo must not stop a pass
+        delay = parse_duration(annotations.scale_up_delay) if annotations.scale_up_delay else 0
+    return {
+        "daemon": daemon,
+        "evicted": not daemon or annotations.evict_daemon == "true",
+        "safe_to_evict": annotations.safe_to_evict == "true",
+        "protected_by": protected_by,
+        "local_volumes": tuple(each.name for each in spec.volumes if each.is_local and each.name not in evictable),
+        "scale_up_delay": delay,
+    }
+
+
+def _unbound_state(wire: WirePod) -> Any:
+    if wire.spec.scheduling_gates:
+        return "gated"
+    if wire.status.nominated_node_name:
+        return "nominated"
+    return "unschedulable" if any(each.reason == "Unschedulable" for each in wire.status.conditions) else "untried"

@@ -1,0 +1,126 @@
+"""A plan as the plain data that the module and the command return."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from .labels import ZONE
+from .managed import ManagedGroup
+from .planner import Plan
+from .verdicts import Drain
+
+_PODS_SHOWN = 10
+
+
+def result(plan: Plan) -> dict[str, Any]:
+    """Carrying a plan out corrects it, so this serves both for what would be done and for what was."""
+    removed = [drain for drain in plan.drains if plan.verdicts[drain.node].action == "remove"]
+    groups = [_group(plan, group, removed) for group in plan.fleet.groups]
+    actions = Counter(verdict.action for verdict in plan.verdicts.values())
+    bought = sum(group.price * plan.purchases[group.name] for group in plan.fleet.groups)
+    change = bought - sum(drain.member.price for drain in removed)
+    summary = {
+        "nodes": len(plan.snapshot.nodes),
+        "nodes_bought": sum(plan.purchases.values()),
+        "nodes_removed": actions["remove"],
+        "nodes_draining": actions["drain"],
+        "nodes_reopened": actions["reopen"],
+        "pods_evicted": sum(len(drain.evictions) for drain in plan.drains),
+        "pods_pending": sum(pod.state != "bound" for pod in plan.snapshot.pods),
+        "pods_unplaceable": sum(pod.state != "spare" for waiting in plan.waiting for pod in waiting.pods),
+    }
+    changes = list(_changes(plan, groups))
+    sizes = {key: {group["name"]: group[key] for group in groups} for key in ("before", "after")}
+    return {
+        "changed": bool(changes),
+        "msg": _message(summary),
+        "summary": summary,
+        "changes": changes,
+        "cost": {"before": round(plan.cost, 4), "after": round(plan.cost + change, 4), "change": round(change, 4)},
+        "groups": groups,
+        "pending": [
+            {
+                "workload": waiting.pods[0].workload,
+                "count": len(waiting.pods),
+                "pods": [str(pod) for pod in waiting.pods[:_PODS_SHOWN]],
+                "reason": waiting.reason,
+                "reasons": waiting.by_group,
+            }
+            for waiting in plan.waiting
+        ],
+        "nodes": list(_nodes(plan)),
+        "diff": sizes,
+        "warnings": plan.warnings,
+    }
+
+
+def idle_result(message: str, **details: Any) -> dict[str, Any]:
+    """For a pass that never got as far as a plan."""
+    lists: dict[str, list[Any]] = {key: [] for key in ("changes", "groups", "pending", "nodes", "warnings")}
+    return {"changed": False, "msg": message, "summary": {}, "cost": {}, **lists, **details}
+
+
+def _group(plan: Plan, managed: ManagedGroup, removed: list[Drain]) -> dict[str, Any]:
+    group = managed.group
+    given_back = sum(drain.instance.weight for drain in removed if drain.member.group is managed)
+    return {
+        "name": group.name,
+        "before": group.desired,
+        "after": group.desired + plan.purchases[group.name] * managed.weight - given_back,
+        "min": managed.min_size,
+        "max": managed.max_size,
+        "zones": list(group.zones),
+        "instance_types": [machine.type for machine in group.launch.machines] if group.launch else [],
+        "price": round(managed.price, 4),
+        "price_source": managed.price_source,
+        "problem": managed.problem,
+    }
+
+
+def _nodes(plan: Plan) -> Iterator[dict[str, Any]]:
+    evictions = {drain.node: drain.evictions for drain in plan.drains}
+    usage = plan.usage.round(3).T.tolist()
+    for index, node in enumerate(plan.snapshot.nodes):
+        member, verdict = plan.fleet.members.get(index), plan.verdicts[node.name]
+        yield {
+            "name": node.name,
+            "group": member.group.name if member else "",
+            "zone": member.zone if member else node.labels.get(ZONE, ""),
+            "instance_id": node.instance_id,
+            "usage": dict(zip(("cpu", "memory", "pods"), usage[index], strict=True)),
+            "action": verdict.action,
+            "code": verdict.code,
+            "reason": verdict.reason,
+            "remedy": verdict.remedy,
+            "evictions": [{"pod": str(pod), "destination": to} for pod, to in evictions.get(node.name, {}).items()],
+        }
+
+
+def _changes(plan: Plan, groups: list[dict[str, Any]]) -> Iterator[str]:
+    for group in groups:
+        if count := plan.purchases[group["name"]]:
+            yield f"buy {_counted(count, 'node')} in {group['name']}: size {group['before']} to {group['after']}"
+    for name, verdict in sorted(plan.verdicts.items()):
+        if verdict.action != "keep":
+            yield f"{verdict.action} {name}: {verdict.reason}"
+
+
+def _message(summary: dict[str, int]) -> str:
+    parts = [
+        f"{_counted(summary[key], noun)} {outcome}"
+        for key, noun, outcome in (
+            ("nodes_bought", "node", "added"),
+            ("nodes_removed", "node", "removed"),
+            ("nodes_draining", "node", "draining"),
+            ("nodes_reopened", "node", "reopened"),
+            ("pods_unplaceable", "pod", "left pending"),
+        )
+        if summary[key]
+    ]
+    return f"{', '.join(parts) or 'Nothing to do'}."
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

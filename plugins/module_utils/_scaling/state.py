@@ -1,0 +1,82 @@
+"""What one pass leaves for the next. Times are the API server's, in seconds since the epoch."""
+
+from __future__ import annotations
+
+from .._libraries import Struct, field
+from .nodes import Node
+
+FORMAT = 1
+
+# Millicores and bytes that all workload pods request.
+Load = tuple[int, int]
+
+
+class Removal(Struct, omit_defaults=True):
+    """A node that is closed to new pods, on its way out."""
+
+    instance_id: str
+    # When its drain began or last evicted a pod; 0 while it waits its turn.
+    progressed: float = 0
+    # When the instance's termination was about to be sent, and whether it is known to have taken effect.
+    sent: float = 0
+    done: bool = False
+
+
+class Purchase(Struct, frozen=True):
+    at: float
+    # Desired capacity by group.
+    sizes: dict[str, int]
+    # How many pods of each demand it is for.
+    demands: dict[str, int]
+
+
+class Unfilled(Struct, frozen=True):
+    """Since when a group has been short of its desired capacity without launching anything."""
+
+    since: float
+    launched: int
+
+
+class Backoff(Struct, frozen=True):
+    until: float
+    strikes: int
+    reason: str
+    # The failures that it already counts.
+    causes: tuple[str, ...]
+    launch_key: str
+
+
+class Seen(Struct, frozen=True):
+    """What a group's nodes were like, which holds for as long as it launches the same thing."""
+
+    launch_key: str
+    node: Node
+
+
+class State(Struct, omit_defaults=True):
+    last_pass: float = 0
+    # The time between the last two passes.
+    interval: float = 0
+    purchase: Purchase | None = None
+    # By node.
+    unneeded_since: dict[str, float] = field(default_factory=dict)
+    removals: dict[str, Removal] = field(default_factory=dict)
+    failed_drains: dict[str, tuple[float, str]] = field(default_factory=dict)
+    # By group.
+    unfilled: dict[str, Unfilled] = field(default_factory=dict)
+    backoff: dict[str, Backoff] = field(default_factory=dict)
+    # When AWS last refused to enlarge it.
+    refused: dict[str, float] = field(default_factory=dict)
+    seen: dict[str, Seen] = field(default_factory=dict)
+    # The managed groups, so that one found by its worker nodes stays managed when it is empty.
+    groups: list[str] = field(default_factory=list)
+    # When pods were last evicted, and under what load.
+    shrunk: tuple[float, Load] | None = None
+    # The load under which evicted pods then needed a new node.
+    tight: Load | None = None
+    prices: dict[str, float] = field(default_factory=dict)
+    prices_read: float = 0
+    # The launch keys of the groups that the prices were read for.
+    priced: list[str] = field(default_factory=list)
+    # When each pod got the Event with its current reason.
+    explained: dict[str, float] = field(default_factory=dict)

@@ -1,0 +1,27 @@
+"""What becomes of a node, and why."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from .fleet import Member
+from .groups import Instance
+from .pods import Pod
+
+
+@dataclass(frozen=True)
+class Verdict:
+    code: str
+    reason: str
+    remedy: str = ""
+    action: Literal["keep", "drain", "remove", "reopen"] = "keep"
+
+
+@dataclass(eq=False)
+class Drain:
+    node: str
+    member: Member
+    instance: Instance
+    # The pods to evict, in order, each with the node that it is expected on; empty if it needs none.
+    evictions: dict[Pod, str] = field(default_factory=dict)

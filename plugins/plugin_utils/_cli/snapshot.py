@@ -1,0 +1,41 @@
+"""nodefit snapshot, and planning from its file."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from ...module_utils._documents import read_file
+from ...module_utils._errors import NodefitError
+from ...module_utils._jobs.scale.offline import plan_from, take_snapshot
+from ...module_utils._options.scale import ScaleOptions
+from ...module_utils._scaling.snapshot import dump, parse
+from ...module_utils._units import MIB
+from .flags import add_flags, read_options
+
+_MAX_BYTES = 256 * MIB
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", nargs="?", metavar="FILE", help="Where to save it. Default: standard output.")
+    add_flags(parser, ScaleOptions)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    content = dump(take_snapshot(read_options(ScaleOptions, arguments))) + b"\n"
+    if arguments.file in (None, "-"):
+        sys.stdout.buffer.write(content)
+        return 0
+    try:
+        Path(arguments.file).write_bytes(content)
+    except OSError as error:
+        raise NodefitError(f"Cannot write {arguments.file}: {error.strerror}. Choose another path.") from error
+    return 0
+
+
+def plan_offline(path: str, options: ScaleOptions) -> dict[str, Any]:
+    content = read_file(path, _MAX_BYTES)
+    return plan_from(parse(content.decode(json.detect_encoding(content), errors="replace"), path), options)

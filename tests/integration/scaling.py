@@ -1,0 +1,25 @@
+"""Shorthand for tests that make passes in this process."""
+
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.scale.run import scale
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import ScaleOptions
+
+AT_ONCE = {"scale_down_unneeded_time": "0s", "scale_down_delay_after_add": "0s"}
+
+
+def make_pass(box, *, check=False, **options):
+    return scale(load(ScaleOptions, {"cluster_name": box.cluster_name, **options}), check)
+
+
+def shrink(box, **options):
+    """A pass with no timers."""
+    return make_pass(box, **AT_ONCE | options)
+
+
+def codes(result):
+    return sorted(node["code"] for node in result["nodes"])
+
+
+def our_taints(box):
+    taints = ((node["metadata"]["name"], taint) for node in box.nodes() for taint in node["spec"].get("taints", ()))
+    return {name: taint["effect"] for name, taint in taints if taint["key"].startswith("nodefit.io/")}

@@ -1,0 +1,127 @@
+"""Builds snapshots by hand, and plans from them."""
+
+import itertools
+
+from msgspec.structs import replace
+
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import Policy
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.groups import (
+    Group,
+    Instance,
+    LaunchSpec,
+    Machine,
+)
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.labels import HOSTNAME, equal_to
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.planner import plan
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.pods import Audience, Budget, Pod, Shape
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.result import result
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.snapshot import Snapshot
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.templates import template
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._units import GIB, parse_quantity
+
+START = 1_800_000_000.0
+AT_ONCE = {"scale_down_unneeded_time": "0s", "scale_down_delay_after_add": "0s"}
+
+_VCPUS = {"large": 2, "xlarge": 4, "2xlarge": 8, "4xlarge": 16}
+_MAX_PODS = {"large": 29, "xlarge": 58, "2xlarge": 58, "4xlarge": 234}
+_GIB_PER_VCPU = {"c5": 2, "m5": 4, "r5": 8}
+
+
+def machine(instance_type, **fields):
+    family, size = instance_type.split(".")
+    return Machine(instance_type, _VCPUS[size], _VCPUS[size] * _GIB_PER_VCPU[family] * GIB, _MAX_PODS[size], **fields)
+
+
+def app(name):
+    return Audience(equal_to({"app": name}), ("default",))
+
+
+def shape(name, cpu="100m", memory="128Mi", requests=None, **fields):
+    amounts = {"cpu": parse_quantity("cpu", cpu), "memory": parse_quantity("memory", memory), **(requests or {})}
+    defaults = {"namespace": "default", "labels": {"app": name}, "owner_kind": "ReplicaSet", "owner_name": name}
+    return Shape(requests=amounts, **defaults | fields)
+
+
+class World:
+    def __init__(self):
+        self.snapshot = Snapshot(START)
+        self._numbers = itertools.count(1)
+
+    def group(self, name, instance_type="m5.large", *, nodes=0, min=0, max=100, zones="a", launch=None, **fields):
+        """Returns the names of its nodes. `launch` holds fields of its launch spec."""
+        spec = LaunchSpec(**{"machines": (machine(instance_type),), "disk": 20 * GIB} | (launch or {}))
+        in_zones = tuple(f"us-east-1{letter}" for letter in zones)
+        self.snapshot.groups.append(Group(name, min, max, 0, in_zones, launch=spec, **fields))
+        return [self.node(name) for _ in range(nodes)]
+
+    def find(self, group):
+        return next(each for each in self.snapshot.groups if each.name == group)
+
+    def edit_group(self, name, **fields):
+        self.snapshot.groups = [replace(each, **fields) if each.name == name else each for each in self.snapshot.groups]
+
+    def edit_node(self, name, **fields):
+        self.snapshot.nodes = [replace(each, **fields) if each.name == name else each for each in self.snapshot.nodes]
+
+    def instance(self, name, **fields):
+        """Launches one into the group's emptiest zone, and raises its size to match."""
+        group = self.find(name)
+        zone = min(group.zones, key=lambda zone: sum(each.zone == zone for each in group.instances))
+        kind = group.launch.machines[0]
+        defaults = {"id": f"i-{next(self._numbers):06}", "zone": zone, "type": kind.type, "weight": kind.weight}
+        instance = Instance(**defaults | fields)
+        self.edit_group(name, instances=(*group.instances, instance), desired=group.desired + instance.weight)
+        self.snapshot.launched[instance.id] = self.snapshot.now
+        return instance
+
+    def node(self, group, instance=None, **fields):
+        """Joins the instance, or a new one. The node is a day old unless `created` says otherwise."""
+        instance = instance or self.instance(group)
+        blank, name = template(self.find(group), None, instance.zone), f"node-{instance.id[2:]}"
+        defaults = {
+            "name": name,
+            "labels": blank.labels | {HOSTNAME: name},
+            "provider_id": f"aws:///{instance.zone}/{instance.id}",
+            "created": self.snapshot.now - 86400,
+        }
+        self.snapshot.nodes.append(replace(blank, **defaults | fields))
+        return name
+
+    def pods(self, name, count=1, cpu="100m", memory="128Mi", *, on=None, state=None, **fields):
+        """Pending ones, or else `count` on each of the nodes `on`. Other keywords are fields of their shape."""
+        common = shape(name, cpu, memory, **fields)
+        state = state or ("bound" if on else "unschedulable")
+        numbered = ((next(self._numbers), node) for node in on or [""] for _ in range(count))
+        pods = [
+            Pod(f"{name}-{number}", common, f"uid-{number}", self.snapshot.now, node, state)
+            for number, node in numbered
+        ]
+        self.snapshot.pods += pods
+        return pods
+
+    def daemon_set(self, name, cpu="100m", memory="128Mi", **fields):
+        self.snapshot.daemon_sets.append(
+            shape(name, cpu, memory, owner_kind="DaemonSet", daemon=True, evicted=False, **fields)
+        )
+
+    def budget(self, name, allowed, of=None):
+        self.snapshot.budgets.append(Budget(f"default/{name}", app(of or name), allowed))
+
+    def plan(self, **options):
+        """Keeps the plan's state for the next one, as a pass does, but carries nothing out."""
+        made = plan(self.snapshot, load(Policy, options))
+        self.snapshot = replace(self.snapshot, state=made.state)
+        return made
+
+    def result(self, **options):
+        return result(self.plan(**options))
+
+    def bought(self, **options):
+        return dict(self.plan(**options).purchases)
+
+    def codes(self, **options):
+        return {name: verdict.code for name, verdict in self.plan(**options).verdicts.items()}
+
+    def wait(self, seconds):
+        self.snapshot.now += seconds
