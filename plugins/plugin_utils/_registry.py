@@ -5,7 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from ..module_utils._options.deploy import ClusterInfoOptions, DeployOptions, DeployRoleOptions
+from ..module_utils._options.doctor import DoctorOptions, DoctorRoleOptions
 from ..module_utils._options.iam import IamOptions
+from ..module_utils._options.render import RenderOptions
 from ..module_utils._options.scale import ScaleOptions
 from ..module_utils._options.tags import TagOptions
 
@@ -22,9 +25,19 @@ class Role:
 MODULES: dict[str, Any] = {
     "asg_tags": TagOptions,
     "autoscaler_iam": IamOptions,
+    "cluster_autoscaler": DeployOptions,
+    "cluster_info": ClusterInfoOptions,
+    "doctor_info": DoctorOptions,
     "scale": ScaleOptions,
 }
 
-LOOKUPS: dict[str, Any] = {}
+LOOKUPS: dict[str, Any] = {"render": RenderOptions}
 
-ROLES: dict[str, Role] = {}
+ROLES: dict[str, Role] = {
+    "doctor": Role("Say why the autoscaler is not working", DoctorRoleOptions, ("doctor_info",)),
+    "cluster_autoscaler": Role(
+        "Deploy Cluster Autoscaler, with its tags and its IAM role",
+        DeployRoleOptions,
+        ("asg_tags", "autoscaler_iam", "cluster_autoscaler"),
+    ),
+}

@@ -42,7 +42,7 @@ def read_pods(kube: Kube, install: Install) -> list[dict[str, Any]]:
     return sorted(pods, key=lambda pod: pod["metadata"]["creationTimestamp"], reverse=True)
 
 
-def read_log(kube: Kube, install: Install, pod: dict[str, Any], previous: bool = False) -> str | None:
+def read_log(kube: Kube, install: Install, pod: dict[str, Any], previous: bool = False, seconds: int = 0) -> str | None:
     """The end of the autoscaler's log, or of its last run's. None if there is none, or it cannot be had."""
     path = f"/api/v1/namespaces/{install.namespace}/pods/{pod['metadata']['name']}/log"
     query = {
@@ -50,6 +50,7 @@ def read_log(kube: Kube, install: Install, pod: dict[str, Any], previous: bool =
         "previous": str(previous).lower(),
         "tailLines": _LOG_LINES,
         "limitBytes": _LOG_BYTES,
+        **({"sinceSeconds": seconds} if seconds else {}),
     }
     try:
         return kube.request("GET", path, query=query, retry=False).decode(errors="replace")

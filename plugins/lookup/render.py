@@ -1,0 +1,72 @@
+# Copyright (c) The nodefit maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: render
+short_description: Render Cluster Autoscaler's manifests, RBAC, IAM policies or image
+version_added: 0.1.0
+author: The nodefit maintainers (@nodefit)
+description:
+  - Gives what the deploy playbook would apply, as plain data. It needs no cluster and no cloud.
+  - C(image) and C(rbac) need only O(kubernetes_version). C(iam_policy) also needs O(cluster_name), and C(manifests)
+    on AWS O(region) as well. C(trust_policy) needs O(oidc_issuer) and O(account_id) for IRSA.
+  - With O(azure_client_secret), the manifests hold a Secret. Use O(credentials_secret) to keep it out.
+options:
+  _terms:
+    description: What to render, of C(manifests), C(rbac), C(iam_policy), C(trust_policy) and C(image).
+    type: list
+    elements: str
+    required: true
+extends_documentation_fragment:
+  - nodefit.autoscaler._render
+"""
+
+EXAMPLES = r"""
+- name: Write the manifests for a GitOps repository
+  ansible.builtin.copy:
+    dest: cluster-autoscaler.json
+    mode: "0644"
+    content: "{{ {'apiVersion': 'v1', 'kind': 'List', 'items': manifests} | to_nice_json }}"
+  vars:
+    manifests: >-
+      {{ lookup('nodefit.autoscaler.render', 'manifests',
+                kubernetes_version='1.31', cluster_name='prod', region='eu-west-1') }}
+
+- name: Show the image for a version of Kubernetes
+  ansible.builtin.debug:
+    msg: "{{ lookup('nodefit.autoscaler.render', 'image', kubernetes_version='v1.30.3+k3s1') }}"
+"""
+
+RETURN = r"""
+_raw:
+  description: The objects of C(manifests) and C(rbac), the document of a policy, or the name of the image.
+  type: list
+  elements: raw
+"""
+
+from typing import Any
+
+from ansible.errors import AnsibleLookupError
+from ansible.plugins.lookup import LookupBase
+from ansible.utils.display import Display
+
+from ..module_utils._errors import NodefitError
+from ..module_utils._options.loading import load
+from ..module_utils._options.render import RenderOptions
+from ..plugin_utils._render.terms import plain, render
+
+
+class LookupModule(LookupBase):
+    def run(self, terms: list[str], variables: dict[str, Any] | None = None, **settings: Any) -> list[Any]:
+        results: list[Any] = []
+        try:
+            options = load(RenderOptions, plain(settings))
+            for term in plain(terms) or ["manifests"]:
+                result, warnings = render(str(term), options)
+                results += result if isinstance(result, list) else [result]
+                for warning in warnings:
+                    Display().warning(warning)
+        except NodefitError as error:
+            raise AnsibleLookupError(str(error)) from None
+        return results

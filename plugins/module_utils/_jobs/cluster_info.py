@@ -1,0 +1,80 @@
+"""What a deploy needs to know about a cluster."""
+
+from __future__ import annotations
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any
+
+from .._catalog import marks
+from .._catalog.install import Install
+from .._errors import NodefitError
+from .._kube.client import Kube
+from .._kube.installs import find_installs
+from .._kube.nodes import read_nodes, region_of
+from .._libraries import Raw
+from .._options.deploy import ClusterInfoOptions
+from .._scaling.nodes import Node
+
+_PLATFORM_LABELS = {
+    "eks.amazonaws.com/": "eks",
+    "kops.k8s.io/": "kops",
+    "kubernetes.azure.com/": "aks",
+    "cloud.google.com/gke-": "gke",
+}
+
+
+def cluster_info(options: ClusterInfoOptions, check_mode: bool) -> dict[str, Any]:
+    kube = Kube(options)
+    version = kube.get("/version")["gitVersion"]
+    with ThreadPoolExecutor(2) as pool:
+        installs, pods = pool.submit(find_installs, kube), pool.submit(count_pods, kube)
+        nodes = read_nodes(kube)
+    account = kube.find(f"/api/v1/namespaces/{options.namespace}/serviceaccounts/{options.service_account}")
+    return {
+        "changed": False,
+        "kubernetes_version": version,
+        "platform": _platform(version, nodes),
+        "cloud_providers": sorted({node.provider_id.partition(":")[0] for node in nodes} - {""}),
+        "region": _region(nodes),
+        "environment_region": os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION"),
+        "nodes": len(nodes),
+        "control_plane_nodes": sum(node.is_control_plane for node in nodes),
+        "pods": pods.result(),
+        "role_arn": account["metadata"].get("annotations", {}).get(marks.ROLE_ARN) if account else None,
+        "autoscalers": [_describe(install) for install in installs.result()],
+    }
+
+
+def count_pods(kube: Kube) -> int:
+    """Of every phase. A page of one tells how many remain, so they need not be listed."""
+    page = kube.get("/api/v1/pods", limit=1)
+    if page["metadata"].get("continue") and "remainingItemCount" not in page["metadata"]:
+        return sum(1 for _pod in kube.items("/api/v1/pods", Raw))
+    return len(page.get("items") or ()) + int(page["metadata"].get("remainingItemCount", 0))
+
+
+def _platform(version: str, nodes: list[Node]) -> str:
+    labels = {label for node in nodes for label in node.labels}
+    named = (name for prefix, name in _PLATFORM_LABELS.items() if any(label.startswith(prefix) for label in labels))
+    return "eks" if "-eks-" in version else next(named, "other")
+
+
+def _region(nodes: list[Node]) -> str | None:
+    with suppress(NodefitError):
+        return region_of(nodes)
+    return None
+
+
+def _describe(install: Install) -> dict[str, Any]:
+    pod_metadata = install.workload["spec"].get("template", {}).get("metadata", {})
+    return {
+        "kind": install.kind,
+        "namespace": install.namespace,
+        "name": install.name,
+        "installer": install.installer,
+        "image": install.image,
+        "memory": install.container.get("resources", {}).get("limits", {}).get("memory"),
+        "identity": pod_metadata.get("annotations", {}).get(marks.IDENTITY),
+    }

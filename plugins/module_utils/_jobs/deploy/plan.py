@@ -1,0 +1,94 @@
+"""Works out the changes. The API server checks each one by a dry run, so a bad object stops all before any is made."""
+
+from __future__ import annotations
+
+from concurrent.futures import ThreadPoolExecutor
+
+from ..._catalog import marks
+from ..._catalog.install import Install
+from ..._errors import NodefitError
+from ..._kube.client import Kube, KubeError
+from ..._kube.objects import Manifest, apply, find_labelled, path_of, title_of, with_metadata
+from ..._options.deploy import DeployOptions
+from .changes import Change, comparable
+
+_ADD_ONS = {
+    "ServiceMonitor": "Install the Prometheus Operator, or turn service_monitor off.",
+    "PrometheusRule": "Install the Prometheus Operator, or turn alert_rules off.",
+    "VerticalPodAutoscaler": "Install the Vertical Pod Autoscaler, or turn vertical_pod_autoscaler off.",
+}
+
+
+def plan_rollout(kube: Kube, options: DeployOptions, wanted: list[Manifest], installs: list[Install]) -> list[Change]:
+    """`installs` are those that the new one succeeds. They go just before it starts, so that two never run."""
+    namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": options.namespace}}
+    has_namespace = kube.find(path_of(namespace)) is not None
+    if not options.create_service_account:
+        _require(kube, "service account", options.namespace, options.service_account, "create_service_account")
+    if options.credentials_secret:
+        _require(kube, "secret", options.namespace, options.credentials_secret, "credentials_secret")
+    with ThreadPoolExecutor(8) as pool:
+        planned = list(pool.map(lambda manifest: _plan(kube, manifest, has_namespace, options.adopt), wanted))
+    titles = set(map(title_of, wanted))
+    changes = [] if has_namespace else [Change("Create", namespace, after=namespace)]
+    for manifest, change in zip(wanted, planned, strict=True):
+        if manifest["kind"] == "Deployment":
+            changes += [deletion(each.workload) for each in installs if title_of(each.workload) not in titles]
+        changes += [change] if change else []
+    return changes
+
+
+def plan_pruning(kube: Kube, options: DeployOptions, ours: list[Install], keep: list[Manifest]) -> list[Change]:
+    """The Deployment first, then the reverse of the order of making."""
+    owned = find_labelled(kube, marks.LABELS, {options.namespace, *(each.namespace for each in ours)})
+    kept = set(map(title_of, keep))
+    # Controllers copy labels to what they make, as to a service account's token.
+    made = (each for each in reversed(owned) if not each["metadata"].get("ownerReferences"))
+    unwanted = [each for each in made if title_of(each) not in kept]
+    return [deletion(each) for each in sorted(unwanted, key=lambda each: each["kind"] != "Deployment")]
+
+
+def deletion(live: Manifest) -> Change:
+    return Change("Delete", live, before=live)
+
+
+def _require(kube: Kube, kind: str, namespace: str, name: str, option: str) -> None:
+    if not kube.find(f"/api/v1/namespaces/{namespace}/{kind.replace(' ', '')}s/{name}"):
+        raise NodefitError(f"There is no {kind} {namespace}/{name}. Create it first, or change the option {option}.")
+
+
+def _plan(kube: Kube, manifest: Manifest, has_namespace: bool, adopt: bool) -> Change | None:
+    live = kube.find(path_of(manifest))
+    is_foreign = live is not None and not marks.is_ours(live)
+    if is_foreign and not adopt:
+        alternative = ", or create_service_account to false to use it" * (manifest["kind"] == "ServiceAccount")
+        raise NodefitError(
+            f"{title_of(manifest)} exists, and nodefit did not make it. Set adopt to take it over{alternative}."
+        )
+    # Applying over another's object would keep its extra fields, and some, such as selectors, cannot change.
+    # A service account stays, since others may have added to it and its tokens die with it.
+    if live and not (is_foreign and manifest["kind"] != "ServiceAccount"):
+        after = _dry_run(kube, manifest)
+        return Change("Update", manifest, live, after) if comparable(after) != comparable(live) else None
+    stand_in = {"name": "nodefit-dry-run"} if live else {}
+    if not has_namespace and "namespace" in manifest["metadata"]:
+        stand_in = {"name": "nodefit-dry-run", "namespace": "kube-system"}
+    _dry_run(kube, with_metadata(manifest, **stand_in), title_of(manifest))
+    return Change("Replace" if live else "Create", manifest, live, manifest)
+
+
+def _dry_run(kube: Kube, manifest: Manifest, title: str = "") -> Manifest:
+    try:
+        return apply(kube, manifest, dryRun="All")
+    except KubeError as error:
+        kind = manifest["kind"]
+        if error.status == 404 and kind in _ADD_ONS:
+            raise NodefitError(f"The cluster does not serve the kind {kind}. {_ADD_ONS[kind]}") from error
+        if error.status == 404 and kind.endswith("Binding"):  # its role is yet to be made
+            return manifest
+        if error.status in (400, 422, 500):
+            reason = str(error).partition("): ")[2]
+            raise NodefitError(
+                f"Kubernetes would not accept {title or title_of(manifest)}: {reason} Correct the option behind it."
+            ) from error
+        raise

@@ -1,0 +1,93 @@
+"""Reads and writes whole objects, of the kinds that make up an install."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from .client import APPLY_PATCH, Kube, tolerating
+
+Manifest = dict[str, Any]
+
+FIELD_MANAGER = "nodefit"
+
+_RBAC = "rbac.authorization.k8s.io/v1"
+# With the API versions to try. What an object relies on stands before it.
+_KINDS = {
+    "ServiceAccount": ("v1",),
+    "ClusterRole": (_RBAC,),
+    "ClusterRoleBinding": (_RBAC,),
+    "Role": (_RBAC,),
+    "RoleBinding": (_RBAC,),
+    "Secret": ("v1",),
+    "ConfigMap": ("v1",),
+    "Deployment": ("apps/v1",),
+    "PodDisruptionBudget": ("policy/v1", "policy/v1beta1"),
+    "VerticalPodAutoscaler": ("autoscaling.k8s.io/v1",),
+    "Service": ("v1",),
+    "ServiceMonitor": ("monitoring.coreos.com/v1",),
+    "PrometheusRule": ("monitoring.coreos.com/v1",),
+}
+_SET_BY_SERVER = ("creationTimestamp", "generation", "resourceVersion", "selfLink", "uid")
+
+
+def title_of(manifest: Manifest) -> str:
+    """Such as `Deployment kube-system/cluster-autoscaler`. It is the same in every API version."""
+    metadata = manifest["metadata"]
+    return f"{manifest['kind']} {'/'.join(filter(None, (metadata.get('namespace'), metadata['name'])))}"
+
+
+def path_of(manifest: Manifest) -> str:
+    return f"{_list_path(manifest)}/{manifest['metadata']['name']}"
+
+
+def with_metadata(manifest: Manifest, **fields: Any) -> Manifest:
+    return {**manifest, "metadata": {**manifest["metadata"], **fields}}
+
+
+def as_written(live: Manifest) -> Manifest:
+    """Without what the server adds."""
+    metadata = {key: value for key, value in live["metadata"].items() if key not in _SET_BY_SERVER}
+    return {**{key: value for key, value in live.items() if key != "status"}, "metadata": metadata}
+
+
+def apply(kube: Kube, manifest: Manifest, **query: Any) -> Manifest:
+    """Server-side, taking back any field that someone else has changed."""
+    return dict(kube.patch(path_of(manifest), manifest, APPLY_PATCH, fieldManager=FIELD_MANAGER, force="true", **query))
+
+
+def put_back(kube: Kube, earlier: Manifest) -> None:
+    """Makes an object what it once was, down to who owns each field."""
+    manifest = as_written(earlier)
+    if live := kube.find(path_of(earlier)):
+        # Kubernetes's own kinds take an update without a version, so a busy controller cannot make it conflict.
+        is_custom = earlier["apiVersion"].startswith(("monitoring.", "autoscaling."))
+        version = {"resourceVersion": live["metadata"]["resourceVersion"]} if is_custom else {}
+        kube.replace(path_of(earlier), with_metadata(manifest, **version))
+    else:
+        kube.create(_list_path(earlier), manifest)
+
+
+def find_labelled(kube: Kube, labels: dict[str, str], namespaces: Iterable[str]) -> list[Manifest]:
+    """In those namespaces and outside any."""
+    selector = ",".join(f"{key}={value}" for key, value in labels.items())
+
+    def find(kind: str, namespace: str) -> list[Manifest]:
+        for version in _KINDS[kind]:
+            header = {"apiVersion": version, "kind": kind}
+            # Whoever may not even list an add-on's kind cannot have made such an object.
+            with tolerating(404, *([403] if version.startswith(("monitoring.", "autoscaling.")) else [])):
+                path = _list_path({**header, "metadata": {"namespace": namespace}})
+                return [{**header, **item} for item in kube.items(path, labelSelector=selector)]
+        return []
+
+    lists = [(kind, each) for kind in _KINDS for each in ([""] if kind.startswith("Cluster") else sorted(namespaces))]
+    with ThreadPoolExecutor(8) as pool:
+        return [manifest for found in pool.map(lambda each: find(*each), lists) for manifest in found]
+
+
+def _list_path(manifest: Manifest) -> str:
+    version, namespace = manifest["apiVersion"], manifest["metadata"].get("namespace")
+    scope = f"/namespaces/{namespace}" if namespace else ""
+    return f"/{'apis' if '/' in version else 'api'}/{version}{scope}/{manifest['kind'].lower()}s"

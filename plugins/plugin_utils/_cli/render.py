@@ -1,0 +1,49 @@
+"""nodefit render"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+
+import yaml
+
+from ...module_utils._options.render import RenderOptions
+from .._render.terms import TERMS, render
+from .flags import add_flags, read_options
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "term", nargs="?", default="manifests", choices=TERMS, help="What to print. Default: manifests."
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        choices=("yaml", "json"),
+        help="Default: YAML for objects, and JSON for policies, as AWS wants.",
+    )
+    add_flags(parser, RenderOptions)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    result, warnings = render(arguments.term, read_options(RenderOptions, arguments))
+    sys.stderr.writelines(f"nodefit: warning: {warning}\n" for warning in warnings)
+    if arguments.output == "json" or (isinstance(result, dict) and not arguments.output):
+        sys.stdout.write(json.dumps(result, indent=2) + "\n")
+    elif isinstance(result, str):
+        sys.stdout.write(result + "\n")
+    else:
+        documents = result if isinstance(result, list) else [result]
+        yaml.dump_all(documents, sys.stdout, _Dumper, explicit_start=True, sort_keys=False, width=120)
+    return 0
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        """Kubernetes reads y and n as booleans, and 1e3 and 0o7 as numbers, where PyYAML sees text."""
+        is_ambiguous = data.lower() in ("y", "n") or data.lstrip("+-.")[:1].isdigit()
+        return self.represent_scalar("tag:yaml.org,2002:str", data, '"' if is_ambiguous else None)
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)

@@ -1,0 +1,90 @@
+"""Chooses the release of Cluster Autoscaler, and with it the image."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ...module_utils._catalog import releases
+from ...module_utils._catalog.releases import NEWEST, OLDEST
+from ...module_utils._catalog.versions import (
+    Version,
+    image_version,
+    parse_kubernetes_version,
+    split_image,
+)
+from ...module_utils._errors import NodefitError
+from ...module_utils._options.render import Rendering
+
+
+@dataclass(frozen=True)
+class Release:
+    kubernetes: Version
+    version: Version
+    image: str
+    warnings: tuple[str, ...]
+
+
+def choose_release(options: Rendering, server: Version | None = None) -> Release:
+    """`server` is the version that the cluster reports, if there is a cluster."""
+    wanted = parse_kubernetes_version(options.kubernetes_version) if options.kubernetes_version else server
+    if wanted is None:
+        raise NodefitError('The option kubernetes_version is required. Write it in quotes, like "1.31".')
+    version = _named_version(options) or _matching_version(wanted, options.image)
+    kubernetes = server or wanted
+    if releases.kubernetes_for(version) > kubernetes.base and not options.allow_version_skew:
+        raise NodefitError(
+            f"Cluster Autoscaler {version} is newer than Kubernetes {kubernetes.series}, and can stall on APIs that "
+            "are not served. Leave the version to nodefit, or set allow_version_skew."
+        )
+    return Release(kubernetes, version, _image(options.image, version), tuple(_doubts(version, kubernetes)))
+
+
+def _named_version(options: Rendering) -> Version | None:
+    tagged = image_version(options.image or "")
+    if not options.autoscaler_version:
+        return tagged
+    named = parse_kubernetes_version(options.autoscaler_version)
+    if options.autoscaler_version.count(".") == 1:
+        return releases.release_for(named) or named
+    return named
+
+
+def _matching_version(kubernetes: Version, image: str | None) -> Version:
+    release = releases.release_for(kubernetes)
+    if release and releases.is_supported(kubernetes):
+        return release
+    if image and _is_pinned(image):
+        return kubernetes.base
+    example = releases.image_of(release) if release else f"{releases.REPOSITORY}:v{kubernetes.series}.0"
+    raise NodefitError(
+        f"Kubernetes {kubernetes.series} is outside the versions that nodefit knows, {OLDEST.series} to "
+        f"{NEWEST.series}. Name a Cluster Autoscaler with the option image, like {example}."
+    )
+
+
+def _image(given: str | None, version: Version) -> str:
+    if not given:
+        return releases.image_of(version)
+    if len(given.split()) != 1 or given != given.strip() or "://" in given:
+        raise NodefitError(f"{given!r} is not an image. Write it like {releases.image_of(version)}.")
+    repository, tag = split_image(given)
+    lacks_its_v = repository == releases.REPOSITORY and tag == str(version) and "@" not in given
+    return given if _is_pinned(given) and not lacks_its_v else f"{repository}:v{version}"
+
+
+def _is_pinned(image: str) -> bool:
+    return "@" in image or bool(split_image(image)[1])
+
+
+def _doubts(version: Version, kubernetes: Version) -> Iterator[str]:
+    newest = releases.release_for(version)
+    if not releases.is_supported(version):
+        nearest = NEWEST if version > NEWEST else OLDEST
+        yield f"Cluster Autoscaler {version} is not known to nodefit, so it gets the rules of {nearest.series}."
+    elif fault := releases.known_fault(version):
+        yield f"Avoid Cluster Autoscaler {version}: {fault}. Use {newest}."
+    elif newest and version > newest:
+        yield f"Cluster Autoscaler {version} may not exist: the newest known patch is {newest}."
+    if releases.kubernetes_for(version) != kubernetes.base:
+        yield f"Cluster Autoscaler {version} was not built for Kubernetes {kubernetes.series}."

@@ -1,0 +1,62 @@
+"""What the lookup and the command can render. None of it needs a cluster or a cloud."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from ...module_utils._catalog import iam
+from ...module_utils._catalog.sizing import memory_for
+from ...module_utils._errors import NodefitError, did_you_mean
+from ...module_utils._options.render import RenderOptions
+from .clouds import aws_region
+from .manifests import render_manifests, render_rbac
+from .release import choose_release
+
+TERMS = ("manifests", "rbac", "iam_policy", "trust_policy", "image")
+
+
+def render(term: str, options: RenderOptions) -> tuple[Any, list[str]]:
+    """The result, and warnings."""
+    if term not in TERMS:
+        remedy = did_you_mean(term, TERMS) or f" Use one of {', '.join(TERMS)}."
+        raise NodefitError(f"There is no {term} to render.{remedy}")
+    if term.endswith("_policy") and options.cloud_provider != "aws":
+        raise NodefitError(f"The {term} is for AWS. On {options.cloud_provider}, grant the rights yourself.")
+    region = aws_region(options) if options.region and options.cloud_provider == "aws" else None
+    if term == "trust_policy":
+        return _trust_policy(options, region)
+    release = choose_release(options)
+    result: Any
+    if term == "image":
+        result = release.image
+    elif term == "rbac":
+        result = render_rbac(options, release)
+    elif term == "manifests":
+        memory = options.memory or memory_for(options.node_count, options.pod_count)
+        result = render_manifests(replace(options, memory=memory), release)
+    else:
+        groups = options.groups + [group.name for group in options.node_groups]
+        scope = {"cluster_name": options.cluster_name, "region": region, "account_id": options.account_id}
+        result = iam.permission_policy(release.version, groups=groups, **scope)
+    return result, list(release.warnings)
+
+
+def plain(value: Any) -> Any:
+    """Without Ansible's own kinds of strings, numbers and containers."""
+    return json.loads(json.dumps(value, default=str))
+
+
+def _trust_policy(options: RenderOptions, region: str | None) -> tuple[Any, list[str]]:
+    policy = iam.trust_policy(
+        "irsa" if options.identity == "auto" else options.identity,
+        namespace=options.namespace,
+        service_account=options.service_account,
+        region=region,
+        account_id=options.account_id,
+        oidc_issuer=options.oidc_issuer,
+        audience=options.oidc_audience,
+    )
+    is_incomplete = iam.UNKNOWN_ACCOUNT in str(policy)
+    return policy, [f"Set account_id: until then the policy says {iam.UNKNOWN_ACCOUNT}."] * is_incomplete

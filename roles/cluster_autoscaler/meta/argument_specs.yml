@@ -1,0 +1,301 @@
+---
+# Generated from plugins/module_utils/_options by `make generate`.
+argument_specs:
+  main:
+    short_description: Deploy Cluster Autoscaler, with its tags and its IAM role
+    options:
+      nodefit_cluster_name:
+        description: Name of the cluster, as in its groups' discovery tags. Manifests need it.
+        type: str
+      cluster_autoscaler_state:
+        description: C(absent) removes only what nodefit made.
+        type: str
+        default: present
+        choices:
+          - present
+          - absent
+      nodefit_groups:
+        description: Auto Scaling groups that may be scaled even without the cluster's discovery
+          tag.
+        type: list
+        elements: str
+      cluster_autoscaler_match_tags:
+        description: Also tag the groups that have all of these tags. An empty value matches
+          any.
+        type: dict
+      cluster_autoscaler_node_labels:
+        description: Labels that the groups' nodes have, beyond those that can be found out.
+          Real nodes are not labelled.
+        type: dict
+      cluster_autoscaler_node_taints:
+        description: The same for taints, each like C(dedicated=gpu:NoSchedule).
+        type: list
+        elements: str
+      cluster_autoscaler_node_resources:
+        description: 'The same for allocatable resources, such as C(ephemeral-storage: 50Gi).'
+        type: dict
+      cluster_autoscaler_purge_given:
+        description: Remove the labels, taints and resources that an earlier run was given and
+          this one is not.
+        type: bool
+        default: false
+      cluster_autoscaler_ignore_labels:
+        description: Patterns of node labels that get no tag, such as C(example.com/*). A group
+          holds only 50 tags.
+        type: list
+        elements: str
+      cluster_autoscaler_startup_taints:
+        description: Keys of taints that a new node carries only until it is set up.
+        type: list
+        elements: str
+      cluster_autoscaler_purpose:
+        description: 'Who uses the identity: Cluster Autoscaler, or nodefit''s own pass.'
+        type: str
+        default: cluster_autoscaler
+        choices:
+          - cluster_autoscaler
+          - scale
+      cluster_autoscaler_identity:
+        description: How the autoscaler signs in to AWS. With C(auto), the role chooses IRSA
+          on EKS, and the module keeps what is installed.
+        type: str
+        default: auto
+        choices:
+          - auto
+          - irsa
+          - pod_identity
+          - node_role
+          - secret
+      cluster_autoscaler_namespace:
+        description: Namespace of the autoscaler, its Lease and its status. It is made if it
+          is missing.
+        type: str
+        default: kube-system
+      cluster_autoscaler_service_account:
+        description: Name of the autoscaler's service account.
+        type: str
+        default: cluster-autoscaler
+      cluster_autoscaler_kubernetes_version:
+        description: Version of Kubernetes, in quotes. It chooses the image, the flags and the
+          RBAC. The module asks the cluster.
+        type: str
+      cluster_autoscaler_role_name:
+        description: Name of the role to make, or with C(node_role) of the existing role that
+          gets the policy. Unset, it is derived from the cluster's name and region, or found
+          from the nodes.
+        type: str
+      cluster_autoscaler_permissions_boundary:
+        description: ARN of the role's permissions boundary. Unset, any is left alone.
+        type: str
+      cluster_autoscaler_role_tags:
+        description: Tags for the role. Other tags are left alone.
+        type: dict
+      cluster_autoscaler_oidc_issuer:
+        description: URL of the cluster's OIDC issuer, for IRSA. Unset, EKS is asked.
+        type: str
+      cluster_autoscaler_oidc_audience:
+        description: Audience of the service account's token, for IRSA.
+        type: str
+        default: sts.amazonaws.com
+      cluster_autoscaler_cloud_provider:
+        description: Cloud of the nodes.
+        type: str
+        default: aws
+        choices:
+          - aws
+          - azure
+          - gce
+      nodefit_region:
+        description: AWS region. The module takes it from the nodes' provider IDs, and only
+          then from C(AWS_REGION).
+        type: str
+      cluster_autoscaler_node_groups:
+        description: Fixed groups and their limits, in place of discovery by tags.
+        type: list
+        elements: dict
+        options:
+          name:
+            description: Name of an Auto Scaling group or a scale set. On GCE, the start of
+              instance groups' names, or one's URL.
+            type: str
+            required: true
+          min_size:
+            description: The fewest nodes.
+            type: int
+            required: true
+          max_size:
+            description: The most nodes.
+            type: int
+            required: true
+      cluster_autoscaler_extra_args:
+        description: Flags of Cluster Autoscaler, without dashes in front, checked against its
+          version. A list repeats a flag.
+        type: dict
+      cluster_autoscaler_priorities:
+        description: Patterns of group names by priority, for the priority expander. The highest
+          number wins.
+        type: dict
+      cluster_autoscaler_image:
+        description: Image to run, such as a copy in a private registry. Without a tag, it gets
+          the one that matches the cluster.
+        type: str
+      cluster_autoscaler_autoscaler_version:
+        description: Patch to run, such as C(1.31.2), or the one that C(image) holds.
+        type: str
+      cluster_autoscaler_allow_version_skew:
+        description: Allow a Cluster Autoscaler of a newer minor than the cluster's.
+        type: bool
+        default: false
+      cluster_autoscaler_image_pull_secrets:
+        description: Names of Secrets for the registry.
+        type: list
+        elements: str
+      cluster_autoscaler_role_arn:
+        description: Existing IAM role for IRSA or Pod Identity. With it, no role is made.
+        type: str
+      cluster_autoscaler_credentials_secret:
+        description: Existing Secret whose keys become environment variables, such as C(AWS_ACCESS_KEY_ID)
+          or C(ARM_CLIENT_SECRET).
+        type: str
+      cluster_autoscaler_azure_identity:
+        description: How the autoscaler signs in to Azure. Unset, a service principal if there
+          is a secret, else managed identity.
+        type: str
+        choices:
+          - service_principal
+          - managed_identity
+          - workload_identity
+      cluster_autoscaler_azure_subscription_id:
+        description: Subscription of the scale sets.
+        type: str
+      cluster_autoscaler_azure_resource_group:
+        description: Resource group of the scale sets; on AKS, the node resource group.
+        type: str
+      cluster_autoscaler_azure_tenant_id:
+        description: Tenant of the service principal or the workload identity.
+        type: str
+      cluster_autoscaler_azure_client_id:
+        description: Client ID of the service principal or the identity.
+        type: str
+      cluster_autoscaler_azure_client_secret:
+        description: Secret of the service principal. It goes into a Secret.
+        type: str
+      cluster_autoscaler_gce_service_account:
+        description: Google service account to act as, by Workload Identity.
+        type: str
+      cluster_autoscaler_name:
+        description: Name of the Deployment and the objects around it.
+        type: str
+        default: cluster-autoscaler
+      cluster_autoscaler_create_service_account:
+        description: False uses a service account that exists, and leaves it be.
+        type: bool
+        default: true
+      cluster_autoscaler_replicas:
+        description: Number of pods. One leads, and the others stand by.
+        type: int
+        default: 1
+      cluster_autoscaler_memory:
+        description: Memory request and limit. Unset, it is sized from the nodes and pods.
+        type: str
+      cluster_autoscaler_cpu:
+        description: CPU request. Unset, it grows with the memory. There is no limit.
+        type: str
+      cluster_autoscaler_control_plane:
+        description: Run on a control-plane node. Unset, the module does so if there is one
+          and no placement is given.
+        type: bool
+      cluster_autoscaler_node_selector:
+        description: Labels that the pod's node must have.
+        type: dict
+      cluster_autoscaler_affinity:
+        description: The pod's affinity, as in a pod spec.
+        type: dict
+      cluster_autoscaler_tolerations:
+        description: More tolerations, as in a pod spec.
+        type: list
+        elements: dict
+      cluster_autoscaler_priority_class:
+        description: Priority class of the pod.
+        type: str
+        default: system-cluster-critical
+      cluster_autoscaler_host_network:
+        description: Use the node's network. The restricted profile forbids it.
+        type: bool
+        default: false
+      cluster_autoscaler_host_ca_bundle:
+        description: Path of a CA bundle on the node to trust. The restricted profile forbids
+          it.
+        type: str
+      cluster_autoscaler_labels:
+        description: More labels for every object and the pod.
+        type: dict
+      cluster_autoscaler_pod_annotations:
+        description: More annotations for the pod.
+        type: dict
+      cluster_autoscaler_extra_env:
+        description: More environment variables. Those named like secrets go into a Secret.
+        type: dict
+      cluster_autoscaler_extra_volumes:
+        description: More volumes, as in a pod spec.
+        type: list
+        elements: dict
+      cluster_autoscaler_extra_volume_mounts:
+        description: More volume mounts, as in a container.
+        type: list
+        elements: dict
+      cluster_autoscaler_extra_rules:
+        description: More rules for the ClusterRole.
+        type: list
+        elements: dict
+      cluster_autoscaler_service:
+        description: Make a Service for the metrics.
+        type: bool
+        default: true
+      cluster_autoscaler_service_monitor:
+        description: Make a ServiceMonitor for the Prometheus Operator.
+        type: bool
+        default: false
+      cluster_autoscaler_alert_rules:
+        description: Make a PrometheusRule with alerts on the autoscaler's health.
+        type: bool
+        default: false
+      cluster_autoscaler_vertical_pod_autoscaler:
+        description: Make a VerticalPodAutoscaler for the pod.
+        type: bool
+        default: false
+      cluster_autoscaler_patches:
+        description: A patch for each kind of object, such as C(Deployment). Mappings merge,
+          lists of named items merge by name, other lists are replaced, and null removes a key.
+        type: dict
+      cluster_autoscaler_adopt:
+        description: Replace an autoscaler that something else installed, rather than fail.
+        type: bool
+        default: false
+      cluster_autoscaler_wait:
+        description: Wait until the new pod leads and writes a fresh status.
+        type: bool
+        default: true
+      cluster_autoscaler_wait_timeout:
+        description: How long to wait.
+        type: str
+        default: 5m
+      cluster_autoscaler_rollback:
+        description: If the wait fails, restore the release that worked before.
+        type: bool
+        default: true
+      cluster_autoscaler_manifests:
+        description: 'Internal: the objects that the action plugin rendered.'
+        type: list
+        elements: dict
+      cluster_autoscaler_secret_data:
+        description: 'Internal: the data of the Secret among C(manifests).'
+        type: dict
+      cluster_autoscaler_manage_tags:
+        description: Whether to tag the Auto Scaling groups.
+        type: bool
+        default: true
+      cluster_autoscaler_manage_iam:
+        description: Whether to make the IAM role and policy.
+        type: bool
+        default: true
