@@ -21,6 +21,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.spec i
     options_of,
 )
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._registry import LOOKUPS, MODULES, ROLES, Role
+from tools.troubleshooting import troubleshooting_page
 
 ROOT = Path(__file__).parent.parent
 NOTICE = "Generated from plugins/module_utils/_options by `make generate`."
@@ -41,6 +42,7 @@ def generated_files() -> dict[str, str]:
         files[f"roles/{name}/defaults/main.yml"] = yaml_file(role_defaults(name, role))
     sections = plugins | {f"{name} role": role.own for name, role in ROLES.items() if role.own} | CONNECTIONS
     files["docs/options.md"] = reference(sections)
+    files["docs/troubleshooting.md"] = troubleshooting_page()
     return files
 
 

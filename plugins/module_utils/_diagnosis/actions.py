@@ -6,17 +6,16 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 
+from .._catalog.iam import DESCRIBE_NODEGROUP, WRITES
 from .findings import Finding, finding, some
 
-_WRITES = ("autoscaling:SetDesiredCapacity", "autoscaling:TerminateInstanceInAutoScalingGroup")
 # Without the others it still scales groups that have a node.
-_VITAL = (*_WRITES, "autoscaling:DescribeAutoScalingGroups", "autoscaling:DescribeTags")
+_VITAL = (*WRITES, "autoscaling:DescribeAutoScalingGroups", "autoscaling:DescribeTags")
 
 
 def refused(actions: Mapping[str, str]) -> Iterator[Finding]:
     """Each action comes with its evidence."""
-    statement = json.dumps({"Effect": "Allow", "Action": sorted(actions), "Resource": "*"})
-    advice = [f"Add this to the role's policy: `{statement}`.", *_hints(actions)]
+    advice = list(_advice(actions))
     yield finding(
         "iam-denied",
         actions.values(),
@@ -26,11 +25,16 @@ def refused(actions: Mapping[str, str]) -> Iterator[Finding]:
     )
 
 
-def _hints(actions: Mapping[str, str]) -> Iterator[str]:
+def _advice(actions: Mapping[str, str]) -> Iterator[str]:
     evidence = " ".join(actions.values())
-    if any(action in _WRITES for action in actions):
-        yield "If the action is there already, make the statement's tag condition match the group's tags."
-    if "eks:DescribeNodegroup" in actions:
+    if reads := sorted(actions.keys() - WRITES):
+        yield f"Add this to the role's policy: `{json.dumps({'Effect': 'Allow', 'Action': reads, 'Resource': '*'})}`."
+    if writes := sorted(actions.keys() & WRITES):
+        yield (
+            f"Allow {' and '.join(writes)} on the cluster's groups, as `nodefit render iam_policy` does. If the policy "
+            "has that already, make its tag condition match the group's tags."
+        )
+    if DESCRIBE_NODEGROUP in actions:
         yield (
             "Keep eks:DescribeNodegroup out of any statement with an autoscaling condition key. Without it, empty "
             "managed groups have no labels or taints but those in their node-template tags."

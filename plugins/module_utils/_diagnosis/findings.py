@@ -43,6 +43,11 @@ def finding(
     )
 
 
+def reaches(severity: Severity, threshold: str) -> bool:
+    """Whether it is as grave as the threshold, which may also be `never`."""
+    return threshold in SEVERITIES[SEVERITIES.index(severity) :]
+
+
 def some(names: Iterable[str], limit: int = 3) -> str:
     """Like "a, b, c and 4 more"."""
     listed = list(dict.fromkeys(names))

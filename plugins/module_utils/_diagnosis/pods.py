@@ -54,7 +54,7 @@ def has_just_restarted(pod: dict[str, Any], now: float) -> bool:
 
 
 def timestamp(text: str | None) -> float:
-    return datetime.strptime(text, "%Y-%m-%dT%H:%M:%S%z").timestamp() if text else 0
+    return datetime.fromisoformat(text.replace("Z", "+00:00")).timestamp() if text else 0
 
 
 def _troubles(pod: dict[str, Any], now: float) -> Iterator[tuple[str, str]]:

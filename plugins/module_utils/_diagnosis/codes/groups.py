@@ -40,7 +40,7 @@ GROUPS = {
         "The autoscaler's picture of an empty group's node lacks something that pods ask for.",
         "Tag the Auto Scaling group with `k8s.io/cluster-autoscaler/node-template/` and `label/KEY`, `taint/KEY` or "
         "`resources/NAME`. Propagation at launch does not matter.",
-        ("pod-pending",),
+        ("pod-pending", "pods-waiting"),
     ),
     "instance-type-unknown": Code(
         "critical",
@@ -53,6 +53,11 @@ GROUPS = {
         "critical",
         "The autoscaler cannot work out what a group's node would look like, which can stop all scaling.",
         "Check that the group's launch template and its version exist and name an instance type.",
+    ),
+    "group-uneven": Code(
+        "warning",
+        "A group mixes instance sizes or weights, but the autoscaler plans as if every node were of its first type.",
+        "Give a group only types with the same CPU, memory and GPUs, and no weights.",
     ),
     "az-rebalance": Code(
         "warning",
@@ -144,7 +149,7 @@ SCALING = {
         "No group's node is known to be in the zone of a pod's volume.",
         "Provide a single-zone group in that zone, and tag it with "
         "`k8s.io/cluster-autoscaler/node-template/label/topology.ebs.csi.aws.com/zone`.",
-        ("pod-pending",),
+        ("pod-pending", "pods-waiting"),
     ),
     "pod-pending": Code(
         "warning",

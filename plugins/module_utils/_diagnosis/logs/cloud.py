@@ -19,6 +19,7 @@ _ACTIONS_BY_CONTEXT = {
     "ec2:DescribeLaunchTemplateVersions": "Failed to query launch templ?ate",
     "eks:DescribeNodegroup": "Failed to query the managed nodegroup|from EKS DescribeNodegroup API",
 }
+_ANY_CONTEXT = "|".join(_ACTIONS_BY_CONTEXT.values())
 
 
 def _named_actions(sightings: Sightings) -> Iterator[Finding]:
@@ -114,7 +115,7 @@ _AWS = (
     Rule(
         "iam-denied",
         r"AccessDenied(?:Exception)?: |UnauthorizedOperation: ",
-        unless=rf"authorized to perform:? \w+:|operation error |(?:{'|'.join(_ACTIONS_BY_CONTEXT.values())}).*{_DENIED}",
+        unless=rf"authorized to perform:? \w+:|operation error |(?:{_ANY_CONTEXT}).*{_DENIED}",
     ),
     Rule(
         "region-missing",
@@ -155,8 +156,8 @@ _AZURE = (
         "Keep one of `ARM_USE_MANAGED_IDENTITY_EXTENSION` and `ARM_USE_WORKLOAD_IDENTITY_EXTENSION`.",
     ),
     _azure_setting(
-        r"unsupported VM type: |vmtype \S+ not supported|does not support autodiscovery|deployment(?:Parameters)? not set"
-        r"|azuredeploy\.parameters\.json: no such",
+        r"unsupported VM type: |vmtype \S+ not supported|does not support autodiscovery"
+        r"|deployment(?:Parameters)? not set|azuredeploy\.parameters\.json: no such",
         "The Azure VM type is not supported, or lacks its deployment settings.",
         "Set `ARM_VM_TYPE=vmss`. The type `standard` needs `ARM_DEPLOYMENT` and its parameters file.",
     ),
@@ -169,7 +170,8 @@ _AZURE = (
     Rule(
         "azure-credentials",
         r"AADSTS\d+|Failed to refresh the Token|Identity not found|Multiple user assigned identities"
-        r"|(?:Identity|Secret|Azure|Assertion)Credential(?:: | authentication failed)|InvalidAuthenticationToken|failed to read a file with a federated",
+        r"|(?:Identity|Secret|Azure|Assertion)Credential(?:: | authentication failed)"
+        r"|InvalidAuthenticationToken|failed to read a file with a federated",
     ),
     Rule(
         "azure-denied",

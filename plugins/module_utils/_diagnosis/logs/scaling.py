@@ -107,7 +107,8 @@ _NODES = (
     Rule(
         "instances-unregistered",
         r"Scale-up timed out for node group|failed to register within|Removing \d+ unregistered nodes"
-        r"|skipping removal of \d+ unregistered|Failed to remove (?:\d+ )?unregistered nodes|longUnregistered Nodes \[\w",
+        r"|skipping removal of \d+ unregistered|Failed to remove (?:\d+ )?unregistered nodes"
+        r"|longUnregistered Nodes \[\w",
     ),
     Rule("size-stuck", r"Failed to fix node group sizes|attempt to delete existing nodes"),
     Rule("nodes-unready", r"Cluster is not ready for autoscaling|Cluster is unhealthy|Cluster has no (?:ready )?nodes"),

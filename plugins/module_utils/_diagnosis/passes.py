@@ -1,0 +1,69 @@
+"""Whether scheduled passes of `nodefit scale` still run and succeed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from .._scaling.state import State
+from .._units import format_duration
+from .commands import command
+from .findings import Finding, finding, some
+
+_LEAST_SILENCE = 600
+_LONGEST_PASS = 120
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """A CronJob that makes passes. `failure` tells how its last finished Job failed, if it did."""
+
+    namespace: str
+    name: str
+    suspended: bool
+    failure: tuple[str, ...] = ()
+
+
+def is_recent(state: State, now: float, locked_at: float = 0) -> bool:
+    return now - max(state.last_pass, locked_at) <= max(_LEAST_SILENCE, 3 * state.interval)
+
+
+def stopped(state: State, now: float, is_replaced: bool) -> Iterator[Finding]:
+    """`is_replaced` is whether a Cluster Autoscaler now does the work."""
+    if state.last_pass and not is_recent(state, now):
+        rhythm = f" The one before came {format_duration(state.interval)} earlier." if state.interval else ""
+        evidence = f"The last pass was {format_duration(now - state.last_pass)} ago.{rhythm}"
+        yield finding("passes-stopped", [evidence], severity="info" if is_replaced else None)
+
+
+def unfinished(state: State, locked_at: float, is_locked: bool, now: float) -> Iterator[Finding]:
+    """A pass takes the lock first, and stores its state only once it has read everything and made a plan."""
+    if not is_locked and locked_at - state.last_pass > _LONGEST_PASS and now - locked_at <= _LEAST_SILENCE:
+        last = f"{format_duration(now - state.last_pass)} ago" if state.last_pass else "never"
+        evidence = f"A pass held the lock {format_duration(now - locked_at)} ago, but one last made a plan {last}."
+        fix = "`nodefit scale --dry-run`, with the schedule's options and credentials, shows the error."
+        yield finding("passes-failing", [evidence], fix=fix)
+
+
+def cron_job(schedule: Schedule) -> Iterator[Finding]:
+    name = f"The CronJob {schedule.namespace}/{schedule.name}"
+    if schedule.suspended:
+        patch = ("patch", "cronjob", schedule.name, "-p", '{"spec":{"suspend":false}}')
+        fix = f"Run {command('kubectl', '-n', schedule.namespace, *patch)}."
+        yield finding("passes-stopped", [f"{name} is suspended."], fix=fix)
+    elif schedule.failure:
+        yield finding("passes-failing", schedule.failure, f"{name} fails.")
+
+
+def beside_autoscalers(state: State, now: float, claims: Mapping[str, set[str]], locked_at: float) -> Iterator[Finding]:
+    """`claims` gives each Cluster Autoscaler's groups. Passes that were refused from the first have stored none."""
+    last = max(state.last_pass, locked_at)
+    for install, groups in claims.items():
+        shared = sorted(groups.intersection(state.groups) if state.last_pass else groups)
+        if shared and is_recent(state, now, locked_at):
+            yield finding(
+                "several-autoscalers",
+                [f"{install} manages {some(shared)}.", f"A pass ran {format_duration(now - last)} ago."],
+                f"nodefit scale runs beside {install}, and its passes refuse the groups that they share.",
+                "Remove the Cluster Autoscaler or the schedule, or give each its own groups.",
+            )

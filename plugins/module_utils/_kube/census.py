@@ -1,0 +1,35 @@
+"""Small facts about a cluster, each read as cheaply as the API allows."""
+
+from __future__ import annotations
+
+from .._libraries import Raw
+from .client import Kube
+from .wire import Condition, Wire
+
+
+class _Status(Wire):
+    conditions: tuple[Condition, ...] = ()
+
+
+class _Pod(Wire):
+    status: _Status
+
+
+def count_pods(kube: Kube) -> int:
+    """Of every phase."""
+    page = kube.get("/api/v1/pods", limit=1)
+    if "continue" in page["metadata"] and "remainingItemCount" not in page["metadata"]:
+        return sum(1 for __ in kube.items("/api/v1/pods", Raw))
+    return len(page["items"] or ()) + int(page["metadata"].get("remainingItemCount", 0))
+
+
+def count_finished_pods(kube: Kube) -> int:
+    unfinished = ",".join(f"status.phase!={phase}" for phase in ("Pending", "Running", "Unknown"))
+    return sum(1 for __ in kube.items("/api/v1/pods", Raw, fieldSelector=unfinished))
+
+
+def is_dns_down(kube: Kube) -> bool:
+    """Whether there are cluster DNS pods, none of them ready."""
+    pods = list(kube.items("/api/v1/namespaces/kube-system/pods", _Pod, labelSelector="k8s-app=kube-dns"))
+    conditions = (condition for pod in pods for condition in pod.status.conditions)
+    return bool(pods) and not any(each.type == "Ready" and each.status == "True" for each in conditions)

@@ -1,0 +1,3 @@
+---
+# Generated from plugins/module_utils/_options by `make generate`.
+doctor_fail_on: never

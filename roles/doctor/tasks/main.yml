@@ -1,0 +1,25 @@
+---
+- name: Examine the autoscaler
+  nodefit.autoscaler.doctor_info:
+  module_defaults:
+    nodefit.autoscaler.doctor_info: "{{ lookup('nodefit.autoscaler.module_options', 'doctor_info', prefix='doctor_') }}"
+  register: doctor_result
+
+- name: Report
+  ansible.builtin.debug:
+    msg:
+      summary: "{{ doctor_result.msg }}"
+      findings: "{{ doctor_result.findings }}"
+      not_checked: "{{ doctor_result.not_checked }}"
+
+- name: Fail on grave findings
+  ansible.builtin.fail:
+    msg: "{{ __doctor_grave | map(attribute='summary') | join(' ') }}"
+  when: __doctor_grave | length > 0
+  vars:
+    __doctor_severities:
+      never: []
+      critical: [critical]
+      warning: [critical, warning]
+      info: [critical, warning, info]
+    __doctor_grave: "{{ doctor_result.findings | selectattr('severity', 'in', __doctor_severities[doctor_fail_on]) }}"
