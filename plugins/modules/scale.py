@@ -38,7 +38,7 @@ msg:
   description: The pass in one line.
   returned: always
   type: str
-  sample: Bought 2 nodes.
+  sample: 2 nodes added.
 locked_by:
   description: The pass that holds the lock. This one then changed nothing, and its lists are empty.
   returned: when another pass is running

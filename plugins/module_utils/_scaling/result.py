@@ -35,7 +35,7 @@ def result(plan: Plan) -> dict[str, Any]:
     sizes = {key: {group["name"]: group[key] for group in groups} for key in ("before", "after")}
     return {
         "changed": bool(changes),
-        "msg": _message(summary),
+        "msg": message(summary),
         "summary": summary,
         "changes": changes,
         "cost": {"before": round(plan.cost, 4), "after": round(plan.cost + change, 4), "change": round(change, 4)},
@@ -56,10 +56,10 @@ def result(plan: Plan) -> dict[str, Any]:
     }
 
 
-def idle_result(message: str, **details: Any) -> dict[str, Any]:
+def idle_result(why: str, **details: Any) -> dict[str, Any]:
     """For a pass that never got as far as a plan."""
     lists: dict[str, list[Any]] = {key: [] for key in ("changes", "groups", "pending", "nodes", "warnings")}
-    return {"changed": False, "msg": message, "summary": {}, "cost": {}, **lists, **details}
+    return {"changed": False, "msg": why, "summary": {}, "cost": {}, **lists, **details}
 
 
 def _group(plan: Plan, managed: ManagedGroup, removed: list[Drain]) -> dict[str, Any]:
@@ -101,26 +101,28 @@ def _nodes(plan: Plan) -> Iterator[dict[str, Any]]:
 def _changes(plan: Plan, groups: list[dict[str, Any]]) -> Iterator[str]:
     for group in groups:
         if count := plan.purchases[group["name"]]:
-            yield f"buy {_counted(count, 'node')} in {group['name']}: size {group['before']} to {group['after']}"
+            yield f"buy {counted(count, 'node')} in {group['name']}: size {group['before']} to {group['after']}"
     for name, verdict in sorted(plan.verdicts.items()):
         if verdict.action != "keep":
             yield f"{verdict.action} {name}: {verdict.reason}"
 
 
-def _message(summary: dict[str, int]) -> str:
+def message(summary: dict[str, int], *, dry_run: bool = False) -> str:
     parts = [
-        f"{_counted(summary[key], noun)} {outcome}"
-        for key, noun, outcome in (
-            ("nodes_bought", "node", "added"),
-            ("nodes_removed", "node", "removed"),
-            ("nodes_draining", "node", "draining"),
-            ("nodes_reopened", "node", "reopened"),
-            ("pods_unplaceable", "pod", "left pending"),
+        (planned if dry_run else done).format(counted(summary[key], noun))
+        for key, noun, planned, done in (
+            ("nodes_bought", "node", "add {}", "{} added"),
+            ("nodes_removed", "node", "remove {}", "{} removed"),
+            ("nodes_draining", "node", "drain {}", "{} draining"),
+            ("nodes_reopened", "node", "reopen {}", "{} reopened"),
+            ("pods_unplaceable", "pod", "leave {} pending", "{} left pending"),
         )
         if summary[key]
     ]
+    if dry_run:
+        return f"Dry run: a pass would {', '.join(parts) or 'do nothing'}."
     return f"{', '.join(parts) or 'Nothing to do'}."
 
 
-def _counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,53 @@
+"""What the terminal and the page both say about a pass's result."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ...module_utils._scaling.result import idle_result, message
+
+Item = dict[str, Any]
+
+HOURS_A_MONTH = 730
+_DONE = {"remove": "removed", "drain": "draining", "reopen": "reopened", "keep": "stays"}
+
+
+def for_people(result: Item, is_dry: bool) -> Item:
+    """With every key, even after a failure, and in the tense that fits."""
+    view = {"failed": False, **idle_result(""), **result, "dry_run": is_dry}
+    if is_dry and not view["failed"]:
+        view["msg"] = message(view["summary"], dry_run=True)
+        view["changes"] = [f"would {change}" for change in view["changes"]]
+    return view
+
+
+def outcome(action: str, is_dry: bool) -> str:
+    return f"would {action}" if is_dry and action != "keep" else _DONE[action]
+
+
+def by_size(items: Iterable[Item], key: Callable[[Item], str]) -> list[list[Item]]:
+    """The items that share a key, the largest such set first."""
+    sets: dict[str, list[Item]] = defaultdict(list)
+    for item in items:
+        sets[key(item)].append(item)
+    return sorted(sets.values(), key=len, reverse=True)
+
+
+def staying(nodes: list[Item]) -> list[list[Item]]:
+    """The nodes that stay, by the kind of reason."""
+    return by_size((node for node in nodes if node["action"] == "keep"), lambda node: node["code"])
+
+
+def mean_usage(nodes: list[Item], resource: str) -> float:
+    return float(sum(node["usage"][resource] for node in nodes) / len(nodes))
+
+
+def dollars(amount: float, *, signed: bool = False) -> str:
+    sign = "-" if amount < 0 else "+" * signed
+    return f"{sign}${abs(amount):,.{3 if abs(amount) < 10 else 2}f}"
+
+
+def monthly(amount: float) -> str:
+    return f"{'-' if amount < 0 else '+'}${abs(amount) * HOURS_A_MONTH:,.0f}"
