@@ -47,6 +47,13 @@ options:
     description: Version of Kubernetes, which decides the actions that Cluster Autoscaler needs.
       Unset, the cluster is asked.
     type: str
+  autoscaler_version:
+    description: Release of Cluster Autoscaler, if it is not the one for the cluster.
+    type: str
+  control_plane:
+    description: With C(node_role), whether the pod runs on a control-plane node. Unset, Cluster
+      Autoscaler does if there is one, and a pass does not.
+    type: bool
   groups:
     description: Auto Scaling groups that may be scaled even without the cluster's discovery
       tag.

@@ -127,6 +127,8 @@ def test_pod_identity_life_cycle(box, monkeypatch):
     box.make_eks()
     with pytest.raises(NodefitError, match=r"1.25.3 is too old.*irsa"):
         provide(identity="pod_identity", kubernetes_version="1.25")
+    with pytest.raises(NodefitError, match=r"1.28.2 is too old"):
+        provide(identity="pod_identity", autoscaler_version="1.28.2")
     assert "eks-pod-identity-agent" in converge(box, identity="pod_identity", kubernetes_version="1.26")["warnings"][0]
     assert associations(box) == [("kube-system", "cluster-autoscaler")] and not providers(box)
     converge(box, identity="pod_identity", namespace="ops")
@@ -158,8 +160,10 @@ def test_a_self_managed_cluster_lends_its_nodes_role(box):
     assert (result["identity"], result["role_arn"], result["warnings"]) == ("node_role", None, [])
     assert (inline_policies(box, "masters"), inline_policies(box, "workers")) == ([ROLE], [])
     assert "hop limit of 1" in converge(box, purpose="scale")["warnings"][0]
+    converge(box, control_plane=False)
+    assert not inline_policies(box, "masters") and ROLE in inline_policies(box, "workers")
     converge(box, state="absent")
-    assert not inline_policies(box, "masters") and inline_policies(box, "workers")
+    assert inline_policies(box, "workers") == ["nodefit-scale-sandbox-us-east-1"]
     assert sorted(roles(box)) == ["masters", "workers"]
 
 

@@ -5,6 +5,7 @@ import pytest
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.client import Aws
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.discovery import discover
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.groups import all_groups, read_groups
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.iam import read_hosts
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.launch_specs import with_launch_specs
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.prices import read_prices
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._catalog.iam import permission_policy
@@ -75,6 +76,13 @@ def test_untagged_clusters_fall_back_on_the_workers_groups(box):
     assert discovered(None, control_plane=True)[0] == ["masters", "workers"]
     names, (warning,) = discovered(remembered=["emptied", "deleted"])
     assert names == ["emptied", "workers"] and "worker nodes" in warning
+
+
+def test_more_instances_than_one_call_takes(box):
+    box.add_group("workers", max=60, desired=60, discoverable=False)
+    assert discovered(None) == (["workers"], [])
+    gone = [f"i-ffff{number:013x}" for number in range(200)]
+    assert len(read_hosts(aws(), gone + [each.id for each in box.instances()])) == 60
 
 
 def test_finding_nothing_shows_near_misses_and_the_region(box):

@@ -139,6 +139,11 @@ def test_sliced_gpus_replace_whole_ones():
     assert [found[f"{TEMPLATE}resources/nvidia.com/{name}"] for name in ("gpu", "gpu.shared")] == ["0", "4"]
 
 
+def test_gpu_nodes_without_a_device_plugin_are_learnt_from_once_that_is_stated():
+    plain = group(G4DN, tags={TEMPLATE + "resources/nvidia.com/gpu": "0"})
+    assert TEMPLATE + "label/team" in tagged(plain, node(1, G4DN, {"team": "a"}, {"nvidia.com/gpu": 0})).tags
+
+
 def test_given_tags_stay_until_purged():
     extras = {"node_labels": {"a": True}, "node_taints": ["b:NoExecute"], "node_resources": {"memory": "5Gi"}}
     made = tagged(group(M5_LARGE), **extras)

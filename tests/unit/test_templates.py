@@ -94,6 +94,7 @@ def test_only_what_lasts_and_is_shared_is_remembered():
         node(1, labels={"team": "a", "pet": "yes"}, taints=(DEDICATED, *passing, Taint("hand", "NoSchedule"))),
         node(2, labels={"team": "a"}, resources={"pods": 17}, taints=(*passing, DEDICATED)),
         node(3, ready=False),
+        node(5, cordoned=True),
         node(4, taints=(Taint("warming", "NoSchedule"),)),
     ]
     seen = seen_of(group(M5_LARGE), *nodes, startup_taints=["warming"])
@@ -165,3 +166,9 @@ def test_the_estimate_is_near_list_prices_even_from_the_name_alone(machine, list
 def test_a_group_of_which_nothing_is_known_still_has_a_price():
     assert price_of(group(), None, {}, {})[0] > 0
     assert price_of(group(), None, {"workers": 2}, {}) == (2, "given")
+
+
+def test_a_gpu_group_can_declare_that_it_advertises_none():
+    plain = group(G4DN, tags={TEMPLATE + "resources/nvidia.com/gpu": "0"})
+    assert GPU not in template(plain, seen_of(plain, node(1, G4DN, resources={GPU: 0})), ZONE).allocatable
+    assert not is_starting(node(1, G4DN, resources={GPU: 0}), template(plain, None, ZONE), [])

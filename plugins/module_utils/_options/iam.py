@@ -36,6 +36,11 @@ class IamOptions(AwsConnection, KubeConnection):
     kubernetes_version: str | None = option(
         "Version of Kubernetes, which decides the actions that Cluster Autoscaler needs. Unset, the cluster is asked."
     )
+    autoscaler_version: str | None = option("Release of Cluster Autoscaler, if it is not the one for the cluster.")
+    control_plane: bool | None = option(
+        "With `node_role`, whether the pod runs on a control-plane node. "
+        "Unset, Cluster Autoscaler does if there is one, and a pass does not."
+    )
     groups: list[str] = option("Auto Scaling groups that may be scaled even without the cluster's discovery tag.")
     role_name: _RoleName | None = option(
         "Name of the role to make, or with `node_role` of the existing role that gets the policy. "

@@ -128,7 +128,7 @@ def _described(group: Group, nodes: list[Node], old: Ledger, options: TagOptions
     learnt = {
         key: value for key, value in current_tags(group).items() if key in old.learnt and not _is_ignored(key, options)
     }
-    seen = remember(bare, nodes, options.startup_taints)
+    seen = remember(group, nodes, options.startup_taints)
     if seen and (real := template(bare, seen, zone, options.startup_taints)):
         amounts = dict.fromkeys(expected.allocatable, 0) | _steady(real, seen, parse_template_tags(learnt).resources)
         learnt = dict(_as_tags(real, amounts, options).items() - derived.items())

@@ -59,7 +59,10 @@ def remember(group: Group, nodes: list[Node], startup_taints: Collection[str]) -
     started = [
         node
         for node in nodes
-        if node.instance_id in instances and node.ready and not is_starting(node, expected, startup_taints)
+        if node.instance_id in instances
+        and node.ready
+        and not node.cordoned
+        and not is_starting(node, expected, startup_taints)
     ]
     current = [node for node in started if _is_current(group.launch, instances[node.instance_id])]
     if not (models := current or started):

@@ -79,6 +79,13 @@ argument_specs:
         description: Version of Kubernetes, in quotes. It chooses the image, the flags and the
           RBAC. The module asks the cluster.
         type: str
+      cluster_autoscaler_autoscaler_version:
+        description: Patch to run, such as C(1.31.2), or the one that C(image) holds.
+        type: str
+      cluster_autoscaler_control_plane:
+        description: Run on a control-plane node. Unset, the module does so if there is one
+          and no placement is given.
+        type: bool
       cluster_autoscaler_role_name:
         description: Name of the role to make, or with C(node_role) of the existing role that
           gets the policy. Unset, it is derived from the cluster's name and region, or found
@@ -139,9 +146,6 @@ argument_specs:
         description: Image to run, such as a copy in a private registry. Without a tag, it gets
           the one that matches the cluster.
         type: str
-      cluster_autoscaler_autoscaler_version:
-        description: Patch to run, such as C(1.31.2), or the one that C(image) holds.
-        type: str
       cluster_autoscaler_allow_version_skew:
         description: Allow a Cluster Autoscaler of a newer minor than the cluster's.
         type: bool
@@ -201,10 +205,6 @@ argument_specs:
       cluster_autoscaler_cpu:
         description: CPU request. Unset, it grows with the memory. There is no limit.
         type: str
-      cluster_autoscaler_control_plane:
-        description: Run on a control-plane node. Unset, the module does so if there is one
-          and no placement is given.
-        type: bool
       cluster_autoscaler_node_selector:
         description: Labels that the pod's node must have.
         type: dict

@@ -10,7 +10,7 @@ from botocore import xform_name
 
 from ..faults import Call
 from ..web import Reply, Server
-from . import autoscaling, ec2, eks, group_tags, policy, pricing, wire
+from . import autoscaling, ec2, eks, group_tags, iam, policy, pricing, wire
 from .region import Region
 from .wire import AwsError
 
@@ -18,6 +18,7 @@ SERVICES = {
     "autoscaling": vars(autoscaling) | vars(group_tags),
     "ec2": vars(ec2),
     "eks": vars(eks),
+    "iam": vars(iam),
     "pricing": vars(pricing),
 }
 MOTO_SERVICES = ("ec2", "iam", "sts")

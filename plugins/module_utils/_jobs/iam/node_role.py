@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from ..._aws import iam as reader
+from ..._aws.client import AwsError
 from ..._errors import NodefitError
 from ..._scaling.nodes import Node
 from .plan import Plan
@@ -18,21 +21,32 @@ def provide(setting: Setting, plan: Plan) -> list[str]:
             raise NodefitError(f"There is no role {name}. With the identity node_role, role_name is the nodes' role.")
         plan.inline_policy(name, setting.policy_name, setting.policy)
         arns.append(role["Arn"])
+    if not setting.options.role_name:
+        with suppress(AwsError):  # The caller need have no rights on roles that the pod does not use.
+            _withdraw(setting, plan, keep=names)
     return arns
 
 
 def remove(setting: Setting, plan: Plan) -> None:
-    given = setting.options.role_name
-    for name in [given] if given else _roles(setting, _hosts(setting, _nodes(setting))):
+    if name := setting.options.role_name:
         plan.inline_policy(name, setting.policy_name, {})
+    else:
+        _withdraw(setting, plan, keep=[])
+
+
+def _withdraw(setting: Setting, plan: Plan, keep: list[str]) -> None:
+    for name in _roles(setting, _hosts(setting, _nodes(setting))):
+        if name not in keep:
+            plan.inline_policy(name, setting.policy_name, {})
 
 
 def _roles_of_hosts(setting: Setting, plan: Plan) -> list[str]:
     nodes, is_auto = _nodes(setting), setting.options.identity == "auto"
     if is_auto and any(label.startswith("eks.amazonaws.com/") for node in nodes for label in node.labels):
         raise setting.no_such_cluster("Yet the nodes are EKS's. Correct cluster_name, or set identity.")
-    # Cluster Autoscaler runs on the control plane where that has nodes, which spares the workers' role.
-    on_control_plane = setting.options.purpose == "cluster_autoscaler"
+    on_control_plane = setting.options.control_plane
+    if on_control_plane is None:
+        on_control_plane = setting.options.purpose == "cluster_autoscaler"
     hosts = _hosts(setting, [node for node in nodes if node.is_control_plane == on_control_plane] or nodes)
     names = _roles(setting, hosts)
     if not names:

@@ -68,6 +68,8 @@ class Setting:
         """Of Cluster Autoscaler, if that is the purpose."""
         if self.options.purpose == "scale":
             return None
+        if self.options.autoscaler_version:
+            return parse_version(self.options.autoscaler_version)
         given = self.options.kubernetes_version
         version = parse_kubernetes_version(given) if given else parse_version(self._cluster_version())
         return release_for(version) or version
