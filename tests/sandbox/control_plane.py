@@ -79,6 +79,17 @@ class ControlPlane:
             process.wait()
             process.stdin.close()
 
+    @contextlib.contextmanager
+    def second_scheduler(self, **settings):
+        """Runs one more for the block. `settings` are fields of its KubeSchedulerConfiguration."""
+        name = "second-scheduler"
+        flags = [self._scheduler_config(name, settings), "--secure-port=0", *(["--port=0"] if self.minor < 23 else [])]
+        self._spawn(name, *flags, program="kube-scheduler")
+        try:
+            yield
+        finally:
+            self.stop(keep=self.processes.keys() - {name})
+
     def write_kubeconfig(self, path, url, token):
         ca = base64.b64encode(self.certificates.ca.read_bytes()).decode()
         config = {
@@ -169,18 +180,20 @@ class ControlPlane:
     def _start_scheduler(self, port):
         flags = self._client_flags()
         if self.minor >= 25:
-            config = {
-                "apiVersion": "kubescheduler.config.k8s.io/v1",
-                "kind": "KubeSchedulerConfiguration",
-                "clientConnection": {"kubeconfig": str(self._own_kubeconfig), "qps": 2000, "burst": 4000},
-                "leaderElection": {"leaderElect": False},
-                "podMaxBackoffSeconds": 1,
-            }
-            (self.folder / "scheduler.json").write_text(json.dumps(config))
-            flags = [f"--config={self.folder / 'scheduler.json'}"]
+            flags = [self._scheduler_config("scheduler", {"podMaxBackoffSeconds": 1})]
         self._spawn("kube-scheduler", *flags, *self._serving(port), "--authorization-always-allow-paths=/metrics")
         self._scheduler = Kube(f"https://127.0.0.1:{port}", "", self.certificates.ca)
         self._await("kube-scheduler", lambda: self._scheduler.text("/metrics"))
+
+    def _scheduler_config(self, name, settings):
+        config = {
+            "apiVersion": f"kubescheduler.config.k8s.io/{'v1' if self.minor >= 25 else 'v1beta1'}",
+            "kind": "KubeSchedulerConfiguration",
+            "clientConnection": {"kubeconfig": str(self._own_kubeconfig), "qps": 2000, "burst": 4000},
+            "leaderElection": {"leaderElect": False},
+        }
+        (self.folder / f"{name}.json").write_text(json.dumps(config | settings))
+        return f"--config={self.folder / f'{name}.json'}"
 
     def _serving(self, port):
         return [
@@ -194,10 +207,10 @@ class ControlPlane:
         flags = [f"--kubeconfig={self._own_kubeconfig}", "--leader-elect=false"]
         return [*flags, "--kube-api-qps=2000", "--kube-api-burst=4000", *(["--port=0"] if self.minor < 23 else [])]
 
-    def _spawn(self, name, *flags):
+    def _spawn(self, name, *flags, program=None):
         with (self.folder / f"{name}.log").open("w") as log:
             self.processes[name] = subprocess.Popen(
-                ["/bin/sh", "-c", TETHER, self.folder, self._programs[name], *flags],
+                ["/bin/sh", "-c", TETHER, self.folder, self._programs[program or name], *flags],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
