@@ -74,6 +74,126 @@ options:
         description: Keys of the taints that they tolerate.
         type: list
         elements: str
+  timetable:
+    description: Windows of time with settings of their own. A later one wins over an earlier.
+    type: list
+    elements: dict
+    suboptions:
+      name:
+        description: What results call the window.
+        type: str
+      start:
+        description: When the window opens, as a cron expression.
+        type: str
+        required: true
+      end:
+        description: When it closes, as a cron expression.
+        type: str
+        required: true
+      time_zone:
+        description: Zone of both. Unset, it is the option C(time_zone).
+        type: str
+      group_options:
+        description: Settings for some groups, which win over the usual ones.
+        type: list
+        elements: dict
+        suboptions:
+          name:
+            description: Name of a group, or a pattern such as C(spot-*).
+            type: str
+            required: true
+          priority:
+            description: Groups of higher priority are bought first, whatever they cost. Unset,
+              it is 0.
+            type: int
+          min_size:
+            description: Keep at least this size, within the group's own limits.
+            type: int
+          max_size:
+            description: Buy no more than this size, within the group's own limits.
+            type: int
+          force_max_size:
+            description: Drain nodes above C(max_size) even if their pods fit nowhere else.
+              Budgets and protections still hold.
+            type: bool
+      headroom:
+        description: Spare capacity, in place of all the usual C(buffer_) options.
+        type: dict
+        suboptions:
+          buffer_cpu_percentage:
+            description: CPU to keep free in each group and zone in use, as a percentage of
+              what is requested there.
+            type: float
+            default: 0.0
+          buffer_memory_percentage:
+            description: The same for memory.
+            type: float
+            default: 0.0
+          buffer_pods_percentage:
+            description: The same for pod slots.
+            type: float
+            default: 0.0
+          buffer_cpu_fixed:
+            description: CPU to keep free in each group and zone in use.
+            type: str
+            default: '0'
+          buffer_memory_fixed:
+            description: The same for memory.
+            type: str
+            default: '0'
+          buffer_pods_fixed:
+            description: The same for pod slots.
+            type: int
+            default: 0
+          buffer_spare_nodes:
+            description: Nodes' worth of room to keep in each group and zone in use.
+            type: int
+            default: 0
+          buffer_room_for:
+            description: Pods of a given size that must fit at all times.
+            type: list
+            elements: dict
+            suboptions:
+              count:
+                description: How many such pods must fit.
+                type: int
+                required: true
+              cpu:
+                description: CPU that each requests.
+                type: str
+                default: '0'
+              memory:
+                description: Memory that each requests.
+                type: str
+                default: '0'
+              gpus:
+                description: NVIDIA GPUs that each requests.
+                type: int
+                default: 0
+              node_selector:
+                description: Labels that their nodes must have.
+                type: dict
+              tolerate:
+                description: Keys of the taints that they tolerate.
+                type: list
+                elements: str
+      scale_down_enabled:
+        description: Whether nodes are removed. Nodes are bought either way.
+        type: bool
+      consolidate:
+        description: Whether nodes are replaced with cheaper ones.
+        type: bool
+  time_zone:
+    description: Zone of the timetable, such as C(Europe/Berlin).
+    type: str
+    default: UTC
+  paused:
+    description: Buy and remove nothing, and reopen nodes that are being drained.
+    type: bool
+    default: false
+  paused_until:
+    description: Pause until this time, such as C(2030-01-31T18:00Z), and then go on.
+    type: raw
   prices:
     description: Dollars an hour by instance type, or by group name. Without it, AWS's prices
       are used, or else an estimate.
@@ -201,5 +321,8 @@ options:
   node_name:
     description: The node that the pass runs on, which it never removes. Unset, it is found
       by this machine's host name. Also read from C(NODE_NAME).
+    type: str
+  metrics_file:
+    description: File for Prometheus metrics, which each pass replaces. A dry run writes none.
     type: str
 """

@@ -14,6 +14,9 @@ class NodefitError(Exception):
         super().__init__(message)
         self.result = result
 
+    def as_result(self) -> dict[str, Any]:
+        return {"changed": False, **self.result, "failed": True, "msg": str(self)}
+
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence to append to a message, or nothing if no known word is close."""

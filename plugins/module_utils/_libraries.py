@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 __all__ = ["Raw", "Struct", "field", "missing_libraries", "msgspec"]
 
-REQUIRED = ("boto3", "croniter", "durationpy", "kubernetes", "msgspec", "numpy", "re2", "urllib3", "yaml")
+REQUIRED = ("boto3", "croniter", "durationpy", "kubernetes", "msgspec", "numpy", "prometheus_client", "re2", "urllib3", "yaml")
 
 try:
     import msgspec
@@ -18,6 +18,9 @@ except ImportError:
 
         class Struct:
             def __init_subclass__(cls, **settings):
+                pass
+
+            def __init__(self, *fields, **named):
                 pass
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -21,10 +22,12 @@ def run(section: type[T], job: Callable[[T, bool], dict[str, Any]]) -> None:
     module.no_log_values.update(_kubeconfig_secrets(module.params.get("kubeconfig")))
     if missing := missing_libraries():
         module.fail_json(msg=missing_required_lib(", ".join(missing), reason="(see the collection's requirements.txt)"))
+    # Unwinding, unlike dying on the spot, frees any lock that the job holds.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         result = job(load(section, module.params), module.check_mode)
     except NodefitError as error:
-        result = {**error.result, "failed": True, "msg": str(error)}
+        result = error.as_result()
     for warning in result.pop("warnings", ()):
         module.warn(warning)
     if result.pop("failed", False):

@@ -43,6 +43,15 @@ locked_by:
   description: The pass that holds the lock. This one then changed nothing, and its lists are empty.
   returned: when another pass is running
   type: str
+paused:
+  description: Why scaling is paused, or empty if it is not.
+  returned: success
+  type: str
+windows:
+  description: The timetable's windows that are open.
+  returned: success
+  type: list
+  elements: str
 summary:
   description: Counts of C(nodes), C(nodes_bought), C(nodes_removed), C(nodes_draining), C(nodes_reopened),
     C(pods_evicted), C(pods_pending) and C(pods_unplaceable).

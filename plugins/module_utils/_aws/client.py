@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,8 +11,8 @@ from typing import Any
 from .._errors import NodefitError
 from .._options.connection import AwsConnection
 
-# Four tries of at most 10 s, and their back-off, keep a dead endpoint's failure under a minute.
-_ATTEMPTS, _CONNECT_TIMEOUT, _READ_TIMEOUT = 4, 5, 10
+# Four tries of at most 8 s, their back-off and one try elsewhere keep a dead endpoint's failure under a minute.
+_ATTEMPTS, _CONNECT_TIMEOUT, _READ_TIMEOUT = 4, 5, 8
 _DENIED = ("AccessDenied", "AccessDeniedException", "UnauthorizedOperation")
 
 
@@ -24,6 +25,8 @@ class AwsError(NodefitError):
         self.denied = code in _DENIED
         # AWS understood the request, and its answer is that there is no such thing or that it cannot be done.
         self.is_answer = "NotFound" in code or code.startswith(("Invalid", "Validation"))
+        # Asking again would not help.
+        self.is_final = self.denied or self.is_answer
 
 
 class Aws:
@@ -37,6 +40,8 @@ class Aws:
         self.region = region
         # Every call that failed, even if its caller could do without the answer.
         self.failures: list[AwsError] = []
+        # By service, for those that have stopped answering. They are not asked again, and the others only once.
+        self.silent: dict[str, AwsError] = {}
         self._connection = connection
         self._clients: dict[tuple[str, str, bool], Any] = {}
         self._lock = threading.Lock()
@@ -51,7 +56,7 @@ class Aws:
 
     def call(self, action: str, *, once: bool = False, region: str = "", **parameters: Any) -> Any:
         """`action` is like autoscaling:SetDesiredCapacity. With `once` it is never resent."""
-        with self._translating(action):
+        with self._translating(action, is_retried=not once):
             client, method = self._operation(action, region, once)
             return getattr(client, method)(**parameters)
 
@@ -66,7 +71,7 @@ class Aws:
 
     def items(self, action: str, key: str, *, region: str = "", **parameters: Any) -> list[Any]:
         """What all pages hold under `key`."""
-        with self._translating(action):
+        with self._translating(action, is_retried=True):
             client, method = self._operation(action, region, once=False)
             return [item for page in client.get_paginator(method).paginate(**parameters) for item in page.get(key, ())]
 
@@ -79,7 +84,9 @@ class Aws:
         from botocore import xform_name
 
         service, operation = action.split(":")
-        key = (service, region or self.region, once)
+        if service in self.silent:
+            raise self.silent[service]
+        key = (service, region or self.region, once or bool(self.silent))
         with self._lock:
             if key not in self._clients:
                 self._clients[key] = self._client(*key)
@@ -106,15 +113,18 @@ class Aws:
             raise NodefitError(f"Cannot set up the AWS client: {error}. Check endpoint_url and aws_config.") from error
 
     @contextmanager
-    def _translating(self, action: str) -> Iterator[None]:
+    def _translating(self, action: str, *, is_retried: bool = False) -> Iterator[None]:
         from botocore.exceptions import BotoCoreError, ClientError
         from botocore.parsers import ResponseParserError
 
+        logging.getLogger("nodefit").debug("AWS %s", action)
         try:
             yield
         except (BotoCoreError, ClientError, ResponseParserError) as error:
             failure = _refusal(action, error) if isinstance(error, ClientError) else _silence(action, error)
             self.failures.append(failure)
+            if is_retried and not failure.code:
+                self.silent[action.partition(":")[0]] = failure
             raise failure from error
 
 

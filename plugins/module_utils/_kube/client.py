@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -21,7 +22,7 @@ APPLY_PATCH = "application/apply-patch+yaml"
 PAGE_SIZE = 2000
 
 # Three tries of at most 15 s keep a dead server's failure under a minute.
-_RETRIES, _CONNECT_TIMEOUT, _READ_TIMEOUT = 2, 5, 15
+_RETRIES, _CONNECT_TIMEOUT, _READ_TIMEOUT, _BACKOFF = 2, 5, 15, 0.5
 _REMEDIES = {
     401: " Check the credentials: they may have expired.",
     403: " Grant that permission, or use other credentials.",
@@ -102,7 +103,7 @@ class Kube:
     def request(
         self, method: str, path: str, body: Any = None, *, query: dict[str, Any] | None = None, **how: Any
     ) -> bytes:
-        """`how` takes `content_type`, `accept`, and `retry=False` for a call whose refusal is an answer."""
+        """`how` takes `content_type`, `accept`, `retry=False`, and `retry_on`, the statuses worth another try."""
         return self._read(self._open(method, path, query or {}, body, **how), f"{method} {path}")
 
     def _open(
@@ -114,6 +115,7 @@ class Kube:
         content_type: str = "application/json",
         accept: str = "application/json, */*",
         retry: bool = True,
+        retry_on: tuple[int, ...] = (429, 500, 502, 503, 504),
     ) -> Any:
         import urllib3
 
@@ -124,8 +126,9 @@ class Kube:
         retries = urllib3.Retry(
             _RETRIES if retry else 0,
             allowed_methods=None,
-            status_forcelist=(429, 500, 502, 503, 504),
-            backoff_factor=0.5,
+            status_forcelist=retry_on,
+            respect_retry_after_header=bool(retry_on),
+            backoff_factor=_BACKOFF,
             raise_on_status=False,
             retry_after_max=5,
         )
@@ -139,6 +142,7 @@ class Kube:
                 redirect=False,
                 preload_content=False,
             )
+        logging.getLogger("nodefit").debug("Kubernetes %s %s: %s", method, path, response.status)
         if self._clock_offset is None:
             date = response.headers.get("Date")
             self._clock_offset = (parsedate_to_datetime(date).timestamp() if date else time.time()) - time.monotonic()

@@ -5,23 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from .connection import AwsConnection, KubeConnection
+from .groups import GroupOptions
 from .headroom import Headroom
 from .spec import Seconds, option
+from .timetable import Timetable
 
 
 @dataclass(frozen=True)
-class GroupOptions:
-    name: str = option("Name of a group, or a pattern such as `spot-*`.", required=True)
-    priority: int | None = option("Groups of higher priority are bought first, whatever they cost. Unset, it is 0.")
-    min_size: int | None = option("Keep at least this size, within the group's own limits.", minimum=0)
-    max_size: int | None = option("Buy no more than this size, within the group's own limits.", minimum=0)
-    force_max_size: bool | None = option(
-        "Drain nodes above `max_size` even if their pods fit nowhere else. Budgets and protections still hold."
-    )
-
-
-@dataclass(frozen=True)
-class Policy(Headroom):
+class Policy(Timetable, Headroom):
     """Everything that decides a plan."""
 
     prices: dict[str, float] = option(
@@ -106,3 +97,4 @@ class ScaleOptions(AwsConnection, KubeConnection, Policy, Scope):
         "The node that the pass runs on, which it never removes. Unset, it is found by this machine's host name.",
         env=("NODE_NAME",),
     )
+    metrics_file: str | None = option("File for Prometheus metrics, which each pass replaces. A dry run writes none.")

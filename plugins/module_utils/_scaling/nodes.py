@@ -38,5 +38,5 @@ class Node(Struct, frozen=True, omit_defaults=True):
     @property
     def is_control_plane(self) -> bool:
         return any(label in self.labels for label in CONTROL_PLANE_LABELS) or (
-            self.labels.get("kubernetes.io/role") == "master"
+            self.labels.get("kubernetes.io/role") == "master" or self.labels.get("master") == "true"
         )

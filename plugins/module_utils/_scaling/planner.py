@@ -8,21 +8,24 @@ from dataclasses import dataclass, field, replace
 
 from .._options.scale import Policy
 from .blockers import Blockers
+from .flapping import is_tight, note_drains, note_shortage
 from .fleet import Fleet
 from .headroom import spare_pods
 from .launches import launched_units
 from .pods import Pod
+from .removals import settle_removals
 from .scale_down import ScaleDown
 from .scale_up import Waiting, grow, purchase
 from .scheduler.arrays import Array
 from .snapshot import Snapshot
-from .state import Load, State, Unfilled
+from .state import State, Unfilled
 from .survey import survey
-from .verdicts import Drain, Verdict
+from .taints import CLOSED
+from .timetable import open_windows, title, why_paused, within
+from .unneeded import after_purchase
+from .verdicts import LEAVING, Drain, Verdict
 
 _REFUSAL_REMEMBERED = 30 * 60
-_BOUNCE_WINDOW = 3600
-_LONG_GAP = 30 * 60
 
 
 @dataclass
@@ -39,6 +42,11 @@ class Plan:
     waiting: list[Waiting] = field(default_factory=list)
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    # The timetable's open windows, and why nothing may change, if passes are paused.
+    windows: list[str] = field(default_factory=list)
+    paused: str = ""
+    # The cluster is not the groups' own, so not even its state may be written.
+    is_foreign: bool = False
 
     @property
     def state(self) -> State:
@@ -47,11 +55,17 @@ class Plan:
 
 
 def plan(snapshot: Snapshot, policy: Policy) -> Plan:
+    windows = open_windows(policy, snapshot.now)
+    policy = within(policy, windows)
     state, spare = _carried_over(snapshot, policy), spare_pods(policy)
     fleet = survey(snapshot, policy, state, {pod.shape for pod in spare})
     made = Plan(snapshot, fleet, fleet.usage(), fleet.cost, Blockers(snapshot, policy))
     made.warnings = [*snapshot.warnings, *(warning for group in snapshot.groups for warning in group.warnings)]
-    if _is_another_cluster(snapshot, fleet):
+    made.windows, made.paused = [title(window) for window in windows], why_paused(snapshot, policy)
+    made.is_foreign = _is_another_cluster(snapshot, fleet)
+    if made.paused:
+        made.waiting = _all_waiting(snapshot, made.paused)
+    elif made.is_foreign:
         made.warnings.append(
             "No instance of the groups has a node in this cluster, so nothing is changed. Check that the kubeconfig "
             "is this cluster's and that its nodes have provider IDs."
@@ -68,12 +82,8 @@ def plan(snapshot: Snapshot, policy: Policy) -> Plan:
 def _carried_over(snapshot: Snapshot, policy: Policy) -> State:
     """The stored state, less what no longer applies."""
     state, now = deepcopy(snapshot.state), snapshot.now
-    instances = {node.name: node.instance_id for node in snapshot.nodes}
-    # Nobody saw whether a node stayed unneeded through a gap in the passes.
-    if now - state.last_pass > max(_LONG_GAP, 3 * state.interval):
-        state.unneeded_since = {}
     state.interval, state.last_pass = now - state.last_pass if state.last_pass else 0, now
-    state.removals = {name: each for name, each in state.removals.items() if instances.get(name) == each.instance_id}
+    settle_removals(snapshot, state)
     state.failed_drains = {
         name: each
         for name, each in state.failed_drains.items()
@@ -81,6 +91,7 @@ def _carried_over(snapshot: Snapshot, policy: Policy) -> State:
     }
     state.refused = {name: at for name, at in state.refused.items() if now - at < _REFUSAL_REMEMBERED}
     state.groups = [group.name for group in snapshot.groups]
+    state.group_uids = [group.uid for group in snapshot.groups]
     for by_group in (state.seen, state.backoff, state.unfilled):
         for name in set(by_group).difference(state.groups):
             del by_group[name]
@@ -91,7 +102,21 @@ def _is_another_cluster(snapshot: Snapshot, fleet: Fleet) -> bool:
     """Instances that never join a cluster which this state has bought for are failed launches, not strangers."""
     running = any(each.state == "running" for group in snapshot.groups for each in group.instances)
     joined = any(index < len(snapshot.nodes) for index in fleet.members)
-    return running and not joined and not (fleet.state.purchase or fleet.state.seen)
+    state = snapshot.state
+    used = {*state.seen, *(state.purchase.sizes if state.purchase else ())}
+    return (
+        running
+        and not joined
+        and not any(each.name in used and each.uid in state.group_uids for each in snapshot.groups)
+    )
+
+
+def _all_waiting(snapshot: Snapshot, reason: str) -> list[Waiting]:
+    workloads: dict[str, list[Pod]] = {}
+    for pod in snapshot.pods:
+        if pod.state == "unschedulable" and not (pod.deleted or pod.shape.daemon):
+            workloads.setdefault(pod.workload, []).append(pod)
+    return [Waiting(pods, reason) for pods in workloads.values()]
 
 
 def _scale_up(made: Plan, spare: list[Pod]) -> None:
@@ -106,88 +131,62 @@ def _scale_up(made: Plan, spare: list[Pod]) -> None:
     for group in made.snapshot.groups:
         if group.name in made.purchases:
             state.unfilled.setdefault(group.name, Unfilled(now, launched_units(group)))
-    if growth.ran_out and state.shrunk:
-        (at, before), load = state.shrunk, _load(made.snapshot)
-        if now - at < _BOUNCE_WINDOW and load[0] <= before[0] and load[1] <= before[1]:
-            state.tight = load
-        state.shrunk = None
+    if growth.ran_out:
+        note_shortage(made.snapshot, state)
 
 
 def _scale_down(made: Plan) -> None:
     snapshot, fleet, state = made.snapshot, made.fleet, made.state
-    candidates = _candidates(made)
-    down = ScaleDown(fleet, snapshot, candidates, made.usage)
+    down = ScaleDown(fleet, snapshot, _candidates(made), made.usage)
     if hold := _hold(made):
-        for index in candidates:
-            was_marked = state.removals.pop(snapshot.nodes[index].name, None)
-            down.verdicts[index] = replace(hold, action="reopen") if was_marked else hold
-        state.unneeded_since = {}
+        down.hold(hold, is_brief=hold.code == "failed_read")
     else:
         down.resume()
         if fleet.bought:
-            buying = Verdict("recent_purchase", "this pass buys nodes")
-            down.verdicts = dict.fromkeys(candidates, buying) | down.verdicts
+            down.skip(after_purchase("this pass buys nodes"))
         else:
-            down.begin(down.find_unneeded(only_empty=_is_tight(made)))
-    if any(drain.evictions for drain in down.drains):
-        state.shrunk = (snapshot.now, _load(snapshot))
+            down.begin(down.find_unneeded(only_empty=is_tight(snapshot, state)))
+    if down.drains:
+        note_drains(snapshot, state, evicts=any(drain.evictions for drain in down.drains))
     made.drains = down.drains
     made.verdicts |= {snapshot.nodes[index].name: verdict for index, verdict in down.verdicts.items()}
+    for node in () if made.is_foreign else snapshot.nodes:
+        if (CLOSED in node.taints or node.name in snapshot.state.removals) and node.name not in state.removals:
+            made.verdicts[node.name] = replace(made.verdicts[node.name], action="reopen")
 
 
 def _candidates(made: Plan) -> list[int]:
     """The nodes that scale-down decides on. The others get their verdicts here."""
-    candidates, removals = [], made.state.removals
+    candidates = []
     for index, node in enumerate(made.snapshot.nodes):
-        member, removal = made.fleet.members.get(index), removals.get(node.name)
-        in_service = member and member.instance and member.instance.state != "leaving"
-        if in_service and not (removal and removal.done):
+        member, removal = made.fleet.members.get(index), made.state.removals.get(node.name)
+        if (removal and removal.done) or (member and member.instance and member.instance.state == "leaving"):
+            made.verdicts[node.name] = LEAVING
+        elif member:
             candidates.append(index)
-        elif member or (removal and removal.sent):
-            # It stays closed until Kubernetes notices that the instance has gone.
-            made.verdicts[node.name] = Verdict("leaving", "its instance is leaving service")
-            made.fleet.cluster.open[index] = False
-            if removal and removal.sent:
-                removal.done = True
-            elif removal:
-                del removals[node.name]
         else:
+            made.state.removals.pop(node.name, None)
             why = "it is in no managed group" if node.provider_id else "it has no provider ID"
-            was_marked = removals.pop(node.name, None)
-            made.verdicts[node.name] = Verdict("unmanaged", why, action="reopen" if was_marked else "keep")
+            remedy = "Tag its group, or name it in groups." if node.provider_id else "Set the kubelet's --provider-id."
+            made.verdicts[node.name] = Verdict("unmanaged", why, remedy)
     return candidates
 
 
 def _hold(made: Plan) -> Verdict | None:
     """Why no node at all may go."""
     snapshot, policy = made.snapshot, made.fleet.policy
+    if made.paused:
+        return Verdict("paused", made.paused, "End the pause.")
     if not policy.scale_down_enabled:
-        return Verdict("disabled", "scale-down is off")
+        return Verdict(
+            "disabled", "scale-down is off" + " at this time" * bool(policy.timetable), "Set scale_down_enabled."
+        )
     if snapshot.failed_reads:
         made.warnings.append(f"No node is removed, since a read failed. {snapshot.failed_reads[0]}")
-        return Verdict("failed_read", f"a read failed: {snapshot.failed_reads[0].rstrip('.')}")
+        return Verdict("failed_read", f"a read failed: {snapshot.failed_reads[0].rstrip('.')}", "Mend that read.")
     nodes = [node for node in snapshot.nodes if node.name not in made.state.removals]
     unready = sum(not node.ready for node in nodes)
     if 100 * unready > policy.max_total_unready_percentage * len(nodes):
         reason = f"the cluster is unhealthy: {unready} of {len(nodes)} nodes are not ready"
         return Verdict("unhealthy", reason, "Mend or delete those nodes.")
     return None
-
-
-def _is_tight(made: Plan) -> bool:
-    """Whether the load is still the one under which a removal had to be bought back. This is what ends flapping."""
-    state, nodes = made.state, made.snapshot.nodes
-    if state.tight and nodes:
-        for resource, now, then in zip(("cpu", "memory"), _load(made.snapshot), state.tight, strict=True):
-            half_a_node = sum(node.allocatable.get(resource, 0) for node in nodes) / len(nodes) / 2
-            if abs(now - then) > half_a_node:
-                state.tight = None
-    return state.tight is not None
-
-
-def _load(snapshot: Snapshot) -> Load:
-    shapes = Counter(pod.shape for pod in snapshot.pods if not pod.deleted and not pod.shape.daemon)
-    cpu, memory = (
-        sum(shape.requests.get(name, 0) * count for shape, count in shapes.items()) for name in ("cpu", "memory")
-    )
-    return cpu, memory

@@ -35,7 +35,9 @@ def result(plan: Plan) -> dict[str, Any]:
     sizes = {key: {group["name"]: group[key] for group in groups} for key in ("before", "after")}
     return {
         "changed": bool(changes),
-        "msg": message(summary),
+        "msg": message(summary, plan.paused),
+        "paused": plan.paused,
+        "windows": plan.windows,
         "summary": summary,
         "changes": changes,
         "cost": {"before": round(plan.cost, 4), "after": round(plan.cost + change, 4), "change": round(change, 4)},
@@ -58,8 +60,8 @@ def result(plan: Plan) -> dict[str, Any]:
 
 def idle_result(why: str, **details: Any) -> dict[str, Any]:
     """For a pass that never got as far as a plan."""
-    lists: dict[str, list[Any]] = {key: [] for key in ("changes", "groups", "pending", "nodes", "warnings")}
-    return {"changed": False, "msg": why, "summary": {}, "cost": {}, **lists, **details}
+    lists: dict[str, list[Any]] = {key: [] for key in ("windows", "changes", "groups", "pending", "nodes", "warnings")}
+    return {"changed": False, "msg": why, "paused": "", "summary": {}, "cost": {}, **lists, **details}
 
 
 def _group(plan: Plan, managed: ManagedGroup, removed: list[Drain]) -> dict[str, Any]:
@@ -107,7 +109,7 @@ def _changes(plan: Plan, groups: list[dict[str, Any]]) -> Iterator[str]:
             yield f"{verdict.action} {name}: {verdict.reason}"
 
 
-def message(summary: dict[str, int], *, dry_run: bool = False) -> str:
+def message(summary: dict[str, int], paused: str, *, dry_run: bool = False) -> str:
     parts = [
         (planned if dry_run else done).format(counted(summary[key], noun))
         for key, noun, planned, done in (
@@ -119,9 +121,11 @@ def message(summary: dict[str, int], *, dry_run: bool = False) -> str:
         )
         if summary[key]
     ]
+    because = f", since {paused}" * bool(paused)
     if dry_run:
-        return f"Dry run: a pass would {', '.join(parts) or 'do nothing'}."
-    return f"{', '.join(parts) or 'Nothing to do'}."
+        steps = " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
+        return f"Dry run: a pass would {steps or 'do nothing'}{because}."
+    return f"{', '.join(parts) or 'Nothing to do'}{because}."
 
 
 def counted(count: int, noun: str) -> str:

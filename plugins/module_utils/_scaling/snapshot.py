@@ -14,6 +14,11 @@ from .state import State
 FORMAT = 1
 
 
+class Pause(Struct, frozen=True):
+    by: str
+    until: float | None = None
+
+
 class Snapshot(Struct, omit_defaults=True):
     now: float
     nodes: list[Node] = field(default_factory=list)
@@ -33,6 +38,7 @@ class Snapshot(Struct, omit_defaults=True):
     refreshing: list[str] = field(default_factory=list)
     state: State = field(default_factory=State)
     own_node: str = ""
+    pause: Pause | None = None
     # Reads that failed without making a plan impossible.
     failed_reads: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)

@@ -4,53 +4,158 @@ from __future__ import annotations
 
 import argparse
 import json
+import logging
+import re
+import signal
 import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
+from ...module_utils._diagnosis.redaction import redact
 from ...module_utils._errors import NodefitError
 from ...module_utils._jobs.scale.run import scale
-from ...module_utils._options.scale import ScaleOptions
+from ...module_utils._options.scale import Policy, ScaleOptions, Scope
+from ...module_utils._options.spec import options_of
+from ...module_utils._units import parse_duration
+from .._report.page import check_destination, write_page
 from .._report.terminal import drain_progress, one_line, show
 from .._report.view import for_people
-from .flags import add_flags, read_options
+from .flags import add_flags
+from .legacy import read_scale_options
 from .snapshot import plan_offline
+
+_log = logging.getLogger("nodefit")
+_EVERY_ADDRESS = ":5000"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--dry-run", action="store_true", help="Show the plan, and change nothing.")
-    parser.add_argument("--snapshot", metavar="FILE", help="Plan from a saved snapshot, with no cluster and no AWS.")
-    parser.add_argument("--output", choices=("table", "json"), default="table", help="json prints the module's result.")
-    parser.add_argument("--quiet", "-q", action="store_true", help="Print one line for each change, and errors.")
+    add = parser.add_argument
+    add("--dry-run", action="store_true", help="Show the plan, and change nothing.")
+    add("--snapshot", metavar="FILE", help="Plan from a saved snapshot, with no cluster and no AWS.")
+    add("--output", "-o", choices=("table", "json"), default="table", help="json prints the module's result.")
+    add("--quiet", "-q", action="store_true", help="Print one line for each change, errors, and nothing else.")
+    add("--debug", "-d", action="store_true", help="Also log the options, each API call and each node's verdict.")
+    add("--report", metavar="FILE.html", help="Also write the pass as one self-contained page.")
+    add("--no-scale-down", action="store_true", help="Remove no node, whatever the timetable says.")
+    add = parser.add_argument_group("loop").add_argument
+    add("--interval", type=_seconds, metavar="SECONDS", help="Make passes for ever, this far apart: 60, or 1m.")
+    add("--once", action="store_true", help="Make one pass, even with --interval.")
+    add("--enable-healthcheck-endpoint", action="store_true", help="Serve /healthz and /metrics on port 5000.")
+    add("--listen", metavar="ADDRESS:PORT", help="Serve them here instead.")
     add_flags(parser, ScaleOptions)
 
 
 def run(arguments: argparse.Namespace) -> int:
     try:
-        result = _make_pass(read_options(ScaleOptions, arguments), arguments)
+        options = read_scale_options(arguments)
+        if arguments.report:
+            check_destination(arguments.report)
     except NodefitError as error:
-        result = {"changed": False, **error.result, "failed": True, "msg": str(error)}
+        _print(error.as_result(), arguments)
+        return 1
+    address = arguments.listen or (_EVERY_ADDRESS if arguments.enable_healthcheck_endpoint else "")
+    with _logging(arguments.debug):
+        _log.debug("Options: %s", {name: getattr(options, name) for name in options_of(Scope) | options_of(Policy)})
+        if _loops(arguments):
+            from .loop import Loop, serving
+
+            loop = Loop(options, arguments.interval)
+            with _ending_on_sigterm(0), serving(address, loop) if address else nullcontext():
+                loop.run(partial(_report_pass, options, arguments))
+        if address and not arguments.once:
+            sys.stderr.write("nodefit: warning: Without --interval, there is one pass and no endpoint.\n")
+        with _ending_on_sigterm(128 + signal.SIGTERM):
+            return int(_report_pass(options, arguments).get("failed", False))
+
+
+def _report_pass(options: ScaleOptions, arguments: argparse.Namespace) -> dict[str, Any]:
+    try:
+        result = _make_pass(options, arguments)
+    except NodefitError as error:
+        result = error.as_result()
+    for node in result.get("nodes", ()):
+        _log.debug("Node %(name)s: %(action)s, since %(reason)s", node)
+    if arguments.report and "locked_by" not in result:
+        try:
+            write_page(arguments.report, _view(result, arguments), options.cluster_name)
+        except NodefitError as error:
+            result = {**result, "failed": True, "msg": f"{result['msg']} {error}"}
     _print(result, arguments)
-    return int(result.get("failed", False))
+    return result
 
 
 def _make_pass(options: ScaleOptions, arguments: argparse.Namespace) -> dict[str, Any]:
     if arguments.snapshot:
         return plan_offline(arguments.snapshot, options)
-    if arguments.quiet or not sys.stderr.isatty():
+    if arguments.quiet or arguments.debug or not sys.stderr.isatty():
         return scale(options, arguments.dry_run)
     with drain_progress() as progress:
         return scale(options, arguments.dry_run, progress)
 
 
 def _print(result: dict[str, Any], arguments: argparse.Namespace) -> None:
-    view = for_people(result, arguments.dry_run or bool(arguments.snapshot))
+    """A loop whose output goes to a log writes dated lines in place of tables."""
+    view = _view(result, arguments)
+    stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ ", time.gmtime()) if _loops(arguments) else ""
+    lines, problems = [], [] if arguments.quiet else [f"warning: {warning}" for warning in view["warnings"]]
     if arguments.output == "json":
         sys.stdout.write(json.dumps(result) + "\n")
+        problems = []
     elif arguments.quiet:
-        sys.stdout.writelines(f"{one_line(line)}\n" for line in view["changes"])
+        lines = view["changes"]
+    elif stamp and not sys.stdout.isatty():
+        lines = view["changes"] + [view["msg"]] * (not view["failed"])
     else:
         show(view)
-        sys.stderr.writelines(f"nodefit: warning: {one_line(line)}\n" for line in view["warnings"])
+    sys.stdout.writelines(f"{stamp}{one_line(line)}\n" for line in lines)
     sys.stdout.flush()
-    if result.get("failed"):
-        sys.stderr.write(f"nodefit: {one_line(result['msg'])}\n")
+    sys.stderr.writelines(f"{stamp}nodefit: {one_line(line)}\n" for line in problems + [view["msg"]] * view["failed"])
+
+
+def _view(result: dict[str, Any], arguments: argparse.Namespace) -> dict[str, Any]:
+    return for_people(result, arguments.dry_run or bool(arguments.snapshot))
+
+
+def _loops(arguments: argparse.Namespace) -> bool:
+    return arguments.interval is not None and not arguments.once
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = parse_duration(f"{text}s" if re.fullmatch(r"[\d.]+", text) else text)
+    except NodefitError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    if not seconds:
+        raise argparse.ArgumentTypeError("passes need time between them. Give more than 0.")
+    return seconds
+
+
+class _Redacting(logging.Formatter):
+    def formatException(self, ei: Any) -> str:
+        return redact(super().formatException(ei))
+
+
+@contextmanager
+def _logging(debug: bool) -> Iterator[None]:
+    """Only our own logger: the libraries' would print tokens and signatures."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Redacting("%(asctime)s %(levelname)s: %(message)s"))
+    _log.setLevel(logging.DEBUG if debug else logging.WARNING)
+    _log.addHandler(handler)
+    try:
+        yield
+    finally:
+        _log.removeHandler(handler)
+
+
+@contextmanager
+def _ending_on_sigterm(code: int) -> Iterator[None]:
+    """Unwinding frees the lock at once. Whatever the pass had begun is in the state, for the next one."""
+    earlier = signal.signal(signal.SIGTERM, lambda *unused: sys.exit(code))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)

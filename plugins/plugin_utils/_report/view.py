@@ -18,7 +18,7 @@ def for_people(result: Item, is_dry: bool) -> Item:
     """With every key, even after a failure, and in the tense that fits."""
     view = {"failed": False, **idle_result(""), **result, "dry_run": is_dry}
     if is_dry and not view["failed"]:
-        view["msg"] = message(view["summary"], dry_run=True)
+        view["msg"] = message(view["summary"], view["paused"], dry_run=True)
         view["changes"] = [f"would {change}" for change in view["changes"]]
     return view
 
@@ -44,9 +44,8 @@ def mean_usage(nodes: list[Item], resource: str) -> float:
     return float(sum(node["usage"][resource] for node in nodes) / len(nodes))
 
 
-def dollars(amount: float, *, signed: bool = False) -> str:
-    sign = "-" if amount < 0 else "+" * signed
-    return f"{sign}${abs(amount):,.{3 if abs(amount) < 10 else 2}f}"
+def dollars(amount: float) -> str:
+    return f"${amount:,.{3 if amount < 10 else 2}f}"
 
 
 def monthly(amount: float) -> str:

@@ -13,12 +13,14 @@ from ..._aws.client import Aws, AwsError
 from ..._aws.discovery import discover
 from ..._aws.launch_specs import with_launch_specs
 from ..._aws.prices import read_prices
+from ..._kube.attach_limits import read_attach_limits
 from ..._kube.budgets import read_budgets
 from ..._kube.client import Kube
 from ..._kube.daemon_sets import read_daemon_sets
 from ..._kube.nodes import read_nodes, region_of
+from ..._kube.pause import read_pause
 from ..._kube.pods import PodReader
-from ..._kube.volumes import read_attach_limits, read_volumes
+from ..._kube.volumes import read_volumes
 from ..._kube.wire import Metadata, Wire
 from ..._libraries import msgspec
 from ..._options.scale import ScaleOptions
@@ -41,16 +43,16 @@ def observe(kube: Kube, options: ScaleOptions, state: State, pods: PodReader) ->
     snapshot = Snapshot(kube.now(), state=state)
     with ThreadPoolExecutor(2) as background:
         cloud = background.submit(_read_machines, kube, options, snapshot)
-        rules = background.submit(_read_rules, kube, snapshot)
+        rules = background.submit(_read_rules, kube, options, snapshot)
+        # Even with no volume in use, since what is remembered of a group's nodes includes them.
+        attach_limits = background.submit(read_attach_limits, kube)
         snapshot.pods = pods.read()
         rules.result()
         _read_references(kube, snapshot)
         aws = cloud.result()
-    if snapshot.volumes:
-        limits = read_attach_limits(kube)
-        snapshot.nodes = [
-            msgspec.structs.replace(node, attach_limits=limits.get(node.name, {})) for node in snapshot.nodes
-        ]
+    limits = attach_limits.result()
+    snapshot.nodes = [msgspec.structs.replace(node, attach_limits=limits.get(node.name, {})) for node in snapshot.nodes]
+    _drop_stale_nominations(snapshot)
     snapshot.own_node = options.node_name or _own_node(snapshot)
     return snapshot, aws
 
@@ -62,19 +64,35 @@ def read_refreshes(aws: Aws, snapshot: Snapshot, groups: Iterable[str]) -> None:
             snapshot.failed_reads.append(str(answer))
         elif answer:
             snapshot.refreshing.append(name)
+    _require_answers(aws)
 
 
-def _read_rules(kube: Kube, snapshot: Snapshot) -> None:
+def _require_answers(aws: Aws) -> None:
+    """A private network may have no route to EKS or to the prices, but a pass cannot do without these."""
+    for service in {"autoscaling", "ec2"}.intersection(aws.silent):
+        raise aws.silent[service]
+
+
+def _read_rules(kube: Kube, options: ScaleOptions, snapshot: Snapshot) -> None:
+    snapshot.pause = read_pause(kube, options.namespace)
     snapshot.daemon_sets, snapshot.budgets = read_daemon_sets(kube), read_budgets(kube)
 
 
 def _read_references(kube: Kube, snapshot: Snapshot) -> None:
     """What only some pods need."""
-    shapes = {pod.shape for pod in snapshot.pods}
-    snapshot.volumes = read_volumes(kube, {claim for shape in shapes for claim in shape.claims})
+    snapshot.volumes = read_volumes(kube, snapshot.pods)
+    shapes = {pod.shape for pod in snapshot.pods}.union(snapshot.daemon_sets)
     if any(term.audience.namespace_selector for shape in shapes for term in (*shape.affinity, *shape.anti_affinity)):
         namespaces = kube.items("/api/v1/namespaces", _Namespace)
         snapshot.namespace_labels = {each.metadata.name: each.metadata.labels for each in namespaces}
+
+
+def _drop_stale_nominations(snapshot: Snapshot) -> None:
+    """The scheduler can take minutes to notice that the node which a pod is waiting for has gone."""
+    names = {node.name for node in snapshot.nodes}
+    for pod in snapshot.pods:
+        if pod.state == "nominated" and pod.node not in names:
+            pod.node, pod.state = "", "unschedulable"
 
 
 def _read_machines(kube: Kube, options: ScaleOptions, snapshot: Snapshot) -> Aws:
@@ -87,7 +105,9 @@ def _read_machines(kube: Kube, options: ScaleOptions, snapshot: Snapshot) -> Aws
     with suppress(AwsError):
         _read_launches(aws, snapshot)
     snapshot.failed_reads = [str(failure) for failure in aws.failures if not failure.is_answer]
+    _require_answers(aws)
     _read_prices(aws, options, snapshot)
+    _require_answers(aws)
     return aws
 
 

@@ -4,48 +4,61 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from ..._aws.client import Aws
 from ..._errors import NodefitError
-from ..._kube.client import Kube, KubeError
+from ..._kube.client import Kube
 from ..._kube.lease import Lease
 from ..._kube.pods import PodReader
 from ..._kube.state import StateStore
 from ..._options.scale import ScaleOptions
 from ..._scaling.planner import Plan, plan
+from ..._scaling.removals import last_doubtful_termination
 from ..._scaling.result import idle_result, result
 from ..._scaling.state import State
 from .act import act
+from .metrics import with_metrics_file
 from .observe import observe, read_refreshes
 from .rivals import refuse_contested
+from .status import write_status
 from .writer import Writer
 
-# AWS may take this long to show that it has accepted a termination.
-DOUBT_SECONDS = 10.0
+# A termination that got no answer may take this long to arrive and to show. Only then is it sent again.
+DOUBT_SECONDS = 20.0
 
 
 def scale(
     options: ScaleOptions, check_mode: bool, progress: Callable[[dict[str, int]], None] = lambda remaining: None
 ) -> dict[str, Any]:
-    kube = Kube(options)
-    store = StateStore(kube, options.namespace)
     if check_mode:
-        return result(_look(kube, options, store.read())[0])
-    lease = Lease(kube, options.namespace)
-    if holder := lease.acquire():
-        return idle_result(f"Another pass holds the lock ({holder}), so this one changed nothing.", locked_by=holder)
-    is_unreachable = False
+        kube = Kube(options)
+        return result(_look(kube, options, StateStore(kube, options.namespace).read())[0])
+    return with_metrics_file(options, lambda: _locked_pass(options, progress))
+
+
+def _locked_pass(options: ScaleOptions, progress: Callable[[dict[str, int]], None]) -> dict[str, Any]:
+    kube = Kube(options)
+    store, lease = StateStore(kube, options.namespace), Lease(kube, options.namespace)
+    outcome: dict[str, Any] = {}
     try:
+        if holder := lease.acquire():
+            return idle_result(
+                f"Another pass holds the lock ({holder}), so this one changed nothing.", locked_by=holder
+            )
         state = store.read()
-        _wait_out_doubt(state, kube.now())
         made, aws = _look(kube, options, state)
-        return _carry_out(Writer(options, kube, aws, lease, store, made, progress))
+        if (doubt := last_doubtful_termination(made.snapshot) + DOUBT_SECONDS - made.snapshot.now) > 0:
+            time.sleep(min(doubt, DOUBT_SECONDS))
+            made, aws = _look(kube, options, state)
+        outcome = _carry_out(Writer(options, kube, aws, lease, store, made, progress))
+        return outcome
     except NodefitError as error:
-        is_unreachable = any(isinstance(each, KubeError) and not each.status for each in (error, error.__cause__))
+        outcome = error.as_result()
         raise
     finally:
-        lease.release(quietly=is_unreachable)
+        lease.release(partial(write_status, kube, options.namespace, outcome) if outcome else None)
 
 
 def _look(kube: Kube, options: ScaleOptions, state: State) -> tuple[Plan, Aws]:
@@ -60,13 +73,6 @@ def _look(kube: Kube, options: ScaleOptions, state: State) -> tuple[Plan, Aws]:
         asked |= shrinking
         if known == (len(snapshot.refreshing), len(snapshot.failed_reads)):
             return made, aws
-
-
-def _wait_out_doubt(state: State, now: float) -> None:
-    """A termination whose reply was lost is sent again only if the instance is still in service after this."""
-    in_doubt = [removal.sent for removal in state.removals.values() if removal.sent and not removal.done]
-    if in_doubt:
-        time.sleep(min(DOUBT_SECONDS, max(0, max(in_doubt) + DOUBT_SECONDS - now)))
 
 
 def _carry_out(writer: Writer) -> dict[str, Any]:

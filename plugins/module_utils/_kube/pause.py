@@ -1,0 +1,25 @@
+"""The ConfigMap by which an operator pauses all passes."""
+
+from __future__ import annotations
+
+from .._errors import NodefitError
+from .._options.loading import load
+from .._options.timetable import PauseSwitch, parse_moment
+from .._scaling.snapshot import Pause
+from .client import Kube
+
+NAME = "nodefit-pause"
+
+
+def read_pause(kube: Kube, namespace: str) -> Pause | None:
+    found = kube.find(f"/api/v1/namespaces/{namespace}/configmaps/{NAME}")
+    if found is None:
+        return None
+    by = f"the ConfigMap {namespace}/{NAME}"
+    try:
+        switch = load(PauseSwitch, found.get("data") or {})
+    except NodefitError as error:  # whoever made it wanted a pause
+        return Pause(f"{by}, with no end, since it cannot be read: {str(error).rstrip('.')}")
+    created = parse_moment(found["metadata"]["creationTimestamp"])
+    ends = (switch.until, None if switch.duration is None else created + switch.duration)
+    return Pause(f"{by} ({switch.reason[:200]})" if switch.reason else by, max(filter(None, ends), default=None))

@@ -1,0 +1,91 @@
+"""Options that depend on the time: windows and the pause."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo, available_timezones
+
+from .._errors import NodefitError, did_you_mean
+from .groups import GroupOptions
+from .headroom import Headroom
+from .spec import Parsed, Seconds, option
+
+# Five fields. R and H are left out, since they would pick another time in each pass.
+_CRON = re.compile(r"@[a-z]+|(?!.*\b[rh]\b)(\S{1,200} ){4}\S{1,200}")
+
+
+def parse_cron(text: str) -> str:
+    from croniter import CroniterBadDateError, croniter
+
+    expression = " ".join(text.lower().split())
+    if not (_CRON.fullmatch(expression) and croniter.is_valid(expression)):
+        raise NodefitError(
+            f"{text!r} is not a cron expression. Write minute, hour, day, month and weekday, like '30 7 * * mon-fri'."
+        )
+    try:
+        croniter(expression, datetime(2000, 1, 1)).get_next()
+    except CroniterBadDateError:
+        raise NodefitError(f"{text!r} names a day that never comes. Check the day and the month.") from None
+    return expression
+
+
+def parse_zone(text: str) -> ZoneInfo:
+    name = text.strip()
+    with suppress(KeyError, ValueError, OSError):
+        return ZoneInfo(name)
+    known = {zone.lower(): zone for zone in available_timezones()}
+    if name.lower() in known:
+        return ZoneInfo(known[name.lower()])
+    remedy = did_you_mean(name, sorted(known.values())) or " Write it like Europe/Berlin."
+    raise NodefitError(f"{text!r} is not a time zone.{remedy}")
+
+
+def parse_moment(given: Any) -> float:
+    """YAML may have made a datetime of it already."""
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(str(given).strip().upper().replace("Z", "+00:00"))
+        if moment.tzinfo:
+            return moment.timestamp()
+    raise NodefitError(f"'{given}' is not a time with a zone. Write it like 2030-01-31T18:00Z, or with +01:00 for Z.")
+
+
+Cron = Annotated[str, Parsed(parse_cron)]
+Zone = Annotated[ZoneInfo, Parsed(parse_zone)]
+Moment = Annotated[float, Parsed(parse_moment, "raw")]
+
+
+@dataclass(frozen=True)
+class Window:
+    name: str | None = option("What results call the window.")
+    start: Cron = option("When the window opens, as a cron expression.", required=True)
+    end: Cron = option("When it closes, as a cron expression.", required=True)
+    time_zone: Zone | None = option("Zone of both. Unset, it is the option `time_zone`.")
+    group_options: list[GroupOptions] = option("Settings for some groups, which win over the usual ones.")
+    headroom: Headroom | None = option("Spare capacity, in place of all the usual `buffer_` options.")
+    scale_down_enabled: bool | None = option("Whether nodes are removed. Nodes are bought either way.")
+    consolidate: bool | None = option("Whether nodes are replaced with cheaper ones.")
+
+    def __post_init__(self) -> None:
+        if self.start == self.end:
+            raise NodefitError(f"A window of the timetable starts and ends at '{self.start}'. Change one of them.")
+
+
+@dataclass(frozen=True)
+class Timetable:
+    timetable: list[Window] = option("Windows of time with settings of their own. A later one wins over an earlier.")
+    time_zone: Zone = option("Zone of the timetable, such as `Europe/Berlin`.", default="UTC")
+    paused: bool = option("Buy and remove nothing, and reopen nodes that are being drained.", default=False)
+    paused_until: Moment | None = option("Pause until this time, such as `2030-01-31T18:00Z`, and then go on.")
+
+
+@dataclass(frozen=True)
+class PauseSwitch:
+    """The keys of the ConfigMap that pauses passes."""
+
+    until: Moment | None = option("When the pause ends.")
+    duration: Seconds | None = option("How long after the ConfigMap's creation it ends.")
+    reason: str | None = option("Shown with every paused pass.")

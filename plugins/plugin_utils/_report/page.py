@@ -1,0 +1,47 @@
+"""A pass as one HTML page that loads nothing and runs no script."""
+
+from __future__ import annotations
+
+import os
+import time
+from pathlib import Path
+
+from ...module_utils._errors import NodefitError
+from ...module_utils._files import write_file
+from ...module_utils._scaling.result import counted
+from .view import Item, by_size, dollars, mean_usage, monthly, outcome, staying
+
+
+def check_destination(path: str) -> None:
+    """Before the pass, so that a mistyped path changes nothing."""
+    file = Path(path).expanduser()
+    if (file.exists() and not file.is_file()) or not (file.parent.is_dir() and os.access(file.parent, os.W_OK)):
+        raise NodefitError(f"Cannot write {path}. Give --report a file in a folder that exists and is writable.")
+
+
+def write_page(path: str, result: Item, cluster_name: str | None) -> None:
+    write_file(Path(path).expanduser(), render_page(result, cluster_name))
+
+
+def render_page(result: Item, cluster_name: str | None) -> str:
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        counted=counted, dollars=dollars, mean_usage=mean_usage, monthly=monthly, outcome=outcome
+    )
+    fullest_first = sorted(result["nodes"], key=lambda node: -max(node["usage"]["cpu"], node["usage"]["memory"]))
+    return environment.get_template("page.html.j2").render(
+        result=result,
+        cluster=cluster_name,
+        time=time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime()),
+        pools=by_size(fullest_first, lambda node: node["group"]),
+        changing=[node for node in result["nodes"] if node["action"] != "keep"],
+        staying=[by_size(nodes, lambda node: node["reason"]) for nodes in staying(result["nodes"])],
+    )
