@@ -4,22 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from .batches import batches
 from .client import Aws
+from .instances import describe_instances
 
 _REFRESHING = ("Pending", "InProgress", "Baking", "Cancelling", "RollbackInProgress")
-_MOST_FILTER_VALUES = 200
 
 
 def launch_times(aws: Aws, instance_ids: Iterable[str]) -> dict[str, float]:
-    """Asked for by a filter, because one unknown ID would fail the whole call."""
-    filters = ([{"Name": "instance-id", "Values": list(batch)}] for batch in batches(instance_ids, _MOST_FILTER_VALUES))
-    return {
-        instance["InstanceId"]: instance["LaunchTime"].timestamp()
-        for each in filters
-        for reservation in aws.items("ec2:DescribeInstances", "Reservations", Filters=each)
-        for instance in reservation["Instances"]
-    }
+    return {each["InstanceId"]: each["LaunchTime"].timestamp() for each in describe_instances(aws, instance_ids)}
 
 
 def launch_failure(aws: Aws, group: str, since: float = 0) -> str:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from .._libraries import Struct
-from .batches import batches, concurrently
 from .client import Aws
+from .instances import describe_instances
 
 
 class Host(Struct, frozen=True):
@@ -61,11 +61,7 @@ def roles_trusting(aws: Aws, provider_arn: str) -> list[str]:
 
 
 def read_hosts(aws: Aws, instance_ids: list[str]) -> list[Host]:
-    def read(batch: tuple[str, ...]) -> list[Any]:
-        return aws.items("ec2:DescribeInstances", "Reservations", Filters=[{"Name": "instance-id", "Values": batch}])
-
-    reservations = (each for found in concurrently(read, batches(instance_ids, 200)) for each in found)
-    return [_host(instance) for each in reservations for instance in each["Instances"]]
+    return [_host(instance) for instance in describe_instances(aws, instance_ids)]
 
 
 def roles_of_profile(aws: Aws, name: str) -> list[str]:

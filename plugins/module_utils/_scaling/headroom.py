@@ -79,7 +79,8 @@ class Buffers:
     def _is_short(self, pool: Pool, nodes: list[int]) -> bool:
         cluster = self._fleet.cluster
         pods = [pod for index in nodes for pod in cluster.pods[index] if not pod.shape.daemon]
-        if not pods:
+        # With no pod in any pool, each that has a node counts as in use, or an idle cluster would have no headroom.
+        if not pods and any(not pod.shape.daemon for index in self._fleet.members for pod in cluster.pods[index]):
             return False
         usable = [index for index in nodes if cluster.open[index] and not cluster.nodes[index].cordoned]
         requested: Array = sum((cluster.request(pod.shape)[:3] for pod in pods), np.zeros(3))

@@ -15,11 +15,21 @@ class Removal(Struct, omit_defaults=True):
     """A node that is closed to new pods, on its way out."""
 
     instance_id: str
-    # When its drain began or last evicted a pod; 0 while it waits its turn.
-    progressed: float = 0
-    # When the instance's termination was about to be sent, and whether it is known to have taken effect.
+    since: float = 0
+    # Since when evictions have been refused with no pod on its way out.
+    refused: float = 0
+    # When the instance's termination was last about to be sent, how often, and whether it has taken effect.
     sent: float = 0
+    tries: int = 0
     done: bool = False
+
+
+class Shrink(Struct):
+    """When pods were last evicted, under what load, and how many working nodes were to stay."""
+
+    at: float
+    load: Load
+    nodes: int
 
 
 class Purchase(Struct, frozen=True):
@@ -47,7 +57,7 @@ class Backoff(Struct, frozen=True):
 
 
 class Seen(Struct, frozen=True):
-    """What a group's nodes were like, which holds for as long as it launches the same thing."""
+    """What a group's nodes were like, and what it launched then."""
 
     launch_key: str
     node: Node
@@ -58,6 +68,8 @@ class State(Struct, omit_defaults=True):
     # The time between the last two passes.
     interval: float = 0
     purchase: Purchase | None = None
+    # When the nodes were last checked for being unneeded.
+    checked: float = 0
     # By node.
     unneeded_since: dict[str, float] = field(default_factory=dict)
     removals: dict[str, Removal] = field(default_factory=dict)
@@ -70,8 +82,9 @@ class State(Struct, omit_defaults=True):
     seen: dict[str, Seen] = field(default_factory=dict)
     # The managed groups, so that one found by its worker nodes stays managed when it is empty.
     groups: list[str] = field(default_factory=list)
-    # When pods were last evicted, and under what load.
-    shrunk: tuple[float, Load] | None = None
+    # Their `Group.uid`, since another account's groups may have the same names.
+    group_uids: list[str] = field(default_factory=list)
+    shrunk: Shrink | None = None
     # The load under which evicted pods then needed a new node.
     tight: Load | None = None
     prices: dict[str, float] = field(default_factory=dict)

@@ -52,7 +52,8 @@ class _Survey:
         shapes = {*(pod.shape for pod in snapshot.pods), *snapshot.daemon_sets, *spare}
         cluster = Cluster(self.nodes, shapes, snapshot.volumes, snapshot.namespace_labels)
         cluster.exists[real:] = cluster.open[real:] = False
-        cluster.open[:real] = [node.ready for node in self.nodes[:real]]
+        ended = {name for name, removal in self.state.removals.items() if removal.done}
+        cluster.open[:real] = [node.ready and node.name not in ended for node in self.nodes[:real]]
         fleet = Fleet(cluster, self.policy, self.state, self.groups, residents=self.residents, arriving=self.starting)
         fleet.node_count, fleet.cores = real, sum(node.cores for node in self.nodes[:real])
         self._load_pods(cluster)
@@ -70,10 +71,11 @@ class _Survey:
         if nodes and (model := remember(group, nodes, taints)) and group.launch:
             self.state.seen[group.name] = Seen(group.launch_key, model)
         seen = self.state.seen.get(group.name)
+        model = seen.node if seen else None
+        if seen and seen.launch_key != group.launch_key:  # a new image seldom changes what user data sets
+            model = msgspec.structs.replace(seen.node, outdated=True)
         for zone in group.zones:
-            if blank := template(
-                group, seen.node if seen and seen.launch_key == group.launch_key else None, zone, taints
-            ):
+            if blank := template(group, model, zone, taints):
                 name = f"(new node of {group.name} in {zone})"
                 managed.blanks[zone] = len(self.nodes)
                 self.nodes.append(msgspec.structs.replace(blank, name=name, labels=blank.labels | {HOSTNAME: name}))
@@ -90,9 +92,9 @@ class _Survey:
             blank = self.nodes[group.blanks[instance.zone]] if instance.zone in group.blanks else None
             has_worked = any(not pod.shape.daemon for pod in self.residents[index])
             if is_starting(node, blank, self.policy.startup_taints) or not (node.ready or has_worked):
-                if age >= limit:
+                if age >= limit and not has_worked:
                     self.stillborn[group].append(node.name)
-                elif blank:
+                elif age < limit and blank:
                     self.starting.add(index)
                     self.nodes[index] = _started(node, blank)
 

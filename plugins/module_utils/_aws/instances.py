@@ -1,0 +1,21 @@
+"""Reads EC2 instances."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from .batches import batches, concurrently
+from .client import Aws
+
+_MOST_FILTER_VALUES = 200
+
+
+def describe_instances(aws: Aws, instance_ids: Iterable[str]) -> list[dict[str, Any]]:
+    """Asked for by a filter, because one unknown ID would fail the whole call."""
+
+    def read(batch: tuple[str, ...]) -> list[Any]:
+        return aws.items("ec2:DescribeInstances", "Reservations", Filters=[{"Name": "instance-id", "Values": batch}])
+
+    pages = concurrently(read, batches(instance_ids, _MOST_FILTER_VALUES))
+    return [instance for reservations in pages for each in reservations for instance in each["Instances"]]
