@@ -23,6 +23,7 @@ build_ignore:
   - requirements-dev.txt
   - tests/benchmarks
   - tests/integration
+  - tests/packaging
   - tests/sandbox
   - tests/unit
   - tests/*.py

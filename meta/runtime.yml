@@ -1,2 +1,15 @@
 ---
 requires_ansible: ">=2.17.0"
+action_groups:
+  aws:
+    - asg_tags
+    - autoscaler_iam
+    - doctor_info
+    - scale
+  k8s:
+    - asg_tags
+    - autoscaler_iam
+    - cluster_autoscaler
+    - cluster_info
+    - doctor_info
+    - scale

@@ -7,7 +7,18 @@ from typing import TYPE_CHECKING
 
 __all__ = ["Raw", "Struct", "field", "missing_libraries", "msgspec"]
 
-REQUIRED = ("boto3", "croniter", "durationpy", "kubernetes", "msgspec", "numpy", "prometheus_client", "re2", "urllib3", "yaml")
+REQUIRED = (
+    "boto3",
+    "croniter",
+    "durationpy",
+    "kubernetes",
+    "msgspec",
+    "numpy",
+    "prometheus_client",
+    "re2",
+    "urllib3",
+    "yaml",
+)
 
 try:
     import msgspec

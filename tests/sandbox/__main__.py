@@ -4,7 +4,7 @@ import argparse
 import shlex
 import signal
 import sys
-import threading
+import time
 from pathlib import Path
 
 from .box import DEFAULT_VERSION, Sandbox
@@ -19,8 +19,8 @@ def parse_arguments():
     parser.add_argument(
         "--eks", action=argparse.BooleanOptionalAction, default=True, help="an EKS cluster, or a self-managed one"
     )
-    parser.add_argument("--env-file", type=Path, help="holds the variables while the sandbox is ready")
-    parser.add_argument("--lifetime", type=float, metavar="SECONDS", help="stop after this long")
+    parser.add_argument("--env-file", type=Path, help="appears, with the variables; deleting it stops the sandbox")
+    parser.add_argument("--lifetime", type=float, default=float("inf"), metavar="SECONDS", help="stop after this long")
     return parser.parse_args()
 
 
@@ -35,13 +35,15 @@ def main():
         exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in box.env.items())
         unset = "".join(f"unset {name}\n" for name in foreign_variables() if name not in box.env)
         print(f"# Cluster '{box.cluster_name}' (Kubernetes {box.version}) is up. Ctrl-C stops it. In another shell:")
-        print(unset + exports, end="", flush=True)
+        print(f'{unset}{exports}export PATH={shlex.quote(str(Path(sys.executable).parent))}:"$PATH"', flush=True)
         try:
             if arguments.env_file:
                 draft = arguments.env_file.with_name(f"{arguments.env_file.name}.new")
                 draft.write_text(exports)
                 draft.replace(arguments.env_file)
-            threading.Event().wait(arguments.lifetime)
+            deadline = time.monotonic() + arguments.lifetime
+            while time.monotonic() < deadline and (not arguments.env_file or arguments.env_file.exists()):
+                time.sleep(0.2)
         finally:
             if arguments.env_file:
                 arguments.env_file.unlink(missing_ok=True)

@@ -1,0 +1,3 @@
+---
+scenario:
+  test_sequence: [create, prepare, converge, idempotence, verify, destroy]

@@ -1,0 +1,116 @@
+"""Runs the real playbooks on the sandbox, and fails if a step does not hold."""
+
+import sys
+import time
+
+from rich.console import Console
+from rich.table import Table
+
+from tests.sandbox import Sandbox
+
+DEPLOYMENT = "/apis/apps/v1/namespaces/kube-system/deployments/cluster-autoscaler"
+NO_TIMERS = {
+    "nodefit_scale_down_unneeded_time": "0s",
+    "nodefit_scale_down_delay_after_add": "0s",
+    "nodefit_scale_down_step_percentage": 1,
+}
+
+console = Console(highlight=False, markup=False, soft_wrap=True)
+
+
+def step(title):
+    console.print()
+    console.rule(title, align="left")
+
+
+def expect(holds, claim):
+    console.print(f"  {'ok' if holds else 'FAILED'}  {claim}", style="green" if holds else "bold red")
+    if not holds:
+        sys.exit(1)
+
+
+def play(box, name, *, check=False, **variables):
+    variables = {"nodefit_cluster_name": box.cluster_name, **variables}
+    arguments = [f"nodefit.autoscaler.{name}", *["--check"] * check]
+    arguments += [word for key, value in variables.items() for word in ("-e", f"{key}={value}")]
+    console.print(f"$ ansible-playbook {' '.join(arguments)}", style="bold")
+    done = box.playbook(*arguments)
+    if done.returncode:
+        console.print(done.output)
+        expect(False, "the playbook succeeds")
+    return done.recap["changed"]
+
+
+def show_groups(box):
+    table = Table("Group", "Size", "Nodes", "Pods", box=None, padding=(0, 2))
+    pods = [pod["spec"].get("nodeName") for pod in box.pods(namespace="default")]
+    for group, size in sorted(box.sizes().items()):
+        nodes = [node["metadata"]["name"] for node in box.nodes(group)]
+        table.add_row(group, str(size), str(len(nodes)), str(sum(node in nodes for node in pods)))
+    console.print(table)
+
+
+def deploy_and_remove(box):
+    step("1. Deploy Cluster Autoscaler")
+    expect(play(box, "deploy", check=True) and not box.writes, "check mode predicts changes, and writes nothing")
+    play(box, "deploy")
+    image = box.kube.get(DEPLOYMENT)["spec"]["template"]["spec"]["containers"][0]["image"]
+    expect(f":v{box.version}." in image, f"Kubernetes {box.version} runs {image}")
+    expect("k8s.io/cluster-autoscaler/enabled" in box.tags("general"), f"general has {len(box.tags('general'))} tags")
+    roles = [role["RoleName"] for role in box.aws("iam").list_roles()["Roles"] if "autoscaler" in role["RoleName"]]
+    expect(roles, f"the IAM role {', '.join(roles)} exists")
+    expect(not play(box, "deploy"), "a second run changes nothing")
+
+    step("2. Remove it")
+    play(box, "remove")
+    box.settle()
+    expect(not box.kube.find(DEPLOYMENT), "the Deployment is gone")
+
+
+def scale_up_and_down(box):
+    step("3. A burst of pods")
+    box.add_deployment("web", replicas=24, cpu="500m", memory="512Mi")
+    box.add_deployment("cache", replicas=3, cpu="500m", memory="12Gi")
+    box.settle()
+    expect(box.pending(), f"the scheduler finds no room for {len(box.pending())} pods")
+    show_groups(box)
+
+    step("4. A pass buys nodes")
+    console.print(f"$ nodefit scale --cluster-name {box.cluster_name} --dry-run", style="bold")
+    console.print(box.run(["nodefit", "scale", "--cluster-name", box.cluster_name, "--dry-run"]).output)
+    expect(play(box, "scale"), "groups that were empty have grown")
+
+    step("5. The real scheduler places the pods")
+    box.settle()
+    expect(not box.pending(), "every pod runs")
+    show_groups(box)
+    expect(not play(box, "scale"), "another pass changes nothing")
+
+    step("6. The load goes, and a pass with no timers gives the nodes back")
+    box.scale_deployment("web", 3)
+    box.scale_deployment("cache", 0)
+    box.settle()
+    show_groups(box)
+    play(box, "scale", **NO_TIMERS)
+    box.settle()
+    show_groups(box)
+    expect(len(box.nodes()) == 1, "only the system node is left")
+    evictions = sum(call.name == "create pods/eviction" for call in box.writes)
+    expect(not box.pending() and not box.casualties, f"{evictions} pods were moved by eviction, and none was lost")
+
+
+def main():
+    started = time.monotonic()
+    console.print("Starting etcd, kube-apiserver, kube-scheduler, kube-controller-manager and a stand-in for AWS ...")
+    with Sandbox() as box:
+        box.add_system_group(managed=True)
+        for name, instance_type in {"general": "m5.large", "compute": "c5.xlarge", "memory": "r5.xlarge"}.items():
+            box.add_group(name, instance_type, managed=True)
+        box.audit_kube()
+        deploy_and_remove(box)
+        scale_up_and_down(box)
+    console.print(f"\nEvery step held, in {time.monotonic() - started:.0f} s.", style="bold green")
+
+
+if __name__ == "__main__":
+    main()

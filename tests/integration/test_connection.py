@@ -1,0 +1,90 @@
+"""The ways to reach the cluster and AWS, and what their failures say."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.client import Kube
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connection import KubeConnection
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
+from tests.integration.scaling import make_pass
+
+
+def namespaces(**options):
+    return [
+        each["metadata"]["name"] for each in Kube(load(KubeConnection, options)).items("/api/v1/namespaces", limit=2)
+    ]
+
+
+def kubeconfig(box, **user):
+    config = json.loads(Path(box.kubeconfig).read_text())
+    config["users"][0]["user"] = user or config["users"][0]["user"]
+    return config
+
+
+def credential_command(code):
+    return {"apiVersion": "client.authentication.k8s.io/v1", "command": sys.executable, "args": ["-c", code]}
+
+
+def test_every_kind_of_credential_reads_every_page(box, tmp_path):
+    credential = {
+        "apiVersion": "client.authentication.k8s.io/v1",
+        "kind": "ExecCredential",
+        "status": {"token": box.kube.token},
+    }
+    windows = tmp_path / "config"
+    windows.write_bytes(Path(box.kubeconfig).read_text().replace("\n", "\r\n").encode("utf-8-sig"))
+    expected = [each["metadata"]["name"] for each in box.kube.items("/api/v1/namespaces")]
+
+    assert len(expected) > 2
+    assert namespaces() == expected
+    assert namespaces(kubeconfig=str(windows)) == expected
+    assert namespaces(kubeconfig=kubeconfig(box)) == expected
+    assert (
+        namespaces(kubeconfig=kubeconfig(box, exec=credential_command(f"print({json.dumps(credential)!r})")))
+        == expected
+    )
+    assert namespaces(host=box.server_url, api_key=box.kube.token, ca_cert=str(box.ca_cert)) == expected
+    assert namespaces(host=box.server_url, api_key=box.kube.token, validate_certs=False) == expected
+
+
+def test_failures_name_their_cause(box):
+    failures = {
+        "CERTIFICATE_VERIFY_FAILED": {"host": box.server_url, "api_key": box.kube.token},
+        "401.*may have expired": {"api_key": "wrong"},
+        '403.*User "guest"': {"impersonate_user": "guest"},
+        "Cannot load the kubeconfig.*missing": {"context": "missing"},
+        "credential command failed.*session over": {
+            "kubeconfig": kubeconfig(box, exec=credential_command("exit('session over')"))
+        },
+        "Cannot reach the Kubernetes API server": {"host": "https://127.0.0.1:9", "api_key": "any"},
+    }
+    for message, options in failures.items():
+        with pytest.raises(NodefitError, match=message):
+            namespaces(**options)
+
+
+def test_a_region_is_never_guessed(box, monkeypatch):
+    monkeypatch.delenv("AWS_REGION")
+    monkeypatch.delenv("AWS_DEFAULT_REGION", raising=False)
+    with pytest.raises(NodefitError, match="Cannot tell the AWS region"):
+        make_pass(box)
+
+
+def test_secrets_stay_out_of_the_most_verbose_output(box, tmp_path):
+    box.add_group("workers")
+    variables = tmp_path / "variables.json"
+    secrets = {
+        "nodefit_access_key": box.env["AWS_ACCESS_KEY_ID"],
+        "nodefit_secret_key": box.env["AWS_SECRET_ACCESS_KEY"],
+    }
+    variables.write_text(json.dumps({"nodefit_kubeconfig": kubeconfig(box), **secrets}))
+
+    done = box.playbook("nodefit.autoscaler.scale", "-vvvv", f"-e@{variables}", nodefit_cluster_name=box.cluster_name)
+
+    assert done.returncode == 0, done.output
+    assert box.kube.token not in done.output
+    assert secrets["nodefit_secret_key"] not in done.output
