@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from .._libraries import field
-from .._scaling.labels import Toleration
+from collections import defaultdict
+
+from .._libraries import field, msgspec
+from .._scaling.labels import NODE_NAME, Requirement
 from .._scaling.pods import Shape
 from .client import Kube
 from .pod_specs import PodSpec, Requirements
 from .pods import Owner, PodMetadata, WirePod, shape_of
-from .wire import Metadata, Wire
+from .wire import Metadata, Wire, amount
 
 
 class _Template(Wire):
@@ -31,7 +33,7 @@ class _Limit(Wire):
 
 
 class _Limits(Wire):
-    limits: tuple[_Limit, ...] = ()
+    limits: tuple[_Limit, ...] | None = None
 
 
 class _LimitRange(Wire):
@@ -45,7 +47,6 @@ class _Overhead(Wire):
 
 class _Scheduling(Wire):
     node_selector: dict[str, str] = field(default_factory=dict)
-    tolerations: tuple[Toleration, ...] = ()
 
 
 class _RuntimeClass(Wire):
@@ -61,12 +62,7 @@ def read_daemon_sets(kube: Kube) -> list[Shape]:
     ]
     if not daemon_sets:
         return []
-    default_requests = {
-        each.metadata.namespace: limit.default_request
-        for each in kube.items("/api/v1/limitranges", _LimitRange)
-        for limit in each.spec.limits
-        if limit.type == "Container"
-    }
+    default_requests = _read_default_requests(kube)
     runtime_classes = {}
     if any(each.spec.template.spec.runtime_class_name for each in daemon_sets):
         path = f"/apis/node.k8s.io/{'v1' if kube.minor >= 20 else 'v1beta1'}/runtimeclasses"
@@ -77,16 +73,37 @@ def read_daemon_sets(kube: Kube) -> list[Shape]:
         metadata.namespace = each.metadata.namespace
         metadata.owner_references = (Owner(kind="DaemonSet", name=each.metadata.name, controller=True),)
         spec.volumes = []
-        _admit(spec, default_requests.get(metadata.namespace, {}), runtime_classes.get(spec.runtime_class_name))
-        shapes.append(shape_of(WirePod(metadata=metadata, spec=spec)))
+        _admit(spec, default_requests[metadata.namespace], runtime_classes.get(spec.runtime_class_name))
+        shape = shape_of(WirePod(metadata=metadata, spec=spec), kube.minor)
+        if spec.node_name:
+            shape = msgspec.structs.replace(shape, node_terms=((Requirement(NODE_NAME, "In", (spec.node_name,)),),))
+        shapes.append(shape)
     return shapes
 
 
+def _read_default_requests(kube: Kube) -> dict[str, dict[str, str]]:
+    """By namespace. Where LimitRanges differ, any of them may win, so the largest counts."""
+    defaults: dict[str, dict[str, str]] = defaultdict(dict)
+    for each in kube.items("/api/v1/limitranges", _LimitRange):
+        known = defaults[each.metadata.namespace]
+        for limit in each.spec.limits or ():
+            for name, text in limit.default_request.items() if limit.type == "Container" else ():
+                if amount(name, text) > amount(name, known.get(name, "0")):
+                    known[name] = text
+    return defaults
+
+
 def _admit(spec: PodSpec, default_requests: dict[str, str], runtime_class: _RuntimeClass | None) -> None:
+    """A RuntimeClass's tolerations are left out: the controller picks nodes by those of the template alone."""
+    named: set[str] = set()
     for container in (*spec.containers, *spec.init_containers):
         asked = container.resources or Requirements()
+        named.update(asked.limits, asked.requests)
         container.resources = Requirements(requests=default_requests | asked.limits | asked.requests)
+    if spec.resources:
+        # The pod's limit stands in for its request, except for cpu or memory that a container names.
+        limits = {name: text for name, text in spec.resources.limits.items() if name not in named & {"cpu", "memory"}}
+        spec.resources.requests = limits | spec.resources.requests
     if runtime_class:
         spec.overhead = runtime_class.overhead.pod_fixed
         spec.node_selector = (spec.node_selector or {}) | runtime_class.scheduling.node_selector
-        spec.tolerations += runtime_class.scheduling.tolerations

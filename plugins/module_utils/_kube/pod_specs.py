@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from .._libraries import field
-from .._scaling.labels import ANYWHERE, Alternatives, Requirement, Selector, Toleration, equal_to
+from .._scaling.labels import ANYWHERE, Alternatives, Requirement, Toleration, equal_to
 from .._scaling.nodes import Resources
 from .._scaling.pods import Audience, HostPort, PodTerm, Spread
-from .wire import LabelSelector, NodeSelector, Wire, resources, selector
+from .wire import MOST, LabelSelector, NodeSelector, Wire, amount, selector
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+# The minor versions from which the scheduler does these things. Sidecars' ports came in a patch release.
+_COUNTS_SPREAD_BY_NODE, _IGNORES_EMPTY_SPREAD, _SEES_SIDECAR_PORTS = 24, 27, 33
 
 
 class Requirements(Wire):
@@ -126,24 +128,45 @@ class PodSpec(Wire):
     workload_ref: Source | None = None
 
 
-def requests(spec: PodSpec, granted: dict[str, Resources]) -> Resources:
-    """`granted` is what the kubelet has given each container, which an in-place resize can leave above the spec."""
+class ContainerStatus(Wire):
+    name: str = ""
+    allocated_resources: dict[str, str] | None = None
+    resources: Requirements | None = None
 
-    def of(container: Container) -> Counter[str]:
+
+def requests(spec: PodSpec, statuses: Iterable[ContainerStatus], resize_is_infeasible: bool) -> Resources:
+    """While it is resized in place, a container holds the most of what it asks for, was granted and has."""
+    granted = {
+        each.name: _thousandths(each.allocated_resources or {}) | _thousandths(each.resources.requests)
+        for each in statuses
+        if each.resources
+    }
+
+    def asked(container: Container) -> Counter[str]:
         # Limits stand in for missing requests; the API server does the same, but not in templates.
-        asked = container.resources or Requirements()
-        return Counter(resources(asked.limits | asked.requests)) | Counter(granted.get(container.name, {}))
+        return _thousandths(container.resources.limits | container.resources.requests if container.resources else {})
+
+    def held(container: Container) -> Counter[str]:
+        if container.name not in granted:
+            return asked(container)
+        return granted[container.name] if resize_is_infeasible else granted[container.name] | asked(container)
 
     sidecars: Counter[str] = Counter()
     startup: Counter[str] = Counter()
     for container in spec.init_containers:
         if container.restart_policy == "Always":
-            sidecars += of(container)
+            sidecars += held(container)
         else:
-            startup |= sidecars + of(container)
-    total = dict(sum(map(of, spec.containers), sidecars) | startup)
-    total |= resources(spec.resources.requests) if spec.resources else {}
-    return dict(Counter(total) + Counter(resources(spec.overhead or {})))
+            startup |= sidecars + asked(container)
+    total = dict(sum(map(held, spec.containers), sidecars) | startup)
+    total |= _thousandths(spec.resources.requests) if spec.resources else {}
+    with_overhead = Counter(total) + _thousandths(spec.overhead or {})
+    return {name: min(each if name == "cpu" else -(-each // 1000), MOST) for name, each in with_overhead.items()}
+
+
+def _thousandths(quantities: dict[str, str]) -> Counter[str]:
+    """1.1Gi is not a whole number of bytes, and the scheduler rounds only the sum."""
+    return Counter({name: amount("cpu", text) for name, text in quantities.items()})
 
 
 def node_terms(spec: PodSpec) -> Alternatives:
@@ -152,8 +175,10 @@ def node_terms(spec: PodSpec) -> Alternatives:
     return tuple((*equal_to(spec.node_selector or {}), *term) for term in terms)
 
 
-def host_ports(spec: PodSpec) -> tuple[HostPort, ...]:
-    sidecars = (container for container in spec.init_containers if container.restart_policy == "Always")
+def host_ports(spec: PodSpec, minor: int) -> tuple[HostPort, ...]:
+    sidecars = (
+        each for each in spec.init_containers if each.restart_policy == "Always" and minor >= _SEES_SIDECAR_PORTS
+    )
     ports = (
         HostPort(each.host_port or each.container_port * spec.host_network, each.protocol, each.host_ip or "0.0.0.0")
         for container in (*spec.containers, *sidecars)
@@ -177,18 +202,20 @@ def pod_terms(rules: PodAffinity | None, namespace: str) -> tuple[PodTerm, ...]:
     )
 
 
-def spreads(spec: PodSpec, namespace: str, labels: dict[str, str]) -> Iterator[Spread]:
+def spreads(spec: PodSpec, namespace: str, labels: dict[str, str], minor: int) -> Iterator[Spread]:
     for each in spec.topology_spread_constraints:
         if each.when_unsatisfiable == "DoNotSchedule":
-            base: Selector | None = selector(each.label_selector)
+            base = selector(each.label_selector)
             own = (Requirement(key, "In", (labels[key],)) for key in each.match_label_keys if key in labels)
+            merged = None if base is None else (*base, *own)
             yield Spread(
-                Audience(None if base is None else (*base, *own), (namespace,)),
+                Audience(merged if merged or minor < _IGNORES_EMPTY_SPREAD else None, (namespace,)),
                 each.topology_key,
                 each.max_skew,
                 each.min_domains,
                 honor_affinity=each.node_affinity_policy == "Honor",
                 honor_taints=each.node_taints_policy == "Honor",
+                whole_domains=minor < _COUNTS_SPREAD_BY_NODE,
             )
 
 

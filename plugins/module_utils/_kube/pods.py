@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from contextlib import suppress
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from .._errors import NodefitError
@@ -13,8 +13,8 @@ from .._scaling.pods import Pod, Shape
 from .._units import parse_duration
 from . import pod_specs
 from .client import Kube
-from .pod_specs import Affinity, PodSpec, Requirements
-from .wire import Wire, resources, seconds
+from .pod_specs import Affinity, ContainerStatus, PodSpec
+from .wire import Wire, seconds
 
 _AUTOSCALER = "cluster-autoscaler.kubernetes.io/"
 _DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
@@ -53,17 +53,15 @@ class _Condition(Wire):
     reason: str = ""
 
 
-class _ContainerStatus(Wire):
-    name: str = ""
-    allocated_resources: dict[str, str] | None = None
-    resources: Requirements | None = None
+# Of a resize that the kubelet has refused for good.
+_INFEASIBLE = _Condition(reason="Infeasible") if msgspec else None
 
 
 class _Status(Wire):
     conditions: tuple[_Condition, ...] = ()
     nominated_node_name: str = ""
-    container_statuses: tuple[_ContainerStatus, ...] = ()
-    init_container_statuses: tuple[_ContainerStatus, ...] = ()
+    container_statuses: tuple[ContainerStatus, ...] = ()
+    init_container_statuses: tuple[ContainerStatus, ...] = ()
 
 
 class WirePod(Wire):
@@ -78,6 +76,10 @@ class PodReader:
         self._shapes: dict[bytes, Shape] = {}
         self._encode = msgspec.msgpack.Encoder().encode
         self.images: dict[Shape, list[str]] = {}
+
+    @cached_property
+    def _minor(self) -> int:
+        return self._kube.minor
 
     def read(self, node: str = "") -> list[Pod]:
         fields = _UNFINISHED + (f",spec.nodeName={node}" if node else "")
@@ -99,12 +101,13 @@ class PodReader:
                 metadata.owner_references,
                 status.container_statuses,
                 status.init_container_statuses,
-                any(volume.ephemeral for volume in spec.volumes) and metadata.name,
+                _INFEASIBLE in status.conditions,
+                spec.volumes and any(volume.ephemeral for volume in spec.volumes) and metadata.name,
             )
         )
         shape = self._shapes.get(key)
         if shape is None:
-            shape = self._shapes[key] = shape_of(wire)
+            shape = self._shapes[key] = shape_of(wire, self._minor)
             self.images[shape] = [container.image for container in spec.containers]
         return Pod(
             metadata.name,
@@ -117,39 +120,30 @@ class PodReader:
         )
 
 
-def shape_of(wire: WirePod) -> Shape:
+def shape_of(wire: WirePod, minor: int) -> Shape:
+    """`minor` is the cluster's version, since the scheduler's rules have changed over time."""
     metadata, spec = wire.metadata, wire.spec
     namespace, affinity = metadata.namespace, spec.affinity or Affinity()
     owner = next((each for each in metadata.owner_references if each.controller), Owner())
     group = owner.api_version.rpartition("/")[0]
     # A custom controller may call itself a Job or a StatefulSet.
     kind = owner.kind if group in ("", "apps", "batch", "extensions") else f"{owner.kind}.{group}"
-    granted = {
-        each.name: dict(
-            Counter(resources(each.allocated_resources or {}))
-            | Counter(resources(each.resources.requests if each.resources else {}))
-        )
-        for each in (*wire.status.container_statuses, *wire.status.init_container_statuses)
-    }
-    claims = (
-        volume.persistent_volume_claim.claim_name
-        if volume.persistent_volume_claim
-        else f"{metadata.name}-{volume.name}"
-        for volume in spec.volumes
-        if volume.persistent_volume_claim or volume.ephemeral
-    )
+    statuses = (*wire.status.container_statuses, *wire.status.init_container_statuses)
+    own_claims = tuple(f"{namespace}/{metadata.name}-{each.name}" for each in spec.volumes if each.ephemeral)
+    claims = (f"{namespace}/{source.claim_name}" for each in spec.volumes if (source := each.persistent_volume_claim))
     return Shape(
         namespace=namespace,
-        requests=pod_specs.requests(spec, granted),
+        requests=pod_specs.requests(spec, statuses, _INFEASIBLE in wire.status.conditions),
         labels=metadata.labels,
         priority=spec.priority,
         node_terms=pod_specs.node_terms(spec),
         tolerations=spec.tolerations,
-        host_ports=pod_specs.host_ports(spec),
+        host_ports=pod_specs.host_ports(spec, minor),
         affinity=pod_specs.pod_terms(affinity.pod_affinity, namespace),
         anti_affinity=pod_specs.pod_terms(affinity.pod_anti_affinity, namespace),
-        spread=tuple(pod_specs.spreads(spec, namespace, metadata.labels)),
-        claims=tuple(dict.fromkeys(f"{namespace}/{claim}" for claim in claims)),
+        spread=tuple(pod_specs.spreads(spec, namespace, metadata.labels, minor)),
+        claims=tuple(dict.fromkeys((*claims, *own_claims))),
+        own_claims=own_claims,
         unmodelled=pod_specs.unmodelled(spec),
         custom_scheduler="" if spec.scheduler_name == "default-scheduler" else spec.scheduler_name,
         owner_kind=kind,

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from datetime import datetime
 
+from .._errors import NodefitError
 from .._libraries import Struct, field
 from .._scaling.labels import NODE_NAME, Requirement, Selector, equal_to
 from .._scaling.nodes import Resources
 from .._units import parse_quantity
+
+# The scheduler counts in 64 bits.
+MOST = 2**63 - 1
 
 
 class Wire(Struct, rename="camel", kw_only=True, gc=False):
@@ -61,7 +65,15 @@ def selector(wire: LabelSelector | None) -> Selector | None:
 
 
 def resources(quantities: dict[str, str]) -> Resources:
-    return {name: parse_quantity(name, text) for name, text in quantities.items()}
+    return {name: amount(name, text) for name, text in quantities.items()}
+
+
+def amount(resource: str, text: str) -> int:
+    """The API server has checked the syntax, so what cannot be read is negative or beyond any machine."""
+    try:
+        return min(parse_quantity(resource, text), MOST)
+    except NodefitError:
+        return 0 if text.startswith("-") else MOST
 
 
 def seconds(moment: datetime | None) -> float:

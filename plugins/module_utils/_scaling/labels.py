@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 
 from .._libraries import Struct
@@ -35,17 +36,21 @@ class Requirement(Struct, frozen=True):
             return (value in self.values) == (self.operator == "In")
         if self.operator in ("Exists", "DoesNotExist"):
             return (value is not None) == (self.operator == "Exists")
-        try:
-            difference = int(value or "") - int(self.values[0])
-        except (ValueError, IndexError):
+        label, bound = _integer(value or ""), _integer("".join(self.values))
+        if label is None or bound is None:
             return False
-        return difference > 0 if self.operator == "Gt" else difference < 0
+        return label > bound if self.operator == "Gt" else label < bound
 
     def __str__(self) -> str:
         key = "name" if self.key == NODE_NAME else self.key
         if self.operator == "In" and len(self.values) == 1:
             return f"{key}={self.values[0]}"
         return f"{key} {self.operator} {','.join(self.values)}".rstrip()
+
+
+def _integer(text: str) -> int | None:
+    """As Go reads it: no underscores, and 64 bits. A sign is not legal in a label value."""
+    return int(text) if re.fullmatch("[0-9]{1,63}", text) and int(text) < 2**63 else None
 
 
 # All of its requirements must hold, so an empty one matches everything.

@@ -29,6 +29,8 @@ class Spread(Struct, frozen=True, omit_defaults=True):
     min_domains: int = 1
     honor_affinity: bool = True
     honor_taints: bool = False
+    # Whether pods count even on those nodes of a domain that this one could not go to.
+    whole_domains: bool = False
 
 
 class HostPort(Struct, frozen=True):
@@ -52,6 +54,8 @@ class Shape(Struct, frozen=True, eq=False, omit_defaults=True):
     spread: tuple[Spread, ...] = ()
     # Keys of the snapshot's volumes.
     claims: tuple[str, ...] = ()
+    # Those of its ephemeral volumes, which it can use only if it is their owner.
+    own_claims: tuple[str, ...] = ()
     # What it asks of a node that the model does not understand, if anything.
     unmodelled: str = ""
     custom_scheduler: str = ""

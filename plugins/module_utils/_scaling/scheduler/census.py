@@ -33,10 +33,7 @@ class Census:
             for spread in shape.spread:
                 self.live_members[spread.audience] = {}
         self._members = AudienceIndex(((audiences[0], audiences) for audiences in self.members), namespace_labels)
-        # The scheduler counts nothing for an empty spread selector.
-        self._live_members = AudienceIndex(
-            ((audience, tally) for audience, tally in self.live_members.items() if audience.selector), namespace_labels
-        )
+        self._live_members = AudienceIndex(self.live_members.items(), namespace_labels)
         self.repelling = AudienceIndex(((term.audience, term) for term in self.carriers), namespace_labels).concerning
         self.includes = self._members.includes
 

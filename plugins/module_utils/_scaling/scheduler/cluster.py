@@ -15,7 +15,8 @@ from .census import Census
 from .traits import Traits
 
 CPU, MEMORY, PODS = range(3)
-_UNLIMITED = 2**60
+# Petabytes, and small enough for the requests of a node's pods to add up within 64 bits.
+_UNLIMITED = 2**52
 
 
 class Cluster:

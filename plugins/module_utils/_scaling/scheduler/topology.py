@@ -46,7 +46,8 @@ def topology_spread(cluster: Cluster, shape: Shape) -> Checks:
             counted &= cluster.traits.matching(shape.node_terms)[cluster.origin]
         if spread.honor_taints:
             counted &= cluster.traits.tolerated(shape.tolerations)[cluster.origin] & cluster.open
-        count = per_domain(cluster.census.live_members[spread.audience], domain * counted, domain.max(initial=0))
+        tally = cluster.census.live_members[spread.audience]
+        count = per_domain(tally, domain * (cluster.exists if spread.whole_domains else counted), domain.max(initial=0))
         present = np.zeros(len(count), dtype=bool)
         present[domain[counted]] = True
         lowest = count[present].min() if np.count_nonzero(present) >= spread.min_domains else 0
