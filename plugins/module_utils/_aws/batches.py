@@ -22,8 +22,19 @@ def batches(items: Iterable[K], size: int) -> list[tuple[K, ...]]:
 
 def concurrently(call: Callable[[K], V], keys: Iterable[K], threads: int = _THREADS) -> list[V]:
     """The first failure is raised, and cancels the calls that have not begun."""
+    failures: list[Exception] = []
+
+    def attempt(key: K) -> V:
+        if failures:
+            raise failures[0]
+        try:
+            return call(key)
+        except Exception as error:
+            failures.append(error)
+            raise
+
     with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(call, keys))
+        return list(pool.map(attempt, keys))
 
 
 def each_answer(call: Callable[[K], V], keys: Iterable[K]) -> dict[K, V | AwsError]:

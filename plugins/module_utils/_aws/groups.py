@@ -54,6 +54,7 @@ def _group(wire: dict[str, Any]) -> Group:
         suspended=tuple(sorted(each["ProcessName"] for each in wire.get("SuspendedProcesses", ()))),
         launch_key=digest(choices, {key: value for key, value in tags.items() if key.startswith(TEMPLATE_PREFIX)}),
         problem=_problem(wire),
+        uid=digest(wire.get("AutoScalingGroupARN")),
         choices=choices,
         capacity_type=wire.get("DesiredCapacityType") or "units",
         spot_policy=distribution.get("OnDemandPercentageAboveBaseCapacity") == 0

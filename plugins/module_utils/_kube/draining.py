@@ -36,8 +36,10 @@ def evict(kube: Kube, pod: Pod) -> KubeError | None:
     }
     try:
         kube.request(
-            "POST", f"/api/v1/namespaces/{pod.shape.namespace}/pods/{pod.name}/eviction", eviction, retry=False
+            "POST", f"/api/v1/namespaces/{pod.shape.namespace}/pods/{pod.name}/eviction", eviction, retry_on=()
         )
     except KubeError as error:
+        if not error.status:
+            raise
         return None if error.status == 404 else error
     return None

@@ -6,6 +6,7 @@ import os
 import secrets
 import socket
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timezone
 from typing import Any
@@ -15,6 +16,7 @@ from .client import Kube, KubeError, tolerating
 
 NAME = "nodefit"
 _DURATION, _RENEW_EVERY = 40, 8
+_RELEASE_WAIT = 5
 
 
 class Lease:
@@ -24,12 +26,15 @@ class Lease:
         self._path = f"{self._collection}/{NAME}"
         self._identity = f"{socket.gethostname()}/{os.getpid()}/{secrets.token_hex(3)}"
         self._released = threading.Event()
+        self._is_claimed = False
+        self._confirmed = 0.0
 
     def acquire(self) -> str:
         """Takes the lock and keeps it renewed, or returns who holds it."""
-        lease = self._kube.find(self._path)
-        if holder := holder_of(lease, self._kube.now()):
+        lease, now = self._kube.find(self._path), self._kube.now()
+        if (holder := holder_of(lease, now)) and not _is_from_the_future(lease, now):
             return holder
+        self._is_claimed = True
         spec = {"holderIdentity": self._identity, "leaseDurationSeconds": _DURATION, "renewTime": self._now()}
         try:
             if lease:
@@ -41,22 +46,41 @@ class Lease:
                 raise
             # Another pass was quicker, or this is the retry of a write whose reply was lost.
             if (holder := self._kube.get(self._path)["spec"].get("holderIdentity")) != self._identity:
+                self._is_claimed = False
                 return holder or "another pass"
         threading.Thread(target=self._keep, daemon=True).start()
         return ""
 
     def confirm(self) -> None:
         """Called before each round of writes."""
+        started = self._kube.now()
         with tolerating(404, 422):
-            return self._set("renewTime", self._now())
+            self._set("renewTime", self._now())
+            self._confirmed = started
+            return
+        self._is_claimed = False
         raise NodefitError("This pass lost its lock, so it stopped. The next pass finishes its work.")
 
-    def release(self, *, quietly: bool = False) -> None:
-        """With `quietly`, the server is not told, and the lock runs out by itself."""
+    def check(self) -> None:
+        """Like `confirm`, but makes no call while the lock cannot have run out."""
+        if self._kube.now() - self._confirmed > _DURATION / 2:
+            self.confirm()
+
+    def release(self, last_write: Callable[[], None] | None) -> None:
+        """Waits only briefly, since the pass may be ending because the server is silent."""
         self._released.set()
-        if not quietly:
-            with suppress(KubeError):
-                self._set("holderIdentity", "")
+        if self._is_claimed:
+            telling = threading.Thread(target=self._give_up, args=(last_write,), daemon=True)
+            telling.start()
+            telling.join(_RELEASE_WAIT)
+
+    def _give_up(self, last_write: Callable[[], None] | None) -> None:
+        with suppress(NodefitError):
+            if last_write:
+                self.check()
+                last_write()
+        with suppress(NodefitError):
+            self._set("holderIdentity", "")
 
     def _keep(self) -> None:
         while not self._released.wait(_RENEW_EVERY):
@@ -72,6 +96,11 @@ class Lease:
 
     def _now(self) -> str:
         return f"{datetime.fromtimestamp(self._kube.now(), timezone.utc):%Y-%m-%dT%H:%M:%S.%fZ}"
+
+
+def _is_from_the_future(lease: dict[str, Any], now: float) -> bool:
+    """As when the server's clock has been set back. Waiting for such a lease could take hours."""
+    return bool(holder_of({"spec": {**lease["spec"], "leaseDurationSeconds": 0}}, now + _DURATION / 2))
 
 
 def holder_of(lease: dict[str, Any] | None, now: float) -> str:

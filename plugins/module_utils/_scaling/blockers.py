@@ -16,6 +16,7 @@ from .verdicts import Verdict
 
 _BUILT_IN_CONTROLLERS = ("ReplicaSet", "ReplicationController", "StatefulSet", "Job")
 _ALLOW = "annotate it cluster-autoscaler.kubernetes.io/safe-to-evict=true"
+RELAX_BUDGET = "Add replicas, mend the unhealthy ones, or relax the budget."
 # A pod that outlasts its grace period by this much is held by a finalizer or a dead kubelet, and is not running.
 _OVERDUE = 30
 
@@ -42,9 +43,10 @@ class Blockers:
             for budget in self.budgets_of(pod.shape) if pod.shape.evicted and not pod.deleted else ():
                 if budget.allowed < 1:
                     reason = f"the budget {budget.name} allows no disruption of the pod {pod}"
-                    return Verdict("budget", reason, "Add replicas, mend the unhealthy ones, or relax the budget.")
+                    return Verdict("budget", reason, RELAX_BUDGET)
                 if spent[budget] >= budget.allowed:
-                    return Verdict("budget_in_use", f"other drains are using up the budget {budget.name}")
+                    reason = f"other drains are using up the budget {budget.name}"
+                    return Verdict("budget_in_use", reason, "Wait for them, or relax the budget.")
         return None
 
     def _why(self, pod: Pod) -> tuple[str, str, str] | None:
@@ -62,11 +64,11 @@ class Blockers:
                 f"is annotated {shape.protected_by}",
                 "Remove the annotation, or wait for the pod's end.",
             )
-        if shape.daemon:
-            return None
-        if len(budgets := self.budgets_of(shape)) > 1:
+        if shape.evicted and len(budgets := self.budgets_of(shape)) > 1:
             names = " and ".join(budget.name for budget in budgets)
             return "overlapping_budgets", f"is under {names}, so the API refuses to evict it", "Keep one budget for it."
+        if shape.daemon:
+            return None
         if shape.unmodelled or shape.custom_scheduler:
             what = shape.unmodelled or f"the scheduler {shape.custom_scheduler}"
             return "unmodelled", f"uses {what}, which nodefit does not model", "Drain the node yourself."

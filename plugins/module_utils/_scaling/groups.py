@@ -84,6 +84,8 @@ class Group(Struct, frozen=True, omit_defaults=True):
     capacity_type: str = "units"
     # Whether its mixed instances policy makes all further capacity spot.
     spot_policy: bool = False
+    # Tells it from a group of the same name in another account or region.
+    uid: str = ""
 
 
 def digest(*parts: Any) -> str:

@@ -61,6 +61,8 @@ def manage(group: Group, policy: Policy, state: State) -> ManagedGroup:
 
     max_size = max(group.min_size, min(group.max_size, setting("max_size", group.max_size)))
     price, price_source = price_of(group, None, policy.prices, state.prices)
+    # AWS may go on listing an instance as in service for a moment after it agreed to terminate it.
+    ended = {removal.instance_id for removal in state.removals.values() if removal.done}
     return ManagedGroup(
         group,
         min_size=min(max_size, max(group.min_size, setting("min_size", 0))),
@@ -71,6 +73,6 @@ def manage(group: Group, policy: Policy, state: State) -> ManagedGroup:
         price_source=price_source,
         weight=unit_weight(group),
         desired=group.desired,
-        population=Counter(each.zone for each in group.instances if each.state != "leaving"),
+        population=Counter(each.zone for each in group.instances if each.state != "leaving" and each.id not in ended),
         problem=group.problem or ("its Launch process is suspended" if "Launch" in group.suspended else ""),
     )

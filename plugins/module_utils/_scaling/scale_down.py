@@ -5,27 +5,29 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import replace
 
+from .flapping import note_shortage
 from .fleet import Fleet
-from .launches import clock_time
-from .nodes import GPU
-from .pods import Budget
+from .pods import Budget, Pod
 from .scheduler.arrays import Array, np
-from .scheduler.cluster import PODS
-from .scheduler.placement import Chooser, first_fit, largest_first, like_the_scheduler
+from .scheduler.placement import Chooser, largest_first, like_the_scheduler
 from .snapshot import Snapshot
 from .state import Removal
-from .tags import group_option
-from .vacating import Moves, Vacater, group_seconds
-from .verdicts import Drain, Verdict
+from .unneeded import Unneeded
+from .vacating import Moves, Vacater
+from .verdicts import Drain, Verdict, removed
 
-_WOULD_STRAND = Verdict("tight_fit", "its pods fit elsewhere only if packed more tightly than the scheduler will")
+_WOULD_STRAND = Verdict(
+    "tight_fit",
+    "its pods fit elsewhere only if packed more tightly than the scheduler will",
+    "Lower requests, or wait for the load to change.",
+)
 _STEP_LIMIT = Verdict("step_limit", "it is next, once other nodes have gone", "Raise scale_down_step_percentage.")
 
 
 class ScaleDown:
     def __init__(self, fleet: Fleet, snapshot: Snapshot, candidates: list[int], usage: Array) -> None:
         """`candidates` are the managed nodes whose instances are in service."""
-        self.fleet, self.now, self._candidates, self._usage = fleet, snapshot.now, candidates, usage
+        self.fleet, self.now, self._candidates, self._snapshot = fleet, snapshot.now, candidates, snapshot
         self.policy, self.state, self._nodes = fleet.policy, fleet.state, snapshot.nodes
         self.vacater = Vacater(fleet, snapshot)
         self.verdicts: dict[int, Verdict] = {}
@@ -34,6 +36,22 @@ class ScaleDown:
             self.policy.scale_down_step_fixed, int(self.policy.scale_down_step_percentage * len(candidates) + 1e-9)
         )
         self._spent: Counter[Budget] = Counter()
+        self._unneeded = Unneeded(self.vacater, snapshot, usage, self.verdicts)
+
+    def hold(self, why: Verdict, *, is_brief: bool) -> None:
+        """Removes nothing, and reopens every node. A brief hold must not cost the time that they have waited."""
+        timers = self.state.unneeded_since
+        for name in (self._nodes[index].name for index in self._candidates):
+            if self.state.removals.pop(name, None):
+                timers[name] = 0
+        self.skip(why)
+        if not is_brief:
+            timers.clear()
+
+    def skip(self, why: Verdict) -> None:
+        """Begins no new removal."""
+        self.verdicts.update({index: why for index in self._candidates if index not in self.verdicts})
+        self._unneeded.skip(self._candidates)
 
     def resume(self) -> None:
         """Goes on with each removal that earlier passes began, or takes it back."""
@@ -48,41 +66,28 @@ class ScaleDown:
             if isinstance(outcome, Verdict):
                 cluster.set_open(index, were_open[index])
                 del removals[self._nodes[index].name]
-                self.verdicts[index] = replace(outcome, action="reopen")
+                self.verdicts[index] = outcome
+                if outcome.code in ("needed", "headroom"):
+                    note_shortage(self._snapshot, self.state)
             else:
                 self.remove(index, outcome)
 
     def find_unneeded(self, only_empty: bool) -> list[int]:
-        """Nodes that could all go together, the best first. Their timers run, and all others stop."""
-        timers, order = self.state.unneeded_since, []
-        for index in self._candidates:
-            if index not in self.verdicts:
-                if objection := self._objection(index, only_empty):
-                    self.verdicts[index] = objection
-                else:
-                    order.append(index)
-        order.sort(key=self._merit)
-        # Pods go to the nodes that are least likely to go themselves.
-        rank = np.full(len(self.fleet.cluster), len(order) + 1, dtype=np.int32)
-        rank[order] = np.arange(1, len(order) + 1)
-        with self.fleet.cluster.trial():
-            unneeded = self._vacate_each(order, first_fit(self.fleet.cluster, rank * self.fleet.serving()))
-        names = (self._nodes[index].name for index in unneeded)
-        self.state.unneeded_since = {name: timers.get(name, self.now) for name in names}
-        return unneeded
+        return self._unneeded.find([index for index in self._candidates if index not in self.verdicts], only_empty)
 
     def begin(self, unneeded: list[int]) -> None:
         """Packing shows that a node is not needed; it goes only if the scheduler too will find room for its pods."""
         cluster = self.fleet.cluster
         chosen: list[int] = []
         choose, spent = self._scheduler(unneeded), self._spent.copy()
+        forced = {index for index in unneeded if self.vacater.is_forced_out(index)}
         with cluster.trial():
             for index in unneeded:
                 is_full = len(self.drains) + len(chosen) >= self.step
-                objection = self._wait(index) or (_STEP_LIMIT if is_full else self._try(index, choose, spent))
+                objection = self._unneeded.wait(index) or (_STEP_LIMIT if is_full else self._try(index, choose, spent))
                 self.verdicts[index] = objection or _STEP_LIMIT
                 chosen += [] if objection else [index]
-        while len(chosen) > 1 and not self.fit_in_any_order(chosen, choose):
+        while len(chosen) > 1 and not (forced.issuperset(chosen) or self.fit_in_any_order(chosen, choose)):
             chosen = chosen[: len(chosen) // 2]
         moves = self.vacater.move(chosen, choose, give_up=False)[0]
         for index in chosen:
@@ -94,18 +99,16 @@ class ScaleDown:
         fleet, name, member = self.fleet, self._nodes[index].name, self.fleet.members[index]
         if member.instance is None:
             return
-        removal = self.state.removals.setdefault(name, Removal(member.instance.id))
+        removal = self.state.removals.setdefault(name, Removal(member.instance.id, self.now))
         self.state.unneeded_since.pop(name, None)
         if len(self.drains) >= self.step:
             self.verdicts[index] = replace(_STEP_LIMIT, action="drain")
             return
-        removal.progressed = removal.progressed or self.now
-        staying = (pod for pod in fleet.residents[index] if pod.state == "bound" and not pod.deleted)
-        pods = largest_first(fleet.cluster, (pod for pod in staying if pod.shape.evicted))
+        pods = largest_first(fleet.cluster, (pod for pod in fleet.residents[index] if _is_evicted(pod, removal)))
         evictions = {pod: fleet.cluster.nodes[moves[pod]].name if pod in moves else "" for pod in pods}
         self._spend(index, self._spent)
         self.drains.append(Drain(name, member, member.instance, evictions))
-        self.verdicts[index] = Verdict("unneeded", "its pods fit elsewhere" if pods else "it is empty", action="remove")
+        self.verdicts[index] = removed(evictions)
 
     def fit_in_any_order(self, indices: list[int], choose: Chooser) -> bool:
         """Replacements reach the scheduler in no fixed order, so both extremes are tried."""
@@ -122,80 +125,6 @@ class ScaleDown:
         serving, choose = self.fleet.serving(), like_the_scheduler(cluster, soft)
         return lambda shape, fits: choose(shape, fits & serving)
 
-    def _objection(self, index: int, only_empty: bool) -> Verdict | None:
-        name, residents = self._nodes[index].name, self.fleet.residents[index]
-        if name in self.state.failed_drains:
-            return Verdict("drain_failed", f"its last drain failed: {self.state.failed_drains[name][1]}")
-        if objection := self.vacater.objection(index) or self.vacater.blockers.over_budget(residents, Counter()):
-            return objection
-        if self.vacater.is_forced_out(index):
-            return None
-        if only_empty and self.vacater.movers(index):
-            return Verdict("tight_fit", "under this load, the last removal left a pod in need of a new node")
-        used, threshold = self._utilization(index)
-        if used > threshold:
-            reason = f"it is {used:.0%} used, above the threshold of {threshold:.0%}"
-            return Verdict("utilization", reason, "Raise scale_down_utilization_threshold, or the group's tag.")
-        return None
-
-    def _utilization(self, index: int) -> tuple[float, float]:
-        """The share in use, and the threshold. As upstream, a GPU threshold goes by GPUs alone."""
-        group, node, pods = self.fleet.members[index].group.group, self._nodes[index], self.fleet.residents[index]
-        resources, tag = ("cpu", "memory"), group_option(group, "scaledownutilizationthreshold")
-        if node.allocatable.get(GPU) and (gpu_tag := group_option(group, "scaledowngpuutilizationthreshold")):
-            resources, tag = (GPU, GPU), gpu_tag
-        threshold = self.policy.scale_down_utilization_threshold if tag is None else float(tag)
-        if threshold >= 1:
-            return 0, 1
-        if (group_option(group, "ignoredaemonsetsutilization") or "f")[0] in "1tT":
-            pods = [pod for pod in pods if not pod.shape.daemon]
-        shares = (
-            sum(pod.shape.requests.get(name, 0) for pod in pods) / max(1, node.allocatable.get(name, 0))
-            for name in resources
-        )
-        return max(shares), threshold
-
-    def _merit(self, index: int) -> tuple[bool, bool, float, float, float, str]:
-        """Empty nodes, then those whose timers run, then the fewest evictions for each dollar saved."""
-        name, price = self._nodes[index].name, self.fleet.members[index].price
-        movers = len(self.vacater.movers(index))
-        fullness = float(self._usage[:PODS, index].sum())
-        return movers > 0, name not in self.state.unneeded_since, movers / (price or 1e-6), -price, fullness, name
-
-    def _vacate_each(self, order: list[int], choose: Chooser) -> list[int]:
-        gone: list[int] = []
-        while order:
-            before = len(gone)
-            for index in order:
-                outcome = self.vacater.vacate(index, choose)
-                if isinstance(outcome, Verdict):
-                    self.verdicts[index] = outcome
-                else:
-                    self.verdicts.pop(index, None)
-                    gone.append(index)
-            # A zone that had too few nodes to lose one may now have as many as the others.
-            uneven = [
-                index for index in order if index in self.verdicts and self.verdicts[index].code == "zone_balance"
-            ]
-            order = uneven if len(gone) > before else []
-        return gone
-
-    def _wait(self, index: int) -> Verdict | None:
-        node, group, last = self._nodes[index], self.fleet.members[index].group, self.state.purchase
-        if self.vacater.is_forced_out(index):
-            return None
-        if node.ready:
-            wait = group_seconds(group, "scaledownunneededtime", self.policy.scale_down_unneeded_time)
-        else:
-            wait = group_seconds(group, "scaledownunreadytime", self.policy.scale_down_unready_time)
-        due = self.state.unneeded_since[node.name] + wait
-        if wait and due > self.now:
-            return Verdict("timer", f"it is not needed, and goes at {clock_time(due)} if that lasts")
-        delay = self.policy.scale_down_delay_after_add
-        if delay and last and last.at + delay > self.now:
-            return Verdict("recent_purchase", f"it is not needed, but none goes before {clock_time(last.at + delay)}")
-        return None
-
     def _try(self, index: int, choose: Chooser, spent: Counter[Budget]) -> Verdict | None:
         if objection := self.vacater.blockers.over_budget(self.fleet.residents[index], spent):
             return objection
@@ -210,3 +139,9 @@ class ScaleDown:
     def _spend(self, index: int, spent: Counter[Budget]) -> None:
         for pod in self.fleet.residents[index]:
             spent.update(self.vacater.blockers.budgets_of(pod.shape) if pod.shape.evicted and not pod.deleted else ())
+
+
+def _is_evicted(pod: Pod, removal: Removal) -> bool:
+    """An evicted daemon's successor lands on the same node, and evicting each in turn would never end."""
+    is_successor = pod.shape.daemon and pod.created > removal.since
+    return pod.state == "bound" and pod.shape.evicted and not (pod.deleted or is_successor)

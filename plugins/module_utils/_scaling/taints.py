@@ -14,7 +14,7 @@ def wanted_taints(snapshot: Snapshot, state: State) -> dict[str, tuple[Taint, ..
     """For each node whose taints of ours are not the ones that it should have."""
     changes: dict[str, tuple[Taint, ...]] = {}
     # While pods are being moved, they are steered past the nodes that go next, or they would be moved again.
-    is_moving = state.shrunk is not None and state.shrunk[0] == snapshot.now
+    is_moving = state.shrunk is not None and state.shrunk.at == snapshot.now
     for node in snapshot.nodes:
         present = tuple(taint for taint in node.taints if taint.key in (REMOVAL_TAINT, UNNEEDED_TAINT))
         is_avoided = node.name in state.unneeded_since and (is_moving or _AVOIDED in present)

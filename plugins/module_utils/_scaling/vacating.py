@@ -10,6 +10,7 @@ from .fleet import Fleet
 from .groups import Instance
 from .headroom import Buffers
 from .managed import ManagedGroup
+from .nodes import Node
 from .pods import Pod
 from .scheduler.placement import Chooser, largest_first, place_all
 from .snapshot import Snapshot
@@ -34,6 +35,10 @@ def group_objection(group: ManagedGroup, instance: Instance) -> Verdict | None:
     return None
 
 
+def annotated(node: Node) -> Verdict | None:
+    return Verdict("annotated", f"it is annotated {node.kept_by}", "Remove the annotation.") if node.kept_by else None
+
+
 def group_seconds(group: ManagedGroup, option: str, default: float) -> float:
     text = group_option(group.group, option)
     return default if text is None else parse_duration(text)
@@ -49,15 +54,15 @@ class Vacater:
         """Why the node stays, whatever room there is elsewhere."""
         node, member = self._snapshot.nodes[index], self.fleet.members[index]
         if index in self.fleet.arriving or (member.instance and member.instance.state == "starting"):
-            return Verdict("starting", "it is still starting")
+            return Verdict("starting", "it is still starting", "Wait for it to start.")
         if node.name == self._snapshot.own_node:
             return Verdict("own_node", "this pass runs on it", "Run passes from elsewhere.")
         if node.is_control_plane and not self.fleet.policy.include_master_nodes:
-            return Verdict("control_plane", "it is a control-plane node")
+            return Verdict("control_plane", "it is a control-plane node", "Set include_master_nodes.")
         if node.kept_by:
-            return Verdict("annotated", f"it is annotated {node.kept_by}", "Remove the annotation.")
+            return annotated(node)
         if member.group.group.problem:
-            return Verdict("group_unusable", f"{member.group.name}: {member.group.group.problem}")
+            return Verdict("group_unusable", f"{member.group.name}: {member.group.group.problem}", "Mend the group.")
         if member.group.name in self._snapshot.refreshing:
             return Verdict("instance_refresh", f"{member.group.name} is in an instance refresh", "Wait for its end.")
         return self.blockers.immovable(self.fleet.residents[index])
@@ -100,7 +105,7 @@ class Vacater:
                 cluster.lift(pod, index)
         pods = largest_first(cluster, pods)
         if smallest_first:
-            pods = sorted(pods[::-1], key=lambda pod: -pod.shape.priority)
+            pods = sorted(pods, key=lambda pod: pod.shape.priority)[::-1]
         return place_all(cluster, pods, choose, give_up=give_up)
 
 
@@ -108,5 +113,5 @@ def _no_room(pod: Pod) -> Verdict:
     if pod.state == "spare":
         return Verdict("headroom", "it is needed as headroom", "Lower buffer_room_for.")
     if pod.state != "bound":
-        return Verdict("needed", f"the pending pod {pod} needs it")
+        return Verdict("needed", f"the pending pod {pod} needs it", "Wait for the pod to be placed.")
     return Verdict("needed", f"the pod {pod} fits on no other node", "Lower requests, or turn on consolidate.")

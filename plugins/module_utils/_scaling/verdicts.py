@@ -18,6 +18,13 @@ class Verdict:
     action: Literal["keep", "drain", "remove", "reopen"] = "keep"
 
 
+LEAVING = Verdict("leaving", "its instance is leaving service", "Wait for its end.")
+
+
+def removed(evictions: dict[Pod, str]) -> Verdict:
+    return Verdict("unneeded", "its pods fit elsewhere" if evictions else "it is empty", action="remove")
+
+
 @dataclass(eq=False)
 class Drain:
     node: str

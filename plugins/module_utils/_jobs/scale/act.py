@@ -2,29 +2,78 @@
 
 from __future__ import annotations
 
+import time
 from collections import Counter
 
 from ..._aws.batches import concurrently
+from ..._kube.client import KubeError
 from ..._kube.draining import set_our_taints
 from ..._scaling.taints import wanted_taints
+from ..._scaling.verdicts import Verdict
 from .announce import announce
 from .buy import buy
-from .drain import Drainer
+from .drains import Drains
+from .evict import evict_round
+from .terminate import terminate_round
 from .writer import Writer
+
+# The scheduler may have picked a node just before it was closed, and bind its pod a moment later.
+SETTLE_SECONDS = 1.0
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 3.0
+_REFUSED_FOR_GOOD = (400, 403, 422)
 
 
 def act(writer: Writer) -> None:
     plan = writer.plan
-    purchases, plan.purchases, drainer = plan.purchases, Counter(), Drainer(writer)
+    if plan.is_foreign:
+        return
+    purchases, plan.purchases, drains = plan.purchases, Counter(), Drains(writer)
     writer.commit()
-    # Nodes are reopened before any is bought.
-    changes = wanted_taints(plan.snapshot, plan.state)
-    concurrently(lambda node: set_our_taints(writer.kube, node, changes[node]), changes)
+    all_tainted = _taint(writer, drains)
     if purchases:
         buy(writer, purchases)
+    if all_tainted and drains.active:
+        _drain(writer, drains)
     if plan.drains:
-        drainer.run()
-    told = plan.state.explained
-    announce(writer)
-    if plan.drains or plan.state.explained != told:
         writer.commit()
+    announce(writer)
+
+
+def _taint(writer: Writer, drains: Drains) -> bool:
+    """A failure holds the drains back, but must not stand in the way of a purchase."""
+    changes = wanted_taints(writer.plan.snapshot, writer.plan.state)
+
+    def attempt(node: str) -> KubeError | None:
+        try:
+            set_our_taints(writer.kube, node, changes[node])
+        except KubeError as error:
+            if not error.status:
+                raise
+            return error
+        return None
+
+    failures = {node: error for node, error in zip(changes, concurrently(attempt, changes), strict=True) if error}
+    writer.errors += [f"The taints of the node {node} were not changed. {error}" for node, error in failures.items()]
+    for drain in [drain for drain in drains.active if drain.node in failures]:
+        reason = f"it could not be closed: {str(failures[drain.node]).rstrip('.')}"
+        drains.end(drain, Verdict("not_closed", reason, "Mend what refuses the taint."))
+        if failures[drain.node].status in _REFUSED_FOR_GOOD:
+            del writer.plan.state.removals[drain.node]
+            writer.plan.state.failed_drains[drain.node] = (writer.kube.now(), reason)
+    return not failures
+
+
+def _drain(writer: Writer, drains: Drains) -> None:
+    """A drain that outlasts `drain_wait` stays in the state, and a later pass goes on with it."""
+    deadline, pause = time.monotonic() + writer.options.drain_wait, _FIRST_PAUSE
+    time.sleep(SETTLE_SECONDS)
+    while True:
+        remaining = drains.look(drains.active)
+        writer.progress({drain.node: len(pods) for drain, pods in remaining.items()})
+        evict_round(drains, {drain: pods for drain, pods in remaining.items() if pods})
+        if empty := [drain for drain, pods in remaining.items() if not pods]:
+            terminate_round(drains, empty)
+        if not drains.active or time.monotonic() >= deadline:
+            return
+        time.sleep(pause)
+        pause = min(_LONGEST_PAUSE, pause * 1.5)

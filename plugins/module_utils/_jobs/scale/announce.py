@@ -19,8 +19,8 @@ _NODE_REASONS = {"remove": "ScaleDown", "drain": "ScaleDownStarted", "reopen": "
 
 
 def announce(writer: Writer) -> None:
-    """Events are a courtesy, so a failure to write them is only a warning."""
-    plan, kube = writer.plan, writer.kube
+    """Events are a courtesy, so a failure to write them is only a warning. They come last of all."""
+    plan, kube, told = writer.plan, writer.kube, writer.plan.state.explained
     events = [
         partial(record, kube, {"kind": "Node", "name": name, "uid": name}, _NODE_REASONS[each.action], each.reason)
         for name, each in plan.verdicts.items()
@@ -29,6 +29,8 @@ def announce(writer: Writer) -> None:
     for pod, reason in _newly_explained(writer):
         subject = {"kind": "Pod", "namespace": pod.shape.namespace, "name": pod.name, "uid": pod.uid}
         events.append(partial(record, kube, subject, "NotTriggerScaleUp", f"No node is added for it: {reason}"))
+    if plan.state.explained != told:
+        writer.commit()
     try:
         concurrently(lambda event: event(), events)
     except KubeError as error:

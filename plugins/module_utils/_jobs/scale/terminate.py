@@ -1,0 +1,89 @@
+"""Terminates empty nodes one by one, each after a fresh reading of its group, its Node and its pods."""
+
+from __future__ import annotations
+
+import time
+
+from ..._aws import capacity
+from ..._aws.client import AwsError
+from ..._aws.groups import read_groups
+from ..._kube.nodes import read_node
+from ..._libraries import msgspec
+from ..._scaling.managed import ManagedGroup, manage
+from ..._scaling.taints import CLOSED
+from ..._scaling.vacating import annotated, group_objection
+from ..._scaling.verdicts import LEAVING, Drain, Verdict, removed
+from .drains import Drains
+
+# The groups' reading is good for this long, and the next pass must not wait for many slow terminations.
+_MOST_SECONDS = 20
+
+
+def terminate_round(drains: Drains, empty: list[Drain]) -> None:
+    """Zones must stay even whichever drains end first, and whichever terminations fail."""
+    writer, deadline = drains.writer, time.monotonic() + _MOST_SECONDS
+    fresh = read_groups(writer.aws, (drain.member.group.name for drain in empty))
+    groups = {group.name: manage(group, writer.plan.fleet.policy, writer.plan.state) for group in fresh}
+    queue = list(empty)
+    while queue and time.monotonic() < deadline:
+        objections = ((drain, _objection(groups.get(drain.member.group.name), drain)) for drain in queue)
+        drain, objection = next((pair for pair in objections if not _is_uneven(pair[1])), (None, None))
+        if drain is None:
+            return _wait_for_other_zones(drains, queue, groups)
+        queue.remove(drain)
+        if objection := objection or _node_objection(drains, drain):
+            drains.reopen(drain, objection)
+        elif _terminate(drains, drain):
+            groups[drain.member.group.name].resize(drain.instance.zone, -1, -drain.instance.weight)
+    return None
+
+
+def _objection(group: ManagedGroup | None, drain: Drain) -> Verdict | None:
+    for instance in group.group.instances if group else ():
+        if group and instance.id == drain.instance.id and instance.state != "leaving":
+            # AWS states no weight in a group that counts vCPUs or memory.
+            return group_objection(group, msgspec.structs.replace(instance, weight=drain.instance.weight))
+    return LEAVING
+
+
+def _is_uneven(objection: Verdict | None) -> bool:
+    return objection is not None and objection.code == "zone_balance"
+
+
+def _wait_for_other_zones(drains: Drains, uneven: list[Drain], groups: dict[str, ManagedGroup]) -> None:
+    still_draining = {drain.member.group for drain in drains.active if drain not in uneven}
+    for drain in uneven:
+        if drain.member.group in still_draining:
+            drains.wait(drain, "it is empty, and waits for a node of another zone to go first")
+        elif objection := _objection(groups[drain.member.group.name], drain):
+            drains.reopen(drain, objection)
+
+
+def _node_objection(drains: Drains, drain: Drain) -> Verdict | None:
+    node = read_node(drains.writer.kube, drain.node)
+    if node is None or node.instance_id != drain.instance.id or CLOSED not in node.taints:
+        return Verdict("changed", "someone opened or deleted the node during its drain", "Wait for the next pass.")
+    return annotated(node)
+
+
+def _terminate(drains: Drains, drain: Drain) -> bool:
+    writer, removal = drains.writer, drains.removal(drain)
+    removal.sent, removal.tries = writer.kube.now(), removal.tries + 1
+    writer.commit()
+    # The last look comes as late as it can: a pod that names its node ignores the taint.
+    if drains.look([drain]).get(drain) != []:
+        removal.sent, removal.tries = 0, removal.tries - 1
+        return False
+    writer.lease.check()
+    try:
+        capacity.terminate(writer.aws, drain.instance.id)
+    except AwsError as error:
+        if not error.is_final:
+            advice = f"The next pass terminates {drain.node} only if it is still in service."
+            raise AwsError(f"{error} {advice}", error.code) from error
+        verdict = Verdict("terminate_refused", str(error).rstrip("."), "Mend what AWS objects to.")
+        drains.fail(drain, verdict, is_error=True)
+        return False
+    removal.done = True
+    drains.end(drain, removed(drains.planned[drain]))
+    return True
