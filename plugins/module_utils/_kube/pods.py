@@ -42,6 +42,7 @@ class PodMetadata(Wire):
     name: str = ""
     namespace: str = ""
     uid: str = ""
+    resource_version: str = ""
     labels: dict[str, str] = field(default_factory=dict)
     annotations: _Annotations | None = None
     owner_references: tuple[Owner, ...] = ()
@@ -117,6 +118,7 @@ class PodReader:
             node or status.nominated_node_name,
             "bound" if node else _unbound_state(wire),
             seconds(metadata.deletion_timestamp),
+            int(metadata.resource_version) if not node and metadata.resource_version.isdecimal() else 0,
         )
 
 

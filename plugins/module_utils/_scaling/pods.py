@@ -91,6 +91,8 @@ class Pod(Struct, eq=False, gc=False, omit_defaults=True):
     state: Literal["bound", "nominated", "unschedulable", "untried", "gated", "spare"] = "bound"
     # When its grace period ends, if it is terminating.
     deleted: float = 0
+    # Of a pod with no node: a number that is lower the earlier the scheduler last tried it. Only a hint.
+    queued: int = 0
 
     def __str__(self) -> str:
         return f"{self.shape.namespace}/{self.name}"
