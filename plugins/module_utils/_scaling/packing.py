@@ -1,107 +1,172 @@
-"""Buys nodes for pods that fit nowhere: first fit, largest first, with each new node chosen for its value."""
+"""Buys nodes for pods that fit nowhere: the cheapest mix or, where limits bind, the one that serves most."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 from .fleet import Fleet
-from .labels import HOSTNAME
+from .labels import ANYWHERE, HOSTNAME
 from .managed import ManagedGroup
-from .pods import Pod, Shape
-from .scheduler.arrays import Array, np
-from .scheduler.filters import suitable
+from .mix.greedy import Greedy
+from .mix.market import Market, Offer, is_entangled
+from .mix.outlook import Outlook, for_pending
+from .mix.search import best_layout
+from .mix.shopping import Shopper
+from .pods import Audience, Pod, Shape
+from .scheduler.arrays import np
+from .scheduler.cluster import PODS
+from .scheduler.filters import feasible, suitable
 from .scheduler.placement import first_fit, place_all
 
+Placed = dict[Pod, int]
 
-def buy_for(fleet: Fleet, pods: Sequence[Pod]) -> list[Pod]:
+# The search reckons with the free room of this many nodes.
+_MOST_SPARE = 24
+
+
+@dataclass(frozen=True)
+class _Basket:
+    """What one way of buying came to. The nodes get the same indices when they are bought again."""
+
+    offers: dict[int, Offer]
+    placed: Placed
+
+    def merit(self) -> tuple[list[tuple[int, int]], float]:
+        served = Counter(pod.shape.priority for pod in self.placed)
+        return sorted(served.items(), reverse=True), -sum(group.price for group, zone in self.offers.values())
+
+
+def buy_for(fleet: Fleet, pods: Sequence[Pod], outlook: Outlook | None = None) -> list[Pod]:
     """Places the pods, which come largest first, and returns those that no group can help."""
     if not pods:
         return []
-    shopper, existing = _Shopper(fleet, pods), first_fit(fleet.cluster)
-
-    def choose(shape: Shape, fits: Array) -> int | None:
-        index = existing(shape, fits)
-        return shopper.buy(shape, fits) if index is None else index
-
-    return place_all(fleet.cluster, pods, choose)[1]
-
-
-def sure_of(fleet: Fleet, group: ManagedGroup, shape: Shape) -> bool:
-    """AWS picks the zone, so the pod's own needs must be met in each that it may pick."""
-    zones = group.next_zones()
-    return len(zones) == 1 or bool(suitable(fleet.cluster, shape)[[group.blanks[zone] for zone in zones]].all())
-
-
-class _Shopper:
-    def __init__(self, fleet: Fleet, pods: Sequence[Pod]) -> None:
-        self._fleet = fleet
-        cluster = fleet.cluster
-        counts = Counter(pod.shape for pod in pods)
-        self._row = {shape: row for row, shape in enumerate(counts)}
-        # Pods that no node bought so far is expected to take.
-        self._unclaimed = np.array(list(counts.values()))
-        self._requests = np.array([cluster.request(shape) for shape in counts])
-        self._per_node = np.array([_most_per_node(fleet, shape, count) for shape, count in counts.items()])
-        self._suits = np.array([suitable(cluster, shape) for shape in counts])
-        blanks = [(index, group.price) for group in fleet.groups for index in group.blanks.values()]
-        self._worth = self._cheapest_share([index for index, price in blanks], np.array([pair[1] for pair in blanks]))
-
-    def buy(self, shape: Shape, fits: Array) -> int | None:
-        fleet = self._fleet
-        offers = [
-            (group, zone) for group, zone in fleet.offers() if fits[group.blanks[zone]] and sure_of(fleet, group, shape)
-        ]
-        if not offers:
-            return None
-        top = max(group.priority for group, zone in offers)
-        offers = [(group, zone) for group, zone in offers if group.priority == top]
-        loads = self._fill([group.blanks[zone] for group, zone in offers], self._row[shape])
-        worth = loads @ self._worth
-        in_zone = sum((group.population for group in fleet.groups), Counter())
-
-        def merit(number: int) -> tuple[float, float, int]:
-            group, zone = offers[number]
-            return round(group.price / max(worth[number], 1e-12), 6), -round(worth[number], 9), in_zone[zone]
-
-        best = min(range(len(offers)), key=merit)
-        self._unclaimed = (self._unclaimed - loads[best]).clip(0)
-        return fleet.buy(*offers[best])
-
-    def _cheapest_share(self, blanks: list[int], prices: Array) -> Array:
-        """What each pod would cost if it paid only for the part of a node that it takes."""
-        if not blanks:
-            return np.zeros(len(self._row))
-        shares = (self._requests[:, :, None] / self._fleet.cluster.free[:, blanks].clip(1)).max(axis=1)
-        costs = np.where(self._suits[:, blanks] & (shares <= 1), shares * prices.clip(1e-6), np.inf).min(axis=1)
-        return np.where(np.isfinite(costs), costs, 0)
-
-    def _fill(self, blanks: list[int], first: int) -> Array:
-        """For each of these nodes, how many pods of each shape first fit would put on it."""
-        requests, nodes = self._requests, np.arange(len(blanks))
-        loads = np.zeros((len(blanks), len(requests)), dtype=np.int64)
-        loads[:, first] = 1
-        free = self._fleet.cluster.free[:, blanks].T - requests[first]
-        wanted = np.minimum(self._unclaimed, self._per_node) * self._suits[:, blanks].T
-        while (candidates := (wanted > loads) & (requests[None] <= free[:, None]).all(axis=2)).any():
-            rows = candidates.argmax(axis=1)
-            room = np.where(requests[rows] > 0, free // requests[rows].clip(1), len(requests) + 1000).min(axis=1)
-            taken = np.minimum(room, (wanted - loads)[nodes, rows]) * candidates[nodes, rows]
-            loads[nodes, rows] += taken
-            free -= requests[rows] * taken[:, None]
-        return loads
+    cheapest = partial(_cheapest, fleet, pods, outlook or for_pending(fleet.state, pods))
+    baskets = [_try(fleet, cheapest)]
+    if openers := _openers(fleet, baskets[0]):
+        again = _try(fleet, cheapest, openers)
+        if len(again.placed) >= len(baskets[0].placed) and set(again.offers) <= set(again.placed.values()):
+            baskets = [again]
+    if _is_rationed(fleet, _without(pods, baskets[0].placed)):
+        baskets += [_try(fleet, partial(_rationed, fleet, pods, by_count)) for by_count in (False, True)]
+    best = max(baskets, key=_Basket.merit)
+    for offer in best.offers.values():
+        fleet.buy(*offer)
+    for pod, index in best.placed.items():
+        fleet.cluster.place(pod, index)
+    return _without(pods, best.placed)
 
 
-def _most_per_node(fleet: Fleet, shape: Shape, count: int) -> int:
-    includes = fleet.cluster.census.includes
-    if shape.host_ports or any(includes(term.audience, shape) for term in shape.anti_affinity):
-        return 1
-    limits = (
-        spread.max_skew if spread.topology_key == HOSTNAME else -(-count // _domain_count(fleet, spread.topology_key))
-        for spread in shape.spread
-    )
-    return min(limits, default=count)
+def _try(fleet: Fleet, buy: Callable[[], Placed], first: Sequence[Offer] = ()) -> _Basket:
+    before = len(fleet.bought)
+    with fleet.cluster.trial():
+        for group, zone in first:
+            if zone in group.next_zones() and not fleet.limit(group):
+                fleet.buy(group, zone)
+        placed, members = buy(), fleet.members
+        return _Basket({index: (members[index].group, members[index].zone) for index in fleet.bought[before:]}, placed)
 
 
-def _domain_count(fleet: Fleet, key: str) -> int:
-    return max(1, len(fleet.cluster.traits.column(key)[1]) - 1)
+def _cheapest(fleet: Fleet, pods: Sequence[Pod], outlook: Outlook) -> Placed:
+    """Pods whose rules the search cannot replay go first, on nodes that are chosen with all pods in mind."""
+    wanted = {term.audience for shape in {pod.shape for pod in pods} for term in shape.affinity}
+    is_plain = {shape: _is_plain(fleet, shape, wanted) for shape in {pod.shape for pod in pods}}
+    placed = _one_by_one(fleet, [pod for pod in pods if not is_plain[pod.shape]], pods)
+    plain = [pod for pod in pods if is_plain[pod.shape]]
+    while plain:
+        batch, groups = _next_batch(fleet, plain)
+        done, spare = _fill_gaps(fleet, batch)
+        if batch := _without(batch, done):
+            market = Market(fleet, batch, groups, spare)
+            done |= Shopper(fleet, market).follow(best_layout(market, batch, outlook), batch)
+        placed |= done
+        # Only a change of groups calls for another search.
+        plain = _without(plain, done) if done and groups != _on_sale(fleet) else []
+    left = _without(pods, placed)
+    return placed | _one_by_one(fleet, left, left)
+
+
+def _is_plain(fleet: Fleet, shape: Shape, wanted: set[Audience]) -> bool:
+    """Not one that others want to be near, nor one that only some of a group's zones suit."""
+    if is_entangled(shape) or any(fleet.cluster.census.includes(audience, shape) for audience in wanted):
+        return False
+    if not (shape.claims or shape.node_terms != ANYWHERE):
+        return True
+    suits = suitable(fleet.cluster, shape).tolist()
+    return all(len({suits[index] for index in group.blanks.values()}) < 2 for group in fleet.groups)
+
+
+def _next_batch(fleet: Fleet, pods: list[Pod]) -> tuple[list[Pod], list[ManagedGroup]]:
+    """Pods that no group of a higher priority can take come first, since others may fit beside them."""
+    groups = _on_sale(fleet)
+    if len({group.priority for group in groups}) < 2:
+        return pods, groups
+    market = Market(fleet, pods, groups)
+    tops = [max(market.priority[suits].tolist(), default=np.inf) for suits in market.suits]
+    lowest = min(tops)
+    batch = [pod for pod in pods if tops[market.row_of[pod.shape]] == lowest]
+    return batch, [group for group in groups if group.priority == lowest]
+
+
+def _fill_gaps(fleet: Fleet, pods: list[Pod]) -> tuple[Placed, list[int]]:
+    """Leaves the roomiest nodes to the search, and puts on the other open ones what fits."""
+    cluster = fleet.cluster
+    least = np.min([cluster.request(shape) for shape in {pod.shape for pod in pods}], axis=0)
+    roomy = cluster.open & (cluster.free.clip(0) >= least[:, None]).all(axis=0)
+    if roomy.any():
+        roomy &= np.logical_or.reduce([feasible(cluster, shape) for shape in {pod.shape for pod in pods}])
+    room = (cluster.free[:PODS] / cluster.allocatable[:PODS].max(axis=1, initial=1, keepdims=True)).min(axis=0)
+    spare = sorted(np.flatnonzero(roomy).tolist(), key=lambda index: -room[index])[:_MOST_SPARE]
+    roomy[spare] = False
+    return place_all(cluster, pods, first_fit(cluster, roomy))[0] if roomy.any() else {}, spare
+
+
+def _one_by_one(fleet: Fleet, pods: Sequence[Pod], in_mind: Sequence[Pod]) -> Placed:
+    if not pods:
+        return {}
+    market = Market(fleet, in_mind, _on_sale(fleet))
+    return Shopper(fleet, market).one_by_one(pods, Greedy(market, market.worth, market.price))
+
+
+def _openers(fleet: Fleet, basket: _Basket) -> list[Offer]:
+    """The first node of each new zone. Pods that were placed before it came did not spread over that zone."""
+    cluster, openers = fleet.cluster, {}
+    keys = {spread.topology_key for shape in {pod.shape for pod in basket.placed} for spread in shape.spread}
+    for key in keys - {HOSTNAME}:
+        domain, new = cluster.domains(key), {}
+        known = {0, *domain[cluster.exists].tolist()}
+        for index, (group, zone) in basket.offers.items():
+            if (code := domain[group.blanks[zone]]) not in known:
+                new[index] = (group, zone)
+                known.add(code)
+        openers |= new if len(known) > 2 else {}
+    return [openers[index] for index in sorted(openers)]
+
+
+def _is_rationed(fleet: Fleet, left: list[Pod]) -> bool:
+    """Whether one of these could have had a node, had no other pod been bought for."""
+    blanks = [index for group in _on_sale(fleet) for index in group.blanks.values()]
+    return any(feasible(fleet.cluster, shape)[blanks].any() for shape in {pod.shape for pod in left})
+
+
+def _rationed(fleet: Fleet, pods: Sequence[Pod], by_count: bool) -> Placed:
+    """Nodes cost what they use of the limits. Within a priority, the pods with the least choice go first."""
+    market = Market(fleet, pods, _on_sale(fleet))
+    choice = dict(zip(market.row_of, market.suits.sum(axis=1)[list(market.row_of.values())].tolist(), strict=True))
+    size = fleet.cluster.size if by_count else choice.__getitem__
+    pods = sorted(pods, key=lambda pod: (-pod.shape.priority, size(pod.shape)))
+    market = Market(fleet, pods, _on_sale(fleet))
+    rank = np.unique([-shape.priority for shape in market.shapes], return_inverse=True)[1]
+    worth = (1 if by_count else market.worth) * 0.01 ** rank.clip(max=8)
+    cost = (market.usage / market.allowance).max(axis=1).clip(1e-9)
+    return Shopper(fleet, market).one_by_one(pods, Greedy(market, worth, cost, in_order=True))
+
+
+def _on_sale(fleet: Fleet) -> list[ManagedGroup]:
+    return sorted((group for group in fleet.groups if not fleet.limit(group)), key=lambda group: group.name)
+
+
+def _without(pods: Sequence[Pod], placed: Placed) -> list[Pod]:
+    return [pod for pod in pods if pod not in placed]

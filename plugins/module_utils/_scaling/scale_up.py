@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from .._libraries import msgspec
 from .fleet import Fleet
 from .headroom import Buffers
-from .packing import buy_for, sure_of
+from .mix.shopping import sure_of
+from .packing import buy_for
 from .pods import Pod, Shape
 from .scheduler.arrays import np
 from .scheduler.filters import obstacles

@@ -1,0 +1,34 @@
+"""The least that any packing can cost: the configuration LP's bound, by column generation."""
+
+import numpy as np
+from scipy.optimize import Bounds, LinearConstraint, linprog, milp
+
+_GAP = 1.003
+# Proving a knapsack of small pods optimal takes minutes, and gains less than the gap.
+_EFFORT = {"mip_rel_gap": 0.002, "node_limit": 100}
+
+
+def floor(apps, rooms, prices):
+    """Each round's duals give a valid bound (Farley's), so stopping early can only make a result look worse."""
+    apps = [app for app in apps if app.replicas]
+    needs = np.array([[app.cpu, app.memory, 1] for app in apps]).T
+    counts = np.array([app.replicas for app in apps])
+    columns = [
+        (prices[name], np.eye(len(apps))[row] * min(count, (np.array(room) // needs[:, row]).min()))
+        for name, room in rooms.items()
+        for row, count in enumerate(counts)
+    ]
+    bound = 0
+    while True:
+        costs, loads = zip(*columns, strict=True)
+        master = linprog(costs, A_ub=-np.array(loads).T, b_ub=-counts)
+        worth, best_ratio = -master.ineqlin.marginals, 1
+        for name, room in rooms.items():
+            fits = LinearConstraint(needs, ub=room)
+            packed = milp(-worth, integrality=1, bounds=Bounds(0, counts), constraints=fits, options=dict(_EFFORT))
+            best_ratio = max(best_ratio, -packed.mip_dual_bound / prices[name])
+            if -packed.fun > prices[name] * 1.0001:
+                columns.append((prices[name], packed.x.round()))
+        bound = max(bound, master.fun / best_ratio)
+        if master.fun <= bound * _GAP or len(columns) == len(costs):
+            return bound

@@ -1,0 +1,100 @@
+"""Seeded workloads, and the groups that the cost benchmarks buy them from."""
+
+import random
+from dataclasses import dataclass
+
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._units import MIB, parse_quantity
+from tests.sandbox.aws.instance_types import price
+
+TYPES = [f"{family}.{size}" for family in ("m5", "c5", "r5") for size in ("large", "xlarge", "2xlarge", "4xlarge")]
+PRICES = {name: price(name) for name in TYPES}
+STYLES = ("web", "batch", "large", "mixed")
+# Millicores, MiB and pod slots.
+DAEMON = (100, 128, 1)
+
+_MIB_PER_CORE = {"c5": 2048, "m5": 4096, "r5": 8192}
+
+
+@dataclass(frozen=True)
+class App:
+    name: str
+    replicas: int
+    cpu: int
+    memory: int
+    # The scheduler spreads a Deployment's pods apart, but not those of a batch job.
+    is_job: bool = False
+
+
+def workload(seed):
+    """Its style, and its apps in the order of their creation."""
+    rng, style = random.Random(seed), STYLES[seed % len(STYLES)]
+    total = round(20 * 20 ** rng.random())
+    parts = {
+        "web": [(_service, total, rng.randint(3, 14))],
+        "batch": [(_job, total, rng.randint(2, 6))],
+        "large": [(_node_filler, 20 + (total - 20) // 8, rng.randint(2, 5))],
+        "mixed": [
+            (_node_filler, total // 16, rng.randint(1, 2)),
+            (_job, total // 4, rng.randint(1, 3)),
+            (_service, total - total // 16 - total // 4, rng.randint(3, 10)),
+        ],
+    }[style]
+    drawn = [(count, *make(rng)) for make, pods, apps in parts for count in _split(rng, pods, apps)]
+    rng.shuffle(drawn)
+    return style, [App(f"app-{number}", *fields) for number, fields in enumerate(drawn)]
+
+
+def _split(rng, pods, apps):
+    cuts = [0, *sorted(rng.sample(range(1, pods), min(apps, pods) - 1)), pods]
+    return [cuts[number + 1] - cuts[number] for number in range(len(cuts) - 1)]
+
+
+def _service(rng):
+    cpu = rng.choice((100, 200, 250, 300, 500, 500, 750, 1000, 1500))
+    return cpu, round(cpu * rng.choice((1, 2, 2, 3, 4, 6, 8)) * 1.024), False
+
+
+def _job(rng):
+    cpu = rng.choice((500, 1000, 1500, 2000, 3000, 4000))
+    return cpu, round(cpu * rng.choice((1, 2, 3, 4, 6, 8)) * 1.024), True
+
+
+def _node_filler(rng):
+    cores, ratio = rng.choice((2, 4, 4, 8, 8, 16)), rng.choice(list(_MIB_PER_CORE.values()))
+    return round(cores * rng.uniform(55, 90)) * 10, round(cores * ratio * rng.uniform(0.45, 0.72)), False
+
+
+def add_groups(box):
+    for name in TYPES:
+        box.add_group(name, name, max=500)
+    box.add_daemonset("agent", f"{DAEMON[0]}m", f"{DAEMON[1]}Mi", priorityClassName="system-node-critical")
+
+
+def measure_rooms(box):
+    """What a real node of each type has left for apps."""
+    box.reset()
+    add_groups(box)
+    rooms = {}
+    for name in TYPES:
+        box.resize(name, 1)
+        has = box.nodes(name)[0]["status"]["allocatable"]
+        amounts = (parse_quantity("cpu", has["cpu"]), parse_quantity("memory", has["memory"]) // MIB, int(has["pods"]))
+        rooms[name] = [amount - taken for amount, taken in zip(amounts, DAEMON, strict=True)]
+    return rooms
+
+
+def start(box, apps):
+    box.reset()
+    add_groups(box)
+    for app in apps:
+        requests = f"{app.cpu}m", f"{app.memory}Mi"
+        if app.is_job:
+            for number in range(app.replicas):
+                box.add_pod(f"{app.name}-{number}", *requests, labels={"app": app.name})
+        else:
+            box.add_deployment(app.name, app.replicas, *requests)
+    box.settle()
+
+
+def cost(box):
+    return sum(PRICES[name] * size for name, size in box.sizes().items())
