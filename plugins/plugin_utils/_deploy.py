@@ -45,7 +45,7 @@ def deploy(arguments: Mapping[str, Any], execute: Execute) -> dict[str, Any]:
     options = completed(options, facts)
     release = choose_release(options, parse_version(facts["kubernetes_version"]))
     manifests = render_manifests(options, release)
-    secret_data = next((each.pop("data") for each in manifests if each["kind"] == "Secret"), {})
+    secret_data: dict[str, str] = next((each.pop("data") for each in manifests if each["kind"] == "Secret"), {})
     result = execute("cluster_autoscaler", {**to_apply, "manifests": manifests, "secret_data": secret_data})
     is_aws = options.cloud_provider == "aws"
     return {
@@ -66,7 +66,7 @@ def completed(options: DeployOptions, facts: dict[str, Any]) -> DeployOptions:
     clouds = [cloud for cloud in facts["cloud_providers"] if cloud in _CLOUDS]
     if clouds and options.cloud_provider not in clouds:
         raise NodefitError(f"The nodes are on {clouds[0]}, not {options.cloud_provider}. Set cloud_provider.")
-    ours = next((each for each in facts["autoscalers"] if each["installer"] == "nodefit"), {})
+    ours: dict[str, Any] = next((each for each in facts["autoscalers"] if each["installer"] == "nodefit"), {})
     current_memory = parse_quantity("memory", ours.get("memory") or "0")
     is_placed = options.control_plane is not None or options.node_selector or options.affinity
     options = replace(
@@ -90,7 +90,7 @@ def _region(options: DeployOptions, facts: dict[str, Any]) -> str | None:
     return region or None
 
 
-def _with_identity(options: DeployOptions, installed: str | None, role_arn: str | None) -> DeployOptions:
+def _with_identity(options: DeployOptions, installed: Any, role_arn: str | None) -> DeployOptions:
     """A task that says nothing of identity must not strip the role from a working install."""
     if aws_identity(options) == "auto" and installed in ("pod_identity", "node_role"):
         return replace(options, identity=installed)

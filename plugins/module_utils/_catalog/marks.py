@@ -16,8 +16,8 @@ IDENTITY = "nodefit.io/identity"
 ROLE_ARN = "eks.amazonaws.com/role-arn"
 
 
-def is_ours(manifest: dict[str, Any]) -> bool:
-    return LABELS.items() <= (manifest["metadata"].get("labels") or {}).items()
+def is_ours(manifest: dict[str, Any], labels: dict[str, str] = LABELS) -> bool:
+    return labels.items() <= (manifest["metadata"].get("labels") or {}).items()
 
 
 def is_secret(name: str, value: str) -> bool:

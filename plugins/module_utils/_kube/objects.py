@@ -29,6 +29,10 @@ _KINDS = {
     "ServiceMonitor": ("monitoring.coreos.com/v1",),
     "PrometheusRule": ("monitoring.coreos.com/v1",),
 }
+CRON_JOB_KINDS = {
+    **{kind: _KINDS[kind] for kind in _KINDS if kind.endswith(("Account", "Role", "Binding", "Secret", "ConfigMap"))},
+    "CronJob": ("batch/v1", "batch/v1beta1"),
+}
 _SET_BY_SERVER = ("creationTimestamp", "generation", "resourceVersion", "selfLink", "uid")
 
 
@@ -69,12 +73,14 @@ def put_back(kube: Kube, earlier: Manifest) -> None:
         kube.create(_list_path(earlier), manifest)
 
 
-def find_labelled(kube: Kube, labels: dict[str, str], namespaces: Iterable[str]) -> list[Manifest]:
+def find_labelled(
+    kube: Kube, labels: dict[str, str], namespaces: Iterable[str], kinds: dict[str, tuple[str, ...]] = _KINDS
+) -> list[Manifest]:
     """In those namespaces and outside any."""
     selector = ",".join(f"{key}={value}" for key, value in labels.items())
 
     def find(kind: str, namespace: str) -> list[Manifest]:
-        for version in _KINDS[kind]:
+        for version in kinds[kind]:
             header = {"apiVersion": version, "kind": kind}
             # Whoever may not even list an add-on's kind cannot have made such an object.
             with tolerating(404, *([403] if version.startswith(("monitoring.", "autoscaling.")) else [])):
@@ -82,7 +88,7 @@ def find_labelled(kube: Kube, labels: dict[str, str], namespaces: Iterable[str])
                 return [{**header, **item} for item in kube.items(path, labelSelector=selector)]
         return []
 
-    lists = [(kind, each) for kind in _KINDS for each in ([""] if kind.startswith("Cluster") else sorted(namespaces))]
+    lists = [(kind, each) for kind in kinds for each in ([""] if kind.startswith("Cluster") else sorted(namespaces))]
     with ThreadPoolExecutor(8) as pool:
         return [manifest for found in pool.map(lambda each: find(*each), lists) for manifest in found]
 

@@ -27,7 +27,7 @@ _LEASE_SECONDS = 60.0
 def build_flags(options: Rendering, release: Version) -> Flags:
     rules = max(release, OLDEST)
     extra = _extra_flags(options.extra_args, accepted_flags(rules))
-    fixed = {"cloud-provider": [options.cloud_provider], "namespace": [options.namespace]}
+    fixed: Flags = {"cloud-provider": [options.cloud_provider], "namespace": [options.namespace]}
     for name, value in fixed.items():
         if extra.get(name, value) != value:
             raise NodefitError(f"Set the option {name.replace('-', '_')}, not the flag {name}: more depends on it.")

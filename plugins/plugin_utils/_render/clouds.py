@@ -75,7 +75,7 @@ def _azure(options: Rendering, release: Version, flags: Flags) -> Access:
     identity = options.azure_identity or ("service_principal" if has_secret else "managed_identity")
     _check_azure(options, identity, release, flags)
     client = options.azure_client_id
-    by_identity = {
+    by_identity: dict[str, dict[str, str | None]] = {
         "service_principal": {"ARM_CLIENT_ID": client, "ARM_CLIENT_SECRET": options.azure_client_secret},
         "managed_identity": {"ARM_USE_MANAGED_IDENTITY_EXTENSION": "true", "ARM_USER_ASSIGNED_IDENTITY_ID": client},
         "workload_identity": {"ARM_USE_WORKLOAD_IDENTITY_EXTENSION": "true"},

@@ -38,7 +38,7 @@ def render_manifests(options: Rendering, release: Release) -> Objects:
         )
     access = cloud_access(options, release.version, flags)
     values = _shared_values(options, release, flags, access.account_annotations)
-    values |= _pod_values(options, flags, access) | _placement(options)
+    values |= _pod_values(options, flags, access) | placement(options)
     values["priorities"] = priority_table(options.priorities)
     templates = ("rbac", "settings", "deployment", "monitoring")
     return apply_patches([each for name in templates for each in render_template(name, values)], options.patches)
@@ -62,12 +62,12 @@ def _shared_values(options: Rendering, release: Release, flags: Flags, annotatio
         "selector": selector,
         "labels": options.labels | selector,
         "account_annotations": annotations,
-        "cluster_rules": [_rule(rule) for rule in rules if not rule.namespaced] + options.extra_rules,
-        "namespace_rules": [_rule(rule) for rule in rules if rule.namespaced],
+        "cluster_rules": [rule_manifest(rule) for rule in rules if not rule.namespaced] + options.extra_rules,
+        "namespace_rules": [rule_manifest(rule) for rule in rules if rule.namespaced],
     }
 
 
-def _rule(rule: Rule) -> dict[str, Any]:
+def rule_manifest(rule: Rule) -> dict[str, Any]:
     names = {"resourceNames": rule.names} if rule.names else {}
     return {"apiGroups": [rule.api_group], "resources": rule.resources, **names, "verbs": rule.verbs}
 
@@ -96,7 +96,7 @@ def _pod_values(options: Rendering, flags: Flags, access: Access) -> dict[str, A
     }
 
 
-def _placement(options: Rendering) -> dict[str, Any]:
+def placement(options: Rendering) -> dict[str, Any]:
     tolerations = [{"key": "CriticalAddonsOnly", "operator": "Exists"}]
     affinity: dict[str, Any] = {}
     if options.control_plane:

@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from ..._catalog import marks
 from ..._catalog.install import Install
 from ..._errors import NodefitError
-from ..._kube.client import Kube, KubeError
+from ..._kube.client import Kube, KubeError, tolerating
 from ..._kube.objects import Manifest, apply, find_labelled, path_of, title_of, with_metadata
 from ..._options.deploy import DeployOptions
+from ..._options.schedule import ScheduleOptions
 from .changes import Change, comparable
 
 _ADD_ONS = {
@@ -21,21 +22,33 @@ _ADD_ONS = {
 
 def plan_rollout(kube: Kube, options: DeployOptions, wanted: list[Manifest], installs: list[Install]) -> list[Change]:
     """`installs` are those that the new one succeeds. They go just before it starts, so that two never run."""
-    namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": options.namespace}}
-    has_namespace = kube.find(path_of(namespace)) is not None
-    if not options.create_service_account:
-        _require(kube, "service account", options.namespace, options.service_account, "create_service_account")
-    if options.credentials_secret:
-        _require(kube, "secret", options.namespace, options.credentials_secret, "credentials_secret")
-    with ThreadPoolExecutor(8) as pool:
-        planned = list(pool.map(lambda manifest: _plan(kube, manifest, has_namespace, options.adopt), wanted))
+    require_references(kube, options.namespace, options)
+    new_namespace, *planned = plan_objects(kube, options.namespace, wanted, options.adopt, marks.LABELS)
     titles = set(map(title_of, wanted))
-    changes = [] if has_namespace else [Change("Create", namespace, after=namespace)]
+    changes = [new_namespace] if new_namespace else []
     for manifest, change in zip(wanted, planned, strict=True):
         if manifest["kind"] == "Deployment":
             changes += [deletion(each.workload) for each in installs if title_of(each.workload) not in titles]
         changes += [change] if change else []
     return changes
+
+
+def plan_objects(
+    kube: Kube, namespace: str, wanted: list[Manifest], adopt: bool, labels: dict[str, str]
+) -> list[Change | None]:
+    """What the namespace needs, and then each object. One that exists without `labels` is someone else's."""
+    home = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
+    has_namespace = kube.find(path_of(home)) is not None
+    with ThreadPoolExecutor(8) as pool:
+        planned = pool.map(lambda manifest: _plan(kube, manifest, has_namespace, adopt, labels), wanted)
+        return [None if has_namespace else Change("Create", home, after=home), *planned]
+
+
+def require_references(kube: Kube, namespace: str, options: DeployOptions | ScheduleOptions) -> None:
+    if not options.create_service_account:
+        _require(kube, "service account", namespace, options.service_account, "create_service_account")
+    if options.credentials_secret:
+        _require(kube, "secret", namespace, options.credentials_secret, "credentials_secret")
 
 
 def plan_pruning(kube: Kube, options: DeployOptions, ours: list[Install], keep: list[Manifest]) -> list[Change]:
@@ -57,38 +70,39 @@ def _require(kube: Kube, kind: str, namespace: str, name: str, option: str) -> N
         raise NodefitError(f"There is no {kind} {namespace}/{name}. Create it first, or change the option {option}.")
 
 
-def _plan(kube: Kube, manifest: Manifest, has_namespace: bool, adopt: bool) -> Change | None:
+def _plan(kube: Kube, manifest: Manifest, has_namespace: bool, adopt: bool, labels: dict[str, str]) -> Change | None:
     live = kube.find(path_of(manifest))
-    is_foreign = live is not None and not marks.is_ours(live)
+    is_foreign = live is not None and not marks.is_ours(live, labels)
     if is_foreign and not adopt:
         alternative = ", or create_service_account to false to use it" * (manifest["kind"] == "ServiceAccount")
         raise NodefitError(
             f"{title_of(manifest)} exists, and nodefit did not make it. Set adopt to take it over{alternative}."
         )
-    # Applying over another's object would keep its extra fields, and some, such as selectors, cannot change.
-    # A service account stays, since others may have added to it and its tokens die with it.
+    # Applying over another's object would keep its extra fields. A service account stays all the same, since others
+    # may have added to it and its tokens die with it.
     if live and not (is_foreign and manifest["kind"] != "ServiceAccount"):
-        after = _dry_run(kube, manifest)
-        return Change("Update", manifest, live, after) if comparable(after) != comparable(live) else None
+        with tolerating(422):  # it may be valid as a new object: some fields cannot change
+            after = apply(kube, manifest, dryRun="All")
+            return Change("Update", manifest, live, after) if comparable(after) != comparable(live) else None
     stand_in = {"name": "nodefit-dry-run"} if live else {}
     if not has_namespace and "namespace" in manifest["metadata"]:
         stand_in = {"name": "nodefit-dry-run", "namespace": "kube-system"}
-    _dry_run(kube, with_metadata(manifest, **stand_in), title_of(manifest))
+    _check_new(kube, with_metadata(manifest, **stand_in), title_of(manifest))
     return Change("Replace" if live else "Create", manifest, live, manifest)
 
 
-def _dry_run(kube: Kube, manifest: Manifest, title: str = "") -> Manifest:
+def _check_new(kube: Kube, manifest: Manifest, title: str) -> None:
+    kind = manifest["kind"]
     try:
-        return apply(kube, manifest, dryRun="All")
+        with tolerating(*([404] if kind.endswith("Binding") else [])):  # its role may be yet to come
+            apply(kube, manifest, dryRun="All")
     except KubeError as error:
-        kind = manifest["kind"]
         if error.status == 404 and kind in _ADD_ONS:
             raise NodefitError(f"The cluster does not serve the kind {kind}. {_ADD_ONS[kind]}") from error
-        if error.status == 404 and kind.endswith("Binding"):  # its role is yet to be made
-            return manifest
-        if error.status in (400, 422, 500):
+        # Server-side apply answers an unknown field with 500.
+        if error.status in (400, 422) or (error.status == 500 and "typed patch" in str(error)):
             reason = str(error).partition("): ")[2]
             raise NodefitError(
-                f"Kubernetes would not accept {title or title_of(manifest)}: {reason} Correct the option behind it."
+                f"Kubernetes would not accept {title}: {reason} Correct the option behind it."
             ) from error
         raise

@@ -73,7 +73,7 @@ def _roll_out(
             return progress
         findings = explain(kube, progress)
         cause = findings[0]
-        reason = f"Cluster Autoscaler is not working. {cause.summary} {' '.join(cause.evidence[:2])} Fix: {cause.fix}"
+        reason = f"{new.image} is not working. {cause.summary} {' '.join(cause.evidence[:2])} Fix: {cause.fix}"
     except KubeError as error:
         reason = str(error)
     outcome, restored = _go_back(kube, made) if can_go_back and made else ("It is left in place.", False)

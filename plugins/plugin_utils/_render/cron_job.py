@@ -1,0 +1,61 @@
+"""The CronJob that makes passes from inside the cluster, with its rights."""
+
+from __future__ import annotations
+
+import json
+from base64 import b64encode
+from dataclasses import replace
+from typing import Any
+
+from ...module_utils._catalog import marks
+from ...module_utils._catalog.pass_rbac import LABELS, NAME, RULES
+from ...module_utils._catalog.versions import Version
+from ...module_utils._jobs.schedule.cron import cron_times
+from ...module_utils._options.connection import AwsConnection, KubeConnection
+from ...module_utils._options.loading import load
+from ...module_utils._options.render import Rendering
+from ...module_utils._options.schedule import InCluster, ScheduleOptions
+from ...module_utils._options.spec import options_of
+from ...module_utils._units import MIB, format_quantity
+from .clouds import AWS_TOKEN_FOLDER, cloud_access
+from .manifests import Objects, placement, rule_manifest
+from .patches import apply_patches
+from .templating import render_template
+
+# These are the installer's, or name its files. The pod has its own credentials, and knows its node.
+_NOT_FOR_THE_POD = {*options_of(KubeConnection), *options_of(AwsConnection), "metrics_file", "node_name"} - {"region"}
+_MEMORY_REQUEST = 256 * MIB
+
+
+def render_cron_job(
+    schedule: ScheduleOptions, scale: dict[str, Any], namespace: str, kubernetes: Version, timeout: int
+) -> Objects:
+    """`scale` holds the options of a pass, as the user wrote them."""
+    shared = {name: getattr(schedule, name) for name in options_of(InCluster).keys() & options_of(Rendering).keys()}
+    options = load(Rendering, {**shared, "name": NAME, "namespace": namespace, "region": scale["region"]})
+    if options.identity == "pod_identity":  # EKS injects all that it needs, whatever the version
+        options = replace(options, identity="auto", role_arn=None)
+    access = cloud_access(options, kubernetes, {})
+    env = access.env | schedule.extra_env
+    secrets = {name: b64encode(value.encode()).decode() for name, value in env.items() if marks.is_secret(name, value)}
+    values = {
+        "options": options,
+        "kubernetes": kubernetes,
+        "labels": LABELS,
+        "account_annotations": access.account_annotations,
+        "cluster_rules": [rule_manifest(rule) for rule in RULES if not rule.namespaced],
+        "namespace_rules": [rule_manifest(rule) for rule in RULES if rule.namespaced],
+        "config": json.dumps(
+            {name: scale[name] for name in sorted(scale.keys() - _NOT_FOR_THE_POD)}, indent=2, ensure_ascii=False
+        ),
+        "times": cron_times(schedule.interval),
+        "timeout": timeout,
+        "env": {name: value for name, value in env.items() if name not in secrets},
+        "secrets": secrets,
+        "token_folder": AWS_TOKEN_FOLDER if "AWS_ROLE_ARN" in access.env else None,
+        "memory": format_quantity("memory", schedule.memory),
+        "memory_request": format_quantity("memory", min(schedule.memory, _MEMORY_REQUEST)),
+        **placement(options),
+    }
+    objects = [each for name in ("rbac", "settings", "cron_job") for each in render_template(name, values)]
+    return apply_patches(objects, options.patches)

@@ -1,0 +1,47 @@
+"""Runs the module cluster_autoscaler in this process, the way its action plugin does."""
+
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.cluster_info import cluster_info
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.deploy.run import cluster_autoscaler
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
+from ansible_collections.nodefit.autoscaler.plugins.plugin_utils import _deploy
+from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._registry import MODULES
+from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._render.terms import plain
+
+JOBS = {"cluster_info": cluster_info, "cluster_autoscaler": cluster_autoscaler}
+DEPLOYMENT = "/apis/apps/v1/namespaces/kube-system/deployments/cluster-autoscaler"
+
+
+def deploy(box, check=False, **options):
+    def execute(module, arguments):
+        return JOBS[module](load(MODULES[module], plain(arguments)), check)
+
+    given = {"cluster_name": box.cluster_name, "kubeconfig": str(box.kubeconfig), "wait_timeout": "60s", **options}
+    return _deploy.deploy(plain(given), execute)
+
+
+def container(box, path=DEPLOYMENT):
+    return box.kube.get(path)["spec"]["template"]["spec"]["containers"][0]
+
+
+def add_foreign_autoscaler(box, name, labels=None, namespace="kube-system", flags=()):
+    """Like the example manifest's or, with its labels, the chart's."""
+    rbac = "rbac.authorization.k8s.io"
+    metadata = {"name": name, "labels": {"app": name, **(labels or {})}}
+    box.kube.create(f"/api/v1/namespaces/{namespace}/serviceaccounts", {"metadata": metadata})
+    binding = {
+        "metadata": metadata,
+        "roleRef": {"apiGroup": rbac, "kind": "ClusterRole", "name": "cluster-admin"},
+        "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": namespace}],
+    }
+    box.kube.create(f"/apis/{rbac}/v1/clusterrolebindings", binding)
+    theirs = {
+        "name": "theirs",
+        "image": "registry.k8s.io/autoscaling/cluster-autoscaler:v1.31.0",
+        "command": ["./cluster-autoscaler", "--cloud-provider=aws", *flags],
+        "env": [{"name": "AWS_SECRET_ACCESS_KEY", "value": "their-plain-secret"}],
+        "resources": {"limits": {"cpu": "100m"}},
+    }
+    pod = {"metadata": {"labels": {"app": name}}, "spec": {"serviceAccountName": name, "containers": [theirs]}}
+    spec = {"selector": {"matchLabels": {"app": name}}, "template": pod}
+    box.kube.create(f"/apis/apps/v1/namespaces/{namespace}/deployments", {"metadata": metadata, "spec": spec})
+    return f"/apis/apps/v1/namespaces/{namespace}/deployments/{name}"
