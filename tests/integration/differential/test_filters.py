@@ -1,0 +1,142 @@
+"""The model and the real scheduler must pass exactly the same nodes for each pod."""
+
+from dataclasses import dataclass
+
+import pytest
+from msgspec.structs import replace
+
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.scale.observe import observe
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.client import Kube
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.pods import PodReader
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import Policy, ScaleOptions
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.labels import ANYWHERE
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.scheduler.filters import feasible, obstacles
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.snapshot import Snapshot
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.state import State
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.survey import survey
+from tests.integration.differential import oracle
+from tests.integration.differential.clusters import PROBES, RandomCluster
+from tests.integration.differential.settings import CASES, FIRST_SEED
+from tests.integration.differential.specs import NODES
+
+
+@dataclass
+class Trial:
+    seed: int
+    snapshot: Snapshot
+    scheduler: dict
+
+
+def run_trial(box, seed):
+    box.reset()
+    box.add_group("empty", zones="d")  # a node that could be bought must not count as a spread domain
+    RandomCluster(box, seed).build()
+    options = load(ScaleOptions, {"cluster_name": box.cluster_name, "prices": {"empty": 1}})
+    kube = Kube(options)
+    snapshot = observe(kube, options, State(), PodReader(kube))[0]
+    verdicts = {name: nodes for name, nodes in oracle.verdicts(box).items() if name.startswith("probe")}
+    return Trial(seed, snapshot, verdicts)
+
+
+@pytest.fixture(scope="module")
+def trials(sandbox):
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in sandbox.env.items():
+            patch.setenv(name, value)
+        return [run_trial(sandbox, FIRST_SEED + number) for number in range(-(-CASES // PROBES))]
+
+
+def disagreements(trial, snapshot):
+    cluster = survey(snapshot, load(Policy, {}), State()).cluster
+    pods = {pod.name: pod for pod in snapshot.pods}
+    for name, passed in trial.scheduler.items():
+        pod = pods[name]
+        fits = feasible(cluster, pod.shape) & cluster.open & (pod.state != "gated")
+        for index, node in enumerate(cluster.nodes):
+            if fits[index] != (node.name in passed):
+                verdict = obstacles(cluster, pod.shape, [index])[0] or "it fits"
+                yield f"seed {trial.seed}, {name} on {node.name}: only the model says that {verdict}"
+
+
+def test_the_model_passes_exactly_the_nodes_that_the_scheduler_does(trials):
+    assert sum(len(trial.scheduler) for trial in trials) >= CASES
+    found = [line for trial in trials for line in disagreements(trial, trial.snapshot)]
+    assert not found, "\n".join(found)
+
+
+def test_the_cases_are_a_mix_of_fits_and_misfits(trials):
+    sizes = [len(nodes) for trial in trials for nodes in trial.scheduler.values()]
+    assert 0.15 < sizes.count(0) / len(sizes) < 0.5
+    assert sum(0 < size < len(NODES) for size in sizes) / len(sizes) > 0.5
+
+
+def pods_with(**fields):
+    return lambda snapshot: replace(snapshot, pods=[replace(pod, **fields) for pod in snapshot.pods])
+
+
+def shapes_with(change, state=None):
+    def edit(pod):
+        return replace(pod, shape=replace(pod.shape, **change(pod.shape))) if state in (None, pod.state) else pod
+
+    return lambda snapshot: replace(snapshot, pods=list(map(edit, snapshot.pods)))
+
+
+def spreads_with(**fields):
+    return shapes_with(lambda shape: {"spread": tuple(replace(each, **fields) for each in shape.spread)})
+
+
+def nodes_with(change):
+    return lambda snapshot: replace(snapshot, nodes=[replace(node, **change(node)) for node in snapshot.nodes])
+
+
+def endless(resource):
+    return nodes_with(lambda node: {"allocatable": node.allocatable | {resource: 2**50}})
+
+
+def volumes_with(**fields):
+    return lambda snapshot: replace(
+        snapshot, volumes={claim: replace(volume, **fields) for claim, volume in snapshot.volumes.items()}
+    )
+
+
+def without(state):
+    return lambda snapshot: replace(snapshot, pods=[pod for pod in snapshot.pods if pod.state != state])
+
+
+# Each hides one thing from the model, and gives the first version of Kubernetes in which that matters.
+BLINDFOLDS = {
+    **{name: (endless(name), 0) for name in ("cpu", "memory", "pods", "ephemeral-storage", "hugepages-2Mi")},
+    "extended resources": (endless("nvidia.com/gpu"), 0),
+    "cordons": (nodes_with(lambda node: {"cordoned": False}), 0),
+    "taints": (nodes_with(lambda node: {"taints": ()}), 0),
+    "tolerations": (shapes_with(lambda shape: {"tolerations": ()}), 0),
+    "node affinity": (shapes_with(lambda shape: {"node_terms": ANYWHERE}), 0),
+    "host ports": (shapes_with(lambda shape: {"host_ports": ()}), 0),
+    "pod affinity": (shapes_with(lambda shape: {"affinity": ()}), 0),
+    "own anti-affinity": (shapes_with(lambda shape: {"anti_affinity": ()}, "untried"), 0),
+    "others' anti-affinity": (shapes_with(lambda shape: {"anti_affinity": ()}, "bound"), 0),
+    "namespace labels": (lambda snapshot: replace(snapshot, namespace_labels={}), 22),
+    "skew": (spreads_with(max_skew=99), 0),
+    "minDomains": (spreads_with(min_domains=1), 27),
+    "nodeAffinityPolicy": (spreads_with(honor_affinity=False), 0),
+    "nodeTaintsPolicy": (spreads_with(honor_taints=False), 26),
+    "termination": (pods_with(deleted=0), 0),
+    "volume affinity": (volumes_with(node_terms=()), 0),
+    "unusable claims": (volumes_with(problem=""), 0),
+    "ReadWriteOncePod": (volumes_with(exclusive=False), 27),
+    "attach limits": (nodes_with(lambda node: {"attach_limits": {}}), 0),
+    "gates": (pods_with(state="untried"), 27),
+    "nominations": (without("nominated"), 0),
+}
+
+
+@pytest.mark.parametrize("hidden", BLINDFOLDS)
+def test_a_model_that_overlooked_something_would_be_caught(sandbox, trials, hidden):
+    blindfold, since = BLINDFOLDS[hidden]
+    if sandbox.plane.minor < since:
+        pytest.skip(f"new in Kubernetes 1.{since}")
+    assert any(
+        set(disagreements(trial, blindfold(trial.snapshot))) - set(disagreements(trial, trial.snapshot))
+        for trial in trials
+    )
