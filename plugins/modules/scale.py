@@ -85,6 +85,12 @@ nodes:
   returned: success
   type: list
   elements: dict
+replacement:
+  description: The C(nodes) that consolidation replaces, how many new ones it replaces them C(by) in each group, the
+    C(saving) in dollars an hour, and the C(stage), which is C(proposed), C(buying) or C(draining).
+    Empty if there is none.
+  returned: success
+  type: dict
 """
 
 from ..module_utils._jobs.scale.run import scale

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from .._options.scale import Policy
 from .blockers import Blockers
+from .consolidation import Consolidation
 from .flapping import is_tight, note_drains, note_shortage
 from .fleet import Fleet
 from .headroom import spare_pods
@@ -52,6 +53,13 @@ class Plan:
     def state(self) -> State:
         """To be stored before any of the plan is carried out."""
         return self.fleet.state
+
+    def shrinking(self) -> set[str]:
+        """The groups that are to lose a node, now or once its replacement is there."""
+        members, nodes = self.fleet.members, self.fleet.cluster.nodes
+        replaced = self.state.replacement.old if self.state.replacement else ()
+        names = {member.group.name for index, member in members.items() if nodes[index].name in replaced}
+        return names | {drain.member.group.name for drain in self.drains}
 
 
 def plan(snapshot: Snapshot, policy: Policy) -> Plan:
@@ -120,32 +128,40 @@ def _all_waiting(snapshot: Snapshot, reason: str) -> list[Waiting]:
 
 
 def _scale_up(made: Plan, spare: list[Pod]) -> None:
-    fleet, state, now = made.fleet, made.state, made.snapshot.now
-    growth = grow(fleet, made.snapshot, spare)
+    growth = grow(made.fleet, made.snapshot, spare)
     made.waiting = growth.waiting
     made.warnings += growth.warnings
+    _note_purchases(made, growth.served)
+    if growth.ran_out:
+        note_shortage(made.snapshot, made.state)
+
+
+def _note_purchases(made: Plan, served: list[Pod]) -> None:
+    fleet, state, now = made.fleet, made.state, made.snapshot.now
     if not fleet.bought:
         return
     made.purchases = Counter(fleet.members[index].group.name for index in fleet.bought)
-    state.purchase = purchase(fleet, growth.served, now)
+    state.purchase = purchase(fleet, served, now)
     for group in made.snapshot.groups:
         if group.name in made.purchases:
             state.unfilled.setdefault(group.name, Unfilled(now, launched_units(group)))
-    if growth.ran_out:
-        note_shortage(made.snapshot, state)
 
 
 def _scale_down(made: Plan) -> None:
     snapshot, fleet, state = made.snapshot, made.fleet, made.state
     down = ScaleDown(fleet, snapshot, _candidates(made), made.usage)
+    consolidation = Consolidation(down, snapshot, made.warnings)
     if hold := _hold(made):
         down.hold(hold, is_brief=hold.code == "failed_read")
     else:
         down.resume()
+        is_replacing = consolidation.resume()
         if fleet.bought:
             down.skip(after_purchase("this pass buys nodes"))
-        else:
+        elif not is_replacing:
             down.begin(down.find_unneeded(only_empty=is_tight(snapshot, state)))
+            consolidation.begin()
+            _note_purchases(made, [])
     if down.drains:
         note_drains(snapshot, state, evicts=any(drain.evictions for drain in down.drains))
     made.drains = down.drains

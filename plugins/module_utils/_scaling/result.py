@@ -53,6 +53,7 @@ def result(plan: Plan) -> dict[str, Any]:
             for waiting in plan.waiting
         ],
         "nodes": list(_nodes(plan)),
+        "replacement": _replacement(plan),
         "diff": sizes,
         "warnings": plan.warnings,
     }
@@ -61,7 +62,16 @@ def result(plan: Plan) -> dict[str, Any]:
 def idle_result(why: str, **details: Any) -> dict[str, Any]:
     """For a pass that never got as far as a plan."""
     lists: dict[str, list[Any]] = {key: [] for key in ("windows", "changes", "groups", "pending", "nodes", "warnings")}
-    return {"changed": False, "msg": why, "paused": "", "summary": {}, "cost": {}, **lists, **details}
+    return {
+        "changed": False,
+        "msg": why,
+        "paused": "",
+        "summary": {},
+        "cost": {},
+        "replacement": {},
+        **lists,
+        **details,
+    }
 
 
 def _group(plan: Plan, managed: ManagedGroup, removed: list[Drain]) -> dict[str, Any]:
@@ -98,6 +108,11 @@ def _nodes(plan: Plan) -> Iterator[dict[str, Any]]:
             "remedy": verdict.remedy,
             "evictions": [{"pod": str(pod), "destination": to} for pod, to in evictions.get(node.name, {}).items()],
         }
+
+
+def _replacement(plan: Plan) -> dict[str, Any]:
+    swap = plan.state.replacement
+    return {"stage": swap.stage, "nodes": swap.old, "by": swap.new, "saving": round(swap.saving, 4)} if swap else {}
 
 
 def _changes(plan: Plan, groups: list[dict[str, Any]]) -> Iterator[str]:

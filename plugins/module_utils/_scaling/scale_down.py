@@ -75,6 +75,11 @@ class ScaleDown:
     def find_unneeded(self, only_empty: bool) -> list[int]:
         return self._unneeded.find([index for index in self._candidates if index not in self.verdicts], only_empty)
 
+    def may_go(self, index: int) -> bool:
+        """Whether only a want of room could keep the node."""
+        is_undecided = index in self._candidates and index not in self.verdicts
+        return is_undecided and not self._unneeded.objection(index, only_empty=False)
+
     def begin(self, unneeded: list[int]) -> None:
         """Packing shows that a node is not needed; it goes only if the scheduler too will find room for its pods."""
         cluster = self.fleet.cluster

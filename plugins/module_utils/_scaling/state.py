@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 from .._libraries import Struct, field
 from .nodes import Node
 
@@ -38,6 +40,30 @@ class Purchase(Struct, frozen=True):
     sizes: dict[str, int]
     # How many pods of each demand it is for.
     demands: dict[str, int]
+
+
+class Replacement(Struct, omit_defaults=True):
+    """Nodes that cheaper ones are to replace."""
+
+    # In the order of their drains.
+    old: list[str]
+    # Nodes by group.
+    new: dict[str, int]
+    saving: float
+    # When its timer ends.
+    due: float
+    stage: Literal["proposed", "buying", "draining"] = "proposed"
+    # Desired capacity by group, once bought.
+    sizes: dict[str, int] = field(default_factory=dict)
+
+
+class Attempt(Struct, frozen=True):
+    """How things stood when the last replacement was bought."""
+
+    load: Load
+    cost: float
+    # A digest of what the groups launched.
+    groups: str
 
 
 class Unfilled(Struct, frozen=True):
@@ -87,6 +113,8 @@ class State(Struct, omit_defaults=True):
     shrunk: Shrink | None = None
     # The load under which evicted pods then needed a new node.
     tight: Load | None = None
+    replacement: Replacement | None = None
+    attempt: Attempt | None = None
     prices: dict[str, float] = field(default_factory=dict)
     prices_read: float = 0
     # The launch keys of the groups that the prices were read for.

@@ -33,7 +33,7 @@ class Unneeded:
         """The best first. Their timers run, and all others stop."""
         cluster, timers, order = self._fleet.cluster, self._state.unneeded_since, []
         for index in candidates:
-            if objection := self._objection(index, only_empty):
+            if objection := self.objection(index, only_empty):
                 self._verdicts[index] = objection
             else:
                 order.append(index)
@@ -70,7 +70,7 @@ class Unneeded:
             return after_purchase(f"it is not needed, but none goes before {clock_time(last.at + delay)}")
         return None
 
-    def _objection(self, index: int, only_empty: bool) -> Verdict | None:
+    def objection(self, index: int, only_empty: bool) -> Verdict | None:
         vacater, failure = self._vacater, self._state.failed_drains.get(self._nodes[index].name)
         if failure:
             again = clock_time(failure[0] + self._policy.scale_down_delay_after_failure)

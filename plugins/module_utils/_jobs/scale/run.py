@@ -68,7 +68,7 @@ def _look(kube: Kube, options: ScaleOptions, state: State) -> tuple[Plan, Aws]:
     asked: set[str] = set()
     while True:
         made, known = plan(snapshot, options), (len(snapshot.refreshing), len(snapshot.failed_reads))
-        shrinking = {drain.member.group.name for drain in made.drains} - asked
+        shrinking = made.shrinking() - asked
         read_refreshes(aws, snapshot, sorted(shrinking))
         asked |= shrinking
         if known == (len(snapshot.refreshing), len(snapshot.failed_reads)):

@@ -21,10 +21,10 @@ class Greedy:
 
     def layout(self) -> Layout:
         """Leaves out the pods that the limits leave no room for."""
-        market, layout = self._market, []
+        market = self._market
+        spare = np.arange(len(market.spare))
+        layout = [(int(kind), _rows(self._claim(self._fill(spare[[kind]], None)[0]))) for kind in spare]
         mix, one_more = np.zeros(len(market.price)), np.eye(len(market.price))
-        for kind in range(len(market.spare)):
-            layout.append((kind, _rows(self._claim(self._fill(np.array([kind]), None)[0]))))
         for row in range(len(market.counts)):
             while self.unclaimed[row]:
                 within = (mix < market.stock) & (mix @ market.usage + market.usage <= market.allowance).all(axis=1)

@@ -1,4 +1,4 @@
-"""Looks for the mix that costs least once the scheduler has had its way, counting nodes for the pods that it strands."""
+"""Looks for the mix that costs least once the scheduler has had its way, with nodes for the pods that it strands."""
 
 from __future__ import annotations
 
