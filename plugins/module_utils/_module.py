@@ -12,12 +12,14 @@ from ._errors import NodefitError
 from ._libraries import missing_libraries
 from ._options.loading import load
 from ._options.spec import argument_spec
+from ._runtime import tune
 
 T = TypeVar("T")
 
 
 def run(section: type[T], job: Callable[[T, bool], dict[str, Any]]) -> None:
     """Calls `job(options, check_mode)`."""
+    tune()
     module = AnsibleModule(argument_spec=argument_spec(section), supports_check_mode=True)
     module.no_log_values.update(_kubeconfig_secrets(module.params.get("kubeconfig")))
     if missing := missing_libraries():

@@ -1,12 +1,6 @@
-import functools
-
-import botocore.session
 import pytest
 
 from tests.sandbox import Sandbox
-
-# Each job opens its own session, and would parse AWS's service models anew.
-botocore.session.create_loader = functools.cache(botocore.session.create_loader)
 
 
 @pytest.fixture(scope="session")

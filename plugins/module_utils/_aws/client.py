@@ -10,6 +10,7 @@ from typing import Any
 
 from .._errors import NodefitError
 from .._options.connection import AwsConnection
+from . import models
 
 # Four tries of at most 8 s, their back-off and one try elsewhere keep a dead endpoint's failure under a minute.
 _ATTEMPTS, _CONNECT_TIMEOUT, _READ_TIMEOUT = 4, 5, 8
@@ -33,7 +34,7 @@ class Aws:
     """Safe to share between threads. Operations go by their API names, which are also their IAM actions."""
 
     def __init__(self, connection: AwsConnection, region: str) -> None:
-        import boto3
+        from botocore.session import Session
 
         if connection.profile and (connection.access_key or connection.secret_key):
             raise NodefitError("An AWS profile and access keys are both given. Keep one of them.")
@@ -45,14 +46,9 @@ class Aws:
         self._connection = connection
         self._clients: dict[tuple[str, str, bool], Any] = {}
         self._lock = threading.Lock()
-        with self._translating("a session"):
-            self._session = boto3.Session(
-                aws_access_key_id=connection.access_key,
-                aws_secret_access_key=connection.secret_key,
-                aws_session_token=connection.session_token,
-                profile_name=connection.profile,
-                region_name=region,
-            )
+        self._session = Session(profile=connection.profile)
+        self._session.set_config_variable("region", region)
+        self._session.register_component("data_loader", models.loader())
 
     def call(self, action: str, *, once: bool = False, region: str = "", **parameters: Any) -> Any:
         """`action` is like autoscaling:SetDesiredCapacity. With `once` it is never resent."""
@@ -102,8 +98,11 @@ class Aws:
         if once:
             settings["retries"] = {**retries, "total_max_attempts": 1}
         try:
-            return self._session.client(
+            return self._session.create_client(
                 service,
+                aws_access_key_id=connection.access_key,
+                aws_secret_access_key=connection.secret_key,
+                aws_session_token=connection.session_token,
                 region_name=region,
                 endpoint_url=connection.endpoint_url,
                 verify=connection.aws_validate_certs and connection.aws_ca_bundle,

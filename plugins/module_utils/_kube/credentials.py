@@ -8,7 +8,8 @@ import logging
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ _SERVICE_ACCOUNT_TOKEN = Path("/var/run/secrets/kubernetes.io/serviceaccount/tok
 
 def configuration(connection: KubeConnection) -> Any:
     """The official client's `Configuration`. Only its kubeconfig loader is used: its models are ten times too slow."""
-    _skip_package_imports()
+    _import_loader_alone()
     from kubernetes.client.configuration import Configuration
 
     settings = Configuration()
@@ -67,6 +68,16 @@ def headers(connection: KubeConnection, settings: Any) -> list[tuple[str, str]]:
     return [(name, value) for name, value in pairs if value]
 
 
+def current_context(paths: str) -> str | None:
+    """None if the kubeconfig cannot be read; whoever then connects will say why."""
+    _import_loader_alone()
+    from kubernetes import config
+
+    with suppress(Exception):
+        return str(config.list_kube_config_contexts(paths)[1]["name"])
+    return None
+
+
 def _load(connection: KubeConnection, settings: Any) -> None:
     from kubernetes import config
 
@@ -102,8 +113,13 @@ def _problem(error: Exception) -> str:
     return f"line {mark.line + 1} is not valid YAML" if mark else str(error).rstrip(".")
 
 
-def _skip_package_imports() -> None:
-    """The package's __init__ imports its whole API, which costs more than an idle pass does."""
-    spec = importlib.util.find_spec("kubernetes")
-    if spec:
+@cache
+def _import_loader_alone() -> None:
+    """The package would import its whole API and pydantic, which takes longer than the rest of an idle pass."""
+    if spec := importlib.util.find_spec("kubernetes"):
         sys.modules.setdefault("kubernetes", importlib.util.module_from_spec(spec))
+
+    def api_client(**settings: Any) -> Any:  # the loader needs it only to refresh an OIDC token
+        return importlib.import_module("kubernetes.client.api_client").ApiClient(**settings)
+
+    vars(importlib.import_module("kubernetes.client")).setdefault("ApiClient", api_client)

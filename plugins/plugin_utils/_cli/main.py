@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from ...module_utils._errors import NodefitError
+from ...module_utils._runtime import tune
 
 COMMANDS = {
     "scale": "Make one autoscaling pass.",
@@ -19,6 +20,7 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    tune()
     argv = sys.argv[1:] if argv is None else argv
     parser = argparse.ArgumentParser(prog="nodefit", description="Fit a Kubernetes cluster's nodes to its pods.")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")

@@ -1,0 +1,16 @@
+"""Settings for a process of our own: a module's or the command's, never Ansible's."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+
+
+def tune() -> None:
+    # A pass makes many objects and next to no cycles.
+    gc.set_threshold(200_000)
+    # Arrays are small, so NumPy's thread pool would only cost its start-up.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A thread that reads a long response needs the interpreter back after every TLS record.
+    sys.setswitchinterval(0.0005)
