@@ -13,3 +13,4 @@ action_groups:
     - cluster_info
     - doctor_info
     - scale
+    - scale_schedule

@@ -1,10 +1,9 @@
 ---
 - name: Remove Cluster Autoscaler
-  # Without an inventory, the one cluster is reached from here. With one, each host is a cluster.
-  hosts: "{{ nodefit_hosts | default('all' if groups['all'] and nodefit_cluster_name is undefined else 'localhost') }}"
-  connection: local
+  hosts: "{{ lookup('nodefit.autoscaler.clusters') }}"
   gather_facts: false
   vars:
+    ansible_connection: local
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
   roles:
     - role: nodefit.autoscaler.cluster_autoscaler

@@ -10,6 +10,7 @@ from ..module_utils._options.doctor import DoctorOptions, DoctorRoleOptions
 from ..module_utils._options.iam import IamOptions
 from ..module_utils._options.render import RenderOptions
 from ..module_utils._options.scale import ScaleOptions
+from ..module_utils._options.schedule import ScheduleOptions, ScheduleRoleOptions
 from ..module_utils._options.tags import TagOptions
 
 
@@ -29,6 +30,7 @@ MODULES: dict[str, Any] = {
     "cluster_info": ClusterInfoOptions,
     "doctor_info": DoctorOptions,
     "scale": ScaleOptions,
+    "scale_schedule": ScheduleOptions,
 }
 
 LOOKUPS: dict[str, Any] = {"render": RenderOptions}
@@ -39,5 +41,10 @@ ROLES: dict[str, Role] = {
         "Deploy Cluster Autoscaler, with its tags and its IAM role",
         DeployRoleOptions,
         ("asg_tags", "autoscaler_iam", "cluster_autoscaler"),
+    ),
+    "scheduled_scale": Role(
+        "Run autoscaling passes from cron, a systemd timer or a CronJob",
+        ScheduleRoleOptions,
+        ("autoscaler_iam", "scale", "scale_schedule"),
     ),
 }

@@ -1,0 +1,15 @@
+---
+- name: Run autoscaling passes on a schedule
+  hosts: "{{ lookup('nodefit.autoscaler.clusters') }}"
+  gather_facts: false
+  vars:
+    ansible_connection: local
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+    # A fleet's clusters may share a name, and its hosts cannot.
+    scheduled_scale_default_name: "{{ '' if inventory_hostname == 'localhost' else inventory_hostname }}"
+  roles:
+    - role: nodefit.autoscaler.scheduled_scale
+  post_tasks:
+    - name: Show the outcome
+      ansible.builtin.debug:
+        msg: "{{ scheduled_scale_result.changes or scheduled_scale_result.msg }}"

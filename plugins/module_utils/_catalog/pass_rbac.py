@@ -1,0 +1,33 @@
+"""The Kubernetes calls that nodefit's own pass makes, as RBAC rules."""
+
+from __future__ import annotations
+
+from .install import MANAGED_BY
+from .rbac import Rule
+
+NAME = "nodefit"
+LABELS = {"app.kubernetes.io/name": NAME, MANAGED_BY: "nodefit"}
+
+_LEASES = "coordination.k8s.io"
+
+RULES = (
+    Rule("", ("nodes",), ("get", "list", "patch")),
+    Rule("", ("pods",), ("get", "list")),
+    Rule("", ("pods/eviction", "events"), ("create",)),
+    Rule("apps", ("daemonsets",), ("list",)),
+    Rule("policy", ("poddisruptionbudgets",), ("list",)),
+    # Only some pods and DaemonSets call for these.
+    Rule("", ("limitranges", "namespaces", "persistentvolumeclaims", "persistentvolumes"), ("list",)),
+    Rule("node.k8s.io", ("runtimeclasses",), ("list",)),
+    Rule("storage.k8s.io", ("csidrivers", "csinodes", "storageclasses"), ("list",)),
+    # Signs of a live Cluster Autoscaler, in any namespace.
+    Rule("", ("configmaps",), ("list",), ("cluster-autoscaler-status",)),
+    Rule(_LEASES, ("leases",), ("list",), ("cluster-autoscaler",)),
+    # RBAC cannot limit `create` to a name.
+    Rule("", ("configmaps",), ("create",), namespaced=True),
+    Rule("", ("configmaps",), ("get", "update"), ("nodefit-state",), namespaced=True),
+    Rule("", ("configmaps",), ("patch",), ("nodefit-status",), namespaced=True),
+    Rule("", ("configmaps",), ("get",), ("nodefit-pause",), namespaced=True),
+    Rule(_LEASES, ("leases",), ("create",), namespaced=True),
+    Rule(_LEASES, ("leases",), ("get", "patch", "update"), ("nodefit",), namespaced=True),
+)

@@ -1,0 +1,56 @@
+"""A schedule as a file for /etc/cron.d, or as a line in the user's own crontab."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import shlex
+import shutil
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from ..._errors import NodefitError
+from .site import Site
+from .steps import File, Step, file_steps, run_program
+
+
+def cron_times(minutes: int) -> str:
+    return f"{ {1: '*', 60: '0'}.get(minutes, f'*/{minutes}') } * * * *"
+
+
+def cron_steps(site: Site) -> Iterator[Step]:
+    options, is_wanted = site.options, site.is_wanted("cron")
+    has_cron = shutil.which("crontab")
+    if is_wanted and not (has_cron or options.cron_dir):
+        raise NodefitError("Cron is not installed here. Install it, or use the method systemd.")
+    # Cron would end the command at a bare percent sign.
+    command = f"/bin/sh {shlex.quote(str(site.script))} --quiet".replace("%", r"\%")
+    times = cron_times(options.interval)
+    if options.cron_dir or site.is_root:
+        entry = File(f"# Made by nodefit.\n{times} {site.account.pw_name} {command}\n") if is_wanted else None
+        yield from file_steps(Path(options.cron_dir or "/etc/cron.d").expanduser() / site.unit, entry)
+    elif has_cron:
+        mark = f" # {site.unit}"
+        wanted = [f"{times} {command}{mark}"] * is_wanted
+        present = [line for line in _crontab() if line.endswith(mark)]
+        if present != wanted:
+            verb = "Create" if not present else "Update" if wanted else "Delete"
+            make = partial(_edit_crontab, mark, wanted)
+            yield Step(verb, f"the crontab's line {site.unit}", make, "\n".join(present), "\n".join(wanted))
+
+
+def _crontab() -> list[str]:
+    listed = run_program("crontab", "-l", tolerated=("no crontab", "No such file", "not allowed"))
+    return listed.removesuffix("\n").split("\n") if listed else []
+
+
+def _edit_crontab(mark: str, wanted: list[str]) -> None:
+    """Under a lock, since the forks of a fleet's play share one crontab."""
+    lock = os.open(Path.home(), os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        lines = [line for line in _crontab() if not line.endswith(mark)] + wanted
+        run_program("crontab", "-", text="".join(f"{line}\n" for line in lines))
+    finally:
+        os.close(lock)

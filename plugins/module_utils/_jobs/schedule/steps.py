@@ -1,0 +1,82 @@
+"""Changes to this machine: planned first, so that check mode can stop there."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from ..._documents import read_file
+from ..._errors import NodefitError
+from ..._files import write_file
+
+
+@dataclass(frozen=True)
+class Step:
+    """`before` and `after` are what a diff shows of `subject`, and hold no secret."""
+
+    verb: str
+    subject: str
+    make: Callable[[], object]
+    before: str = ""
+    after: str = ""
+
+
+@dataclass(frozen=True, repr=False)
+class File:
+    text: str
+    mode: int = 0o644
+    owner: int = -1
+
+    def write(self, path: Path) -> None:
+        """Whatever the umask, the user who runs the passes must be able to enter the folders."""
+        for folder in [folder for folder in reversed(path.parents) if not folder.exists()]:
+            folder.mkdir(exist_ok=True)
+            folder.chmod(0o755)
+        write_file(path, self.text, self.mode, self.owner)
+
+
+def file_steps(path: Path, wanted: File | None, shown: Callable[[str], str] = str) -> Iterator[Step]:
+    """Whatever makes the file as wanted, or takes it away."""
+    exists = os.path.exists(path)  # noqa: PTH110 (Path.exists raises in a folder that cannot be entered)
+    text = read_file(str(path)).decode(errors="surrogateescape") if exists else ""
+    if wanted is None:
+        if exists:
+            _require_writable(path)
+            yield Step("Delete", str(path), path.unlink, shown(text))
+    elif not (exists and text == wanted.text and _has_rights(path, wanted)):
+        _require_writable(path)
+        verb = "Update" if exists else "Create"
+        yield Step(verb, str(path), partial(wanted.write, path), shown(text) if exists else "", shown(wanted.text))
+
+
+def run_program(*command: str, text: str = "", tolerated: tuple[str, ...] = ()) -> str:
+    """Its output. A failure whose message holds one of `tolerated` gives none."""
+    try:
+        done = subprocess.run(
+            command,
+            input=text,
+            capture_output=True,
+            errors="surrogateescape",
+            env={**os.environ, "LC_ALL": "C"},
+            check=False,
+        )
+    except OSError as error:
+        raise NodefitError(f"Cannot run {command[0]}: {error.strerror}. Install it, or use another method.") from error
+    if done.returncode and not any(words in done.stderr for words in tolerated):
+        raise NodefitError(f"`{' '.join(command)}` failed: {done.stderr.strip()} Mend that, or use another method.")
+    return "" if done.returncode else done.stdout
+
+
+def _has_rights(path: Path, wanted: File) -> bool:
+    status = path.stat()
+    return status.st_mode & 0o7777 == wanted.mode and wanted.owner in (-1, status.st_uid)
+
+
+def _require_writable(path: Path) -> None:
+    folder = next(folder for folder in path.parents if os.path.exists(folder))  # noqa: PTH110
+    if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
+        raise NodefitError(f"Cannot write in {folder}. Use become, or choose another folder.")

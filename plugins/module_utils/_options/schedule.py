@@ -1,0 +1,87 @@
+"""Options of running passes on a schedule."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from .._errors import NodefitError
+from .._units import parse_duration
+from .connection import KubeConnection
+from .names import AUDIENCE, matching
+from .spec import Bytes, Parsed, option
+
+
+def parse_minutes(text: str) -> int:
+    """Cron counts minutes from the full hour, so no other interval would be even."""
+    minutes = parse_duration(text) / 60
+    if not (minutes.is_integer() and minutes and 60 % minutes == 0):
+        raise NodefitError(f"{text} does not divide an hour into whole minutes. Use 1m, 2m, 5m, 10m or the like.")
+    return int(minutes)
+
+
+_Minutes = Annotated[int, Parsed(parse_minutes)]
+_Folder = Annotated[str, matching(r"[/~][^\\\x00-\x1f\x7f]*", "a full path, free of backslashes and line breaks")]
+_User = Annotated[str, matching(r"\w[\w.@-]*", "a user's name")]
+_Image = Annotated[str, matching(r"[!-~]+", "an image, like registry.example.com/nodefit:0.1.0")]
+
+
+@dataclass(frozen=True)
+class OnMachine:
+    schedule_name: str | None = option("Tells the schedules on one machine apart. Unset, it is the cluster's name.")
+    user: _User | None = option("Who runs the passes, if root installs them. Unset, it is whoever installs them.")
+    config_dir: _Folder | None = option(
+        "Holds a folder for each schedule. Unset, it is `/etc/nodefit` for root, and else `~/.config/nodefit`."
+    )
+    cron_dir: _Folder | None = option(
+        "Folder for the cron entry. Unset, it is `/etc/cron.d` for root, and others get a line in their crontab."
+    )
+    systemd_dir: _Folder | None = option(
+        "Only write the units, to this folder. Unset, they are installed and started, as user units unless by root."
+    )
+    keep_env: bool = option(
+        "Give passes the present `PATH`, `KUBECONFIG`, `AWS_*`, `K8S_AUTH_*` and proxy variables, in a private file.",
+        default=True,
+    )
+    verify: bool = option("First make a dry run just as cron would, and install nothing if it fails.", default=True)
+
+
+@dataclass(frozen=True)
+class InCluster:
+    image: _Image | None = option("Image for the CronJob, built from the Containerfile. The method `cronjob` needs it.")
+    image_pull_secrets: list[str] = option("Names of Secrets for the registry.")
+    service_account: str = option("Name of the CronJob's service account.", default="nodefit")
+    create_service_account: bool = option("False uses a service account that exists, and leaves it be.", default=True)
+    adopt: bool = option("Take over objects of the same names that something else made.", default=False)
+    identity: Literal["auto", "irsa", "pod_identity", "node_role", "secret"] = option(
+        "How the CronJob signs in to AWS. With `auto`, the role chooses IRSA on EKS.", default="auto"
+    )
+    role_arn: str | None = option("Existing IAM role for IRSA. With it, no role is made.")
+    oidc_audience: str = option("Audience of the service account's token, for IRSA.", default=AUDIENCE)
+    credentials_secret: str | None = option("Existing Secret whose keys become the pod's environment variables.")
+    memory: Bytes = option("Memory limit of a pass.", default="1Gi", minimum=1)
+    control_plane: bool | None = option("Run on a control-plane node.")
+    node_selector: dict[str, str] = option("Labels that the pod's node must have.")
+    tolerations: list[dict[str, Any]] = option("More tolerations, as in a pod spec.")
+    patches: dict[str, dict[str, Any]] = option("A patch for each kind of object, such as `CronJob`.")
+
+
+@dataclass(frozen=True)
+class Cadence:
+    state: Literal["present", "absent"] = option("`absent` removes only what nodefit made.", default="present")
+    method: Literal["cron", "systemd", "cronjob"] = option(
+        "What starts the passes: cron or a systemd timer on this machine, or a CronJob in the cluster.", default="cron"
+    )
+    interval: _Minutes = option("Time between passes, in minutes that divide an hour.", default="1m")
+    scale: dict[str, Any] = option("Options of the module `scale`, for each pass. The role fills it from variables.")
+    extra_env: dict[str, str] = option("More environment variables. They go into a private file, or a Secret.")
+
+
+@dataclass(frozen=True)
+class ScheduleOptions(InCluster, OnMachine, Cadence, KubeConnection):
+    payload: str | None = option("Internal: what the action plugin prepared, as JSON.", secret=True)
+
+
+@dataclass(frozen=True)
+class ScheduleRoleOptions:
+    manage_iam: bool = option("Whether to make the IAM role and policy for a CronJob.", default=True)

@@ -1,0 +1,63 @@
+"""The controller's half of the module scale_schedule: check the pass's options, and prepare what is installed."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ..module_utils._catalog.versions import parse_version
+from ..module_utils._errors import NodefitError
+from ..module_utils._options.connection import KubeConnection
+from ..module_utils._options.loading import canonical, load
+from ..module_utils._options.scale import ScaleOptions
+from ..module_utils._options.schedule import ScheduleOptions
+from ..module_utils._options.spec import options_of
+from ._deploy import Execute
+from ._render.cron_job import render_cron_job
+
+# A pass that takes this much longer than its drains may is ended.
+_LONGEST_PASS = 600
+_CONNECTION = set(options_of(KubeConnection))
+
+
+def schedule(arguments: Mapping[str, Any], execute: Execute, collections: str | None) -> dict[str, Any]:
+    """`collections` is the folder that holds this collection, if the task runs on the controller."""
+    given = canonical(ScheduleOptions, arguments)
+    if "payload" in given:
+        raise NodefitError("The option payload is internal. Remove it.")
+    options = load(ScheduleOptions, given)
+    scale = {name: given[name] for name in given.keys() & _CONNECTION} | canonical(ScaleOptions, options.scale)
+    each_pass = load(ScaleOptions, scale)
+    _check(options)
+    timeout = _LONGEST_PASS + int(each_pass.drain_wait)
+    # Only the payload is hidden from logs, so whatever may hold a secret travels in it.
+    forwarded = {name: given[name] for name in given.keys() - _CONNECTION - {"scale", "extra_env", "patches"}}
+    payload: dict[str, Any]
+    if options.method == "cronjob":
+        connection = {name: scale[name] for name in scale.keys() & _CONNECTION}
+        forwarded |= connection
+        payload = {"namespace": each_pass.namespace, "manifests": []}
+        if options.state == "present":
+            facts = execute("cluster_info", connection | {"namespace": each_pass.namespace})
+            if facts.get("failed"):
+                return facts
+            scale["region"] = scale.get("region") or facts["region"] or facts["environment_region"]
+            version = parse_version(facts["kubernetes_version"])
+            payload["manifests"] = render_cron_job(options, scale, each_pass.namespace, version, timeout)
+    else:
+        name = options.schedule_name or each_pass.cluster_name or "default"
+        payload = {"name": name, "scale": scale, "env": options.extra_env, "timeout": timeout}
+        payload["collections"] = collections
+    return execute("scale_schedule", {**forwarded, "payload": json.dumps(payload)})
+
+
+def _check(options: ScheduleOptions) -> None:
+    if options.state == "present" and options.method == "cronjob" and not options.image:
+        raise NodefitError("A CronJob needs the option image. Build one from the collection's Containerfile.")
+    if options.image and options.method != "cronjob":
+        raise NodefitError(f"The option image is for a CronJob, and the method is {options.method}. Set it to cronjob.")
+    for name in options.extra_env:
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            raise NodefitError(f"{name!r} in extra_env is not a variable's name. Use letters, digits and underscores.")

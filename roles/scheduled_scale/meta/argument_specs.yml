@@ -1,0 +1,474 @@
+---
+# Generated from plugins/module_utils/_options by `make generate`.
+argument_specs:
+  main:
+    short_description: Run autoscaling passes from cron, a systemd timer or a CronJob
+    options:
+      nodefit_cluster_name:
+        description: Name of the cluster. Its groups are found by Cluster Autoscaler's tags.
+        type: str
+      scheduled_scale_state:
+        description: C(absent) removes only what nodefit made.
+        type: str
+        default: present
+        choices:
+          - present
+          - absent
+      scheduled_scale_purpose:
+        description: 'Who uses the identity: Cluster Autoscaler, or nodefit''s own pass.'
+        type: str
+        default: cluster_autoscaler
+        choices:
+          - cluster_autoscaler
+          - scale
+      scheduled_scale_identity:
+        description: How the CronJob signs in to AWS. With C(auto), the role chooses IRSA on
+          EKS.
+        type: str
+        default: auto
+        choices:
+          - auto
+          - irsa
+          - pod_identity
+          - node_role
+          - secret
+      scheduled_scale_namespace:
+        description: Namespace of the lock and the state. All passes must use the same.
+        type: str
+        default: kube-system
+      scheduled_scale_service_account:
+        description: Name of the CronJob's service account.
+        type: str
+        default: nodefit
+      scheduled_scale_kubernetes_version:
+        description: Version of Kubernetes, which decides the actions that Cluster Autoscaler
+          needs. Unset, the cluster is asked.
+        type: str
+      scheduled_scale_autoscaler_version:
+        description: Release of Cluster Autoscaler, if it is not the one for the cluster.
+        type: str
+      scheduled_scale_control_plane:
+        description: Run on a control-plane node.
+        type: bool
+      nodefit_groups:
+        description: Auto Scaling groups to manage. Without it or tagged groups, those of the
+          worker nodes are managed.
+        type: list
+        elements: str
+      scheduled_scale_role_name:
+        description: Name of the role to make, or with C(node_role) of the existing role that
+          gets the policy. Unset, it is derived from the cluster's name and region, or found
+          from the nodes.
+        type: str
+      scheduled_scale_permissions_boundary:
+        description: ARN of the role's permissions boundary. Unset, any is left alone.
+        type: str
+      scheduled_scale_role_tags:
+        description: Tags for the role. Other tags are left alone.
+        type: dict
+      scheduled_scale_oidc_issuer:
+        description: URL of the cluster's OIDC issuer, for IRSA. Unset, EKS is asked.
+        type: str
+      scheduled_scale_oidc_audience:
+        description: Audience of the service account's token, for IRSA.
+        type: str
+        default: sts.amazonaws.com
+      scheduled_scale_buffer_cpu_percentage:
+        description: CPU to keep free in each group and zone in use, as a percentage of what
+          is requested there.
+        type: float
+        default: 0.0
+      scheduled_scale_buffer_memory_percentage:
+        description: The same for memory.
+        type: float
+        default: 0.0
+      scheduled_scale_buffer_pods_percentage:
+        description: The same for pod slots.
+        type: float
+        default: 0.0
+      scheduled_scale_buffer_cpu_fixed:
+        description: CPU to keep free in each group and zone in use.
+        type: str
+        default: '0'
+      scheduled_scale_buffer_memory_fixed:
+        description: The same for memory.
+        type: str
+        default: '0'
+      scheduled_scale_buffer_pods_fixed:
+        description: The same for pod slots.
+        type: int
+        default: 0
+      scheduled_scale_buffer_spare_nodes:
+        description: Nodes' worth of room to keep in each group and zone in use.
+        type: int
+        default: 0
+      scheduled_scale_buffer_room_for:
+        description: Pods of a given size that must fit at all times.
+        type: list
+        elements: dict
+        options:
+          count:
+            description: How many such pods must fit.
+            type: int
+            required: true
+          cpu:
+            description: CPU that each requests.
+            type: str
+            default: '0'
+          memory:
+            description: Memory that each requests.
+            type: str
+            default: '0'
+          gpus:
+            description: NVIDIA GPUs that each requests.
+            type: int
+            default: 0
+          node_selector:
+            description: Labels that their nodes must have.
+            type: dict
+          tolerate:
+            description: Keys of the taints that they tolerate.
+            type: list
+            elements: str
+      scheduled_scale_timetable:
+        description: Windows of time with settings of their own. A later one wins over an earlier.
+        type: list
+        elements: dict
+        options:
+          name:
+            description: What results call the window.
+            type: str
+          start:
+            description: When the window opens, as a cron expression.
+            type: str
+            required: true
+          end:
+            description: When it closes, as a cron expression.
+            type: str
+            required: true
+          time_zone:
+            description: Zone of both. Unset, it is the option C(time_zone).
+            type: str
+          group_options:
+            description: Settings for some groups, which win over the usual ones.
+            type: list
+            elements: dict
+            options:
+              name:
+                description: Name of a group, or a pattern such as C(spot-*).
+                type: str
+                required: true
+              priority:
+                description: Groups of higher priority are bought first, whatever they cost.
+                  Unset, it is 0.
+                type: int
+              min_size:
+                description: Keep at least this size, within the group's own limits.
+                type: int
+              max_size:
+                description: Buy no more than this size, within the group's own limits.
+                type: int
+              force_max_size:
+                description: Drain nodes above C(max_size) even if their pods fit nowhere else.
+                  Budgets and protections still hold.
+                type: bool
+          headroom:
+            description: Spare capacity, in place of all the usual C(buffer_) options.
+            type: dict
+            options:
+              buffer_cpu_percentage:
+                description: CPU to keep free in each group and zone in use, as a percentage
+                  of what is requested there.
+                type: float
+                default: 0.0
+              buffer_memory_percentage:
+                description: The same for memory.
+                type: float
+                default: 0.0
+              buffer_pods_percentage:
+                description: The same for pod slots.
+                type: float
+                default: 0.0
+              buffer_cpu_fixed:
+                description: CPU to keep free in each group and zone in use.
+                type: str
+                default: '0'
+              buffer_memory_fixed:
+                description: The same for memory.
+                type: str
+                default: '0'
+              buffer_pods_fixed:
+                description: The same for pod slots.
+                type: int
+                default: 0
+              buffer_spare_nodes:
+                description: Nodes' worth of room to keep in each group and zone in use.
+                type: int
+                default: 0
+              buffer_room_for:
+                description: Pods of a given size that must fit at all times.
+                type: list
+                elements: dict
+                options:
+                  count:
+                    description: How many such pods must fit.
+                    type: int
+                    required: true
+                  cpu:
+                    description: CPU that each requests.
+                    type: str
+                    default: '0'
+                  memory:
+                    description: Memory that each requests.
+                    type: str
+                    default: '0'
+                  gpus:
+                    description: NVIDIA GPUs that each requests.
+                    type: int
+                    default: 0
+                  node_selector:
+                    description: Labels that their nodes must have.
+                    type: dict
+                  tolerate:
+                    description: Keys of the taints that they tolerate.
+                    type: list
+                    elements: str
+          scale_down_enabled:
+            description: Whether nodes are removed. Nodes are bought either way.
+            type: bool
+          consolidate:
+            description: Whether nodes are replaced with cheaper ones.
+            type: bool
+      scheduled_scale_time_zone:
+        description: Zone of the timetable, such as C(Europe/Berlin).
+        type: str
+        default: UTC
+      scheduled_scale_paused:
+        description: Buy and remove nothing, and reopen nodes that are being drained.
+        type: bool
+        default: false
+      scheduled_scale_paused_until:
+        description: Pause until this time, such as C(2030-01-31T18:00Z), and then go on.
+        type: raw
+      scheduled_scale_prices:
+        description: Dollars an hour by instance type, or by group name. Without it, AWS's prices
+          are used, or else an estimate.
+        type: dict
+      scheduled_scale_group_options:
+        description: Settings for some groups. A later entry wins over an earlier one.
+        type: list
+        elements: dict
+        options:
+          name:
+            description: Name of a group, or a pattern such as C(spot-*).
+            type: str
+            required: true
+          priority:
+            description: Groups of higher priority are bought first, whatever they cost. Unset,
+              it is 0.
+            type: int
+          min_size:
+            description: Keep at least this size, within the group's own limits.
+            type: int
+          max_size:
+            description: Buy no more than this size, within the group's own limits.
+            type: int
+          force_max_size:
+            description: Drain nodes above C(max_size) even if their pods fit nowhere else.
+              Budgets and protections still hold.
+            type: bool
+      scheduled_scale_max_nodes_total:
+        description: Buy nothing that takes the cluster past this many nodes.
+        type: int
+      scheduled_scale_max_cores_total:
+        description: Buy nothing that takes the cluster past this many vCPUs.
+        type: int
+      scheduled_scale_max_cost_total:
+        description: Buy nothing that takes the managed groups past this many dollars an hour.
+        type: float
+      scheduled_scale_max_node_provision_time:
+        description: How long a bought node may take to become ready before its group is backed
+          off.
+        type: str
+        default: 15m
+      scheduled_scale_startup_taints:
+        description: Keys of taints that a new node carries only until it is set up.
+        type: list
+        elements: str
+      scheduled_scale_expendable_pods_priority_cutoff:
+        description: Pods of lower priority get no new node, and need no room elsewhere when
+          their node is removed.
+        type: int
+        default: -10
+      scheduled_scale_include_master_nodes:
+        description: Also manage groups of control-plane nodes.
+        type: bool
+        default: false
+      scheduled_scale_scale_down_enabled:
+        description: Whether nodes are removed at all.
+        type: bool
+        default: true
+      scheduled_scale_scale_down_unneeded_time:
+        description: How long a node must be unneeded before it goes.
+        type: str
+        default: 10m
+      scheduled_scale_scale_down_unready_time:
+        description: The same for a node that is not ready.
+        type: str
+        default: 20m
+      scheduled_scale_scale_down_delay_after_add:
+        description: How long after a purchase no node is removed.
+        type: str
+        default: 10m
+      scheduled_scale_scale_down_delay_after_failure:
+        description: How long a node is left alone after its drain failed.
+        type: str
+        default: 3m
+      scheduled_scale_scale_down_utilization_threshold:
+        description: Keep nodes whose CPU or memory requests are above this share. At 1, only
+          fit decides.
+        type: float
+        default: 1.0
+      scheduled_scale_scale_down_step_percentage:
+        description: 'Share of the nodes that one pass may remove, as a fraction: 0.1 is 10%.'
+        type: float
+        default: 0.1
+      scheduled_scale_scale_down_step_fixed:
+        description: Nodes that one pass may remove whatever that share.
+        type: int
+        default: 1
+      scheduled_scale_max_total_unready_percentage:
+        description: Remove nothing while more than this percentage of the nodes is not ready.
+        type: float
+        default: 45.0
+      scheduled_scale_skip_nodes_with_local_storage:
+        description: Keep nodes whose pods use hostPath or on-disk emptyDir.
+        type: bool
+        default: true
+      scheduled_scale_skip_nodes_with_system_pods:
+        description: Keep nodes with kube-system pods that have no budget.
+        type: bool
+        default: true
+      scheduled_scale_skip_nodes_with_custom_controller_pods:
+        description: Keep nodes with pods of controllers that are not built into Kubernetes.
+        type: bool
+        default: true
+      scheduled_scale_skip_nodes_with_single_replicas:
+        description: Keep nodes that hold a workload's only pod.
+        type: bool
+        default: false
+      scheduled_scale_max_pod_eviction_time:
+        description: How long refused evictions are retried before the node is reopened.
+        type: str
+        default: 2m
+      scheduled_scale_consolidate:
+        description: Replace nodes with cheaper ones, across groups.
+        type: bool
+        default: false
+      scheduled_scale_consolidation_min_saving:
+        description: Share of the replaced nodes' cost that a replacement must save, as a fraction.
+        type: float
+        default: 0.1
+      scheduled_scale_drain_wait:
+        description: How long a pass waits for drains. A longer drain goes on, and a later pass
+          ends it.
+        type: str
+        default: 30s
+      scheduled_scale_node_name:
+        description: The node that the pass runs on, which it never removes. Unset, it is found
+          by this machine's host name. Also read from C(NODE_NAME).
+        type: str
+      scheduled_scale_metrics_file:
+        description: File for Prometheus metrics, which each pass replaces. A dry run writes
+          none.
+        type: str
+      scheduled_scale_method:
+        description: 'What starts the passes: cron or a systemd timer on this machine, or a
+          CronJob in the cluster.'
+        type: str
+        default: cron
+        choices:
+          - cron
+          - systemd
+          - cronjob
+      scheduled_scale_interval:
+        description: Time between passes, in minutes that divide an hour.
+        type: str
+        default: 1m
+      scheduled_scale_scale:
+        description: Options of the module C(scale), for each pass. The role fills it from variables.
+        type: dict
+      scheduled_scale_extra_env:
+        description: More environment variables. They go into a private file, or a Secret.
+        type: dict
+      scheduled_scale_schedule_name:
+        description: Tells the schedules on one machine apart. Unset, it is the cluster's name.
+        type: str
+      scheduled_scale_user:
+        description: Who runs the passes, if root installs them. Unset, it is whoever installs
+          them.
+        type: str
+      scheduled_scale_config_dir:
+        description: Holds a folder for each schedule. Unset, it is C(/etc/nodefit) for root,
+          and else C(~/.config/nodefit).
+        type: str
+      scheduled_scale_cron_dir:
+        description: Folder for the cron entry. Unset, it is C(/etc/cron.d) for root, and others
+          get a line in their crontab.
+        type: str
+      scheduled_scale_systemd_dir:
+        description: Only write the units, to this folder. Unset, they are installed and started,
+          as user units unless by root.
+        type: str
+      scheduled_scale_keep_env:
+        description: Give passes the present C(PATH), C(KUBECONFIG), C(AWS_*), C(K8S_AUTH_*)
+          and proxy variables, in a private file.
+        type: bool
+        default: true
+      scheduled_scale_verify:
+        description: First make a dry run just as cron would, and install nothing if it fails.
+        type: bool
+        default: true
+      scheduled_scale_image:
+        description: Image for the CronJob, built from the Containerfile. The method C(cronjob)
+          needs it.
+        type: str
+      scheduled_scale_image_pull_secrets:
+        description: Names of Secrets for the registry.
+        type: list
+        elements: str
+      scheduled_scale_create_service_account:
+        description: False uses a service account that exists, and leaves it be.
+        type: bool
+        default: true
+      scheduled_scale_adopt:
+        description: Take over objects of the same names that something else made.
+        type: bool
+        default: false
+      scheduled_scale_role_arn:
+        description: Existing IAM role for IRSA. With it, no role is made.
+        type: str
+      scheduled_scale_credentials_secret:
+        description: Existing Secret whose keys become the pod's environment variables.
+        type: str
+      scheduled_scale_memory:
+        description: Memory limit of a pass.
+        type: str
+        default: 1Gi
+      scheduled_scale_node_selector:
+        description: Labels that the pod's node must have.
+        type: dict
+      scheduled_scale_tolerations:
+        description: More tolerations, as in a pod spec.
+        type: list
+        elements: dict
+      scheduled_scale_patches:
+        description: A patch for each kind of object, such as C(CronJob).
+        type: dict
+      scheduled_scale_payload:
+        description: 'Internal: what the action plugin prepared, as JSON.'
+        type: str
+      scheduled_scale_manage_iam:
+        description: Whether to make the IAM role and policy for a CronJob.
+        type: bool
+        default: true
