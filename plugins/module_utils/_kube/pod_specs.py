@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from .._libraries import field
-from .._scaling.labels import ANYWHERE, Alternatives, Requirement, Toleration, equal_to
-from .._scaling.nodes import Resources
+from .._scaling.labels import ANYWHERE, Alternatives, Requirement, Toleration, equal_to, matches
 from .._scaling.pods import Audience, HostPort, PodTerm, Spread
-from .wire import MOST, LabelSelector, NodeSelector, Wire, amount, selector
+from .wire import LabelSelector, NodeSelector, Wire, selector
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-# The minor versions from which the scheduler does these things. Sidecars' ports came in a patch release.
-_COUNTS_SPREAD_BY_NODE, _IGNORES_EMPTY_SPREAD, _SEES_SIDECAR_PORTS = 24, 27, 33
+_OPERATORS = ("", "Equal", "In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")
+
+# The minor versions from which the scheduler does these things.
+_COUNTS_SPREAD_BY_NODE = 24
+_IGNORES_EMPTY_SPREAD = 27
+_SEES_SIDECAR_PORTS = 33  # since a patch release
+# For the pod that it is placing, it takes one made only of NotIn and DoesNotExist to match every namespace.
+# See https://github.com/kubernetes/kubernetes/issues/141526.
+_WIDENS_NAMESPACE_SELECTORS = 34
 
 
 class Requirements(Wire):
@@ -128,47 +133,6 @@ class PodSpec(Wire):
     workload_ref: Source | None = None
 
 
-class ContainerStatus(Wire):
-    name: str = ""
-    allocated_resources: dict[str, str] | None = None
-    resources: Requirements | None = None
-
-
-def requests(spec: PodSpec, statuses: Iterable[ContainerStatus], resize_is_infeasible: bool) -> Resources:
-    """While it is resized in place, a container holds the most of what it asks for, was granted and has."""
-    granted = {
-        each.name: _thousandths(each.allocated_resources or {}) | _thousandths(each.resources.requests)
-        for each in statuses
-        if each.resources
-    }
-
-    def asked(container: Container) -> Counter[str]:
-        # Limits stand in for missing requests; the API server does the same, but not in templates.
-        return _thousandths(container.resources.limits | container.resources.requests if container.resources else {})
-
-    def held(container: Container) -> Counter[str]:
-        if container.name not in granted:
-            return asked(container)
-        return granted[container.name] if resize_is_infeasible else granted[container.name] | asked(container)
-
-    sidecars: Counter[str] = Counter()
-    startup: Counter[str] = Counter()
-    for container in spec.init_containers:
-        if container.restart_policy == "Always":
-            sidecars += held(container)
-        else:
-            startup |= sidecars + asked(container)
-    total = dict(sum(map(held, spec.containers), sidecars) | startup)
-    total |= _thousandths(spec.resources.requests) if spec.resources else {}
-    with_overhead = Counter(total) + _thousandths(spec.overhead or {})
-    return {name: min(each if name == "cpu" else -(-each // 1000), MOST) for name, each in with_overhead.items()}
-
-
-def _thousandths(quantities: dict[str, str]) -> Counter[str]:
-    """1.1Gi is not a whole number of bytes, and the scheduler rounds only the sum."""
-    return Counter({name: amount("cpu", text) for name, text in quantities.items()})
-
-
 def node_terms(spec: PodSpec) -> Alternatives:
     node_affinity = spec.affinity and spec.affinity.node_affinity
     terms = node_affinity.required.alternatives() if node_affinity and node_affinity.required else ANYWHERE
@@ -187,19 +151,15 @@ def host_ports(spec: PodSpec, minor: int) -> tuple[HostPort, ...]:
     return tuple(each for each in ports if each.port)
 
 
-def pod_terms(rules: PodAffinity | None, namespace: str) -> tuple[PodTerm, ...]:
+def pod_terms(rules: PodAffinity | None, namespace: str, minor: int) -> Iterator[PodTerm]:
     """The API server has already merged matchLabelKeys into these selectors."""
-    return tuple(
-        PodTerm(
-            Audience(
-                selector(term.label_selector),
-                term.namespaces or (() if term.namespace_selector else (namespace,)),
-                selector(term.namespace_selector),
-            ),
-            term.topology_key,
-        )
-        for term in (rules.required if rules else ())
-    )
+    for term in rules.required if rules else ():
+        pods, scope = selector(term.label_selector), selector(term.namespace_selector)
+        audience = Audience(pods, term.namespaces or (() if term.namespace_selector else (namespace,)), scope)
+        if scope and minor >= _WIDENS_NAMESPACE_SELECTORS and matches(scope, {}):
+            yield PodTerm(Audience(pods, (), ()), term.topology_key, repelled=audience)
+        else:
+            yield PodTerm(audience, term.topology_key)
 
 
 def spreads(spec: PodSpec, namespace: str, labels: dict[str, str], minor: int) -> Iterator[Spread]:
@@ -220,6 +180,8 @@ def spreads(spec: PodSpec, namespace: str, labels: dict[str, str], minor: int) -
 
 
 def unmodelled(spec: PodSpec) -> str:
+    rules: list[Requirement | Toleration] = [*spec.tolerations, *(each for term in node_terms(spec) for each in term)]
+    strange = next((each.operator for each in rules if each.operator not in _OPERATORS), "")
     known = (
         each.is_portable or each.is_local or each.persistent_volume_claim or each.ephemeral for each in spec.volumes
     )
@@ -228,5 +190,6 @@ def unmodelled(spec: PodSpec) -> str:
         "gang scheduling": spec.scheduling_group or spec.workload_ref,
         "an inline disk volume": not all(known),
         "a numeric toleration": any(each.operator in ("Gt", "Lt") for each in spec.tolerations),
+        f"the operator {strange}": strange,
     }
     return next((name for name, used in constraints.items() if used), "")

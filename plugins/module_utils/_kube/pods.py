@@ -11,9 +11,10 @@ from .._errors import NodefitError
 from .._libraries import field, msgspec
 from .._scaling.pods import Pod, Shape
 from .._units import parse_duration
-from . import pod_specs
+from . import pod_requests, pod_specs
 from .client import Kube
-from .pod_specs import Affinity, ContainerStatus, PodSpec
+from .pod_requests import ContainerStatus
+from .pod_specs import Affinity, PodSpec
 from .wire import Wire, seconds
 
 _AUTOSCALER = "cluster-autoscaler.kubernetes.io/"
@@ -133,16 +134,18 @@ def shape_of(wire: WirePod, minor: int) -> Shape:
     statuses = (*wire.status.container_statuses, *wire.status.init_container_statuses)
     own_claims = tuple(f"{namespace}/{metadata.name}-{each.name}" for each in spec.volumes if each.ephemeral)
     claims = (f"{namespace}/{source.claim_name}" for each in spec.volumes if (source := each.persistent_volume_claim))
+    requests = pod_requests.requests(spec, statuses, _INFEASIBLE in wire.status.conditions)
     return Shape(
         namespace=namespace,
-        requests=pod_specs.requests(spec, statuses, _INFEASIBLE in wire.status.conditions),
+        requests=requests,
+        not_overcommitted=pod_requests.not_overcommitted(spec, requests, minor),
         labels=metadata.labels,
         priority=spec.priority,
         node_terms=pod_specs.node_terms(spec),
         tolerations=spec.tolerations,
         host_ports=pod_specs.host_ports(spec, minor),
-        affinity=pod_specs.pod_terms(affinity.pod_affinity, namespace),
-        anti_affinity=pod_specs.pod_terms(affinity.pod_anti_affinity, namespace),
+        affinity=tuple(pod_specs.pod_terms(affinity.pod_affinity, namespace, minor)),
+        anti_affinity=tuple(pod_specs.pod_terms(affinity.pod_anti_affinity, namespace, minor)),
         spread=tuple(pod_specs.spreads(spec, namespace, metadata.labels, minor)),
         claims=tuple(dict.fromkeys((*claims, *own_claims))),
         own_claims=own_claims,

@@ -122,6 +122,7 @@ class _Storage:
         self._classes = {each.metadata.name: each for each in kube.items(f"{_STORAGE}/storageclasses", _StorageClass)}
         drivers = kube.items(f"{_STORAGE}/csidrivers", _Object) if kube.minor >= 21 else ()
         self._capacity_aware = {each.metadata.name for each in drivers if each.spec.storage_capacity}
+        self._successors = _SUCCESSORS if kube.minor >= 29 else {}
         # By class, and by the claim that they are reserved for, if any.
         self._offered: dict[tuple[str, ...], list[_Object]] = defaultdict(list)
         for volume in self._volumes.values():
@@ -137,7 +138,7 @@ class _Storage:
         bound = self._volumes.get(claim.spec.volume_name)
         storage_class = self._classes.get(claim.storage_class)
         if bound and "pv.kubernetes.io/bind-completed" in claim.metadata.annotations:
-            volume = Volume((_affinity(bound), *_zone_terms(bound.metadata.labels)))
+            volume = Volume((_affinity(bound), *_zone_terms(bound.metadata.labels, self._successors)))
         elif claim.spec.volume_name:
             volume = Volume(problem=f"is not bound to its volume {claim.spec.volume_name}")
         elif storage_class and storage_class.volume_binding_mode == "WaitForFirstConsumer":
@@ -205,13 +206,13 @@ def _affinity(volume: _Object) -> Alternatives:
     return required.alternatives() if required else ANYWHERE
 
 
-def _zone_terms(labels: dict[str, str]) -> Iterator[Alternatives]:
+def _zone_terms(labels: dict[str, str], successors: dict[str, str]) -> Iterator[Alternatives]:
     """A node passes if it has the volume's value, under the label or its successor, or no topology label at all."""
     unlabelled = tuple(Requirement(key, "DoesNotExist") for key in _TOPOLOGY_LABELS)
     for key in _TOPOLOGY_LABELS:
         if key in labels:
             values = tuple(labels[key].split("__"))
-            successor = (Requirement(key, "DoesNotExist"), Requirement(_SUCCESSORS.get(key, key), "In", values))
+            successor = (Requirement(key, "DoesNotExist"), Requirement(successors.get(key, key), "In", values))
             yield (Requirement(key, "In", values),), successor, unlabelled
 
 

@@ -17,9 +17,11 @@ class Audience(Struct, frozen=True, omit_defaults=True):
     namespace_selector: Selector | None = None
 
 
-class PodTerm(Struct, frozen=True):
+class PodTerm(Struct, frozen=True, omit_defaults=True):
     audience: Audience
     topology_key: str
+    # Whom it keeps away once its pod is placed, if they are not the pods that it avoids.
+    repelled: Audience | None = None
 
 
 class Spread(Struct, frozen=True, omit_defaults=True):
@@ -45,6 +47,8 @@ class Shape(Struct, frozen=True, eq=False, omit_defaults=True):
     namespace: str
     requests: Resources
     labels: dict[str, str] = field(default_factory=dict)
+    # It asks for none of these, yet a node that has given out too much of one turns it away.
+    not_overcommitted: tuple[str, ...] = ()
     priority: int = 0
     node_terms: Alternatives = ANYWHERE
     tolerations: tuple[Toleration, ...] = ()

@@ -16,14 +16,15 @@ PRIORITIES = {"low": -5, "usual": 0, "high": 1000}
 class RandomCluster:
     def __init__(self, box, seed):
         self._box, self._kube, self._dice = box, box.kube, specs.Dice(seed)
-        self._has_nominees = seed % 4 == 3
+        self._seed, self._has_nominees = seed, seed % 4 == 3
 
     def build(self):
         self._add_classes()
         for name in NODES:
             self._add_node(name)
         self._storage = Storage(self._box, self._dice)
-        residents = [self._add_resident(f"resident-{number}") for number in range(RESIDENTS)]
+        # A scheduler that outlives the reset crashes if it takes a new pod for an old one that has moved.
+        residents = [self._add_resident(f"resident-{self._seed}-{number}") for number in range(RESIDENTS)]
         for number in range(3 * self._has_nominees):
             self._add_nominee(f"nominee-{number}")
         for number in range(PROBES):
@@ -45,6 +46,8 @@ class RandomCluster:
     def _add_node(self, name):
         dice = self._dice
         labels = {HOSTNAME: name} | dice.pick(NODE_LABELS, 0.88)
+        if labels.get("rack") == "" and self._box.plane.minor < 24:  # these confuse an empty label with a missing one
+            labels["rack"] = "r0"
         if ZONE in labels:
             labels |= dice.maybe(0.5, **{BETA_ZONE: labels[ZONE], REGION: "us-east-1"})
         taint = dice.pick(TAINTS) | dice.maybe(0.2, effect="PreferNoSchedule")
@@ -103,7 +106,7 @@ class RandomCluster:
         dice, namespace = self._dice, self._namespace()
         topics = specs.topics(dice) - ({"affinity", "anti-affinity"} if self._has_nominees else set())
         spec = specs.probe(dice, topics) | {"schedulerName": SCHEDULER}
-        has_ephemeral = "volumes" in topics and dice.chance(0.15)
+        has_ephemeral = "volumes" in topics and dice.chance(0.15) and self._box.plane.minor >= 23
         if has_ephemeral:
             spec["volumes"] = [self._storage.ephemeral_volume()]
         elif "volumes" in topics:

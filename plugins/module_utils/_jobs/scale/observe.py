@@ -82,7 +82,8 @@ def _read_references(kube: Kube, snapshot: Snapshot) -> None:
     """What only some pods need."""
     snapshot.volumes = read_volumes(kube, snapshot.pods)
     shapes = {pod.shape for pod in snapshot.pods}.union(snapshot.daemon_sets)
-    if any(term.audience.namespace_selector for shape in shapes for term in (*shape.affinity, *shape.anti_affinity)):
+    terms = (term for shape in shapes for term in (*shape.affinity, *shape.anti_affinity))
+    if any((term.repelled or term.audience).namespace_selector for term in terms):
         namespaces = kube.items("/api/v1/namespaces", _Namespace)
         snapshot.namespace_labels = {each.metadata.name: each.metadata.labels for each in namespaces}
 

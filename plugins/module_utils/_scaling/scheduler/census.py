@@ -34,7 +34,8 @@ class Census:
                 self.live_members[spread.audience] = {}
         self._members = AudienceIndex(((audiences[0], audiences) for audiences in self.members), namespace_labels)
         self._live_members = AudienceIndex(self.live_members.items(), namespace_labels)
-        self.repelling = AudienceIndex(((term.audience, term) for term in self.carriers), namespace_labels).concerning
+        repellents = ((term.repelled or term.audience, term) for term in self.carriers)
+        self.repelling = AudienceIndex(repellents, namespace_labels).concerning
         self.includes = self._members.includes
 
     def count(self, pod: Pod, index: int, change: int) -> None:

@@ -43,7 +43,8 @@ class Cluster:
         drivers = sorted({volume.driver for volume in volumes.values() if volume.driver})
         self.driver_rows = {driver: row for row, driver in enumerate(drivers)}
         limits = [[node.attach_limits.get(driver, _UNLIMITED) for node in nodes] for driver in drivers]
-        self.attachable = _table(limits).reshape(len(drivers), len(nodes))
+        self._attach_limits = _table(limits).reshape(len(drivers), len(nodes))
+        self.attachable = self._attach_limits.copy()
         # The node whose labels and taints each one has: itself, or the one that it was copied from.
         self.origin = np.arange(len(nodes))
         # A node that does not exist is only there to be copied.
@@ -89,7 +90,7 @@ class Cluster:
         self.pods.append([])
         self.allocatable = np.concatenate((self.allocatable, self.allocatable[:, [original]]), axis=1)
         self.free = np.concatenate((self.free, self.allocatable[:, [original]]), axis=1)
-        self.attachable = np.concatenate((self.attachable, self.attachable[:, [original]]), axis=1)
+        self.attachable = np.concatenate((self.attachable, self._attach_limits[:, self.origin[[original]]]), axis=1)
         self.origin = np.append(self.origin, self.origin[original])
         self.exists, self.open = np.append(self.exists, True), np.append(self.open, True)
         self.on_rollback(self._truncate, index)

@@ -87,6 +87,9 @@ def _resources(cluster: Cluster, shape: Shape) -> Checks:
     for row, amount in enumerate(request.tolist()):
         if amount:
             yield cluster.free[row] >= amount, partial(explain, row)
+    for name in shape.not_overcommitted:
+        if name in cluster.resources:
+            yield cluster.free[cluster.resources.index(name)] >= 0, saying(f"the node's {name} is overcommitted")
 
 
 def _host_ports(cluster: Cluster, shape: Shape) -> Checks:
