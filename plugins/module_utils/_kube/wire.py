@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from datetime import datetime
 
 from .._errors import NodefitError
@@ -12,6 +13,7 @@ from .._units import parse_quantity
 
 # The scheduler counts in 64 bits.
 MOST = 2**63 - 1
+_LABEL_VALUE = re.compile(r"([A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?)?", re.ASCII)
 
 
 class Wire(Struct, rename="camel", kw_only=True, gc=False):
@@ -49,13 +51,14 @@ class NodeSelector(Wire):
     node_selector_terms: list[NodeSelectorTerm] | None = None
 
     def alternatives(self) -> tuple[Selector, ...]:
-        """An empty term matches nothing, so it is left out."""
+        """A term that is empty, or has a value that no label could have, matches nothing, so it is left out."""
         selectors = (
             (
                 *term.match_expressions,
                 *(Requirement(NODE_NAME, each.operator, each.values) for each in term.match_fields),
             )
             for term in self.node_selector_terms or ()
+            if all(_LABEL_VALUE.fullmatch(value) for each in term.match_expressions for value in each.values)
         )
         return tuple(filter(None, selectors))
 

@@ -1,5 +1,8 @@
-"""What a pass makes of nominations, preemption and attach limits on a real control plane."""
+"""What a pass makes of nominations, preemption, typos and attach limits on a real control plane."""
 
+import pytest
+
+from tests.integration.differential.specs import REQUIRED
 from tests.integration.scaling import make_pass
 from tests.sandbox.kube import pod_path
 
@@ -35,6 +38,21 @@ def test_no_node_is_bought_where_the_scheduler_preempts_an_expendable_pod(box):
         assert bought(box) == 0
     box.wait(lambda: box.pods("new", phase="Running"))
     box.settle()
+    assert bought(box) == 0
+
+
+def test_no_node_is_bought_for_a_term_that_the_scheduler_cannot_parse(box):
+    if box.plane.minor >= 33:
+        pytest.skip("the API server refuses such a pod")
+    box.add_group("workers", desired=1, labels={"pool": "blue"})
+    box.add_pod("old", "1500m")
+    term = {"matchExpressions": [{"key": "pool", "operator": "In", "values": ["blue", "red, green"]}]}
+    affinity = {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [term]}}}
+    box.settle()
+    box.add_pod("small", affinity=affinity)
+    box.add_pod("large", "1500m", affinity=affinity)
+    box.settle()
+    assert len(box.pending()) == 2
     assert bought(box) == 0
 
 

@@ -140,6 +140,14 @@ def node_affinity(*expressions):
     return {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}}
 
 
+def test_one_illegal_value_spoils_its_whole_term():
+    legal = {"key": "type", "operator": "In", "values": ["m5.large", ""]}
+    typo = legal | {"values": ["c5.large", "r5.large, r5.xlarge"]}
+    assert read_shape(affinity=node_affinity(typo, legal)).node_terms == (
+        (Requirement("type", "In", ("m5.large", "")),),
+    )
+
+
 def test_an_unknown_selector_operator_is_named():
     affinity = node_affinity({"key": "kernel", "operator": "SemverGt", "values": ["6.1.0"]})
     assert read_shape(affinity=affinity).unmodelled == "the operator SemverGt"

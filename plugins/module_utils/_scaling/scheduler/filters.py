@@ -62,7 +62,7 @@ def _kind(cluster: Cluster, shape: Shape) -> Checks:
     def labels(subject: str, alternatives: Alternatives, index: int) -> str:
         node = cluster.nodes[index]
         unmet = (next(each for each in term if not each.accepts(label_of(node, each.key))) for term in alternatives)
-        return f"{subject} needs a node with {' or '.join(map(str, unmet)) or 'an empty term, which matches none'}"
+        return f"{subject} needs a node with {' or '.join(map(str, unmet)) or 'an empty or illegal term'}"
 
     traits, origin = cluster.traits, cluster.origin
     yield traits.matching(shape.node_terms)[origin], partial(labels, "it", shape.node_terms)
