@@ -39,7 +39,7 @@ class Growth:
 
 
 def grow(fleet: Fleet, snapshot: Snapshot, spare: list[Pod]) -> Growth:
-    cluster = fleet.cluster
+    cluster, is_arriving = fleet.cluster, _is_arriving(fleet)
     for group in fleet.groups:
         while group.desired < group.min_size and not fleet.limit(group):
             fleet.buy(group, group.next_zones()[0])
@@ -48,14 +48,15 @@ def grow(fleet: Fleet, snapshot: Snapshot, spare: list[Pod]) -> Growth:
     unbound = [pod for pod in snapshot.pods if not (pod.node or pod.deleted or pod.shape.daemon)]
     excuses = {pod: _excuse(fleet, pod, snapshot.now) for pod in unbound}
     wanted = largest_first(cluster, [pod for pod in unbound if pod.state == "unschedulable" and not excuses[pod]])
-    promised = _promised(fleet, wanted)
+    promised = _promised(fleet, wanted) if is_arriving else set()
     # A node that is marked for removal comes last, but before a new one. The plan then finds that it has to stay.
     rank = np.array([1 if node.name in fleet.state.removals else 2 for node in cluster.nodes], dtype=np.int8)
     there = first_fit(cluster, rank)
     place_all(cluster, [pod for pod in wanted if pod in promised], there)
     homeless = place_all(cluster, [pod for pod in (*wanted, *spare) if pod not in promised], there)[1]
     left = buy_for(fleet, homeless)
-    warnings = Buffers(fleet).top_up()
+    # Which zone a node on its way is in, and which pods it gets, are guesses that differ from one pass to the next.
+    warnings = Buffers(fleet).top_up() if fleet.bought or not is_arriving else []
     waiting = _explain(fleet, left, {pod: excuse for pod, excuse in excuses.items() if excuse})
     # The scheduler is about to place these, so their room is not free to give away.
     soon = [
@@ -91,15 +92,18 @@ def _excuse(fleet: Fleet, pod: Pod, now: float) -> str:
     return ""
 
 
+def _is_arriving(fleet: Fleet) -> bool:
+    """Whether the last purchase is still on its way, with nothing amiss."""
+    last = fleet.state.purchase
+    if not last or not any(fleet.members[index].group.name in last.sizes for index in fleet.arriving):
+        return False
+    sound = {group.name: group.desired for group in fleet.groups if not group.problem}
+    return all(sound.get(name, -1) >= size for name, size in last.sizes.items())
+
+
 def _promised(fleet: Fleet, pods: list[Pod]) -> set[Pod]:
     """Pods that the last purchase was for. While it arrives they buy nothing, even if they now seem not to fit."""
-    last = fleet.state.purchase
-    groups = {group.name: group for group in fleet.groups}
-    if not last or not any(fleet.members[index].group.name in last.sizes for index in fleet.arriving):
-        return set()
-    if any(
-        name not in groups or groups[name].problem or groups[name].desired < size for name, size in last.sizes.items()
-    ):
+    if not (last := fleet.state.purchase):
         return set()
     quota, demands, promised = (
         Counter(last.demands),

@@ -1,0 +1,95 @@
+"""What the tests of faults share: passes that do not wait, scenes to make them in, and what must hold afterwards."""
+
+import functools
+
+import botocore.retries.standard
+import botocore.session
+import pytest
+import urllib3
+
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.scale import act, run
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.client import Kube
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.state import StateStore
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connection import KubeConnection
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
+from tests.integration.scaling import make_pass, our_taints
+
+LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/nodefit"
+TERMINATE = "autoscaling:TerminateInstanceInAutoScalingGroup"
+SET_DESIRED = "autoscaling:SetDesiredCapacity"
+EVICT = "create pods/eviction"
+PROTECTED = {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
+
+_shared_loader = functools.cache(botocore.session.create_loader)
+
+
+@pytest.fixture(autouse=True)
+def no_waiting(monkeypatch):
+    monkeypatch.setattr(act, "SETTLE_SECONDS", 0.05)
+    monkeypatch.setattr(act, "_FIRST_PAUSE", 0.05)
+    monkeypatch.setattr(run, "DOUBT_SECONDS", 0)
+    monkeypatch.setattr(urllib3.Retry, "sleep", lambda *unused: None)
+    monkeypatch.setattr(botocore.retries.standard.ExponentialBackoff, "delay_amount", lambda *unused: 0)
+    # Otherwise each pass parses AWS's service models again.
+    monkeypatch.setattr(botocore.session, "create_loader", _shared_loader)
+
+
+def attempt(box, **options):
+    """The pass's result, even if it failed."""
+    try:
+        return make_pass(box, **options)
+    except NodefitError as error:
+        return error.as_result()
+
+
+def edit_state(edit):
+    """Calls `edit(state, now)` on the stored state."""
+    kube = Kube(load(KubeConnection, {}))
+    store = StateStore(kube, "kube-system")
+    state = store.read()
+    edit(state, kube.now())
+    store.write(state)
+
+
+def end_timers(box):
+    """As if every node had been unneeded for an hour, so that passes run with the default timers."""
+
+    def edit(state, now):
+        state.unneeded_since = {node["metadata"]["name"]: now - 3600 for node in box.nodes()}
+        state.checked = state.last_pass = now
+
+    edit_state(edit)
+
+
+def lock_holder(box):
+    return (box.kube.find(LEASE) or {"spec": {}})["spec"].get("holderIdentity")
+
+
+def outwait_lock(box):
+    if lock_holder(box):
+        box.kube.patch(LEASE, {"spec": {"renewTime": "2020-01-01T00:00:00.000000Z"}})
+
+
+def called(box, name):
+    return [call for call in box.calls if call.name == name]
+
+
+def one_to_drain(box, add_workload=None):
+    """Two nodes, of which the returned one holds all pods of `web`, and the other is empty but has to stay."""
+    box.add_group("workers", "m5.large", desired=1)
+    (add_workload or (lambda: box.add_deployment("web", replicas=2, cpu="300m")))()
+    box.settle()
+    [node] = (each["metadata"]["name"] for each in box.nodes())
+    box.add_group("base", "m5.large", min=1, desired=1)
+    box.settle()
+    box.audit_kube()
+    return node
+
+
+def assert_unharmed(box, sizes):
+    box.settle()
+    assert box.sizes() == sizes
+    assert not box.casualties
+    assert "NoSchedule" not in our_taints(box).values()
+    assert not called(box, "delete pods") + called(box, "delete nodes")
