@@ -63,7 +63,10 @@ def priority_table(priorities: dict[str, list[str]]) -> str:
 
 def _tuning(options: Rendering, release: Version, extra: Flags) -> dict[str, str]:
     by_priority = "priority,least-waste" if release.within("1.23") else "priority"
-    tuning = {"expander": by_priority if options.priorities else "least-waste", "balance-similar-node-groups": "true"}
+    tuning = {"expander": by_priority if options.priorities else "least-waste"}
+    # Balancing would spread a purchase over look-alike groups of lower priority.
+    if "priority" not in expanders({"expander": [tuning["expander"]], **extra}):
+        tuning["balance-similar-node-groups"] = "true"
     if options.cloud_provider == "aws" and release.within("..1.22"):
         tuning["aws-use-static-instance-list"] = "true"  # or it loads all of EC2's price list into memory
     if release < OLDEST.base:

@@ -119,6 +119,12 @@ def test_priorities_keep_integer_keys_after_a_trip_through_json():
     assert flags(priorities={1: ["a"]}, kubernetes_version="1.22")["expander"] == ["priority"]
 
 
+def test_balancing_does_not_undo_priorities():
+    assert flags()["balance-similar-node-groups"] == ["true"]
+    assert "balance-similar-node-groups" not in flags(priorities={1: ["a"]})
+    assert "balance-similar-node-groups" not in flags(extra_args={"expander": "priority"})
+
+
 @pytest.mark.parametrize(
     ("options", "image"),
     [
