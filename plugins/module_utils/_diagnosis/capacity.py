@@ -42,10 +42,12 @@ def launches(snapshot: Snapshot, provision_time: float) -> Iterator[Finding]:
 
 def pending_pods(plan: Plan, ignored: Collection[str]) -> Iterator[Finding]:
     """`ignored` are pods, as NAMESPACE/NAME, that other checks speak for."""
-    waiting = [each for each in plan.waiting if str(each.pods[0]) not in ignored]
-    yield from map(_unplaceable, sorted(waiting, key=lambda each: -len(each.pods))[:_MOST_WORKLOADS])
-    if len(waiting) > _MOST_WORKLOADS:
-        rest = sorted(waiting, key=lambda each: -len(each.pods))[_MOST_WORKLOADS:]
+    waiting = sorted(
+        (each for each in plan.waiting if str(each.pods[0]) not in ignored), key=lambda each: -len(each.pods)
+    )
+    limited = {(group.name, plan.fleet.limit(group)) for group in plan.fleet.groups}
+    yield from (_unplaceable(each, limited) for each in waiting[:_MOST_WORKLOADS])
+    if rest := waiting[_MOST_WORKLOADS:]:
         evidence = (f"{each.pods[0].workload}: {each.reason}." for each in rest)
         yield finding("pod-pending", evidence, f"{len(rest)} more workloads get no node.")
     explained, now = {pod for each in plan.waiting for pod in each.pods}, plan.snapshot.now
@@ -60,10 +62,11 @@ def pending_pods(plan: Plan, ignored: Collection[str]) -> Iterator[Finding]:
         yield finding("pods-waiting", evidence, summary)
 
 
-def _unplaceable(waiting: Waiting) -> Finding:
+def _unplaceable(waiting: Waiting, limited: set[tuple[str, str]]) -> Finding:
+    """`limited` pairs groups with why they cannot grow. If that is all that stops one, the pods are not at fault."""
     pods = waiting.pods
     return finding(
-        "pod-pending",
+        "pod-pending" if limited.isdisjoint(waiting.by_group.items()) else "pods-waiting",
         [f"Pending: {some(map(str, pods))}.", *(f"{group}: {reason}." for group, reason in waiting.by_group.items())],
         f"{pods[0].workload} gets no node: {waiting.reason}.",
         # Without a reason for each group, the pod has asked for no node, as with a scheduling gate.

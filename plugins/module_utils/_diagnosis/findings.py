@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from .codes.catalog import CODES, consequences_of
 from .codes.code import SEVERITIES, Severity
-from .redaction import redact
+from .redaction import conceal, redact
 
 MAX_EVIDENCE = 8
 _MAX_LINE = 700
@@ -43,6 +43,11 @@ def finding(
     )
 
 
+def concealed(found: Finding, secrets: Collection[str]) -> Finding:
+    evidence = tuple(conceal(line, secrets) for line in found.evidence)
+    return replace(found, summary=conceal(found.summary, secrets), evidence=evidence, fix=conceal(found.fix, secrets))
+
+
 def reaches(severity: Severity, threshold: str) -> bool:
     """Whether it is as grave as the threshold, which may also be `never`."""
     return threshold in SEVERITIES[SEVERITIES.index(severity) :]
@@ -71,7 +76,7 @@ def corroborate(observed: Iterable[Finding], logged: Iterable[Finding]) -> list[
 def fold(findings: Iterable[Finding]) -> list[Finding]:
     """The root causes, gravest first. Each holds what it explains, and is as grave as the worst of that."""
     ranked = sorted(dict.fromkeys(findings), key=_rank)
-    present = {each.code for each in ranked}
+    present = {each.code: each for each in ranked}
     explains = {each: _explained_by(each, present) for each in ranked}
     explained = set().union(*explains.values())
     roots: dict[Finding, list[Finding]] = {each: [] for each in ranked if each.code not in explained}
@@ -85,11 +90,18 @@ def fold(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(folded, key=_rank)
 
 
-def _explained_by(cause: Finding, present: set[str]) -> set[str]:
+def _explained_by(cause: Finding, present: dict[str, Finding]) -> set[str]:
     """A mere warning is blamed for a distant symptom only if the first link of the chain was seen too."""
     if cause.severity == "info":
         return set()
     links = {code for code in CODES[cause.code].leads_to if cause.severity == "critical" or code in present}
+    fatal = present.get("fatal-error")
+    if (
+        fatal
+        and cause.code not in ("fatal-error", *consequences_of(fatal.code))
+        and fatal.evidence[0] in cause.evidence
+    ):
+        links.add(fatal.code)  # a fault that is seldom fatal, but whose own message was
     return links.union(*map(consequences_of, links))
 
 

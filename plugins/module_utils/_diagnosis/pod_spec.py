@@ -14,7 +14,7 @@ from .._units import format_quantity, parse_quantity
 from .commands import change, patch_container, patch_pod
 from .findings import Finding, finding
 
-_MANY_FINISHED = 1000
+MANY_FINISHED = 1000
 _CERTIFICATE_PATHS = ("/etc/ssl/", "/etc/pki/tls", "/etc/pki/ca-trust", "/usr/share/ca-certificates")
 
 
@@ -53,7 +53,7 @@ def more_memory(install: Install, size: ClusterSize) -> str:
 
 
 def finished_pods(size: ClusterSize) -> Iterator[Finding]:
-    if size.finished >= _MANY_FINISHED:
+    if size.finished >= MANY_FINISHED:
         summary = f"{size.finished} finished pods slow the autoscaler and fill its memory."
         yield finding("finished-pods", [str(size)], summary)
 

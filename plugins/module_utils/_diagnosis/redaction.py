@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 
-_SECRET_NAME = r"(?:secret|passw(?:or)?d|token|signature|credential|assertion|(?:api|access|private|account)[_-]?key)"
+_SECRET_NAME = (
+    r"(?:secret|passw(?:or)?d|token|signature|credential|assertion|(?:api|access|private|account)[_-]?key)"
+    r"(?:[_-]?(?:id|key))?"
+)
 # What stays is in the group, and the rest of a match goes.
 _SECRETS = re.compile(
     "|".join(
@@ -12,9 +16,10 @@ _SECRETS = re.compile(
             r"(\b(?i:bearer|basic) +)[\w.~+/=-]{16,}",
             r"(://)[^\s/@]{1,200}(?=@)",
             r"(Encoded authorization failure message: )\S+",
-            rf"((?i:{_SECRET_NAME}(?:[_-]?(?:id|key))?|\bsig)(?:[\"']?=|[\"']: ?))(?:\"[^\"]*\"|'[^']*'|[^\s&\"']+)",
-            # After a bare colon, prose is as likely as a value, so the name must be an identifier or the value odd.
-            rf"([a-zA-Z_-](?i:{_SECRET_NAME}(?:[_-]?(?:id|key))?): *)(?![A-Za-z][a-z]* [A-Za-z])\S+",
+            rf"((?i:{_SECRET_NAME}|\bsig)(?:[\"']?=|[\"']: ?))(?:\"[^\"]*\"|'[^']*'|[^\s&\"']+)",
+            rf"([_-](?i:{_SECRET_NAME}): *)\S+",
+            # After a name like InvalidIdentityToken, or a bare word, prose is more likely than a value.
+            rf"([a-zA-Z](?i:{_SECRET_NAME}): *)(?![A-Za-z][a-z]* [A-Za-z]|true|false)\S+",
             rf"((?<![/\w])(?i:{_SECRET_NAME}):? +)(?=[^\s\"]*[\d!@#$%^&*])[^\s/\"']\S{{6,}}",
             r"\b(?:AKIA|ASIA)[A-Z0-9]{12,}",
             r"\beyJ[\w-]{8,}(?:\.[\w-]*){0,2}",
@@ -31,3 +36,10 @@ _ESCAPES = re.compile(r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff]
 
 def redact(text: str) -> str:
     return _SECRETS.sub(lambda match: "".join(filter(None, match.groups())) + "[hidden]", _ESCAPES.sub("", text))
+
+
+def conceal(text: str, secrets: Collection[str]) -> str:
+    """A value as short as `false` is a switch, and hiding it would only garble the text."""
+    for secret in sorted(secrets, key=len, reverse=True):
+        text = text.replace(secret, "[hidden]") if len(secret) > len("false") else text
+    return text

@@ -16,7 +16,7 @@ GROUPS = {
         "critical",
         "A group that the autoscaler is told to manage does not exist.",
         "Correct the name in `--nodes`, and check the region, project or resource group.",
-        ("no-groups", "template-failed", "fatal-error"),
+        ("no-groups", "template-failed"),
     ),
     "tag-near-miss": Code(
         "warning",
@@ -40,7 +40,7 @@ GROUPS = {
         "The autoscaler's picture of an empty group's node lacks something that pods ask for.",
         "Tag the Auto Scaling group with `k8s.io/cluster-autoscaler/node-template/` and `label/KEY`, `taint/KEY` or "
         "`resources/NAME`. Propagation at launch does not matter.",
-        ("pod-pending", "pods-waiting"),
+        ("pods-waiting",),
     ),
     "instance-type-unknown": Code(
         "critical",
@@ -53,6 +53,7 @@ GROUPS = {
         "critical",
         "The autoscaler cannot work out what a group's node would look like, which can stop all scaling.",
         "Check that the group's launch template and its version exist and name an instance type.",
+        ("scale-up-failed", "fatal-error"),
     ),
     "group-uneven": Code(
         "warning",
@@ -74,13 +75,13 @@ GROUPS = {
         "warning",
         "A group is at its maximum size.",
         "Raise the group's maximum, or the one in `--nodes`, which wins over it.",
-        ("pod-pending",),
+        ("pods-waiting",),
     ),
     "cluster-at-limit": Code(
         "warning",
         "The cluster has reached a limit on its total size.",
         "Raise `--max-nodes-total`, `--cores-total`, `--memory-total` or `--gpu-total`.",
-        ("pod-pending", "pods-waiting"),
+        ("pods-waiting",),
     ),
     "launch-failed": Code(
         "critical",
@@ -131,6 +132,11 @@ NODES = {
         "`--max-total-unready-percentage` and `--ok-total-unready-count`.",
         ("pods-waiting",),
     ),
+    "addresses-exhausted": Code(
+        "warning",
+        "Pods have a node but get no IP address. They are scheduled, so no autoscaler adds a node for them.",
+        "Give the subnets more addresses, turn on prefix delegation, or lower the kubelet's `--max-pods`.",
+    ),
     "topology-labels-missing": Code(
         "warning",
         "Nodes have no zone label, so volumes and spread constraints cannot be planned for.",
@@ -149,7 +155,7 @@ SCALING = {
         "No group's node is known to be in the zone of a pod's volume.",
         "Provide a single-zone group in that zone, and tag it with "
         "`k8s.io/cluster-autoscaler/node-template/label/topology.ebs.csi.aws.com/zone`.",
-        ("pod-pending", "pods-waiting"),
+        ("pods-waiting",),
     ),
     "pod-pending": Code(
         "warning",
@@ -159,7 +165,7 @@ SCALING = {
     ),
     "pods-waiting": Code(
         "warning",
-        "Pods have waited for minutes although a group could take them.",
+        "Pods wait although a group's node would suit them.",
         "Read the autoscaler's reason with `kubectl describe pod`.",
     ),
     "scale-down-blocked": Code(

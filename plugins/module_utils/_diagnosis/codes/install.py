@@ -88,7 +88,8 @@ KUBERNETES_ACCESS = {
     "dns-failure": Code(
         "critical",
         "The pod cannot resolve names, as when no cluster DNS pod is up.",
-        "Set `dnsPolicy: Default`, so that the autoscaler does not depend on the nodes that it has to start.",
+        "Set `dnsPolicy: Default`, so that the autoscaler does not depend on the nodes that it has to start. If the "
+        "name itself is wrong, correct `AWS_REGION` or the endpoint.",
         ("api-server-unreachable", "sts-unreachable", "cloud-unreachable", "dns-policy"),
     ),
     "api-server-unreachable": Code(

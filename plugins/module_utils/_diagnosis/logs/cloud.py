@@ -81,6 +81,12 @@ _AWS = (
         "`pods.eks.amazonaws.com`, and also needs `sts:TagSession`.",
     ),
     Rule(
+        "trust-mismatch",
+        r"WebIdentityErr: failed to retrieve credentials",
+        "The pod cannot assume its role. STS's reason is cut from this log; most often it is the trust policy.",
+        unless=r"caused by: ",
+    ),
+    Rule(
         "token-unreadable",
         r"WebIdentityErr: unable to read file|failed to retrieve jwt from provide|failed fetching WebIdentity token"
         r"|amazonaws\.com/serviceaccount/[\w-]*token: (?:permission denied|no such file)",

@@ -43,6 +43,9 @@ RULES = (
         "RBAC lets the autoscaler list {0} but not watch them.",
         "Add the verb `watch` on {0} to its ClusterRole.",
     ),
+    Rule(
+        "rbac-missing", r'Failed to watch \*[\w.]+: unknown[\n"]', fix="Add the verb `watch` on that kind to the role."
+    ),
     Rule("rbac-missing", r'RBAC: (?:\[?cluster)?role\.rbac\.authorization\.k8s\.io "[^"\n]+" not found'),
     Rule("api-not-served", rf"to (?:list|watch) \*(v\w+\.\w+): {_NOT_SERVED}", explain=_unserved),
     Rule("api-not-served", rf"{_NOT_SERVED} \(get ([\w.-]+)\)", explain=_unserved),

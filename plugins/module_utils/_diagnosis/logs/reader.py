@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from ..findings import Finding, corroborate
@@ -18,8 +18,9 @@ RULES = (*install.RULES, *cloud.RULES, *scaling.RULES)
 _FAMILIAR = r'[IWEF]\d{4} \d\d:\d\d:\d\d|"msg":|Restart Count:|cluster-autoscaler'
 _OVERLAP = 2048
 _MAX_SUBJECTS = 40
+_WINDOWS_PER_SET = 16
 _BEFORE, _AFTER = 250, 400
-_UNESCAPED = {"\\n": " ", "\\t": " ", "\\u003c": "<", "\\u003e": ">", "\\u0026": "&", "\\": ""}
+_UNESCAPED = {"\\n": "\n", "\\r": "", "\\t": " ", "\\u003c": "<", "\\u003e": ">", "\\u0026": "&", "\\": ""}
 _CONTINUATIONS = ("caused by: ", "status code: ")
 
 
@@ -28,10 +29,14 @@ class LogReader:
 
     def __init__(self, chunks: Iterable[str]) -> None:
         self._seen: dict[str, Sightings] = {}
-        patterns, matcher = _matcher()
-        for window in _windows(chunks):
-            for index in matcher.Match(window.encode(errors="replace")) or ():
-                self._record(patterns[index], window)
+        remaining = _patterns()
+        for number, window in enumerate(_windows(chunks)):
+            # Patterns that have nothing more to tell would only slow a long log down.
+            if number % _WINDOWS_PER_SET == _WINDOWS_PER_SET - 1:
+                remaining = tuple(filter(self._is_wanted, remaining))
+            for index in _matcher(remaining).Match(window.encode(errors="replace")) or ():
+                if self._is_wanted(remaining[index]):
+                    self._record(remaining[index], window)
 
     @property
     def is_familiar(self) -> bool:
@@ -47,34 +52,48 @@ class LogReader:
                 found = found + explained if rule.distinct else corroborate(found, explained)
         return [each for each in found if each.code != "error-logged"] or found
 
-    def _record(self, pattern: re.Pattern[str], window: str) -> None:
+    def _is_wanted(self, pattern: Any) -> bool:
+        return len(self._seen.get(pattern.pattern, ())) < (_MAX_SUBJECTS if pattern.groups else 1)
+
+    def _record(self, pattern: Any, window: str) -> None:
         sightings = self._seen.setdefault(pattern.pattern, {})
-        if len(sightings) >= (_MAX_SUBJECTS if pattern.groups else 1):
-            return
-        # Most windows hold nothing new, and findall tells so without a Python step for each match.
-        subjects = {each if isinstance(each, tuple) else (each,) for each in set(pattern.findall(window))}
-        if pattern.groups and subjects <= sightings.keys():
-            return
-        for match in pattern.finditer(window):
-            if match.groups("") not in sightings and len(sightings) < _MAX_SUBJECTS:
-                sightings[match.groups("")] = _entry(window, match)
+        if not pattern.groups or _has_news(pattern, window, sightings):
+            for match in pattern.finditer(window):
+                if match.groups("") not in sightings:
+                    sightings[match.groups("")] = _entry(window, match)
+                if not self._is_wanted(pattern):
+                    break
+
+
+def _has_news(pattern: re.Pattern[str], window: str, sightings: Sightings) -> bool:
+    """Most windows hold nothing new, and findall tells so without a Python step for each match."""
+    return any((each if pattern.groups > 1 else (each,)) not in sightings for each in set(pattern.findall(window)))
 
 
 @cache
-def _matcher() -> tuple[list[re.Pattern[str]], Any]:
-    """RE2 tells in one pass which of all the patterns occur, at a cost that does not grow with their number."""
+def _patterns() -> tuple[Any, ...]:
+    """RE2 cannot be slowed by a long line, but only `re` is quick over the many matches of a pattern with groups."""
     import re2
 
     texts = {text for rule in RULES for text in (rule.pattern, rule.given, rule.unless) if text} | {_FAMILIAR}
-    patterns = [re.compile(text, re.ASCII) for text in sorted(texts)]
+    return tuple(
+        re.compile(each.pattern, re.ASCII) if each.groups else each for each in map(re2.compile, sorted(texts))
+    )
+
+
+@lru_cache(maxsize=2)
+def _matcher(patterns: tuple[Any, ...]) -> Any:
+    """Tells in one pass which of the patterns occur, at a cost that does not grow with their number."""
+    import re2
+
     options = re2.Options()
-    options.max_mem = 32 << 20
+    options.max_mem = 16 << 20
     options.encoding = re2.Options.Encoding.LATIN1
     matcher = re2.Set.SearchSet(options)
     for pattern in patterns:
         matcher.Add(pattern.pattern.encode())
     matcher.Compile()
-    return patterns, matcher
+    return matcher
 
 
 def _windows(chunks: Iterable[str]) -> Iterator[str]:
@@ -83,7 +102,7 @@ def _windows(chunks: Iterable[str]) -> Iterator[str]:
     for chunk in chunks:
         text = rest + chunk
         recent = max(0, len(text) - 8 * _OVERLAP)
-        end = text.rfind("\n", recent) + 1 or text.rfind(" ", recent) + 1 or recent
+        end = text.rfind("\n", recent) + 1 or (recent and text.rfind(" ", 0, recent) + 1) or recent
         window, rest = behind + _plain(text[:end]), text[end:]
         behind = window[-_OVERLAP:]
         if end:
@@ -96,7 +115,7 @@ def _plain(text: str) -> str:
     if "\\" in text:
         for escape, meaning in _UNESCAPED.items():
             text = text.replace(escape, meaning)
-    return text.replace("\r", "")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _entry(window: str, match: re.Match[str]) -> str:

@@ -14,7 +14,7 @@ Sightings = dict[tuple[str, ...], str]
 
 @dataclass(frozen=True)
 class Rule:
-    """Patterns must suit both RE2 and `re`. One with groups runs over the whole log, so it starts with a literal.
+    """Patterns must suit both RE2 and `re`. One with groups runs over the whole log: no `.*` in it.
 
     In `summary` and `fix`, `{0}` stands for some of what the first group captured, and `{first}` for one of those.
     """

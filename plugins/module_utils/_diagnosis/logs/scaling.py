@@ -15,11 +15,9 @@ _VOLUME = (
 )
 _GPU = r"Insufficient (?:nvidia|amd)\.com/gpu"
 _AT_MAXIMUM = r"max (?:node group size|limit) reached"
-_MISSING_GPU = {
-    "summary": "No group's template node has the GPUs that a pod asks for.",
-    "fix": f"Tag the GPU group with `{_TEMPLATE}/resources/nvidia.com/gpu` and "
-    f"`{_TEMPLATE}/label/k8s.amazonaws.com/accelerator`, and with its taints.",
-}
+# Reasons for a pending pod that have rules of their own.
+_EXPLAINED = rf"Insufficient ephemeral-storage|{_GPU}|{_VOLUME}"
+_AT_A_LIMIT = rf"in backoff|{_AT_MAXIMUM}|limit reached|exceeded quota"
 
 
 def _blocker(pattern: str, summary: str, fix: str) -> Rule:
@@ -27,21 +25,26 @@ def _blocker(pattern: str, summary: str, fix: str) -> Rule:
 
 
 def _missing_gpu(pattern: str, unless: str = "") -> Rule:
-    return Rule("template-incomplete", pattern, _MISSING_GPU["summary"], _MISSING_GPU["fix"], unless=unless)
+    summary = "No group's template node has the GPUs that a pod asks for."
+    fix = (
+        f"Tag the GPU group with `{_TEMPLATE}/resources/nvidia.com/gpu` and "
+        f"`{_TEMPLATE}/label/k8s.amazonaws.com/accelerator`, and with its taints."
+    )
+    return Rule("template-incomplete", pattern, summary, fix, unless=unless)
 
 
 _GROUPS = (
     Rule("no-groups", r"Regenerating instance to ASG map for ASGs: \[\]"),
     Rule(
         "no-groups",
-        r"for ASG names: \[\].*\n?.*for ASG tags: map\[\]",
+        r"for ASG names: \[\](?:.*\n){0,3}.*for ASG tags: map\[\]",
         "The autoscaler is given no groups to manage.",
         "Set `--node-group-auto-discovery` or `--nodes`.",
     ),
     # Each group is registered once, at start-up, so only a log that holds the start can show that none was.
     Rule(
         "no-groups",
-        r"for ASG tags: map\[\S.*\n(?:.*\n)?.* 0 launch configurations to query.*\n.* 0 launch templates to query",
+        r"for ASG tags: map\[\S(?:.*\n){1,3}.*\b0 launch configurations to query(?:.*\n){1,3}.*\b0 launch temp",
         given=r"Building aws cloud provider",
         unless=r"Registering ASG|Updated ASG cache",
     ),
@@ -64,7 +67,8 @@ _GROUPS = (
     Rule(
         "template-failed",
         r"Unable to build proper template node|Failed to (?:get node infos for groups|recompute template node infos)"
-        r"|Failed to query launch templ?ate|no instance types found for requirements|Can't build node from template",
+        r"|Failed to query launch templ?ate|no instance types found for requirements|Can't build node from template"
+        r"|unable to retrieve instance requirements",
     ),
     Rule(
         "launch-failed",
@@ -85,7 +89,11 @@ _GROUPS = (
         "Pods wait while {0} is at its maximum size.",
         unless=_SCALED_UP,
     ),
-    Rule("group-at-maximum", rf"{_GAVE_UP}{_AT_MAXIMUM}|size increase too large|is above max value"),
+    Rule("group-at-maximum", rf"{_GAVE_UP}{_AT_MAXIMUM}", unless=rf"{_GAVE_UP}in backoff"),
+    Rule("group-at-maximum", r"size increase too large|New SetDesiredCapacity value \d+ is above max value"),
+    Rule(
+        "az-rebalance", r"[Ii]nstances were launched to balance instances in zones|aid in balancing the group's zones"
+    ),
     Rule(
         "cluster-at-limit",
         rf"Max total nodes in cluster reached|max node total count already reached"
@@ -110,6 +118,7 @@ _NODES = (
         r"|skipping removal of \d+ unregistered|Failed to remove (?:\d+ )?unregistered nodes"
         r"|longUnregistered Nodes \[\w",
     ),
+    Rule("addresses-exhausted", r"failed to assign an IP address to container|InsufficientFreeAddressesInSubnet"),
     Rule("size-stuck", r"Failed to fix node group sizes|attempt to delete existing nodes"),
     Rule("nodes-unready", r"Cluster is not ready for autoscaling|Cluster is unhealthy|Cluster has no (?:ready )?nodes"),
     Rule(
@@ -138,8 +147,8 @@ _PODS = (
         "Otherwise correct the pod's selector.",
         unless=_SCALED_UP,
     ),
-    Rule("pod-pending", r"didn't trigger scale-up", unless=rf"{_GAVE_UP}in backoff"),
-    Rule("pod-pending", r"can't be scheduled on \S+ predicate", unless=_SCALED_UP),
+    Rule("pod-pending", r"didn't trigger scale-up", unless=rf"{_GAVE_UP}(?:{_EXPLAINED}|{_AT_A_LIMIT})"),
+    Rule("pod-pending", r"can't be scheduled on \S+ predicate", unless=rf"{_SCALED_UP}|{_EXPLAINED}"),
 )
 
 _SCALE_DOWN = (
@@ -166,7 +175,8 @@ _SCALE_DOWN = (
     Rule(
         "scale-down-failed",
         r"Failed to scale down: |Failed to evict pod|[Ff]ailed to (?:drain|delete) (?:the |empty )?node"
-        r"|couldn't delete (?:empty )?node|Error while trying to delete nodes|ScaleDownFailed",
+        r"|couldn't delete (?:empty )?node|Error while trying to delete nodes|ScaleDownFailed"
+        r"|Cannot evict pod as it would violate",
     ),
     Rule(
         "node-stays",
@@ -174,7 +184,6 @@ _SCALE_DOWN = (
         "Nodes stay for pods that are annotated as not safe to evict: {0}.",
         distinct=True,
     ),
-    Rule("node-stays", r"node group min size reached", "Nodes stay because their group is at its minimum size."),
 )
 
 RULES = (*_GROUPS, *_NODES, *_PODS, *_SCALE_DOWN)

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..._catalog.command_line import value_of
 from ..._catalog.install import Install
+from ..._catalog.marks import is_secret
 from ..._catalog.releases import NEWEST, OLDEST, is_supported
 from ..._catalog.versions import Version
 from ..._diagnosis import discovery, image, pod_spec, settings
@@ -21,6 +22,7 @@ def check_manifest(report: Report, install: Install, kubernetes: Callable[[], Ve
         yield from image.entry_point(install, version_of(install))
         yield from image.version_match(install, version_of(install), kubernetes())
 
+    report.secrets.update(value for name, value in install.env.items() if is_secret(name, value))
     report.check("image", of_image)
     report.check("flags", lambda: image.flags(install, catalogued_version(install)))
     report.check("host certificates", lambda: pod_spec.host_certificates(install))

@@ -51,6 +51,7 @@ def examine_cluster(report: Report, options: DoctorOptions) -> None:
         if provider_of(autoscaler.install) == "aws":
             _check_in_aws(report, autoscaler)
         report.check("scaling", partial(explain_autoscaler, report, autoscaler))
+        report.check("status", partial(_reported, autoscaler), corroborating=True)
     claims = {str(each.install): _claimed(each) for each in autoscalers}
     report.check("other autoscalers", lambda: liveness.rivals(cluster.installs(), claims))
     passes.check(report, claims)
@@ -92,7 +93,6 @@ def _check_in_kubernetes(report: Report, autoscaler: Autoscaler) -> None:
     report.check("limits", lambda: pod_spec.limits(install, cluster.size()))
     report.check("finished pods", lambda: pod_spec.finished_pods(cluster.size()))
     report.check("DNS policy", lambda: pod_spec.dns_policy(install, is_dns_down(kube)))
-    report.check("status", lambda: liveness.status_findings(install, autoscaler.status(), autoscaler.pods(), now))
     if is_on(flags, "leader-elect"):
         report.check("leader election", lease)
     if "priority" in expanders(flags):
@@ -143,6 +143,10 @@ def _pod_states(autoscaler: Autoscaler) -> Iterator[Finding]:
             with suppress(NodefitError):
                 fix = pod_spec.more_memory(install, cluster.size())
         yield replace(each, fix=fix)
+
+
+def _reported(autoscaler: Autoscaler) -> list[Finding]:
+    return liveness.status_findings(autoscaler.install, autoscaler.status(), autoscaler.pods(), autoscaler.cluster.now)
 
 
 def _nodes(cluster: Cluster, autoscalers: list[Autoscaler]) -> Iterator[Finding]:

@@ -8,7 +8,7 @@ from functools import wraps
 from typing import Any, TypeVar
 
 from ..._diagnosis.codes.code import SEVERITIES
-from ..._diagnosis.findings import Finding, corroborate, fold
+from ..._diagnosis.findings import Finding, concealed, corroborate, fold
 from ..._diagnosis.redaction import redact
 from ..._errors import NodefitError
 
@@ -21,6 +21,8 @@ class Report:
         self.findings: list[Finding] = []
         self.autoscalers: list[dict[str, Any]] = []
         self.idle_nodes: list[dict[str, str]] = []
+        # Values that are known to be secret, whether or not they look it.
+        self.secrets: set[str] = set()
         self._checks: list[str] = []
         self._not_checked: dict[tuple[str, str], None] = {}
 
@@ -38,7 +40,7 @@ class Report:
         return name in self._ran() and all(each.code != code for each in self.findings)
 
     def result(self) -> dict[str, Any]:
-        findings = fold(self.findings)
+        findings = fold(concealed(each, self.secrets) for each in self.findings)
         counts = Counter(each.severity for each in findings)
         found = ", ".join(f"{counts[severity]} {severity}" for severity in SEVERITIES if counts[severity])
         skipped = len(set(self._checks)) - len(self._ran())

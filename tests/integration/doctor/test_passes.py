@@ -1,0 +1,71 @@
+import pytest
+
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.scale.run import scale
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.client import Kube
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.state import StateStore
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import ScaleOptions
+from tests.sandbox import faults
+from tests.sandbox.kube import timestamp
+
+from .clinic import examine, expect, expect_health
+
+LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/nodefit"
+BATCH = "/apis/batch/v1/namespaces/kube-system"
+
+
+def make_pass():
+    scale(load(ScaleOptions, {"cluster_name": "sandbox"}), False)
+
+
+def let_an_hour_go_by(box):
+    store = StateStore(Kube(load(ScaleOptions, {})), "kube-system")
+    state = store.read()
+    state.last_pass -= 3600
+    store.write(state)
+    box.kube.delete(LEASE)
+
+
+def test_passes_that_stop_or_fail(box):
+    box.add_group("workers", min=1)
+    make_pass()
+    result = examine()
+    assert (result["findings"], result["not_checked"], result["autoscalers"][0]["working"]) == ([], [], True)
+    let_an_hour_go_by(box)
+    expect("passes-stopped", "1h")
+    box.fault(faults.fail(403, "AccessDenied"), "autoscaling:DescribeAutoScalingGroups")
+    with pytest.raises(NodefitError):
+        make_pass()
+    expect("passes-failing", "--dry-run", leading_to=["passes-stopped"])
+    make_pass()
+    expect_health()
+
+
+def test_a_cron_job_that_fails_or_is_suspended(box):
+    box.add_group("workers", min=1)
+    container = {"name": "pass", "image": "registry.test/nodefit:1", "args": ["scale"]}
+    job = {"template": {"spec": {"restartPolicy": "Never", "containers": [container]}}}
+    spec = {"schedule": "* * * * *", "jobTemplate": {"spec": job}, "suspend": True}
+    cron_job = box.kube.create(f"{BATCH}/cronjobs", {"metadata": {"name": "scale"}, "spec": spec})
+    expect("passes-stopped", "patch cronjob scale")
+    box.kube.patch(f"{BATCH}/cronjobs/scale", {"spec": {"suspend": False}})
+    expect_health()
+
+    owner = {"apiVersion": "batch/v1", "kind": "CronJob", "name": "scale", "uid": cron_job["metadata"]["uid"]}
+    box.kube.create(f"{BATCH}/jobs", {"metadata": {"name": "scale-1", "ownerReferences": [owner]}, "spec": job})
+    conditions = [{"type": kind, "status": "True", "message": "backoff limit"} for kind in ("FailureTarget", "Failed")]
+    box.kube.patch(f"{BATCH}/jobs/scale-1/status", {"status": {"startTime": timestamp(), "conditions": conditions}})
+    box.add_pod("scale-1-x", namespace="kube-system", labels={"job-name": "scale-1"})
+    box.add_log("scale-1-x", "nodefit: Cannot reach AWS\n")
+    box.settle()
+    expect("passes-failing", "scale-1", "Cannot reach AWS")
+    box.kube.delete(f"{BATCH}/cronjobs/scale")
+
+
+def test_passes_beside_a_cluster_autoscaler(box, clinic):
+    with pytest.raises(NodefitError):
+        make_pass()
+    expect("several-autoscalers", "nodefit scale", "workers")
+    box.kube.delete(LEASE)
+    expect_health()
