@@ -125,6 +125,20 @@ def test_a_node_has_an_obstacle_exactly_if_the_pod_does_not_fit(placements, prob
     assert [not reason for reason in obstacles(cluster, probe, [0, 1, 2])] == feasible(cluster, probe).tolist()
 
 
+def test_host_ports_clash_only_on_the_same_protocol_and_overlapping_addresses():
+    def using(protocol, ip):
+        return shape("port", host_ports=(HostPort(80, protocol, ip),))
+
+    cluster = cluster_of([(Pod("port", using("TCP", "10.0.0.1")), 0)])
+    wanted = [("TCP", "10.0.0.1"), ("TCP", "0.0.0.0"), ("TCP", "10.0.0.2"), ("UDP", "10.0.0.1")]
+    assert [feasible(cluster, using(*each))[0] for each in wanted] == [False, False, True, True]
+
+
+def test_a_volume_that_is_attached_already_needs_no_further_slot():
+    cluster = cluster_of([(Pod("disk", shape("disk", claims=("shared", "zonal"))), 0)])
+    assert [feasible(cluster, shape("disk", claims=(claim,)))[0] for claim in ("shared", "single")] == [True, False]
+
+
 def test_huge_requests_do_not_wrap_round_into_free_room():
     huge = shape("huge", requests={"memory": 2**63 - 1})
     roomy = replace(NODES[0], allocatable=NODES[0].allocatable | {"pods": 110})
