@@ -8,64 +8,84 @@ short_description: Choose the inventory hosts that stand for clusters
 version_added: 0.1.0
 author: The nodefit maintainers (@nodefit)
 description:
-  - Returns a pattern for a play's C(hosts), which is how the playbooks serve both one cluster and a fleet.
+  - This is how the playbooks serve both one cluster and a fleet. It takes two steps, since Ansible knows no host's
+    variables when it reads a play's C(hosts).
   - A host stands for a cluster if it has a variable that names one, such as C(nodefit_cluster_name),
-    C(nodefit_kubeconfig) or C(nodefit_context). Without such a host, the pattern is C(localhost).
+    C(nodefit_kubeconfig) or C(nodefit_context). Without such a host, the play runs once, on C(localhost).
   - The extra variable C(nodefit_cluster_name) means one run, on the host of that name or else on C(localhost).
   - The extra variable C(nodefit_hosts) is a pattern that wins over all this.
+options:
+  _terms:
+    description: V(candidates) gives a pattern for C(hosts), and V(chosen) whether the present host is to go on.
+    type: list
+    elements: str
+    required: true
 """
 
 EXAMPLES = r"""
 - name: Work on each cluster
-  hosts: "{{ lookup('nodefit.autoscaler.clusters') }}"
+  hosts: "{{ lookup('nodefit.autoscaler.clusters', 'candidates') }}"
   connection: local
-  roles:
-    - nodefit.autoscaler.doctor
+  tasks:
+    - name: Leave out other hosts
+      ansible.builtin.meta: end_host
+      when: not lookup('nodefit.autoscaler.clusters', 'chosen')
 """
 
 RETURN = r"""
 _raw:
-  description: The pattern.
+  description: The pattern, or a boolean.
   type: list
-  elements: str
+  elements: raw
 """
 
 from typing import Any
 
-from ansible.errors import AnsibleError
+from ansible.errors import AnsibleError, AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
 from ..plugin_utils._registry import ROLES
 
-_PREFIXES = ("nodefit", *ROLES)
+_PREFIXES = tuple(f"{name}_" for name in ("nodefit", *ROLES))
 _NAMING = [
-    f"{prefix}_{name}" for prefix in _PREFIXES for name in ("cluster_name", "kubeconfig", "context", "host", "groups")
+    prefix + name for prefix in _PREFIXES for name in ("cluster_name", "kubeconfig", "context", "host", "groups")
 ]
 
 
 class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: dict[str, Any], **settings: Any) -> list[Any]:
-        if "nodefit_hosts" in variables:
-            return [self._templar.template(variables["nodefit_hosts"])]
-        # The last comma keeps Ansible from splitting a name at its colons, as in an ARN.
-        return [",".join(self._hosts(variables)) + ","]
-
-    def _hosts(self, variables: dict[str, Any]) -> list[str]:
-        hosts, hostvars = list(variables.get("groups", {}).get("all", ())), variables.get("hostvars")
-        is_limited, name = bool(variables.get("ansible_limit")), variables.get("nodefit_cluster_name")
-        if name is not None and not is_limited:
-            return [name] if name in hosts else ["localhost"]
-        if hostvars is None:  # --list-hosts and --syntax-check load none
-            return hosts or ["localhost"]
-        clusters = [host for host in hosts if any(each in hostvars[host] for each in _NAMING)]
-        if is_limited:
-            return [*(clusters or hosts), *["localhost"] * ("localhost" not in hosts)]
-        # Hosts that all get one cluster from their group are still one cluster.
-        return list({_settings(hostvars[host], host): host for host in clusters}.values()) or ["localhost"]
+        if terms == ["candidates"]:
+            return [self._templar.template(variables.get("nodefit_hosts")) or _candidates(variables)]
+        if terms == ["chosen"]:
+            return ["nodefit_hosts" in variables or _is_chosen(variables)]
+        raise AnsibleLookupError("The lookup clusters takes one term: candidates or chosen.")
 
 
-def _settings(variables: Any, host: str) -> str:
+def _candidates(variables: dict[str, Any]) -> str:
+    listed, name = variables.get("groups", {}).get("all", ()), variables.get("nodefit_cluster_name")
+    if listed and (name is None or variables.get("ansible_limit")):
+        return "all,localhost"
+    return str(name) if name in listed else "localhost"
+
+
+def _is_chosen(variables: dict[str, Any]) -> bool:
+    host, hosts, hostvars = variables["inventory_hostname"], variables["ansible_play_hosts_all"], variables["hostvars"]
+    listed = variables["groups"]["all"]
+
+    def is_cluster(each: str) -> bool:
+        own = hostvars[each] if each in listed else {}
+        return any(name in own for name in _NAMING)
+
+    if not is_cluster(host):
+        return host == ("localhost" if "localhost" in hosts else hosts[0]) and not any(map(is_cluster, hosts))
+    # Hosts that get one cluster from their group are still one cluster.
+    place = hosts.index(host)
+    return place == 0 or not _are_alike(hostvars[hosts[place - 1]], hostvars[host])
+
+
+def _are_alike(*hosts: Any) -> bool:
     try:
-        return repr([(name, variables[name]) for name in sorted(variables) if name.startswith(_PREFIXES)])
-    except AnsibleError:  # its own tasks will say so, and the other hosts go on
-        return host
+        one, other = ({name: own[name] for name in own if name.startswith(_PREFIXES)} for own in hosts)
+        return one == other
+    except AnsibleError:  # that host's own tasks will say so, and the others go on
+        return False

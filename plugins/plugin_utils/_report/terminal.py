@@ -83,6 +83,8 @@ def _groups(result: Item, console: Console) -> Iterator[Any]:
     before, after, change = (result["cost"][key] for key in ("before", "after", "change"))
     line = f"Cost an hour: {dollars(before)}"
     yield _text(f"{line} -> {dollars(after)} ({monthly(change)} a month)" if change else line)
+    if result["windows"]:
+        yield _text(f"Open in the timetable: {'; '.join(result['windows'])}")
 
 
 def _nodes(result: Item, console: Console) -> Iterator[Any]:

@@ -1,4 +1,5 @@
 from datetime import datetime, timedelta
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -176,3 +177,15 @@ def test_an_expression_is_refused_or_works(fields):
     except NodefitError:
         return
     assert len(open_windows(policy, at("2027-01-04T00:00Z"))) == 0
+
+
+def test_the_documented_timetable_does_what_its_names_say():
+    page = (Path(__file__).parents[3] / "docs/schedule.md").read_text()
+    options = yaml.safe_load(page.split("```yaml")[1].split("```")[0])
+    del options["cluster_name"]
+    morning, night = world_at("2027-01-04T06:30Z"), world_at("2027-01-04T21:00Z")
+    morning.group("general")
+    night.pods("web", on=night.group("general", nodes=1))
+
+    assert morning.bought(**options) == {"general": 3}
+    assert night.result(**options)["summary"]["nodes_removed"] == 1

@@ -1,0 +1,60 @@
+import json
+import shutil
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
+from tests.scheduling import folders, run_like_cron, schedule
+
+ROOT = Path(__file__).parents[3]
+
+
+def galaxy_install(root):
+    """A Python that has the libraries but not nodefit, and the collection in a folder that only Ansible knows."""
+    venv.create(root / "python", symlinks=True)
+    packages = Path(sysconfig.get_path("purelib"))
+    (root / "python" / packages.relative_to(sys.prefix) / "libraries.pth").write_text(str(packages))
+    for name in ("plugins", "roles", "playbooks", "meta"):
+        shutil.copytree(ROOT / name, root / "ansible_collections/nodefit/autoscaler" / name)
+    return root / "python/bin/python"
+
+
+def test_the_cron_line_scales_the_cluster_from_a_galaxy_install(box, tmp_path):
+    box.add_group("workers")
+    box.add_deployment("web", replicas=2, cpu="1500m")
+    box.settle()
+    root = tmp_path / "100% $odd"
+    python = galaxy_install(root)
+    assert box.run([python, "-c", "import ansible_collections.nodefit"], cwd=tmp_path).returncode == 1
+    variables = {f"scheduled_scale_{name}": folder for name, folder in folders(root).items()}
+    variables |= {"nodefit_cluster_name": box.cluster_name, "scheduled_scale_max_nodes_total": 1}
+
+    command = [
+        python,
+        "-m",
+        "ansible.cli.playbook",
+        "nodefit.autoscaler.schedule",
+        "--diff",
+        "-e",
+        json.dumps(variables),
+    ]
+    installed = box.run(command, {"ANSIBLE_COLLECTIONS_PATH": root}, cwd=tmp_path)
+
+    assert installed.returncode == 0, installed.output
+    assert box.env["AWS_SECRET_ACCESS_KEY"] not in installed.output
+    assert box.sizes() == {"workers": 0}
+    first, second = (run_like_cron(root / "cron_dir/nodefit-sandbox", tmp_path) for _ in range(2))
+    assert (first.stdout, first.stderr) == ("buy 1 node in workers: size 0 to 1\n", "")
+    assert (second.returncode, second.stdout, second.stderr) == (0, "", "")
+    assert box.sizes() == {"workers": 1}
+
+
+def test_a_schedule_whose_passes_would_fail_is_not_installed(box, tmp_path):
+    box.add_group("workers")
+    with pytest.raises(NodefitError, match=r"Nothing was installed.*wrokers"):
+        schedule(scale={"groups": ["wrokers"]}, **folders(tmp_path))
+    assert not list(tmp_path.iterdir())
