@@ -4,7 +4,14 @@ import json
 import pytest
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.cluster_info import cluster_info
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.deploy import rollout
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.deploy import (
+    ClusterInfoOptions,
+    DeployOptions,
+)
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
+from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._deploy import completed
 from tests.integration.deploying import DEPLOYMENT, add_foreign_autoscaler, container, deploy
 from tests.sandbox import faults
 
@@ -160,6 +167,17 @@ def test_bad_input_changes_nothing(cluster, options, message):
     cluster.audit_kube()
     assert message in str(failure(cluster, **options))
     assert not real_writes(cluster)
+
+
+def test_finished_pods_count_towards_the_memory(cluster):
+    spec = {"containers": [{"name": "job", "image": "job"}], "nodeName": "gone"}
+    pod = {"metadata": {"name": "done"}, "spec": spec}
+    cluster.kube.create("/api/v1/namespaces/default/pods", pod)
+    cluster.kube.patch("/api/v1/namespaces/default/pods/done/status", {"status": {"phase": "Succeeded"}})
+    cluster.add_pod("waiting", cpu="64", memory="1Gi")
+    facts = cluster_info(load(ClusterInfoOptions, {}), False)
+    assert (facts["nodes"], facts["pods"]) == (1, 2)
+    assert completed(load(DeployOptions, {}), facts | {"pods": 8000}).memory == 2 * 2**30
 
 
 def test_the_nodes_region_wins_over_the_environments(cluster, monkeypatch):

@@ -124,3 +124,22 @@ def test_the_lookup_gives_plain_data_equal_to_the_commands(box, tmp_path):
         name: box.run(["nodefit", "render", term, *flags]).json()
         for name, term in {"manifests": "manifests", "image": "image", "policy": "iam_policy"}.items()
     }
+
+
+def test_the_module_works_alone_and_reports_warnings_and_findings(box, tmp_path):
+    box.add_system_group()
+    box.fail_pods("v1.31.4", "ImagePullBackOff")
+    playbook = tmp_path / "alone.yml"
+    playbook.write_text("""
+- hosts: localhost
+  gather_facts: false
+  tasks:
+    - nodefit.autoscaler.cluster_autoscaler: {cluster_name: sandbox}
+    - nodefit.autoscaler.cluster_autoscaler: {cluster_name: sandbox, autoscaler_version: 1.31.4, wait_timeout: 2s}
+      register: result
+      failed_when: not (result.rolled_back and result.findings[0].severity == 'critical')
+""")
+    output = " ".join(play(box, playbook).output.split())
+    assert "has found no node group" in output
+    assert "Avoid Cluster Autoscaler 1.31.4" in output
+    assert container(box)["image"].endswith(":v1.31.5")

@@ -10,10 +10,10 @@ from typing import Any
 from .._catalog import marks
 from .._catalog.install import Install
 from .._errors import NodefitError
+from .._kube.census import count_pods
 from .._kube.client import Kube
 from .._kube.installs import find_installs
 from .._kube.nodes import read_nodes, region_of
-from .._libraries import Raw
 from .._options.deploy import ClusterInfoOptions
 from .._scaling.nodes import Node
 
@@ -45,14 +45,6 @@ def cluster_info(options: ClusterInfoOptions, check_mode: bool) -> dict[str, Any
         "role_arn": account["metadata"].get("annotations", {}).get(marks.ROLE_ARN) if account else None,
         "autoscalers": [_describe(install) for install in installs.result()],
     }
-
-
-def count_pods(kube: Kube) -> int:
-    """Of every phase. A page of one tells how many remain, so they need not be listed."""
-    page = kube.get("/api/v1/pods", limit=1)
-    if page["metadata"].get("continue") and "remainingItemCount" not in page["metadata"]:
-        return sum(1 for _pod in kube.items("/api/v1/pods", Raw))
-    return len(page.get("items") or ()) + int(page["metadata"].get("remainingItemCount", 0))
 
 
 def _platform(version: str, nodes: list[Node]) -> str:
