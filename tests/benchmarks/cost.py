@@ -16,27 +16,27 @@ from .floor import floor
 _MOST_PASSES = 6
 
 
-def as_raised(box):
+def as_raised(box, apps):
     """Each group's nodes join as soon as the group is raised."""
-    return _until_placed(box, contextlib.nullcontext)
+    return _until_placed(box, apps, contextlib.nullcontext)
 
 
-def at_once(box):
+def at_once(box, apps):
     """All nodes join together, after the pass."""
-    return _until_placed(box, box.hold_nodes)
+    return _until_placed(box, apps, box.hold_nodes)
 
 
-def _until_placed(box, hold):
+def _until_placed(box, apps, hold):
     for passes in range(1, _MOST_PASSES + 1):
         with hold():
             make_pass(box, prices=loads.PRICES, scale_down_enabled=False)
-        box.settle()
+        loads.settle(box, apps)
         if not box.pending():
             return passes
-    raise RuntimeError(f"Pods are still pending after {_MOST_PASSES} passes.")
+    raise RuntimeError(f"After {_MOST_PASSES} passes this pod is still pending: {box.pending()[0]}")
 
 
-def cluster_autoscaler(box, path):
+def cluster_autoscaler(box, apps, path):
     """Counts its purchases as passes. Each loop raises one group."""
     config = box.folder / "endpoints.ini"
     config.write_text(
@@ -61,10 +61,11 @@ def cluster_autoscaler(box, path):
     command = [path, *(f"--{name}={value}" for name, value in flags.items())]
     with box.spawn(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
-            box.wait(lambda: not box.pending(), timeout=600)
+            while box.pending():
+                box.wait(lambda: not box.pending(), timeout=600)
+                loads.settle(box, apps)
         finally:
             process.kill()
-    box.settle()
     return sum(call.name == "autoscaling:SetDesiredCapacity" for call in box.aws_calls)
 
 
@@ -95,7 +96,7 @@ def main(argv=None):
     arguments = parser.parse_args(argv)
     buyers = {"as raised": as_raised, "at once": at_once}
     if arguments.peer:
-        buyers = {"peer": lambda box: cluster_autoscaler(box, arguments.peer)}
+        buyers = {"peer": lambda box, apps: cluster_autoscaler(box, apps, arguments.peer)}
     results = {name: [] for name in buyers}
     print("seed  style  pods  buyer      cost/floor  passes  nodes  unused")
     with own_sandbox() as box:
@@ -105,7 +106,7 @@ def main(argv=None):
             least, pods = floor(apps, rooms, loads.PRICES), sum(app.replicas for app in apps)
             for name, buy in buyers.items():
                 loads.start(box, apps)
-                passes = buy(box)
+                passes = buy(box, apps)
                 ratio, unused = loads.cost(box) / least, unused_nodes(box)
                 results[name].append((ratio, passes, unused))
                 row = f"{seed:4}  {style:5}  {pods:4}  {name:9}  {ratio:10.3f}  {passes:6}  {len(box.nodes()):5}"

@@ -87,13 +87,26 @@ def start(box, apps):
     box.reset()
     add_groups(box)
     for app in apps:
-        requests = f"{app.cpu}m", f"{app.memory}Mi"
         if app.is_job:
-            for number in range(app.replicas):
-                box.add_pod(f"{app.name}-{number}", *requests, labels={"app": app.name})
+            _add_missing(box, app)
         else:
-            box.add_deployment(app.name, app.replicas, *requests)
+            box.add_deployment(app.name, app.replicas, f"{app.cpu}m", f"{app.memory}Mi")
     box.settle()
+
+
+def settle(box, apps):
+    """Does a Job controller's work too, since a pod that takes the DaemonSet's room is preempted."""
+    box.settle()
+    if sum(_add_missing(box, app) for app in apps if app.is_job):
+        settle(box, apps)
+
+
+def _add_missing(box, app):
+    names = {f"{app.name}-{number}" for number in range(app.replicas)}
+    names -= {pod["metadata"]["name"] for pod in box.pods(app.name)}
+    for name in sorted(names):
+        box.add_pod(name, f"{app.cpu}m", f"{app.memory}Mi", labels={"app": app.name})
+    return len(names)
 
 
 def cost(box):

@@ -32,6 +32,11 @@ class Consolidation:
         if self._state.attempt and not is_near(snapshot, self._state.attempt.load):
             self._state.attempt = None
 
+    def hold(self) -> None:
+        """A hold reopens the old nodes, which ends a swap that was draining them. One that is buying waits."""
+        if self._state.replacement and self._state.replacement.stage == "draining":
+            self._state.replacement = None
+
     def resume(self) -> bool:
         """Whether a swap is under way. No other node goes meanwhile, so the new ones are safe while they are empty."""
         state, replacement = self._state, self._state.replacement

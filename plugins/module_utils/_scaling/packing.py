@@ -6,16 +6,18 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 from .fleet import Fleet
 from .labels import ANYWHERE, HOSTNAME
 from .managed import ManagedGroup
+from .mix.company import is_wanted
 from .mix.greedy import Greedy
-from .mix.market import Market, Offer, is_entangled
+from .mix.market import Market, Offer, is_entangled, rivalry
 from .mix.outlook import Outlook, for_pending
 from .mix.search import best_layout
 from .mix.shopping import Shopper
-from .pods import Audience, Pod, Shape
+from .pods import Pod, Shape
 from .scheduler.arrays import np
 from .scheduler.cluster import PODS
 from .scheduler.filters import feasible, suitable
@@ -71,10 +73,9 @@ def _try(fleet: Fleet, buy: Callable[[], Placed], first: Sequence[Offer] = ()) -
 
 def _cheapest(fleet: Fleet, pods: Sequence[Pod], outlook: Outlook) -> Placed:
     """Pods whose rules the search cannot replay go first, on nodes that are chosen with all pods in mind."""
-    wanted = {term.audience for shape in {pod.shape for pod in pods} for term in shape.affinity}
-    is_plain = {shape: _is_plain(fleet, shape, wanted) for shape in {pod.shape for pod in pods}}
-    placed = _one_by_one(fleet, [pod for pod in pods if not is_plain[pod.shape]], pods)
-    plain = [pod for pod in pods if is_plain[pod.shape]]
+    hard = _hard_to_replay(fleet, {pod.shape for pod in pods})
+    placed = _one_by_one(fleet, [pod for pod in pods if pod.shape in hard], pods)
+    plain = [pod for pod in pods if pod.shape not in hard]
     while plain:
         batch, groups = _next_batch(fleet, plain)
         done, spare = _fill_gaps(fleet, batch)
@@ -88,14 +89,22 @@ def _cheapest(fleet: Fleet, pods: Sequence[Pod], outlook: Outlook) -> Placed:
     return placed | _one_by_one(fleet, left, left)
 
 
-def _is_plain(fleet: Fleet, shape: Shape, wanted: set[Audience]) -> bool:
-    """Not one that others want to be near, nor one that only some of a group's zones suit."""
-    if is_entangled(shape) or any(fleet.cluster.census.includes(audience, shape) for audience in wanted):
-        return False
-    if not (shape.claims or shape.node_terms != ANYWHERE):
-        return True
-    suits = suitable(fleet.cluster, shape).tolist()
-    return all(len({suits[index] for index in group.blanks.values()}) < 2 for group in fleet.groups)
+def _hard_to_replay(fleet: Fleet, shapes: set[Shape]) -> set[Shape]:
+    """Those with rules about other shapes or other nodes, and those that only some of a group's zones suit."""
+    cluster = fleet.cluster
+    rivals = Counter(rivalry(cluster, shape) for shape in shapes)
+    guests = {shape.affinity: shape for shape in shapes if shape.affinity}.values()
+    zones = [pair for group in fleet.groups for pair in pairwise(group.blanks.values())]
+
+    def is_hard(shape: Shape) -> bool:
+        if is_entangled(shape) or any(is_wanted(cluster, guest, shape) for guest in guests):
+            return True
+        if (key := rivalry(cluster, shape)) and rivals[key] > 1:
+            return True
+        is_choosy = zones and (shape.claims or shape.node_terms != ANYWHERE)
+        return bool(is_choosy and np.diff(suitable(cluster, shape)[np.array(zones)]).any())
+
+    return set(filter(is_hard, shapes))
 
 
 def _next_batch(fleet: Fleet, pods: list[Pod]) -> tuple[list[Pod], list[ManagedGroup]]:
@@ -113,12 +122,14 @@ def _next_batch(fleet: Fleet, pods: list[Pod]) -> tuple[list[Pod], list[ManagedG
 def _fill_gaps(fleet: Fleet, pods: list[Pod]) -> tuple[Placed, list[int]]:
     """Leaves the roomiest nodes to the search, and puts on the other open ones what fits."""
     cluster = fleet.cluster
-    least = np.min([cluster.request(shape) for shape in {pod.shape for pod in pods}], axis=0)
-    roomy = cluster.open & (cluster.free.clip(0) >= least[:, None]).all(axis=0)
-    if roomy.any():
-        roomy &= np.logical_or.reduce([feasible(cluster, shape) for shape in {pod.shape for pod in pods}])
-    room = (cluster.free[:PODS] / cluster.allocatable[:PODS].max(axis=1, initial=1, keepdims=True)).min(axis=0)
-    spare = sorted(np.flatnonzero(roomy).tolist(), key=lambda index: -room[index])[:_MOST_SPARE]
+    shapes, roomy = {pod.shape for pod in pods}, np.zeros(len(cluster), dtype=bool)
+    free = cluster.free.clip(0) * cluster.open
+    for shape in shapes:
+        if ((free >= cluster.request(shape)[:, None]).all(axis=0) & ~roomy).any():
+            roomy |= feasible(cluster, shape) & cluster.open
+    room = (free[:PODS] / cluster.allocatable[:PODS].max(axis=1, initial=1, keepdims=True)).min(axis=0)
+    spare = np.flatnonzero(roomy).tolist()
+    spare = sorted(spare, key=lambda index: (-room[index], cluster.nodes[index].name))[:_MOST_SPARE]
     roomy[spare] = False
     return place_all(cluster, pods, first_fit(cluster, roomy))[0] if roomy.any() else {}, spare
 
@@ -132,7 +143,8 @@ def _one_by_one(fleet: Fleet, pods: Sequence[Pod], in_mind: Sequence[Pod]) -> Pl
 
 def _openers(fleet: Fleet, basket: _Basket) -> list[Offer]:
     """The first node of each new zone. Pods that were placed before it came did not spread over that zone."""
-    cluster, openers = fleet.cluster, {}
+    cluster = fleet.cluster
+    openers: dict[int, Offer] = {}
     keys = {spread.topology_key for shape in {pod.shape for pod in basket.placed} for spread in shape.spread}
     for key in keys - {HOSTNAME}:
         domain, new = cluster.domains(key), {}
@@ -152,11 +164,11 @@ def _is_rationed(fleet: Fleet, left: list[Pod]) -> bool:
 
 
 def _rationed(fleet: Fleet, pods: Sequence[Pod], by_count: bool) -> Placed:
-    """Nodes cost what they use of the limits. Within a priority, the pods with the least choice go first."""
+    """Nodes cost what they use of the limits. Within a priority, the smallest pods go first, or the choosiest."""
     market = Market(fleet, pods, _on_sale(fleet))
-    choice = dict(zip(market.row_of, market.suits.sum(axis=1)[list(market.row_of.values())].tolist(), strict=True))
-    size = fleet.cluster.size if by_count else choice.__getitem__
-    pods = sorted(pods, key=lambda pod: (-pod.shape.priority, size(pod.shape)))
+    choices = market.suits.sum(axis=1)
+    order = {shape: fleet.cluster.size(shape) if by_count else choices[row] for shape, row in market.row_of.items()}
+    pods = sorted(pods, key=lambda pod: (-pod.shape.priority, order[pod.shape]))
     market = Market(fleet, pods, _on_sale(fleet))
     rank = np.unique([-shape.priority for shape in market.shapes], return_inverse=True)[1]
     worth = (1 if by_count else market.worth) * 0.01 ** rank.clip(max=8)

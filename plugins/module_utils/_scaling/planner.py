@@ -153,6 +153,7 @@ def _scale_down(made: Plan) -> None:
     consolidation = Consolidation(down, snapshot, made.warnings)
     if hold := _hold(made):
         down.hold(hold, is_brief=hold.code == "failed_read")
+        consolidation.hold()
     else:
         down.resume()
         is_replacing = consolidation.resume()

@@ -102,11 +102,11 @@ class Swaps:
 
     def _waste(self, indices: list[int]) -> list[float]:
         """The share of each node's price that the best-fitting kind of node would save, if it came in any size."""
-        cluster, offers = self._fleet.cluster, list(self._fleet.offers())
-        rooms = cluster.free[:PODS, [group.blanks[zone] for group, zone in offers]].clip(1)
-        used = (cluster.allocatable - cluster.free)[:PODS, indices]
-        prices = np.array([group.price for group, zone in offers])
-        needed = ((used[:, :, None] / rooms[:, None]).max(axis=0) * prices).min(axis=1, initial=1e9)
+        cluster = self._fleet.cluster
+        kinds = {(group.price, *cluster.free[:PODS, group.blanks[zone]]) for group, zone in self._fleet.offers()}
+        used, needed = (cluster.allocatable - cluster.free)[:PODS, indices].T, np.full(len(indices), 1e9)
+        for price, *room in kinds:
+            needed = np.minimum(needed, price * (used / np.maximum(room, 1)).max(axis=1))
         waste: list[float] = (1 - needed / [self.price([index]) or 1e-9 for index in indices]).round(6).tolist()
         return waste
 

@@ -6,7 +6,7 @@ from ..scheduler.arrays import Array, np
 from .market import Layout, Market
 
 # These bound the work for each node.
-_KINDS_TRIED, _ROWS_TRIED = 14, 96
+_KINDS_TRIED, _ROWS_TRIED = 14, 64
 
 
 class Greedy:
@@ -24,17 +24,13 @@ class Greedy:
         market = self._market
         spare = np.arange(len(market.spare))
         layout = [(int(kind), _rows(self._claim(self._fill(spare[[kind]], None)[0]))) for kind in spare]
-        mix, one_more = np.zeros(len(market.price)), np.eye(len(market.price))
+        mix = np.zeros(len(market.price))
         for row in range(len(market.counts)):
-            while self.unclaimed[row]:
-                within = (mix < market.stock) & (mix @ market.usage + market.usage <= market.allowance).all(axis=1)
-                kinds = np.flatnonzero(market.suits[row] & within & (market.price > 0))
-                if not len(kinds):
-                    break
+            while self.unclaimed[row] and len(kinds := np.flatnonzero(market.suits[row] & market.on_sale(mix))):
                 kind, load = self.choose(row, kinds)
                 layout.append((kind, _rows(load)))
                 mix[kind] += 1
-                while (self.unclaimed >= load).all() and market.allows(mix + one_more[[kind]])[0]:
+                while (self.unclaimed >= load).all() and market.on_sale(mix)[kind]:
                     self._claim(load)
                     layout.append(layout[-1])
                     mix[kind] += 1
@@ -66,8 +62,8 @@ class Greedy:
         if not len(rows):
             return loads
         requests, rivalry, free = market.requests[rows], market.rivalry[rows], market.room[kinds]
-        allowed = np.minimum(self.unclaimed[rows].clip(1), market.most[rows]) * market.suits[rows][:, kinds].T
-        wanted, scale, by_resource = allowed.copy(), 1 / free.clip(1) ** 2, np.ascontiguousarray(requests.T)
+        wanted = np.minimum(self.unclaimed[rows].clip(1), market.most[rows]) * market.suits[rows][:, kinds].T
+        scale, by_resource = 1 / free.clip(1) ** 2, np.ascontiguousarray(requests.T)
         per_request, not_requested = 1 / requests.clip(1), np.where(requests > 0, 1e-9, np.inf)
         loaded, has_rivals = np.zeros_like(wanted), rivalry.any()
         picks, taken = np.zeros(len(kinds), dtype=np.intp), np.full(len(kinds), int(first is not None))

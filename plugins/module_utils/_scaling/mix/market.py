@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Hashable, Sequence
 
 from ..fleet import Fleet
@@ -37,13 +36,13 @@ class Market:
         self.room: Array = cluster.free[:, nodes[columns]].T.clip(0).astype(float)
         self.allocatable: Array = cluster.allocatable[:PODS, nodes[columns]].T.clip(1).astype(float)
         self._price_and_limit(fleet)
-        share = np.zeros((len(self.shapes), len(columns)))
+        # The part of a node that a pod takes, by the resource that it takes most of.
+        self.share = share = np.zeros((len(self.shapes), len(columns)))
         for request, room in zip(self.requests.T, self.room.T, strict=True):
             np.maximum(share, request[:, None] / room.clip(0.5), out=share)
         self.suits: Array = suits[:, columns] & (share <= 1)
         # How many of a row's pods one node takes, if it takes no others.
         self.alone: Array = np.minimum(np.floor(1 / share + 1e-9), self.most[:, None]) * self.suits
-        self.share = share
         # What a pod would cost if it paid only for the part of a node that it takes.
         self.worth = self.cheapest(share * self.price)
 
@@ -58,12 +57,18 @@ class Market:
         allowed: Array = (mixes <= self.stock).all(axis=1) & (mixes @ self.usage <= self.allowance).all(axis=1)
         return allowed
 
+    def on_sale(self, mix: Array) -> Array:
+        """The kinds of which one more node may be added to the mix."""
+        within_limits = (mix @ self.usage + self.usage <= self.allowance).all(axis=1)
+        result: Array = (self.price > 0) & (mix < self.stock) & within_limits
+        return result
+
     def _sort_pods(self, cluster: Cluster, pods: Sequence[Pod], nodes: Array) -> Array:
         """A StatefulSet's pods each have a shape, yet are alike here. Rows keep the order of the pods."""
         rows: dict[Hashable, int] = {}
         self.row_of: dict[Shape, int] = {}
         self.shapes: list[Shape] = []
-        suits = []
+        suits: list[Array] = []
         for shape in dict.fromkeys(pod.shape for pod in pods):
             passed = (suitable if is_entangled(shape) else feasible)(cluster, shape)[nodes]
             owner = (shape.namespace, shape.owner_name, shape.priority, shape.spread, rivalry(cluster, shape))
@@ -74,7 +79,8 @@ class Market:
                 suits.append(passed)
         self.counts: Array = np.bincount([self.row_of[pod.shape] for pod in pods])
         self.requests: Array = np.array([cluster.request(shape) for shape in self.shapes], dtype=float)
-        self.most: Array = np.array([_most_per_node(cluster, *pair) for pair in zip(self.shapes, self.counts)])  # noqa: B905
+        counted = zip(self.shapes, self.counts.tolist(), strict=True)
+        self.most: Array = np.array([_most_per_node(cluster, shape, count) for shape, count in counted])
         # Rows of one rivalry, numbered from 1, never share a node.
         rivalries: dict[Hashable, int] = {(): 0}
         self.rivalry = np.array([rivalries.setdefault(rivalry(cluster, each), len(rivalries)) for each in self.shapes])
@@ -82,13 +88,13 @@ class Market:
         return np.array(suits)
 
     def _sort_offers(self, cluster: Cluster, offers: list[Offer], suits: Array) -> list[int]:
-        kinds: dict[Hashable, list[int]] = {}
+        kinds: dict[tuple[float, float, tuple[int, ...], bytes], list[int]] = {}
         for number, (group, zone) in enumerate(offers):
             blank = group.blanks[zone]
             size = (cluster.nodes[blank].cores, *cluster.free[:, blank].tolist())
             key = (group.price, group.priority, size, np.packbits(suits[:, number]).tobytes())
             kinds.setdefault(key, []).append(number)
-        members = [kinds[key] for key in sorted(kinds)]  # type: ignore[type-var]
+        members = [kinds[key] for key in sorted(kinds)]
         self.offers: list[list[Offer]] = [[] for index in self.spare]
         self.offers += [[offers[number] for number in numbers] for numbers in members]
         return [numbers[0] for numbers in members]
@@ -97,7 +103,7 @@ class Market:
         terms = [(0.0, 1.0, -np.inf, 0.0, 0.0, 0.0)] * len(self.spare)
         for offers in self.offers[len(self.spare) :]:
             group, zone = offers[0]
-            stock = sum((each.max_size - each.desired) // each.weight for each in Counter(pair[0] for pair in offers))
+            stock = sum((each.max_size - each.desired) // each.weight for each in dict(offers))
             cores = fleet.cluster.nodes[group.blanks[zone]].cores
             terms.append((group.price + _PER_NODE, stock, group.priority, 1, cores, group.price))
         table = np.array(terms).reshape(-1, 6)

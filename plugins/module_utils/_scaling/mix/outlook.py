@@ -13,7 +13,7 @@ from .replay import Scenarios
 
 # The first scenarios are no forecasts: they pack tightly, to show that a mix can hold the pods at all.
 PACKINGS = 2
-_BOLD, CAUTIOUS = 0.02, 3.0
+_BOLD, CAUTIOUS = 0.05, 10.0
 _NUMBERS = 64
 _WAVE = 8
 
@@ -28,14 +28,17 @@ class Outlook:
     effort: float = 1
 
     def scenarios(self, market: Market, pods: Sequence[Pod], count: int, seed: int) -> Scenarios:
-        """`pods` come largest first."""
+        """`pods` come largest first. A cautious outlook reckons with that order and with its reverse."""
         random = np.random.default_rng(seed)
         rows = np.array([market.row_of[pod.shape] for pod in pods])
         turns = np.array([self.turns[pod] if self.turns else -pod.shape.priority for pod in pods])
         queued = np.lexsort(([pod.created for pod in pods], [pod.queued for pod in pods])).argsort()
         queues, lateness = [rows] * PACKINGS, _packings(market)
         for number in range(count):
-            keys = _evicted(rows, number, random) if self.turns else _pending(rows, queued, number, random)
+            if self.caution == CAUTIOUS and number in (2, 4):
+                keys = -rows if number == 2 else rows
+            else:
+                keys = random.random(len(rows)) if self.turns else _queue(rows, queued, number, random)
             queues.append(rows[np.lexsort((keys, turns))])
             waves = np.zeros(lateness[0].shape) if self.turns else _waves(market, number, random)
             lateness.append(waves * _WAVE + random.random(waves.shape) / 100)
@@ -54,21 +57,13 @@ def _packings(market: Market) -> list[Array]:
     return [np.zeros(in_turn.shape), in_turn]
 
 
-def _evicted(rows: Array, number: int, random: np.random.Generator) -> Array:
-    if number < 2:
-        return rows if number else -rows
-    return random.random(len(rows))
-
-
-def _pending(rows: Array, queued: Array, number: int, random: np.random.Generator) -> Array:
+def _queue(rows: Array, queued: Array, number: int, random: np.random.Generator) -> Array:
     """The queue mostly keeps its order, but pods that are tried just too early for a node go to its end."""
-    if number % 3 == 0:
-        return queued
-    if number % 3 == 1:
-        start, end = np.sort(random.random(2)) * len(rows)
-        return queued + len(rows) * ((queued >= start) & (queued < end))
-    by_workload: Array = random.random(rows.max() + 1)[rows]
-    return by_workload
+    start, end = np.sort(random.random(2)) * len(rows)
+    deferred = queued + len(rows) * ((queued >= start) & (queued < end))
+    by_workload = random.random(rows.max() + 1)[rows]
+    orders: list[Array] = [queued, deferred, by_workload]
+    return orders[number % len(orders)]
 
 
 def _waves(market: Market, number: int, random: np.random.Generator) -> Array:

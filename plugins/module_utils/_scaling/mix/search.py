@@ -12,18 +12,23 @@ from .outlook import PACKINGS, Outlook
 from .replay import Scenarios, node_kinds, replay
 
 # Work is counted in scores of one node for one pod. Each step of a replay costs some besides.
-_WORK, _WORK_PER_STEP, _WORK_PER_REPLAY = 40e6, 6000, 12
+_WORK, _WORK_PER_STEP, _WORK_PER_REPLAY = 25e6, 6000, 12
 _MOST_CELLS = 2e6
 _ROUNDS, _WIDEST, _NARROWEST = 8, 48, 6
 _SCENARIOS, _FINAL_SCENARIOS, _FINALISTS = 6, 24, 8
 _KINDS, _PARENTS, _MUTATIONS = 12, 4, 600
+
+# With this many pods the search is brief or absent, so its start allows for half a pod of waste on each node.
+_MANY, _WASTE = 400, 0.5
 
 Mix = tuple[int, ...]
 
 
 def best_layout(market: Market, pods: Sequence[Pod], outlook: Outlook) -> Layout:
     """Too many pods to replay, or more than the limits allow for, get the greedy choice."""
-    greedy = Greedy(market, market.worth, market.price)
+    waste = _WASTE if len(pods) > _MANY and len(market.counts) > 1 else 0
+    pod_share = market.counts @ market.share.clip(max=1) / len(pods)
+    greedy = Greedy(market, market.worth, market.price * (1 + waste * pod_share))
     layout = greedy.layout()
     if len(pods) == 1 or greedy.unclaimed.any():
         return layout
@@ -43,18 +48,18 @@ class _Search:
 
     def run(self) -> Layout:
         rounds, width = self._budget()
-        if not rounds or not len(self._kinds):
+        if not (rounds and self._first.dot(self._market.price)):
             return self._start
         scenarios = self._outlook.scenarios(self._market, self._pods, _SCENARIOS, seed=1)
-        costs: dict[Mix, float] = {}
-        mixes = self._fresh(np.vstack((self._first, self._poured())), costs, width)
+        costs: dict[Mix, float] = {tuple(self._first.tolist()): np.inf}
+        mixes = np.vstack((self._first, self._fresh(self._poured(), costs, width - 1)))
         for __ in range(rounds):
             if len(mixes):
                 costs.update(zip(map(tuple, mixes.tolist()), self._judge(mixes, scenarios)[0].tolist(), strict=True))
             ranked = np.array(sorted(costs, key=costs.__getitem__))
             mixes = self._fresh(self._mutations(ranked[:_PARENTS]), costs, width)
         # The winner of many tries was partly lucky, so the best meet again in scenarios that they have not seen.
-        finalists = ranked[: min(_FINALISTS, max(2, width // 3))]
+        finalists = self._finalists(ranked[: min(_FINALISTS, width // 3 - 1)])
         scenarios = self._outlook.scenarios(self._market, self._pods, _FINAL_SCENARIOS, seed=2)
         final, placed, repairs = self._judge(finalists, scenarios)
         best = final.argmin()
@@ -78,7 +83,7 @@ class _Search:
         market = self._market
         placed = replay(market, mixes, scenarios)
         stranded, queues = placed < 0, scenarios.queues.T[..., None]
-        in_bulk = market.cheapest(market.price / np.floor(1 / market.share + 1e-9).clip(1, market.most[:, None]))
+        in_bulk = market.cheapest(market.price / market.alone.clip(1))
         one_node = market.cheapest(market.price)
         total, largest = (stranded * in_bulk[queues]).sum(axis=0), (stranded * one_node[queues]).max(axis=0)
         repairs = np.maximum(largest, 1.1 * total + (largest > 0) * one_node.min() / 3)
@@ -92,9 +97,16 @@ class _Search:
         """The first few that are new, allowed, large enough in sum and able to win."""
         market = self._market
         useful = market.allows(mixes) & (mixes @ market.room >= self._demand).all(axis=1)
-        useful &= (mixes.sum(axis=1) <= self._most_nodes) & (mixes @ market.price < min(costs.values(), default=np.inf))
+        useful &= (mixes.sum(axis=1) <= self._most_nodes) & (mixes @ market.price < min(costs.values()))
         distinct = dict.fromkeys(map(tuple, mixes[useful].tolist()))
-        return np.array([mix for mix in distinct if mix not in costs][:width])
+        fresh = [mix for mix in distinct if mix not in costs][:width]
+        return np.array(fresh, dtype=np.int64).reshape(-1, mixes.shape[1])
+
+    def _finalists(self, best: Array) -> Array:
+        """With the very best once more, a node larger, in case they all turn out too tight."""
+        safer = best[0].copy()
+        safer[(best[0] * self._market.price).argmax()] += 1
+        return np.vstack((best, safer)) if self._market.allows(safer[None])[0] else best
 
     def _poured(self) -> Array:
         """Mixes of two kinds that would hold the pods if they could be poured, with some room over; cheapest first."""

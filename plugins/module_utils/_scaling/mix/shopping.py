@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ..fleet import Fleet
 from ..managed import ManagedGroup
@@ -11,6 +11,7 @@ from ..pods import Pod, Shape
 from ..scheduler.arrays import Array, np
 from ..scheduler.filters import feasible, suitable
 from ..scheduler.placement import first_fit, place_all
+from .company import with_company
 from .greedy import Greedy
 from .market import Layout, Market, Offer
 
@@ -51,35 +52,41 @@ class Shopper:
 
     def one_by_one(self, pods: Sequence[Pod], greedy: Greedy) -> dict[Pod, int]:
         """First fit, with a new node from the groups of the highest priority whenever a pod needs one."""
-        market, existing = self._market, first_fit(self._fleet.cluster)
+        cluster = self._fleet.cluster
+        pods, company = with_company(cluster, pods)
+        existing = first_fit(cluster)
 
         def choose(shape: Shape, fits: Array) -> int | None:
-            if (index := existing(shape, fits)) is not None:
-                return index
-            row = market.row_of[shape]
-            offers = {kind: self._open_offers(kind, shape, fits) for kind in np.flatnonzero(market.suits[row])}
-            kinds = np.array([kind for kind, found in offers.items() if found], dtype=np.intp)
-            if not len(kinds):
-                return None
-            priority = market.priority[kinds]
-            return self._buy(offers[greedy.choose(row, kinds[priority == priority.max()])[0]])
-
-        return place_all(self._fleet.cluster, pods, choose)[0]
-
-    def _open_offers(self, kind: int, shape: Shape, fits: Array) -> list[Offer]:
-        fleet = self._fleet
-        return [
-            (group, zone)
-            for group, zone in self._market.offers[kind]
-            if fits[group.blanks[zone]]
-            and zone in group.next_zones()
-            and not fleet.limit(group)
-            and sure_of(fleet, group, shape)
-        ]
-
-    def _buy(self, offers: list[Offer]) -> int | None:
-        if not offers:
+            for share in (1, 0.5, 0.25, 0) if shape in company else (0,):
+                wanted = (cluster.request(shape) + share * company[shape])[:, None] if share else None
+                roomy = fits if wanted is None else fits & (cluster.free.clip(0) >= wanted).all(axis=0)
+                index = existing(shape, roomy)
+                index = self._new(shape, roomy, greedy) if index is None else index
+                if index is not None:
+                    return index
             return None
-        group, zone = min(offers, key=lambda offer: (self._in_zone[offer[1]], offer[0].population[offer[1]]))
-        self._in_zone[zone] += 1
-        return self._fleet.buy(group, zone)
+
+        return place_all(cluster, pods, choose)[0]
+
+    def _new(self, shape: Shape, fits: Array, greedy: Greedy) -> int | None:
+        market, row = self._market, self._market.row_of[shape]
+        suitable_kinds = np.flatnonzero(market.suits[row]).tolist()
+        kinds = np.array([kind for kind in suitable_kinds if any(self._open_offers(kind, shape, fits))])
+        if not len(kinds):
+            return None
+        priority = market.priority[kinds]
+        return self._buy(self._open_offers(greedy.choose(row, kinds[priority == priority.max()])[0], shape, fits))
+
+    def _open_offers(self, kind: int, shape: Shape, fits: Array) -> Iterator[Offer]:
+        fleet = self._fleet
+        for group, zone in self._market.offers[kind]:
+            is_open = fits[group.blanks[zone]] and not fleet.limit(group) and zone in group.next_zones()
+            if is_open and sure_of(fleet, group, shape):
+                yield group, zone
+
+    def _buy(self, offers: Iterator[Offer]) -> int | None:
+        best = min(offers, key=lambda offer: (self._in_zone[offer[1]], offer[0].population[offer[1]]), default=None)
+        if best is None:
+            return None
+        self._in_zone[best[1]] += 1
+        return self._fleet.buy(*best)

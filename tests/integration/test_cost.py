@@ -1,0 +1,59 @@
+"""Purchases and consolidation, judged by the real scheduler."""
+
+from tests.benchmarks import loads
+from tests.integration.scaling import make_pass, our_taints, shrink
+
+ZONE = "topology.kubernetes.io/zone"
+
+
+def buy_until_placed(box, **options):
+    for _ in range(2):
+        box.settle()
+        if box.pending():
+            with box.hold_nodes():
+                make_pass(box, **options)
+    box.settle()
+    assert not box.pending()
+
+
+def test_strict_zone_spread_gets_balanced_zones(box):
+    for letter in "abc":
+        box.add_group(letter, zones=letter)
+    selector = {"matchLabels": {"app": "web"}}
+    rule = {"maxSkew": 1, "topologyKey": ZONE, "whenUnsatisfiable": "DoNotSchedule", "labelSelector": selector}
+    box.add_deployment("web", 9, "900m", topologySpreadConstraints=[rule])
+    buy_until_placed(box)
+    assert box.sizes() == {"a": 2, "b": 2, "c": 2}
+
+
+def test_anti_affinity_gets_a_small_node_for_each_replica(box):
+    box.add_group("small", "c5.large")
+    box.add_group("big", "c5.2xlarge")
+    apart = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "db"}}}
+    box.add_deployment(
+        "db", 3, "500m", affinity={"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}}
+    )
+    box.add_deployment("web", 6, "400m")
+    buy_until_placed(box)
+    assert box.sizes() == {"small": 3, "big": 0}
+
+
+def test_a_node_is_replaced_by_cheaper_ones_once_they_are_ready(box):
+    box.add_group("big", "m5.4xlarge", desired=1)
+    box.add_group("small", "c5.large")
+    box.add_deployment("web", 4, "900m")
+    box.settle()
+    [old] = [node["metadata"]["name"] for node in box.nodes()]
+
+    with box.hold_nodes():
+        bought = shrink(box, consolidate=True, prices=loads.PRICES)
+        assert bought["replacement"] == {"stage": "buying", "nodes": [old], "by": {"small": 2}, "saving": 0.598}
+        assert not shrink(box, consolidate=True, prices=loads.PRICES)["changed"]
+        assert not our_taints(box)
+    box.settle()
+    assert shrink(box, consolidate=True, prices=loads.PRICES)["summary"]["pods_evicted"] == 4
+    box.settle()
+
+    last = shrink(box, consolidate=True, prices=loads.PRICES)
+    assert not (last["changed"] or last["replacement"] or box.pending() or box.casualties)
+    assert box.sizes() == {"big": 0, "small": 2}
