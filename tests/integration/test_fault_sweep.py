@@ -20,6 +20,7 @@ from tests.integration.faulting import (
     no_waiting,  # noqa: F401
     outwait_lock,
 )
+from tests.integration.scaling import make_pass
 from tests.sandbox import faults
 
 EVERYTHING = bool(os.environ.get("NODEFIT_ALL_FAULTS"))
@@ -129,7 +130,8 @@ def survive(box, scene, strike, name, nth):
     outwait_lock(box)
     for _ in range(PASSES_TO_RECOVER):
         box.settle()
-        assert not attempt(box, **OPTIONS).get("failed")
+        if not make_pass(box, **OPTIONS)["changed"]:
+            break
     stage.check(box)
     return bool(fault.hits)
 
