@@ -15,6 +15,7 @@ build_ignore:
   - .*
   - "*.tar.gz"
   - build
+  - Containerfile
   - dist
   - extensions
   - hatch_build.py

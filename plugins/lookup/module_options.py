@@ -45,12 +45,14 @@ from ansible.plugins.lookup import LookupBase
 
 from ..module_utils._options.spec import options_of
 from ..plugin_utils._registry import MODULES
+from ..plugin_utils._render.terms import plain
 
 
 class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: dict[str, Any], **settings: Any) -> list[dict[str, Any]]:
         self.set_options(direct=settings)
-        return [self._collect(term, variables) for term in terms]
+        # Before ansible-core 2.19, a date among the values would turn the whole mapping into text.
+        return [plain(self._collect(term, variables)) for term in terms]
 
     def _collect(self, module: str, variables: dict[str, Any]) -> dict[str, Any]:
         if module not in MODULES:

@@ -17,8 +17,6 @@ from ..module_utils._options.spec import options_of
 from ._deploy import Execute
 from ._render.cron_job import render_cron_job
 
-# A pass that takes this much longer than its drains may is ended.
-_LONGEST_PASS = 600
 _CONNECTION = set(options_of(KubeConnection))
 
 
@@ -31,7 +29,7 @@ def schedule(arguments: Mapping[str, Any], execute: Execute, collections: str | 
     scale = {name: given[name] for name in given.keys() & _CONNECTION} | canonical(ScaleOptions, options.scale)
     each_pass = load(ScaleOptions, scale)
     _check(options)
-    timeout = _LONGEST_PASS + int(each_pass.drain_wait)
+    timeout = each_pass.longest_pass
     # Only the payload is hidden from logs, so whatever may hold a secret travels in it.
     forwarded = {name: given[name] for name in given.keys() - _CONNECTION - {"scale", "extra_env", "patches"}}
     payload: dict[str, Any]
@@ -55,7 +53,7 @@ def schedule(arguments: Mapping[str, Any], execute: Execute, collections: str | 
 
 def _check(options: ScheduleOptions) -> None:
     if options.state == "present" and options.method == "cronjob" and not options.image:
-        raise NodefitError("A CronJob needs the option image. Build one from the collection's Containerfile.")
+        raise NodefitError("A CronJob needs the option image. Build one from the repository's Containerfile.")
     if options.image and options.method != "cronjob":
         raise NodefitError(f"The option image is for a CronJob, and the method is {options.method}. Set it to cronjob.")
     for name in options.extra_env:

@@ -98,3 +98,8 @@ class ScaleOptions(AwsConnection, KubeConnection, Policy, Scope):
         env=("NODE_NAME",),
     )
     metrics_file: str | None = option("File for Prometheus metrics, which each pass replaces. A dry run writes none.")
+
+    @property
+    def longest_pass(self) -> int:
+        """Seconds after which a pass counts as stuck."""
+        return int(self.drain_wait) + 600

@@ -18,9 +18,6 @@ from ...module_utils._errors import NodefitError
 from ...module_utils._jobs.scale.metrics import Metrics
 from ...module_utils._options.scale import ScaleOptions
 
-# A pass that takes this much longer than its drains may is stuck.
-_LONGEST_PASS = 600
-
 
 class Loop:
     def __init__(self, options: ScaleOptions, interval: float) -> None:
@@ -37,7 +34,7 @@ class Loop:
     def answer(self, path: str) -> tuple[int, str, bytes]:
         """The status, the content type and the body."""
         if path == "/healthz":
-            is_stuck = time.monotonic() - self._started > self._interval + self._options.drain_wait + _LONGEST_PASS
+            is_stuck = time.monotonic() - self._started > self._interval + self._options.longest_pass
             status, word = (503, "UNHEALTHY") if self._has_failed or is_stuck else (200, "OK")
             return status, "application/json", json.dumps({"status": word}).encode()
         if path == "/metrics":

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from base64 import b64encode
 from dataclasses import replace
 from typing import Any
+
+import yaml
 
 from ...module_utils._catalog import marks
 from ...module_utils._catalog.pass_rbac import LABELS, NAME, RULES
@@ -45,9 +46,7 @@ def render_cron_job(
         "account_annotations": access.account_annotations,
         "cluster_rules": [rule_manifest(rule) for rule in RULES if not rule.namespaced],
         "namespace_rules": [rule_manifest(rule) for rule in RULES if rule.namespaced],
-        "config": json.dumps(
-            {name: scale[name] for name in sorted(scale.keys() - _NOT_FOR_THE_POD)}, indent=2, ensure_ascii=False
-        ),
+        "config": yaml.safe_dump({name: scale[name] for name in scale.keys() - _NOT_FOR_THE_POD}),
         "times": cron_times(schedule.interval),
         "timeout": timeout,
         "env": {name: value for name, value in env.items() if name not in secrets},

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import yaml
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._catalog.pass_rbac import RULES
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
@@ -104,7 +105,7 @@ def test_the_installers_credentials_stay_out_and_odd_text_stays_text(box):
     scale = {"groups": [odd], "api_key": box.kube.token, "access_key": "AKIAINSTALLER", "secret_key": SECRET}
     result = install(scale=scale, extra_env={"HTTPS_PROXY": f"http://me:{SECRET}@proxy"})
 
-    assert json.loads(box.kube.get(OPTIONS)["data"]["options.yml"]) == {"groups": [odd], "region": box.region}
+    assert yaml.safe_load(box.kube.get(OPTIONS)["data"]["options.yml"]) == {"groups": [odd], "region": box.region}
     assert SECRET not in json.dumps([result, box.kube.get(CRON_JOB)])
     assert pod_spec(box)["containers"][0]["envFrom"] == [{"secretRef": {"name": "nodefit-env"}}]
 

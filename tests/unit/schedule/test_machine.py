@@ -191,6 +191,7 @@ def test_a_users_timer_is_started_kept_running_and_stopped(as_user, tmp_path):
         ({"scale": {"bufer_spare_nodes": 1}}, "Did you mean buffer_spare_nodes"),
         ({"scale": {"timetable": [{"start": "x", "end": "@daily"}]}}, "not a cron expression"),
         ({"scale": {"kubeconfig": "config"}}, "relative path"),
+        ({"scale": {"metrics_file": "/nonexistent/nodefit.prom"}}, "no folder for the metrics_file"),
         ({"extra_env": {"AWS_SESSION_TOKEN": "fake"}}, "would stop when it expires"),
         ({"verify": True}, "Nothing was installed.*Cannot load the kubeconfig"),
     ],

@@ -36,7 +36,7 @@ exec {python} -c {program} scale --config "$folder/options.yml" "$@"
 """
 # With -c, Python would first look for modules in the working directory.
 _PROGRAM = """\
-import sys; sys.path[:] = [*{paths!r}, *filter(None, sys.path)]
+import sys; sys.path[:] = {paths!r} + list(filter(None, sys.path))
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._cli.main import main
 sys.exit(main())"""
 
@@ -46,7 +46,7 @@ def launcher_files(site: Site, scale: dict[str, Any], env: dict[str, str], colle
     import yaml
 
     env = _kept_variables(site) | env
-    _refuse_fleeting(scale, env)
+    _refuse_unfit(scale, env)
     paths = [collections] if collections and collections not in sys.path else []
     script = _SCRIPT.format(python=shlex.quote(sys.executable), program=shlex.quote(_PROGRAM.format(paths=paths)))
     exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in sorted(env.items()))
@@ -108,7 +108,7 @@ def _kept_variables(site: Site) -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if value and (name == "HOME" or _KEPT.fullmatch(name))}
 
 
-def _refuse_fleeting(scale: dict[str, Any], env: dict[str, str]) -> None:
+def _refuse_unfit(scale: dict[str, Any], env: dict[str, str]) -> None:
     if "session_token" in scale or env.get("AWS_SESSION_TOKEN") or env.get("AWS_SECURITY_TOKEN"):
         raise NodefitError(
             "The AWS credentials have a session token, so the passes would stop when it expires. Use a profile or "
@@ -117,6 +117,9 @@ def _refuse_fleeting(scale: dict[str, Any], env: dict[str, str]) -> None:
     for name in _PATHS:
         if isinstance(scale.get(name), str) and not scale[name].startswith(("/", "~")):
             raise NodefitError(f"The option {name} is a relative path, and passes run elsewhere. Give the full path.")
+    # A dry run writes no metrics, so it would not find this out.
+    if "metrics_file" in scale and not Path(scale["metrics_file"]).expanduser().parent.is_dir():
+        raise NodefitError(f"There is no folder for the metrics_file {scale['metrics_file']}. Create it first.")
 
 
 def _pinned(site: Site, scale: dict[str, Any], env: dict[str, str]) -> dict[str, Any]:
