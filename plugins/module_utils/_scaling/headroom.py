@@ -61,13 +61,24 @@ class Buffers:
         for pool in self.short(list(fleet.members)):
             group, zone = pool
             nodes = self._pools()[pool]
-            while self._is_short(pool, nodes) and not fleet.limit(group):
+            while self._is_short(pool, nodes) and self._can_grow(pool):
                 zones = group.next_zones()
                 index = fleet.buy(group, zone if zone in zones else zones[0])
                 nodes += [index] if zone in zones else []
             if self._is_short(pool, nodes):
-                shortfalls.append(f"The group {group.name} lacks headroom in {zone}: {fleet.limit(group)}.")
+                why = fleet.limit(group) or "AWS may fill its other zones first, and a limit comes before that"
+                shortfalls.append(f"The group {group.name} lacks headroom in {zone}: {why}.")
         return shortfalls
+
+    def _can_grow(self, pool: Pool) -> bool:
+        """Even if AWS picks other zones whenever it may. Nodes that land only there would come and go for ever."""
+        fleet, (group, zone) = self._fleet, pool
+        with fleet.cluster.trial():
+            while not fleet.limit(group):
+                if not (others := [each for each in group.next_zones() if each != zone]):
+                    return True
+                fleet.buy(group, others[0])
+        return False
 
     def _pools(self) -> dict[Pool, list[int]]:
         pools: dict[Pool, list[int]] = defaultdict(list)

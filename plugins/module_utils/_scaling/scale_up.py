@@ -54,8 +54,9 @@ def grow(fleet: Fleet, snapshot: Snapshot, spare: list[Pod]) -> Growth:
     there = first_fit(cluster, rank)
     place_all(cluster, [pod for pod in wanted if pod in promised], there)
     homeless = place_all(cluster, [pod for pod in (*wanted, *spare) if pod not in promised], there)[1]
-    left = buy_for(fleet, homeless)
     # Which zone a node on its way is in, and which pods it gets, are guesses that differ from one pass to the next.
+    headroom_waits = is_arriving and not fleet.bought and all(pod.state == "spare" for pod in homeless)
+    left = [] if headroom_waits else buy_for(fleet, homeless)
     warnings = Buffers(fleet).top_up() if fleet.bought or not is_arriving else []
     waiting = _explain(fleet, left, {pod: excuse for pod, excuse in excuses.items() if excuse})
     # The scheduler is about to place these, so their room is not free to give away.

@@ -62,6 +62,7 @@ class Referee:
         except Killed:
             self.counts["killed"] += 1
             return None
+        self.counts["swaps"] += bool(made.purchases and made.state.replacement)
         step = max(1, int(self.options.scale_down_step_percentage * len(made.snapshot.nodes) + 1e-9))
         assert self.counts["terminated"] - before["terminated"] <= step
         assert self.closed() == {name for name in self.world.snapshot.state.removals if self.world.named(name)}

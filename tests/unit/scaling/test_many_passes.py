@@ -1,4 +1,4 @@
-"""Changing load and trouble through many passes. NODEFIT_SEEDS=N lives through N clusters, each for some 100 passes."""
+"""Changing load and trouble through many passes. NODEFIT_SEEDS=N lives through N clusters, each for some 75 passes."""
 
 import os
 from random import Random

@@ -382,3 +382,21 @@ def test_in_another_cluster_nothing_changes_whatever_its_own_state_says(world, h
     assert made.is_foreign
     assert not (made.purchases or made.drains)
     assert "kubeconfig" in made.warnings[0]
+
+
+def test_headroom_that_could_only_land_in_another_zone_is_not_bought_to_be_removed(world):
+    world.pods("web", cpu="1500m", on=world.group("workers", nodes=1, max=2, zones="ab", suspended=("AZRebalance",)))
+    made = world.plan(buffer_spare_nodes=1)
+    assert not made.purchases
+    assert "lacks headroom in us-east-1a" in made.warnings[0]
+
+
+@pytest.mark.parametrize("headroom", [{"buffer_cpu_percentage": 20}, {"buffer_room_for": [{"count": 1, "cpu": "1"}]}])
+def test_headroom_is_not_bought_again_while_a_purchase_is_on_its_way(world, headroom):
+    world.pods("web", cpu="1900m", on=world.group("workers", nodes=1))
+    world.pods("new", cpu="1900m")
+    assert world.bought() == {"workers": 1}
+    instance = world.instance("workers")
+    assert not world.bought(**headroom)
+    world.node("workers", instance)
+    assert world.bought(**headroom) == {"workers": 1}
