@@ -17,7 +17,7 @@ _MOST_WORKLOADS = 20
 # By the codes of the model's verdicts.
 _BLOCKERS = ("budget", "overlapping_budgets", "no_controller", "custom_controller", "system_pod", "local_storage")
 _WISHES = ("protected", "annotated")
-_PASSING = ("timer", "unneeded", "step_limit", "recent_purchase", "starting", "leaving", "budget_in_use")
+_PASSING = ("timer", "unneeded", "step_limit", "recent_purchase", "starting", "leaving", "budget_in_use", "replacing")
 
 
 def launches(snapshot: Snapshot, provision_time: float) -> Iterator[Finding]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from .._scaling.state import State
 from .._units import format_duration
@@ -34,6 +35,15 @@ def stopped(state: State, now: float, is_replaced: bool) -> Iterator[Finding]:
         rhythm = f" The one before came {format_duration(state.interval)} earlier." if state.interval else ""
         evidence = f"The last pass was {format_duration(now - state.last_pass)} ago.{rhythm}"
         yield finding("passes-stopped", [evidence], severity="info" if is_replaced else None)
+
+
+def last_outcome(status: Mapping[str, Any]) -> Iterator[Finding]:
+    """`status` is what the last pass wrote of itself."""
+    evidence = [f"At {status.get('time')}: {status.get('message')}"]
+    if status.get("outcome") == "failed":
+        yield finding("passes-failing", evidence)
+    elif status.get("outcome") == "paused":
+        yield finding("passes-paused", evidence)
 
 
 def unfinished(state: State, locked_at: float, is_locked: bool, now: float) -> Iterator[Finding]:

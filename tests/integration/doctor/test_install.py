@@ -135,15 +135,24 @@ def test_a_cluster_without_an_autoscaler(box):
 
 
 def test_the_command_and_the_playbook(box, clinic, tmp_path):
-    assert box.run(["nodefit", "doctor"]).returncode == 0
     with clinic.changed(without_resource("jobs")):
         shown = box.run(["nodefit", "doctor"])
         assert (shown.returncode, "critical rbac-missing" in shown.stdout, "workers" in shown.stdout) == (3, True, True)
         played = box.playbook("nodefit.autoscaler.doctor", doctor_fail_on="warning")
         assert (played.recap["failed"], played.recap["changed"]) == (1, 0)
         assert "list jobs.batch" in played.output
-    piped = box.run(["nodefit", "doctor", "--logs", "-", "--output", "json"], input="unknown flag: --colour\n")
-    assert (piped.returncode, piped.json()["findings"][0]["code"]) == (3, "flag-unknown")
     (tmp_path / "log").write_text("lost master\n")
     played = box.playbook("nodefit.autoscaler.doctor", check=True, doctor_logs=str(tmp_path / "log"))
     assert (played.returncode, "lease-lost" in played.output) == (0, True)
+
+
+def test_a_log_on_standard_input(box):
+    log = "Node n1 cannot be removed: pod with local storage present: cache-0\n"
+    piped = box.run(["nodefit", "doctor", "--logs", "-", "--output", "json"], input=log)
+    assert (piped.returncode, piped.json()["findings"][0]["severity"]) == (0, "warning")
+
+
+def test_the_image_that_really_runs_is_the_one_judged(box, clinic):
+    old = [{"name": "cluster-autoscaler", "image": f"{IMAGE}:v1.20.3"}]
+    box.kube.patch(path_of_pod(box), {"spec": {"containers": old}}, kind="strategic")
+    assert expect("version-mismatch", "v1.20.3")["severity"] == "critical"

@@ -37,9 +37,17 @@ def test_passes_that_stop_or_fail(box):
     box.fault(faults.fail(403, "AccessDenied"), "autoscaling:DescribeAutoScalingGroups")
     with pytest.raises(NodefitError):
         make_pass()
-    expect("passes-failing", "--dry-run", leading_to=["passes-stopped"])
+    expect(
+        "passes-failing",
+        "--dry-run",
+        "AWS refused autoscaling:DescribeAutoScalingGroups",
+        leading_to=["passes-stopped"],
+    )
     make_pass()
     expect_health()
+    box.kube.create("/api/v1/namespaces/kube-system/configmaps", {"metadata": {"name": "nodefit-pause"}})
+    make_pass()
+    expect("passes-paused", "nodefit-pause")
 
 
 def test_a_cron_job_that_fails_or_is_suspended(box):

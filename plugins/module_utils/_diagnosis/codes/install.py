@@ -242,10 +242,16 @@ SCHEDULED = {
         "Act on the error in the evidence. `nodefit scale --dry-run`, with the same credentials, shows it again.",
         ("passes-stopped",),
     ),
+    "passes-paused": Code(
+        "warning",
+        "Scheduled passes of `nodefit scale` are paused, so they buy and remove nothing.",
+        "Delete the ConfigMap `nodefit-pause`, or unset the schedule's options `paused` and `paused_until`.",
+        ("pods-waiting",),
+    ),
     "passes-stopped": Code(
         "critical",
         "Scheduled passes of `nodefit scale` have stopped.",
-        "Start the schedule again. If it was retired, delete the ConfigMap `nodefit-state`.",
+        "Start the schedule again. If it was retired, delete the ConfigMap `nodefit-state` and the Lease `nodefit`.",
         ("pods-waiting", "taint-leftover"),
     ),
 }

@@ -7,14 +7,16 @@ from contextlib import suppress
 from typing import Any
 
 from ..._diagnosis import nodes, passes
-from ..._diagnosis.findings import Finding
+from ..._diagnosis.findings import Finding, corroborate
 from ..._diagnosis.pods import timestamp
+from ..._documents import parse_yaml
 from ..._errors import NodefitError
 from ..._kube import lease
 from ..._kube.schedules import find_schedules
 from ..._kube.state import NAME, StateStore
 from ..._scaling.labels import REMOVAL_TAINT
 from ..._scaling.state import State
+from ..scale import status
 from .cluster import Cluster
 from .report import Report, once
 from .scaling import explain_passes
@@ -49,10 +51,16 @@ class Passes:
         state, held, now = self._state(), self._lease(), self._cluster.now
         locked_at = timestamp((held or {}).get("spec", {}).get("renewTime"))
         yield from passes.stopped(state, now, is_replaced=bool(claims))
-        yield from passes.unfinished(state, locked_at, bool(lease.holder_of(held, now)), now)
+        outcome = passes.last_outcome(self._status()) if passes.is_recent(state, now, locked_at) else ()
+        yield from corroborate(outcome, passes.unfinished(state, locked_at, bool(lease.holder_of(held, now)), now))
         yield from passes.beside_autoscalers(state, now, claims, locked_at)
         if not passes.is_recent(state, now):  # a pass that runs sees to its own taints, however long a drain takes
             yield from nodes.leftover_taints(self._cluster.nodes(), REMOVAL_TAINT, now, owner_works=False)
+
+    def _status(self) -> dict[str, Any]:
+        found = self._cluster.kube.find(f"/api/v1/namespaces/{self._namespace}/configmaps/{status.NAME}") or {}
+        documents = parse_yaml(found.get("data", {}).get("status", ""), f"The ConfigMap {status.NAME}")
+        return next((each for each in documents if isinstance(each, dict)), {})
 
     @once
     def _state(self) -> State:

@@ -73,6 +73,8 @@ def _explain(
     unknown = [group for group in snapshot.groups if group.problem and not group.launch]
     # A plan that buys removes nothing, and so gives no reasons for the nodes that stay.
     growing = plan(snapshot, options)
+    if growing.is_foreign:
+        raise NodefitError("No instance of the groups has a node in this cluster.")
     shrinking = plan(snapshot, replace(options, max_nodes_total=0)) if growing.purchases else growing
     idle = capacity.idle_nodes(shrinking, threshold)
     report.idle_nodes += idle
@@ -95,7 +97,7 @@ def _options(cluster: Cluster, names: list[str], policy: dict[str, Any]) -> Scal
 
 def _observe(cluster: Cluster, options: ScaleOptions, state: State) -> Snapshot:
     snapshot = observe(cluster.kube, options, state, PodReader(cluster.kube))[0]
-    snapshot.own_node = ""
+    snapshot.own_node, snapshot.pause = "", None  # the reasons wanted are those of an autoscaler at work
     return snapshot
 
 
