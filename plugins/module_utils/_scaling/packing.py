@@ -45,7 +45,7 @@ def buy_for(fleet: Fleet, pods: Sequence[Pod], outlook: Outlook | None = None) -
     """Places the pods, which come largest first, and returns those that no group can help."""
     if not pods:
         return []
-    cheapest = partial(_cheapest, fleet, pods, outlook or for_pending(fleet.state, pods))
+    cheapest = partial(_cheapest, fleet, pods, outlook)
     baskets = [_try(fleet, cheapest)]
     if openers := _openers(fleet, baskets[0]):
         again = _try(fleet, cheapest, openers)
@@ -71,22 +71,32 @@ def _try(fleet: Fleet, buy: Callable[[], Placed], first: Sequence[Offer] = ()) -
         return _Basket({index: (members[index].group, members[index].zone) for index in fleet.bought[before:]}, placed)
 
 
-def _cheapest(fleet: Fleet, pods: Sequence[Pod], outlook: Outlook) -> Placed:
+def _cheapest(fleet: Fleet, pods: Sequence[Pod], outlook: Outlook | None) -> Placed:
     """Pods whose rules the search cannot replay go first, on nodes that are chosen with all pods in mind."""
     hard = _hard_to_replay(fleet, {pod.shape for pod in pods})
     placed = _one_by_one(fleet, [pod for pod in pods if pod.shape in hard], pods)
     plain = [pod for pod in pods if pod.shape not in hard]
     while plain:
         batch, groups = _next_batch(fleet, plain)
-        done, spare = _fill_gaps(fleet, batch)
-        if batch := _without(batch, done):
-            market = Market(fleet, batch, groups, spare)
-            done |= Shopper(fleet, market).follow(best_layout(market, batch, outlook), batch)
+        done = _search(fleet, batch, groups, outlook)
         placed |= done
         # Only a change of groups calls for another search.
         plain = _without(plain, done) if done and groups != _on_sale(fleet) else []
     left = _without(pods, placed)
     return placed | _one_by_one(fleet, left, left)
+
+
+def _search(fleet: Fleet, pods: list[Pod], groups: list[ManagedGroup], outlook: Outlook | None) -> Placed:
+    placed, spare = _fill_gaps(fleet, pods)
+    pods = _without(pods, placed)
+    while pods:
+        market = Market(fleet, pods, groups, spare)
+        has_hope = market.suits.any(axis=1)
+        if has_hope.all():
+            layout = best_layout(market, pods, outlook or for_pending(fleet.state, pods))
+            return placed | Shopper(fleet, market).follow(layout, pods)
+        pods = [pod for pod in pods if has_hope[market.row_of[pod.shape]]]
+    return placed
 
 
 def _hard_to_replay(fleet: Fleet, shapes: set[Shape]) -> set[Shape]:

@@ -109,8 +109,10 @@ def test_pods_that_were_stranded_once_get_nodes_that_hold_them_in_any_order():
     assert (bought(is_retry=False), bought(is_retry=True)) == (2, 3)
 
 
-def test_the_mix_allows_for_small_pods_being_spread_over_every_node():
+@pytest.mark.parametrize("hopeless", [0, 1])
+def test_the_mix_allows_for_small_pods_being_spread_over_every_node(hopeless):
     world = with_groups("m5.large", "m5.xlarge", "m5.2xlarge")
+    world.pods("giant", hopeless, "100")
     for place, pod in enumerate(world.pods("small", 8, "450m") + world.pods("big", 3, "3800m")):
         pod.queued = place
     made = world.plan(prices={"m5.large": 0.1, "m5.xlarge": 0.19, "m5.2xlarge": 0.4})
@@ -132,6 +134,12 @@ def test_strict_zone_spread_buys_evenly(cpu, each):
     made = world.plan()
     assert made.purchases == dict.fromkeys("abc", each)
     assert Counter(member.zone for member, pods in new_nodes(made) for pod in pods) == dict.fromkeys(ZONES, 3)
+
+
+def test_the_last_node_of_each_zone_is_sized_for_that_zones_share():
+    world = with_groups("c5.xlarge", "c5.4xlarge", zones="abc")
+    world.pods("web", 81, "700m", spread=(Spread(app("web"), ZONE, 1),))
+    assert world.bought(prices=PRICES) == {"c5.4xlarge": 3, "c5.xlarge": 3}
 
 
 def test_anti_affinity_gets_small_nodes_that_other_pods_share():

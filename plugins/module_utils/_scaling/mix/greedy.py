@@ -16,6 +16,8 @@ class Greedy:
         self._market, self._worth, self._cost, self._in_order = market, worth, cost, in_order
         # Pods that no node chosen so far is expected to take.
         self.unclaimed = market.counts.copy()
+        # Whoever places the pods keeps this count. A new node gets only its zone's share of those that must spread.
+        self.unplaced = market.counts.copy()
         # What all the pods would cost on each kind alone, if they could be poured.
         self.bulk = cost * (market.counts @ market.requests / market.room.clip(0.5)).max(axis=1)
 
@@ -62,7 +64,8 @@ class Greedy:
         if not len(rows):
             return loads
         requests, rivalry, free = market.requests[rows], market.rivalry[rows], market.room[kinds]
-        wanted = np.minimum(self.unclaimed[rows].clip(1), market.most[rows]) * market.suits[rows][:, kinds].T
+        most = np.minimum(market.most[rows], -(-self.unplaced[rows] // market.domains[rows]))
+        wanted = np.minimum(self.unclaimed[rows].clip(1), most) * market.suits[rows][:, kinds].T
         scale, by_resource = 1 / free.clip(1) ** 2, np.ascontiguousarray(requests.T)
         per_request, not_requested = 1 / requests.clip(1), np.where(requests > 0, 1e-9, np.inf)
         loaded, has_rivals = np.zeros_like(wanted), rivalry.any()

@@ -79,8 +79,9 @@ class Market:
                 suits.append(passed)
         self.counts: Array = np.bincount([self.row_of[pod.shape] for pod in pods])
         self.requests: Array = np.array([cluster.request(shape) for shape in self.shapes], dtype=float)
-        counted = zip(self.shapes, self.counts.tolist(), strict=True)
-        self.most: Array = np.array([_most_per_node(cluster, shape, count) for shape, count in counted])
+        # How many of a row's pods may share a node, and over how many zones or the like they must be spread.
+        self.most: Array = np.array([_most_per_node(cluster, shape) for shape in self.shapes]).clip(max=self.counts)
+        self.domains: Array = np.array([_domains(cluster, shape) for shape in self.shapes])
         # Rows of one rivalry, numbered from 1, never share a node.
         rivalries: dict[Hashable, int] = {(): 0}
         self.rivalry = np.array([rivalries.setdefault(rivalry(cluster, each), len(rivalries)) for each in self.shapes])
@@ -127,13 +128,11 @@ def rivalry(cluster: Cluster, shape: Shape) -> tuple[Hashable, ...]:
     )
 
 
-def _most_per_node(cluster: Cluster, shape: Shape, count: int) -> int:
-    if rivalry(cluster, shape):
-        return 1
-    limits = (
-        spread.max_skew
-        if spread.topology_key == HOSTNAME
-        else -(-count // max(1, len(cluster.traits.column(spread.topology_key)[1]) - 1))
-        for spread in shape.spread
-    )
-    return min(limits, default=count)
+def _most_per_node(cluster: Cluster, shape: Shape) -> int:
+    skews = (spread.max_skew for spread in shape.spread if spread.topology_key == HOSTNAME)
+    return 1 if rivalry(cluster, shape) else min(skews, default=2**31)
+
+
+def _domains(cluster: Cluster, shape: Shape) -> int:
+    keys = {spread.topology_key for spread in shape.spread} - {HOSTNAME}
+    return max([1, *(len(cluster.traits.column(key)[1]) - 1 for key in keys)])

@@ -40,8 +40,9 @@ class _Search:
         self._market, self._pods, self._outlook, self._start = market, pods, outlook, start
         self._first = np.bincount([kind for kind, rows in start], minlength=len(market.price))
         on_sale = np.flatnonzero((market.price > 0) & market.suits.any(axis=0))
-        likely = {*on_sale[bulk[on_sale].argsort(kind="stable")[:_KINDS]], *on_sale[: _KINDS // 4]}
-        self._kinds = np.array(sorted(likely | {*on_sale[self._first[on_sale] > 0]}), dtype=np.intp)
+        self._bulk_kinds = on_sale[bulk[on_sale].argsort(kind="stable")[:_KINDS]]
+        cheapest, used = on_sale[: _KINDS // 4], on_sale[self._first[on_sale] > 0]
+        self._kinds = np.array(sorted({*self._bulk_kinds, *cheapest, *used}), dtype=np.intp)
         self._demand = market.counts @ market.requests
         self._most_nodes = int(1.25 * len(start)) + 4
         self._random = np.random.default_rng(0)
@@ -110,7 +111,7 @@ class _Search:
 
     def _poured(self) -> Array:
         """Mixes of two kinds that would hold the pods if they could be poured, with some room over; cheapest first."""
-        market, kinds, spare = self._market, self._kinds, len(self._market.spare)
+        market, kinds, spare = self._market, self._bulk_kinds, len(self._market.spare)
         main, other, share, slack = (
             each.ravel() for each in np.meshgrid(kinds, kinds, (0.3, 0.55, 0.8, 1), (1.02, 1.1), indexing="ij")
         )

@@ -63,6 +63,7 @@ class Shopper:
                 index = existing(shape, roomy)
                 index = self._new(shape, roomy, greedy) if index is None else index
                 if index is not None:
+                    greedy.unplaced[self._market.row_of[shape]] -= 1
                     return index
             return None
 
