@@ -3,14 +3,13 @@
 import argparse
 import contextlib
 import os
-import subprocess
 from statistics import mean
 
 from tests.integration.scaling import make_pass
 from tests.sandbox import Sandbox
 from tests.sandbox.commands import foreign_variables
 
-from . import loads
+from . import loads, peer
 from .floor import floor
 
 _MOST_PASSES = 6
@@ -38,34 +37,10 @@ def _until_placed(box, apps, hold):
 
 def cluster_autoscaler(box, apps, path):
     """Counts its purchases as passes. Each loop raises one group."""
-    config = box.folder / "endpoints.ini"
-    config.write_text(
-        "".join(
-            f'[ServiceOverride "{service}"]\nService={service}\nRegion={box.region}\n'
-            f"URL={box.env['AWS_ENDPOINT_URL']}\nSigningRegion={box.region}\n"
-            for service in ("autoscaling", "ec2", "eks")
-        )
-    )
-    flags = {
-        "kubeconfig": box.kubeconfig,
-        "cloud-provider": "aws",
-        "cloud-config": config,
-        "aws-use-static-instance-list": "true",
-        "node-group-auto-discovery": f"asg:tag=k8s.io/cluster-autoscaler/{box.cluster_name}",
-        "expander": "least-waste",
-        "scale-down-enabled": "false",
-        "leader-elect": "false",
-        "scan-interval": "3s",
-        "address": "127.0.0.1:0",
-    }
-    command = [path, *(f"--{name}={value}" for name, value in flags.items())]
-    with box.spawn(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        try:
-            while box.pending():
-                box.wait(lambda: not box.pending(), timeout=600)
-                loads.settle(box, apps)
-        finally:
-            process.kill()
+    with peer.cluster_autoscaler(box, path, {"scale-down-enabled": "false", "scan-interval": "3s"}):
+        while box.pending():
+            box.wait(lambda: not box.pending(), timeout=600)
+            loads.settle(box, apps)
     return sum(call.name == "autoscaling:SetDesiredCapacity" for call in box.aws_calls)
 
 

@@ -91,7 +91,7 @@ def _search(fleet: Fleet, pods: list[Pod], groups: list[ManagedGroup], outlook: 
     pods = _without(pods, placed)
     while pods:
         market = Market(fleet, pods, groups, spare)
-        has_hope = market.suits.any(axis=1)
+        has_hope = market.suits.sum(axis=1) > 0
         if has_hope.all():
             layout = best_layout(market, pods, outlook or for_pending(fleet.state, pods))
             return placed | Shopper(fleet, market).follow(layout, pods)

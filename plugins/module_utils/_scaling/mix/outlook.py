@@ -48,7 +48,8 @@ class Outlook:
 def for_pending(state: State, pods: Sequence[Pod]) -> Outlook:
     """Pods that were already waiting at the last purchase must not be stranded again."""
     last = state.purchase
-    return Outlook(CAUTIOUS if last and any(pod.created <= last.at for pod in pods) else _BOLD)
+    is_retry = last and any(pod.created <= last.at for pod in pods if pod.state != "spare")
+    return Outlook(CAUTIOUS if is_retry else _BOLD)
 
 
 def _packings(market: Market) -> list[Array]:
