@@ -10,6 +10,7 @@
     msg:
       summary: "{{ doctor_result.msg }}"
       findings: "{{ doctor_result.findings }}"
+      idle_nodes: "{{ doctor_result.idle_nodes }}"
       not_checked: "{{ doctor_result.not_checked }}"
 
 - name: Fail on grave findings
