@@ -75,10 +75,10 @@ def rehearse(site: Site, files: dict[str, File]) -> None:
             command, env=bare, cwd="/", capture_output=True, errors="replace", check=False, **identity
         )
     if done.returncode:
-        cause = done.stderr.strip().rpartition("\n")[2].removeprefix("nodefit: ")
+        cause = done.stderr.strip().rpartition("\n")[2].removeprefix("nodefit: ").rstrip(".")
         raise NodefitError(
             f"Nothing was installed, since a dry run as {account.pw_name} with the schedule's environment failed: "
-            f"{cause} To install all the same, set verify to false."
+            f"{cause}. To install all the same, set verify to false."
         )
 
 
