@@ -82,6 +82,7 @@ nodes:
   description:
     - Each node's C(name), C(group), C(zone), C(instance_id), C(usage), C(action), C(code), C(reason) and C(remedy).
     - C(action) is C(keep), C(drain), C(remove) or C(reopen). C(evictions) gives each C(pod) with its C(destination).
+    - C(only_replica) marks an evicted pod whose workload is down until it is replaced.
   returned: success
   type: list
   elements: dict

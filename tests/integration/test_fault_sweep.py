@@ -111,7 +111,7 @@ def start(box, scene):
 
 
 def survive(box, scene, strike, name, nth):
-    """Returns whether the call came: how often a drain looks at its pods varies."""
+    """Returns whether the call came: the number of a drain's rounds varies."""
     stage = start(box, scene)
     effect, times = STRIKES[strike][:2]
     fault = box.fault(effect(box), name, nth=nth, times=times)

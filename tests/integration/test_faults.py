@@ -1,6 +1,8 @@
 """Passes that overlap, die, lose their lock, or meet the wrong cluster, the wrong time or a silent server."""
 
+import json
 import signal
+import sys
 import threading
 import time
 from types import SimpleNamespace
@@ -83,6 +85,21 @@ def test_the_next_pass_finishes_the_drain_of_one_that_was_ended(box, ending):
     box.settle()
     make_pass(box)
     assert_unharmed(box, REMOVED)
+
+
+def test_the_module_too_frees_the_lock_on_sigterm(box, tmp_path):
+    one_to_drain(box)
+    arguments = tmp_path / "arguments.json"
+    arguments.write_text(json.dumps({"ANSIBLE_MODULE_ARGS": {"cluster_name": box.cluster_name}}))
+    holders = []
+    box.fault(faults.before(lambda call: (holders.append(lock_holder(box)), process.terminate())), "list nodes")
+
+    process = box.spawn(
+        [sys.executable, "-m", "ansible_collections.nodefit.autoscaler.plugins.modules.scale", arguments]
+    )
+    process.communicate()
+
+    assert (process.returncode != 0, bool(holders[0]), lock_holder(box)) == (True, True, "")
 
 
 def test_a_pass_that_finds_the_lock_held_writes_nothing(box):
@@ -174,7 +191,7 @@ def test_the_local_clock_neither_ends_a_timer_nor_takes_a_lock(box, monkeypatch,
     assert "locked_by" in make_pass(box)
     outwait_lock(box)
     assert codes(make_pass(box)) == ["timer"]
-    edit_state(lambda state, now: state.unneeded_since.update({k: v - 600 for k, v in state.unneeded_since.items()}))
+    edit_state(lambda state, now: state.unneeded_since.update({k: v - 605 for k, v in state.unneeded_since.items()}))
     assert codes(make_pass(box)) == ["unneeded"]
 
 

@@ -49,11 +49,14 @@ class Blockers:
                     return Verdict("budget_in_use", reason, "Wait for them, or relax the budget.")
         return None
 
+    def is_only_replica(self, pod: Pod) -> bool:
+        return self._replicas[pod.workload] == 1
+
     def _why(self, pod: Pod) -> tuple[str, str, str] | None:
         shape = pod.shape
         if shape not in self._found:
             self._found[shape] = self._firm_rule(shape) or self._default_rule(shape)
-        if self._policy.skip_nodes_with_single_replicas and self._replicas[pod.workload] == 1:
+        if self._policy.skip_nodes_with_single_replicas and self.is_only_replica(pod):
             return self._found[shape] or ("single_replica", "is its workload's only pod", "Add a replica.")
         return self._found[shape]
 

@@ -106,7 +106,10 @@ def _nodes(plan: Plan) -> Iterator[dict[str, Any]]:
             "code": verdict.code,
             "reason": verdict.reason,
             "remedy": verdict.remedy,
-            "evictions": [{"pod": str(pod), "destination": to} for pod, to in evictions.get(node.name, {}).items()],
+            "evictions": [
+                {"pod": str(pod), "destination": to, "only_replica": plan.blockers.is_only_replica(pod)}
+                for pod, to in evictions.get(node.name, {}).items()
+            ],
         }
 
 

@@ -15,7 +15,7 @@ from .tags import group_option
 from .vacating import Vacater, group_seconds
 from .verdicts import Verdict
 
-_LONG_GAP = 30 * 60
+_LONG_GAP, _CLOCK_SLACK = 30 * 60, 60
 _BOUNCED = Verdict("bounced", "under this load, the last drain had to be undone", "Wait for the load to change.")
 
 
@@ -26,7 +26,7 @@ class Unneeded:
         self._fleet, self._policy, self._state = vacater.fleet, vacater.fleet.policy, vacater.fleet.state
         self._nodes, self._now = snapshot.nodes, snapshot.now
         # Nobody saw whether a node stayed unneeded through a gap in the checks.
-        if not 0 <= self._now + 1 - self._state.checked <= max(_LONG_GAP, 3 * snapshot.state.interval):
+        if not -_CLOCK_SLACK <= self._now - self._state.checked <= max(_LONG_GAP, 3 * snapshot.state.interval):
             self._state.unneeded_since = {}
 
     def find(self, candidates: Iterable[int], only_empty: bool) -> list[int]:

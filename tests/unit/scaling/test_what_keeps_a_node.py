@@ -85,8 +85,10 @@ def test_local_storage_names_the_volume_and_the_annotation(world):
     assert verdict(world).remedy.endswith("safe-to-evict-local-volumes=envoy,certs.")
 
 
-def test_an_only_replica_keeps_its_node_on_request(world):
-    world.pods("web", on=[NODE])
+def test_an_only_replica_is_marked_in_the_plan_or_keeps_its_node_on_request(world):
+    [pod] = world.pods("web", on=[NODE])
+    evictions = world.result(**AT_ONCE)["nodes"][0]["evictions"]
+    assert evictions == [{"pod": str(pod), "destination": OTHER, "only_replica": True}]
     assert verdict(world, skip_nodes_with_single_replicas=True).code == "single_replica"
     world.pods("web", on=[OTHER])
     assert verdict(world, skip_nodes_with_single_replicas=True).action == "remove"
