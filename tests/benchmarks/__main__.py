@@ -1,0 +1,12 @@
+"""Runs one benchmark. Each takes --help."""
+
+import argparse
+import importlib
+
+BENCHMARKS = ("speed", "jobs", "cost", "consolidation", "doctor_logs")
+
+parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
+parser.add_argument("benchmark", nargs="?", choices=BENCHMARKS, default="speed")
+parser.add_argument("arguments", nargs=argparse.REMAINDER)
+chosen = parser.parse_args()
+importlib.import_module(f"tests.benchmarks.{chosen.benchmark}").main(chosen.arguments)
