@@ -3,7 +3,7 @@
   hosts: localhost
   gather_facts: false
   vars_files:
-    - vars.yml
+    - vars/main.yml
   vars:
     kubeconfig: "{{ lookup('file', sandbox_env.KUBECONFIG) | from_yaml }}"
   tasks:

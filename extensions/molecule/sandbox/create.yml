@@ -16,4 +16,4 @@
         path: "{{ sandbox_env_file }}"
         timeout: 600
   vars_files:
-    - vars.yml
+    - vars/main.yml

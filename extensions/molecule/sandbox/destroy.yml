@@ -3,7 +3,7 @@
   hosts: localhost
   gather_facts: false
   vars_files:
-    - vars.yml
+    - vars/main.yml
   tasks:
     - name: Delete its file of variables, which stops it
       ansible.builtin.file:
