@@ -156,7 +156,9 @@ def test_given_tags_stay_until_purged():
 
 def test_a_group_that_its_owner_switched_off_stays_off():
     off = group(M5_LARGE, tags=tagged(group(M5_LARGE)).tags | {tags.ENABLED: "false"})
-    assert tagged(off) == off
+    assert PROD in off.tags.keys() - tagged(off).tags.keys()
+    assert tagged(off).tags[tags.ENABLED] == "false"
+    assert tagged(tagged(off)) == tagged(off)
 
 
 def test_others_tags_are_never_changed_or_removed():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from .._scaling.labels import BETA_ZONE, ZONE, Taint
@@ -11,6 +12,8 @@ from .commands import command
 from .findings import Finding, finding, some
 
 DELETION_TAINT = "ToBeDeletedByClusterAutoscaler"
+# As the AWS VPC and host-local network plugins say it.
+NO_ADDRESS = r"failed to assign an IP address to container|no IP addresses available in range"
 
 _UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
 _INITIALIZATION = 300
@@ -38,6 +41,12 @@ def leftover_taints(nodes: list[Node], key: str, now: float, owner_works: bool) 
         )
         lift = command("kubectl", "taint", "node", *stuck, f"{key}-")
         yield finding("taint-leftover", evidence, fix=f"Run {lift}, and uncordon those that are cordoned.")
+
+
+def addresses(network_failures: dict[str, str]) -> Iterator[Finding]:
+    """From the kubelet's latest message, by pod."""
+    if starved := [pod for pod, message in network_failures.items() if re.search(NO_ADDRESS, message)]:
+        yield finding("addresses-exhausted", (f"Pod {pod}: {network_failures[pod]}" for pod in starved))
 
 
 def _age(taint: Taint, now: float) -> float | None:

@@ -99,7 +99,10 @@ def _warnings(plan: list[Retagging]) -> Iterator[str]:
         if group.problem:
             yield f"The node-template tags of the group {group.name} are not brought up to date: {group.problem}"
         if is_disabled(group):
-            yield f"The group {group.name} keeps its tag {ENABLED}=false, so it is not scaled."
+            yield (
+                f"The group {group.name} has the tag {ENABLED}=false, so it is not tagged for the cluster. "
+                "Cluster Autoscaler ignores that value, and still scales it if someone else has."
+            )
     if spread := [each.group.name for each in plan if len(each.group.zones) > 1 and each.group.min_size == 0]:
         yield (
             f"These groups span several zones, so a pod with an EBS volume cannot start them from zero: "

@@ -126,6 +126,7 @@ class PodSpec(Wire):
     volumes: list[PodVolume] = field(default_factory=list)
     host_network: bool = False
     priority: int = 0
+    preemption_policy: str = ""
     scheduler_name: str = ""
     scheduling_gates: tuple[Source, ...] = ()
     resource_claims: tuple[Source, ...] = ()

@@ -141,6 +141,7 @@ def shape_of(wire: WirePod, minor: int) -> Shape:
         not_overcommitted=pod_requests.not_overcommitted(spec, requests, minor),
         labels=metadata.labels,
         priority=spec.priority,
+        preempts=spec.preemption_policy != "Never",
         node_terms=pod_specs.node_terms(spec),
         tolerations=spec.tolerations,
         host_ports=pod_specs.host_ports(spec, minor),

@@ -50,6 +50,7 @@ class Shape(Struct, frozen=True, eq=False, omit_defaults=True):
     # It asks for none of these, yet a node that has given out too much of one turns it away.
     not_overcommitted: tuple[str, ...] = ()
     priority: int = 0
+    preempts: bool = True
     node_terms: Alternatives = ANYWHERE
     tolerations: tuple[Toleration, ...] = ()
     host_ports: tuple[HostPort, ...] = ()

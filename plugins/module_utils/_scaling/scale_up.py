@@ -18,6 +18,8 @@ from .scheduler.placement import first_fit, largest_first, place_all
 from .snapshot import Snapshot
 from .state import Purchase
 
+_SCHEDULER_RETRIES_WITHIN = 6 * 60
+
 
 @dataclass(frozen=True)
 class Waiting:
@@ -53,7 +55,8 @@ def grow(fleet: Fleet, snapshot: Snapshot, spare: list[Pod]) -> Growth:
     rank = np.array([1 if node.name in fleet.state.removals else 2 for node in cluster.nodes], dtype=np.int8)
     there = first_fit(cluster, rank)
     place_all(cluster, [pod for pod in wanted if pod in promised], there)
-    homeless = place_all(cluster, [pod for pod in (*wanted, *spare) if pod not in promised], there)[1]
+    placed, homeless = place_all(cluster, [pod for pod in (*wanted, *spare) if pod not in promised], there)
+    excuses |= _passed_over(fleet, placed, snapshot.now)
     # Which zone a node on its way is in, and which pods it gets, are guesses that differ from one pass to the next.
     headroom_waits = is_arriving and not fleet.bought and all(pod.state == "spare" for pod in homeless)
     left = [] if headroom_waits else buy_for(fleet, homeless)
@@ -91,6 +94,19 @@ def _excuse(fleet: Fleet, pod: Pod, now: float) -> str:
     if pod.shape.scale_up_delay and now - pod.created < pod.shape.scale_up_delay:
         return "its pod-scale-up-delay has not passed"
     return ""
+
+
+def _passed_over(fleet: Fleet, placed: dict[Pod, int], now: float) -> dict[Pod, str]:
+    """Pods that the scheduler has long kept off a node that the model fits them on. A new node would fare no better."""
+    nodes = fleet.cluster.nodes
+    return {
+        pod: f"it seems to fit on {nodes[index].name}, so the scheduler has a rule that nodefit does not know"
+        for pod, index in placed.items()
+        if pod.state == "unschedulable"
+        and index not in fleet.arriving
+        and nodes[index].name not in fleet.state.removals
+        and now - max(pod.created, nodes[index].created) > _SCHEDULER_RETRIES_WITHIN
+    }
 
 
 def _is_arriving(fleet: Fleet) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -68,6 +69,9 @@ class _Survey:
     def _add_blanks(self, managed: ManagedGroup) -> None:
         group, taints = managed.group, self.policy.startup_taints
         nodes = [self.nodes[index] for instance, index in self._joined(managed)]
+        # A cordoned node may have been tainted for repair, so it is the model only for want of any other.
+        if group.name not in self.state.seen and all(node.cordoned for node in nodes):
+            nodes = [msgspec.structs.replace(node, cordoned=False) for node in nodes]
         if nodes and (model := remember(group, nodes, taints)) and group.launch:
             self.state.seen[group.name] = Seen(group.launch_key, model)
         seen = self.state.seen.get(group.name)
@@ -99,7 +103,10 @@ class _Survey:
                     self.nodes[index] = _started(node, blank)
 
     def _load_pods(self, cluster: Cluster) -> None:
-        cutoff = self.policy.expendable_pods_priority_cutoff
+        cutoff: float = self.policy.expendable_pods_priority_cutoff
+        # Expendable pods take no room only because others can push them out.
+        if any(not pod.shape.preempts and pod.shape.priority >= cutoff for pod in self.snapshot.pods):
+            cutoff = -math.inf
         pods, indices = [], []
         for index, residents in enumerate(self.residents):
             # What was evicted must not stand in the way of its own replacement.

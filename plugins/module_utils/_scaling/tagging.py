@@ -21,8 +21,10 @@ from .tags import (
     LABEL_PREFIX,
     RESOURCE_PREFIX,
     TEMPLATE_PREFIX,
+    cluster_tag,
     discovery_tags,
     format_template_tags,
+    is_disabled,
     parse_template_tags,
 )
 from .templates import ARCH_LABELS, OS_LABELS, TYPE_LABELS, remember, template
@@ -97,7 +99,10 @@ def tagging(group: Group, nodes: list[Node], given: dict[str, str], options: Tag
     theirs = {key: value for key, value in group.tags.items() if key not in before}
     kept = {key: value for key, value in old.given.items() if not (options.purge_given and _is_template(key))}
     known = _described(group, nodes, old, options)
-    wanted = (known.derived, known.learnt, discovery_tags(options.cluster_name) | kept | given)
+    marks = discovery_tags(options.cluster_name) | kept | given
+    if is_disabled(group):  # Cluster Autoscaler ignores that value, so only the lack of the other tag keeps it away
+        del marks[cluster_tag(options.cluster_name)]
+    wanted = (known.derived, known.learnt, marks)
     new = Ledger(known.hardware, *({key: each[key] for key in sorted(each.keys() - theirs)} for each in wanted))
     after = new.as_tags()
     if after.items() - before.items():

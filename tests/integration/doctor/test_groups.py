@@ -106,6 +106,20 @@ def test_launches_that_fail_and_nodes_that_go_wrong(box, clinic):
     expect_health()
 
 
+def test_pods_that_have_a_node_but_no_address(box, clinic):
+    box.fail_pods("starved", "ImagePullBackOff")  # which keeps it pending on its node
+    pod = box.add_pod("starved")["metadata"]
+    box.settle()
+    subject = {"kind": "Pod", **{key: pod[key] for key in ("namespace", "name", "uid")}}
+    message = 'plugin type="aws-cni" failed (add): add cmd: failed to assign an IP address to container'
+    event = {"metadata": {"name": "starved"}, "involvedObject": subject, "reason": "FailedCreatePodSandBox"}
+    box.kube.create("/api/v1/namespaces/default/events", event | {"message": message})
+    expect("addresses-exhausted", "default/starved")
+    box.kube.delete("/api/v1/namespaces/default/pods/starved")
+    box.settle()
+    expect_health()
+
+
 def test_why_pods_wait_and_idle_nodes_stay(box, clinic):
     box.add_deployment("huge", cpu="64")
     box.settle()

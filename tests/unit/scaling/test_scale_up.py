@@ -196,6 +196,37 @@ def test_an_emptied_group_keeps_its_labels_when_its_image_changes(world):
     assert world.bought() == {"workers": 1}
 
 
+def test_a_group_whose_only_node_is_cordoned_is_known_by_it(world):
+    world.group("workers")
+    world.node("workers", cordoned=True, taints=(Taint("dedicated", "NoSchedule"),))
+    world.pods("web")
+    assert "does not tolerate" in reasons(world)["workers"]
+
+
+@pytest.mark.parametrize(("preempts", "bought"), [(True, {}), (False, {"workers": 1})])
+def test_expendable_pods_make_way_only_for_a_pod_that_preempts(world, preempts, bought):
+    world.pods("filler", cpu="1900m", priority=-100, on=world.group("workers", nodes=1))
+    world.pods("web", cpu="1", preempts=preempts)
+    assert world.bought() == bought
+
+
+def test_a_pod_that_the_scheduler_keeps_off_a_node_that_fits_is_reported(world):
+    [node] = world.group("workers", nodes=1)
+    world.pods("web")
+    assert not world.result()["pending"]
+    world.wait(7 * MINUTE)
+    assert f"seems to fit on {node}" in world.result()["pending"][0]["reason"]
+
+
+def test_a_new_cluster_whose_first_instance_never_joins_buys_elsewhere(world):
+    world.group("broken")
+    world.group("sound", "r5.large")
+    world.instance("broken")
+    world.pods("web")
+    world.wait(16 * MINUTE)
+    assert world.bought() == {"sound": 1}
+
+
 def test_a_minimum_size_is_reached_and_its_nodes_count(world):
     world.group("workers")
     world.pods("web", 2, cpu="1500m")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..nodes import NO_ADDRESS
 from .rule import Rule
 
 _TEMPLATE = "k8s.io/cluster-autoscaler/node-template"
@@ -118,7 +119,7 @@ _NODES = (
         r"|skipping removal of \d+ unregistered|Failed to remove (?:\d+ )?unregistered nodes"
         r"|longUnregistered Nodes \[\w",
     ),
-    Rule("addresses-exhausted", r"failed to assign an IP address to container|InsufficientFreeAddressesInSubnet"),
+    Rule("addresses-exhausted", rf"{NO_ADDRESS}|InsufficientFreeAddressesInSubnet"),
     Rule("size-stuck", r"Failed to fix node group sizes|attempt to delete existing nodes"),
     Rule("nodes-unready", r"Cluster is not ready for autoscaling|Cluster is unhealthy|Cluster has no (?:ready )?nodes"),
     Rule(

@@ -19,6 +19,7 @@ from ..._diagnosis.pods import has_just_restarted, is_running, pod_states
 from ..._errors import NodefitError
 from ..._kube.access import refused_needs
 from ..._kube.census import is_dns_down
+from ..._kube.events import read_network_failures
 from ..._kube.installs import read_log
 from ..._options.doctor import DoctorOptions
 from .cluster import Autoscaler, Cluster
@@ -56,6 +57,7 @@ def examine_cluster(report: Report, options: DoctorOptions) -> None:
     report.check("other autoscalers", lambda: liveness.rivals(cluster.installs(), claims))
     passes.check(report, claims)
     report.check("nodes", lambda: _nodes(cluster, autoscalers))
+    report.check("pod addresses", lambda: nodes.addresses(read_network_failures(cluster.kube)))
     for autoscaler in autoscalers:
         report.check("log", partial(_logged, report, autoscaler), corroborating=True)
         report.autoscalers.append(described(autoscaler.install) | _status(autoscaler))

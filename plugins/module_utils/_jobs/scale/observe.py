@@ -29,7 +29,7 @@ from ..._scaling.launches import launched_units
 from ..._scaling.snapshot import Snapshot
 from ..._scaling.state import State
 
-_PRICES_LAST = 6 * 3600
+_PRICES_LAST, _PRICES_RETRIED_AFTER = 6 * 3600, 15 * 60
 # AWS's clock and the API server's may differ by this much.
 _CLOCK_SLACK = 60
 
@@ -136,8 +136,11 @@ def _read_prices(aws: Aws, options: ScaleOptions, snapshot: Snapshot) -> None:
     ]
     keys = sorted({group.launch_key for group in unpriced})
     if keys and (snapshot.now - state.prices_read > _PRICES_LAST or not set(keys) <= set(state.priced)):
+        failures = len(aws.failures)
         state.prices |= read_prices(aws, unpriced)
         state.prices_read, state.priced = snapshot.now, keys
+        if not all(failure.is_final for failure in aws.failures[failures:]):
+            state.prices_read -= _PRICES_LAST - _PRICES_RETRIED_AFTER
 
 
 def _own_node(snapshot: Snapshot) -> str:
