@@ -35,12 +35,15 @@ def parse_yaml(content: bytes | str, source: str) -> list[Any]:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise NodefitError(
             f"{source}, line {line}, is not valid YAML: {error.problem}. "
-            "Indent with spaces, never tabs, and quote values that hold a colon or start with punctuation."
+            "Use plain spaces, never tabs or no-break spaces, leave out Markdown's fences, "
+            "and quote values that hold a colon or start with punctuation."
         ) from error
     except yaml.YAMLError as error:
         raise NodefitError(f"{source} is not text that YAML allows. Save it as UTF-8.") from error
     except ValueError as error:
         raise NodefitError(f"{source} holds an impossible date or number: {error}. Quote or correct it.") from error
+    except (AttributeError, LookupError) as error:
+        raise NodefitError(f"{source} holds a value that does not fit its tag, such as !!bool. Correct it.") from error
 
 
 def _check_limits(content: bytes | str, source: str) -> None:
@@ -57,6 +60,7 @@ def _check_limits(content: bytes | str, source: str) -> None:
                 open_collections[-1][2].append(event)
         if isinstance(event, yaml.CollectionStartEvent):
             open_collections.append((event, values, []))
+            anchor_sizes[event.anchor] = MAX_VALUES  # an alias inside its own anchor nests without end
         elif isinstance(event, yaml.CollectionEndEvent):
             start, values_before, children = open_collections.pop()
             anchor_sizes[start.anchor] = values - values_before + 1

@@ -99,7 +99,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
         ("a: " + "[" * 100 + "]" * 100, "levels of nesting"),
         ("a: " + "[" * 100_000, "nesting"),
         ("k0: &k0 [x]\n" + "".join(f"k{n + 1}: &k{n + 1} [{f'*k{n},' * 9}]\n" for n in range(12)), "1,000,000 values"),
-        ("groups: &a [*a]", "must be text"),
+        ("groups: &a [*a]", "levels of nesting"),
         ("#" * 9 * 2**20, "limit of 8 MiB"),
     ],
     ids=lambda value: str(value)[:30],

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 from .._errors import NodefitError
 from .._libraries import Struct, field, msgspec
@@ -12,6 +13,8 @@ from .pods import NO_SHAPE, Budget, Pod, Shape, Volume
 from .state import State
 
 FORMAT = 1
+MAX_NODES = 20_000
+_YEAR_3000 = 32_503_680_000
 
 
 class Pause(Struct, frozen=True):
@@ -69,4 +72,41 @@ def parse(text: str, source: str) -> Snapshot:
     except (msgspec.DecodeError, RecursionError) as error:
         raise NodefitError(f"{source} is not a snapshot: {error}. Make one with `nodefit snapshot`.") from error
     file.cluster.pods = [msgspec.structs.replace(pod, shape=shape) for shape, pods in file.workloads for pod in pods]
+    for fault in _faults(file.cluster):
+        raise NodefitError(f"In {source}, {fault}. Correct that, or make a new one with `nodefit snapshot`.")
     return file.cluster
+
+
+def _faults(snapshot: Snapshot) -> Iterator[str]:
+    """What no cluster gives, but an edit may. A pod on a node that is gone is no fault: reads are not atomic."""
+    if not 0 <= snapshot.now < _YEAR_3000:
+        yield "now is not a time in seconds since 1970"
+    node_names, group_names = [node.name for node in snapshot.nodes], [group.name for group in snapshot.groups]
+    for kind, names in (("nodes", node_names), ("groups", group_names)):
+        yield from (f"{count} {kind} are called {name}" for name, count in Counter(names).items() if count > 1)
+    for node in snapshot.nodes:
+        if min(node.allocatable.values(), default=0) < 0:
+            yield f"the node {node.name} has a negative amount in allocatable"
+    for shape, pod in {pod.shape: pod for pod in snapshot.pods}.items():
+        yield from (
+            f"the pod {pod} uses {key}, which is not in volumes" for key in shape.claims if key not in snapshot.volumes
+        )
+        if min(shape.requests.values(), default=0) < 0:
+            yield f"the pod {pod} has a negative request"
+    for group in snapshot.groups:
+        yield from (f"the group {group.name} {fault}" for fault in _group_faults(group))
+
+
+def _group_faults(group: Group) -> Iterator[str]:
+    machines = group.launch.machines if group.launch else ()
+    weights = [each.weight for each in machines] + [each.weight for each in group.instances]
+    if min(weights, default=1) < 1:
+        yield "has a weight below 1"
+    if min(group.min_size, group.max_size, group.desired) < 0:
+        yield "has a negative size"
+    if any(min(each.vcpus, each.memory, each.max_pods) < 0 for each in machines):
+        yield "has a machine of negative size"
+    if not (group.zones or group.problem):
+        yield "has no zones"
+    if max(group.min_size, group.desired) > MAX_NODES * max(weights, default=1):
+        yield f"is past the limit of {MAX_NODES:,} nodes"

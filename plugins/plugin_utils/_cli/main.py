@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import io
 import signal
 import sys
 from collections.abc import Sequence
@@ -21,6 +22,8 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     tune()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # logs and names may hold letters that the locale lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     argv = sys.argv[1:] if argv is None else argv
     parser = argparse.ArgumentParser(prog="nodefit", description="Fit a Kubernetes cluster's nodes to its pods.")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")

@@ -50,7 +50,8 @@ def _text_of(path: str) -> Iterator[str]:
                     f"{name} is compressed. Unpack it first, as in `zcat FILE | nodefit doctor --logs -`."
                 )
             blocks = chain([first], iter(partial(file.read, _CHUNK), b""))
-            yield from codecs.iterdecode(blocks, json.detect_encoding(first), errors="replace")
+            for text in codecs.iterdecode(blocks, json.detect_encoding(first), errors="replace"):
+                yield text.replace("\N{NO-BREAK SPACE}", " ")  # as in a log that was copied from a web page
     except OSError as error:
         raise NodefitError(f"Cannot read {name}: {error.strerror}. Check the path and its permissions.") from error
 
