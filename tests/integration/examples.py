@@ -1,0 +1,72 @@
+"""Finds the examples in the manual and in the plugins' own docs, and sorts them by how they are run."""
+
+import ast
+import re
+import shlex
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("roles/*/README.md"))]
+PLUGINS = [*sorted(ROOT.glob("plugins/modules/[a-z]*.py")), *sorted(ROOT.glob("plugins/lookup/[a-z]*.py"))]
+
+# A command or a block that is in neither table, and of no kind below, fails the collection of the tests.
+PROGRAMS_LEFT_OUT = {
+    **dict.fromkeys(("kubectl", "podman", "ansible-builder"), "the sandbox has no such program"),
+    **dict.fromkeys(("pip", "ansible-galaxy", "mkdir", "cd"), "other tests build and install the collection"),
+    **dict.fromkeys(("make", ".venv/bin/pytest"), "it runs tests itself"),
+}
+LANGUAGES_LEFT_OUT = {
+    **dict.fromkeys(("", "text", "json", "mermaid"), "it is output or a picture"),
+    "python": "it shows how to write a test",
+}
+
+
+class Example(NamedTuple):
+    source: str
+    # commands, playbook_line, plays, tasks, variables, inventory or config.
+    kind: str
+    content: object
+
+
+def find_examples():
+    for page in PAGES:
+        text = page.read_text()
+        for block in re.finditer(r"^ *```(\w*)\n(.*?)^ *```$", text, re.MULTILINE | re.DOTALL):
+            source = f"{page.relative_to(ROOT)}:{len(text[: block.start()].splitlines()) + 1}"
+            if block[1] not in LANGUAGES_LEFT_OUT:
+                yield from {"sh": _from_shell, "yaml": _from_yaml}[block[1]](source, block[2])
+    for plugin in PLUGINS:
+        assignments = (each for each in ast.parse(plugin.read_text()).body if isinstance(each, ast.Assign))
+        (text,) = [each.value.value for each in assignments if ast.unparse(each.targets[0]) == "EXAMPLES"]
+        yield from _from_yaml(str(plugin.relative_to(ROOT)), text)
+
+
+def _from_shell(source, text):
+    commands = []
+    for line in text.replace("\\\n", " ").splitlines():
+        for command in filter(None, (shlex.split(part, comments=True) for part in line.split(" && "))):
+            program = next(word for word in command if "=" not in word)
+            if program == "ansible-playbook":
+                yield Example(source, "playbook_line", command)
+            elif program in ("nodefit", "printf"):
+                commands.append(command)
+            elif program not in PROGRAMS_LEFT_OUT:
+                raise ValueError(f"{source}: no rule says how to run {program}")
+            else:
+                break
+    if commands:
+        yield Example(source, "commands", commands)
+
+
+def _from_yaml(source, text):
+    content = yaml.safe_load(text)
+    if isinstance(content, list):
+        are_plays = {"hosts", "ansible.builtin.import_playbook"} & content[0].keys()
+        yield Example(source, "plays" if are_plays else "tasks", content)
+    elif all(name.startswith(("nodefit_", "cluster_autoscaler_")) for name in content):
+        yield Example(source, "variables", content)
+    elif list(content) != ["nodefit"]:  # the artifact that AWX shows
+        yield Example(source, "inventory" if "all" in content else "config", content)
