@@ -179,7 +179,7 @@ def test_a_file_gives_the_same_findings_however_it_was_saved(tmp_path, encoding)
     assert diagnose_file(tmp_path, text.encode(encoding)) == diagnose_file(tmp_path, text.replace("\r", "").encode())
 
 
-@pytest.mark.parametrize(("content", "remedy"), [(b"", "--previous"), (gzip.compress(b"lost master"), "zcat")])
+@pytest.mark.parametrize(("content", "remedy"), [(b"", "--previous"), (gzip.compress(b"lost master", mtime=0), "zcat")])
 def test_a_file_that_cannot_be_a_log_is_refused(tmp_path, content, remedy):
     with pytest.raises(NodefitError, match=remedy):
         diagnose_file(tmp_path, content)
