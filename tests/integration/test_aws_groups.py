@@ -17,8 +17,11 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connec
     KubeConnection,
 )
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.labels import Taint
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.templates import template, unit_weight
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.machines.templates import (
+    template,
+    unit_weight,
+)
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import Taint
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._units import GIB
 from tests.sandbox import faults
 from tests.sandbox.aws import instance_types

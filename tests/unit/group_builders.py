@@ -2,13 +2,13 @@
 
 from msgspec.structs import replace
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.groups import (
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.groups import (
     Group,
     Instance,
     LaunchSpec,
     Machine,
 )
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.nodes import GPU, Node
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.nodes import GPU, Node
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._units import GIB, MIB
 
 ZONE = "us-east-1a"

@@ -6,11 +6,19 @@ from msgspec.structs import replace
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.tags import TagOptions
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling import tags
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.labels import Taint
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.tag_ledger import LEDGER, Ledger, read_ledger
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.tagging import given_tags, tagging, untagging
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.templates import template
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.machines import tags
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.machines.tag_ledger import (
+    LEDGER,
+    Ledger,
+    read_ledger,
+)
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.machines.tagging import (
+    given_tags,
+    tagging,
+    untagging,
+)
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.machines.templates import template
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import Taint
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._units import GIB, MIB
 from tests.unit.group_builders import G4DN, M5_LARGE, M5_XLARGE, TEMPLATE, ZONE, group, holding, node
 

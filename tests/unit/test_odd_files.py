@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._documents import parse_yaml
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.pods import Volume
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.snapshot import dump, parse
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.pods import Volume
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.snapshot import dump, parse
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._cli.main import main
 from tests.unit.scaling.world import AT_ONCE, World
 

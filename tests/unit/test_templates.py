@@ -3,21 +3,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.groups import Choice
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.labels import (
-    EBS_ZONE,
-    INSTANCE_TYPE,
-    REGION,
-    Taint,
-)
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.nodes import GPU
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.prices import price_key, price_of
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.templates import (
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.machines.prices import price_key, price_of
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.machines.templates import (
     is_starting,
     remember,
     template,
     unit_weight,
 )
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.groups import Choice
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import (
+    EBS_ZONE,
+    INSTANCE_TYPE,
+    REGION,
+    Taint,
+)
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.nodes import GPU
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._units import GIB
 from tests.unit.group_builders import (
     C5_XLARGE,

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from .._libraries import Struct
-from .._scaling.groups import Choice
+from .._scaling.model.groups import Choice
 from .batches import batches, each_answer
 from .client import Aws, AwsError
 

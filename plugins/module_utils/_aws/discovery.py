@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from .._errors import NodefitError, did_you_mean
-from .._scaling.groups import Group
-from .._scaling.nodes import Node
-from .._scaling.tags import ENABLED, cluster_tag, is_disabled, is_discovered, near_misses
+from .._scaling.machines.tags import ENABLED, cluster_tag, is_disabled, is_discovered, near_misses
+from .._scaling.model.groups import Group
+from .._scaling.model.nodes import Node
 from .client import Aws
 from .groups import all_groups, groups_with_any_key, read_groups
 

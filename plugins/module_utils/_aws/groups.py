@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from .._scaling.groups import Choice, Group, Instance, digest
-from .._scaling.tags import TEMPLATE_PREFIX
+from .._scaling.machines.tags import TEMPLATE_PREFIX
+from .._scaling.model.groups import Choice, Group, Instance, digest
 from .batches import batches, concurrently
 from .client import Aws
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from concurrent.futures import ThreadPoolExecutor
 
 from .._libraries import msgspec
-from .._scaling.groups import Choice, Group, LaunchSpec, Machine, digest
-from .._scaling.tags import EKS_CLUSTER, EKS_NODEGROUP, parse_template_tags
+from .._scaling.machines.tags import EKS_CLUSTER, EKS_NODEGROUP, parse_template_tags
+from .._scaling.model.groups import Choice, Group, LaunchSpec, Machine, digest
 from .._units import GIB, MIB
 from .batches import answer, each_answer
 from .blueprints import Blueprint, Blueprints

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from .._libraries import Struct, field
-from .._scaling.groups import USUAL_VOLUMES, Machine
-from .._scaling.nodes import GPU
+from .._scaling.model.groups import USUAL_VOLUMES, Machine
+from .._scaling.model.nodes import GPU
 from .._units import MIB
 from .batches import batches, each_answer
 from .blueprints import disks

@@ -11,8 +11,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from .._catalog.partitions import partition_of
-from .._scaling.groups import Group
-from .._scaling.prices import price_key
+from .._scaling.machines.prices import price_key
+from .._scaling.model.groups import Group
 from .batches import batches, each_answer
 from .client import Aws, AwsError
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 
 from .._errors import NodefitError
-from .._scaling.groups import Group
-from .._scaling.nodes import Node
-from .._scaling.tagging import Retagging
-from .._scaling.tags import EKS_NODEGROUP, cluster_tag, is_discovered, tagged_clusters
+from .._scaling.machines.tagging import Retagging
+from .._scaling.machines.tags import EKS_NODEGROUP, cluster_tag, is_discovered, tagged_clusters
+from .._scaling.model.groups import Group
+from .._scaling.model.nodes import Node
 from .batches import batches, concurrently
 from .client import Aws
 from .discovery import holds_any, nothing_found, worker_groups

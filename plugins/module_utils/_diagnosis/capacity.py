@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
+from .._scaling.model.snapshot import Snapshot
 from .._scaling.planner import Plan
-from .._scaling.scale_up import Waiting
-from .._scaling.snapshot import Snapshot
+from .._scaling.up.scale_up import Waiting
 from .._units import format_duration
 from .commands import command, on_group
 from .findings import Finding, finding, some

@@ -8,8 +8,8 @@ from difflib import get_close_matches
 from .._catalog.command_line import discovery_tags, fixed_groups
 from .._catalog.install import Install
 from .._errors import did_you_mean
-from .._scaling.groups import Group
-from .._scaling.tags import ENABLED, PREFIX, is_disabled, near_misses
+from .._scaling.machines.tags import ENABLED, PREFIX, is_disabled, near_misses
+from .._scaling.model.groups import Group
 from .commands import tag_group
 from .findings import Finding, finding, some
 

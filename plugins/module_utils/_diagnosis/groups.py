@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._scaling.groups import Group
-from .._scaling.tags import EKS_NODEGROUP, parse_template_tags
+from .._scaling.machines.tags import EKS_NODEGROUP, parse_template_tags
+from .._scaling.model.groups import Group
 from .commands import on_group
 from .findings import Finding, finding
 

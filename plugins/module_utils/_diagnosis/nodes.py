@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from .._scaling.labels import BETA_ZONE, ZONE, Taint
-from .._scaling.nodes import Node
+from .._scaling.model.labels import BETA_ZONE, ZONE, Taint
+from .._scaling.model.nodes import Node
 from .._units import format_duration
 from .commands import command
 from .findings import Finding, finding, some

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .._scaling.state import State
+from .._scaling.model.state import State
 from .._units import format_duration
 from .commands import command
 from .findings import Finding, finding, some

@@ -11,8 +11,8 @@ from .._catalog.install import Install
 from .._catalog.partitions import partition_of
 from .._catalog.versions import Version
 from .._errors import NodefitError
-from .._scaling.groups import Group
-from .._scaling.tags import EKS_CLUSTER, EKS_NODEGROUP
+from .._scaling.machines.tags import EKS_CLUSTER, EKS_NODEGROUP
+from .._scaling.model.groups import Group
 from .actions import refused
 from .commands import tag_group
 from .findings import Finding, finding, some

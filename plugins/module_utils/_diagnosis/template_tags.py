@@ -4,12 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._scaling.groups import Group, LaunchSpec
-from .._scaling.labels import EBS_ZONE
-from .._scaling.nodes import Node
-from .._scaling.snapshot import Snapshot
-from .._scaling.tags import LABEL_PREFIX, RESOURCE_PREFIX, TAINT_PREFIX, format_template_tags, parse_template_tags
-from .._scaling.templates import remember, template
+from .._scaling.machines.tags import (
+    LABEL_PREFIX,
+    RESOURCE_PREFIX,
+    TAINT_PREFIX,
+    format_template_tags,
+    parse_template_tags,
+)
+from .._scaling.machines.templates import remember, template
+from .._scaling.model.groups import Group, LaunchSpec
+from .._scaling.model.labels import EBS_ZONE
+from .._scaling.model.nodes import Node
+from .._scaling.model.snapshot import Snapshot
 from .._units import format_quantity
 from .commands import tag_group
 from .findings import Finding, finding, some

@@ -14,11 +14,11 @@ from .._errors import NodefitError
 from .._kube.client import Kube
 from .._kube.nodes import read_nodes, region_of
 from .._options.tags import TagOptions
-from .._scaling.groups import Group
-from .._scaling.nodes import Node
-from .._scaling.tag_ledger import LEDGER
-from .._scaling.tagging import Retagging, given_tags, tagging, untagging
-from .._scaling.tags import EKS_CLUSTER, ENABLED, cluster_tag, is_disabled
+from .._scaling.machines.tag_ledger import LEDGER
+from .._scaling.machines.tagging import Retagging, given_tags, tagging, untagging
+from .._scaling.machines.tags import EKS_CLUSTER, ENABLED, cluster_tag, is_disabled
+from .._scaling.model.groups import Group
+from .._scaling.model.nodes import Node
 
 
 def asg_tags(options: TagOptions, check_mode: bool) -> dict[str, Any]:

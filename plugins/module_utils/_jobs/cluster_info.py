@@ -15,7 +15,7 @@ from .._kube.client import Kube
 from .._kube.installs import find_installs
 from .._kube.nodes import read_nodes, region_of
 from .._options.deploy import ClusterInfoOptions
-from .._scaling.nodes import Node
+from .._scaling.model.nodes import Node
 
 _PLATFORM_LABELS = {
     "eks.amazonaws.com/": "eks",

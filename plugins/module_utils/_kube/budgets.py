@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._libraries import field
-from .._scaling.pods import Audience, Budget
+from .._scaling.model.pods import Audience, Budget
 from .client import Kube
 from .wire import LabelSelector, Metadata, Wire, selector
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 
 from .._libraries import field, msgspec
-from .._scaling.labels import NODE_NAME, Requirement
-from .._scaling.pods import Shape
+from .._scaling.model.labels import NODE_NAME, Requirement
+from .._scaling.model.pods import Shape
 from .client import Kube
 from .pod_specs import PodSpec, Requirements
 from .pods import Owner, PodMetadata, WirePod, shape_of

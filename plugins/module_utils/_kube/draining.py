@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from .._libraries import msgspec
-from .._scaling.labels import REMOVAL_TAINT, UNNEEDED_TAINT, Taint
-from .._scaling.pods import Pod
+from .._scaling.model.labels import REMOVAL_TAINT, UNNEEDED_TAINT, Taint
+from .._scaling.model.pods import Pod
 from .client import Kube, KubeError, tolerating
 
 _OURS = (REMOVAL_TAINT, UNNEEDED_TAINT)

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from .._errors import NodefitError
 from .._libraries import field
 from .._options.connection import region_of_zone
-from .._scaling.labels import Taint
-from .._scaling.nodes import Node
+from .._scaling.model.labels import Taint
+from .._scaling.model.nodes import Node
 from .client import Kube
 from .wire import Condition, Metadata, Wire, resources, seconds
 

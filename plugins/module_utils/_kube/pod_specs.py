@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .._libraries import field
-from .._scaling.labels import ANYWHERE, Alternatives, Requirement, Toleration, equal_to, matches
-from .._scaling.pods import Audience, HostPort, PodTerm, Spread
+from .._scaling.model.labels import ANYWHERE, Alternatives, Requirement, Toleration, equal_to, matches
+from .._scaling.model.pods import Audience, HostPort, PodTerm, Spread
 from .wire import LabelSelector, NodeSelector, Wire, selector
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"

@@ -9,7 +9,7 @@ from typing import Any
 
 from .._errors import NodefitError
 from .._libraries import field, msgspec
-from .._scaling.pods import Pod, Shape
+from .._scaling.model.pods import Pod, Shape
 from .._units import parse_duration
 from . import pod_requests, pod_specs
 from .client import Kube

@@ -9,7 +9,7 @@ from typing import Any
 
 from .._errors import NodefitError
 from .._libraries import msgspec
-from .._scaling.state import FORMAT, State
+from .._scaling.model.state import FORMAT, State
 from .client import Kube, KubeError
 
 NAME = "nodefit-state"

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from .._libraries import field, msgspec
-from .._scaling.labels import (
+from .._scaling.model.labels import (
     ANYWHERE,
     BETA_REGION,
     BETA_ZONE,
@@ -17,7 +17,7 @@ from .._scaling.labels import (
     Requirement,
     matches,
 )
-from .._scaling.pods import Pod, Volume
+from .._scaling.model.pods import Pod, Volume
 from .client import Kube
 from .wire import LabelSelector, Metadata, NodeSelector, Wire, amount, selector
 

@@ -7,24 +7,24 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 
 from .._options.scale import Policy
-from .blockers import Blockers
-from .consolidation import Consolidation
-from .flapping import is_tight, note_drains, note_shortage
-from .fleet import Fleet
-from .headroom import spare_pods
-from .launches import launched_units
-from .pods import Pod
-from .removals import settle_removals
-from .scale_down import ScaleDown
-from .scale_up import Waiting, grow, purchase
+from .down.blockers import Blockers
+from .down.consolidation import Consolidation
+from .down.flapping import is_tight, note_drains, note_shortage
+from .down.removals import settle_removals
+from .down.scale_down import ScaleDown
+from .down.taints import CLOSED
+from .down.unneeded import after_purchase
+from .down.verdicts import LEAVING, Drain, Verdict
+from .fleet.fleet import Fleet
+from .fleet.launches import launched_units
+from .fleet.survey import survey
+from .model.pods import Pod
+from .model.snapshot import Snapshot
+from .model.state import State, Unfilled
 from .scheduler.arrays import Array
-from .snapshot import Snapshot
-from .state import State, Unfilled
-from .survey import survey
-from .taints import CLOSED
 from .timetable import open_windows, title, why_paused, within
-from .unneeded import after_purchase
-from .verdicts import LEAVING, Drain, Verdict
+from .up.headroom import spare_pods
+from .up.scale_up import Waiting, grow, purchase
 
 _REFUSAL_REMEMBERED = 30 * 60
 

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from .labels import ZONE
-from .managed import ManagedGroup
+from .down.verdicts import Drain
+from .fleet.managed import ManagedGroup
+from .model.labels import ZONE
 from .planner import Plan
-from .verdicts import Drain
 
 _PODS_SHOWN = 10
 

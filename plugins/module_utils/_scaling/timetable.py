@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from .._options.headroom import Headroom
 from .._options.scale import Policy
 from .._options.timetable import Window
-from .snapshot import Pause, Snapshot
+from .model.snapshot import Pause, Snapshot
 
 _MINUTE = timedelta(minutes=1)
 

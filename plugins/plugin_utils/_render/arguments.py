@@ -15,7 +15,7 @@ from ...module_utils._catalog.releases import OLDEST
 from ...module_utils._catalog.versions import Version
 from ...module_utils._errors import NodefitError
 from ...module_utils._options.render import NodeGroup, Rendering
-from ...module_utils._scaling.tags import ENABLED, cluster_tag
+from ...module_utils._scaling.machines.tags import ENABLED, cluster_tag
 from ...module_utils._units import parse_duration
 
 GROUP_FLAGS = ("nodes", "node-group-auto-discovery")

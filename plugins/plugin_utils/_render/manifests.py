@@ -13,7 +13,7 @@ from ...module_utils._catalog.rbac import Rule, needed_rules
 from ...module_utils._catalog.sizing import MIN_MEMORY, cpu_for
 from ...module_utils._errors import NodefitError
 from ...module_utils._options.render import Rendering
-from ...module_utils._scaling.labels import CONTROL_PLANE_LABELS
+from ...module_utils._scaling.model.labels import CONTROL_PLANE_LABELS
 from ...module_utils._units import format_quantity
 from .arguments import GROUP_FLAGS, build_flags, priority_table
 from .clouds import AWS_TOKEN_FOLDER, Access, cloud_access

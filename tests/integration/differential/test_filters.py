@@ -10,11 +10,11 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.client im
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.pods import PodReader
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import Policy, ScaleOptions
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.labels import ANYWHERE
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.fleet.survey import survey
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import ANYWHERE
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.snapshot import Snapshot
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.state import State
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.scheduler.filters import feasible, obstacles
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.snapshot import Snapshot
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.state import State
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.survey import survey
 from tests.integration.differential import oracle
 from tests.integration.differential.clusters import PROBES, RandomCluster
 from tests.integration.differential.settings import CASES, FIRST_SEED

@@ -9,9 +9,9 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws import bat
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.scale import act, buy, drains, evict, terminate
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.scale.writer import Writer
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.client import KubeError
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.down.taints import CLOSED
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.state import State
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.planner import plan
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.state import State
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.taints import CLOSED
 from tests.unit.scaling.simulation import IMMOVABLE
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.labels import HOSTNAME, ZONE, equal_to
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.pods import Pod, PodTerm
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import HOSTNAME, ZONE, equal_to
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.pods import Pod, PodTerm
 from tests.unit.scaling.world import World, app, shape
 
 # Fields of the shapes of pods that must never be evicted.

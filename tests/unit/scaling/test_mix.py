@@ -7,8 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.labels import HOSTNAME, ZONE, equal_to
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.pods import HostPort, PodTerm, Spread, Volume
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import HOSTNAME, ZONE, equal_to
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.pods import (
+    HostPort,
+    PodTerm,
+    Spread,
+    Volume,
+)
 from tests.benchmarks.loads import PRICES, TYPES
 from tests.unit.scaling.world import World, app
 

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.daemon_sets import read_daemon_sets
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.labels import NODE_NAME, Requirement
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.nodes import Node
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.pods import HostPort, Pod
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import NODE_NAME, Requirement
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.nodes import Node
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.pods import HostPort, Pod
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.scheduler.cluster import Cluster
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.scheduler.filters import feasible
 from tests.unit.scaling.api import Api, container, pod, read_pods, read_shape

@@ -5,11 +5,11 @@ from collections import Counter
 import pytest
 from msgspec.structs import replace
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.labels import HOSTNAME, Taint
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.pods import PodTerm
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.state import Purchase
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.tags import OPTION_PREFIX
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.taints import CLOSED, wanted_taints
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.down.taints import CLOSED, wanted_taints
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.machines.tags import OPTION_PREFIX
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import HOSTNAME, Taint
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.pods import PodTerm
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.state import Purchase
 from tests.unit.scaling.world import AT_ONCE, World, app
 
 ALL_AT_ONCE = AT_ONCE | {"scale_down_step_percentage": 1}

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.labels import ZONE, Taint, equal_to
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.nodes import GPU
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.pods import Volume
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.snapshot import dump, parse
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import ZONE, Taint, equal_to
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.nodes import GPU
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.pods import Volume
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.snapshot import dump, parse
 from tests.unit.scaling.world import World, machine
 
 MINUTE = 60

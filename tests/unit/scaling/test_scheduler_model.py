@@ -4,15 +4,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.labels import (
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import (
     HOSTNAME,
     ZONE,
     Taint,
     Toleration,
     equal_to,
 )
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.nodes import Node
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.pods import (
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.nodes import Node
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.pods import (
     HostPort,
     Pod,
     PodTerm,

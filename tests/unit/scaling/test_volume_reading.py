@@ -4,7 +4,7 @@ import pytest
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.attach_limits import read_attach_limits
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.volumes import read_volumes
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.labels import (
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import (
     BETA_ZONE,
     HOSTNAME,
     NODE_NAME,

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.labels import Taint, Toleration
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.nodes import GPU
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.pods import Audience, Budget
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.tags import OPTION_PREFIX
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.machines.tags import OPTION_PREFIX
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import Taint, Toleration
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.nodes import GPU
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.pods import Audience, Budget
 from tests.unit.scaling.world import AT_ONCE, World, machine
 
 ROOT = Path(__file__).parents[3]

@@ -6,18 +6,18 @@ from msgspec.structs import replace
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import Policy
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.groups import (
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.machines.templates import template
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.groups import (
     Group,
     Instance,
     LaunchSpec,
     Machine,
 )
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.labels import HOSTNAME, equal_to
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import HOSTNAME, equal_to
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.pods import Audience, Budget, Pod, Shape
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.snapshot import Snapshot
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.planner import plan
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.pods import Audience, Budget, Pod, Shape
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.result import result
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.snapshot import Snapshot
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.templates import template
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._units import GIB, parse_quantity
 
 START = 1_800_000_000.0

@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.snapshot import dump
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.snapshot import dump
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._cli.main import main
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._report.terminal import drain_progress
 from tests.unit.scaling.world import AT_ONCE, World

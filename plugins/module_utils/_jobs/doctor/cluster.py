@@ -20,8 +20,8 @@ from ..._kube.client import Kube
 from ..._kube.installs import find_installs, read_pods, read_status
 from ..._kube.nodes import read_nodes, region_of
 from ..._options.doctor import DoctorOptions
-from ..._scaling.groups import Group
-from ..._scaling.nodes import Node
+from ..._scaling.model.groups import Group
+from ..._scaling.model.nodes import Node
 from .report import once
 
 

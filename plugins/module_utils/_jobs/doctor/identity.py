@@ -15,7 +15,7 @@ from ..._diagnosis.findings import Finding, finding
 from ..._diagnosis.policies import statements_of
 from ..._diagnosis.role_policy import Grants, permissions
 from ..._errors import NodefitError
-from ..._scaling.tags import EKS_CLUSTER
+from ..._scaling.machines.tags import EKS_CLUSTER
 from .cluster import Autoscaler
 from .install import catalogued_version
 from .report import Report, once

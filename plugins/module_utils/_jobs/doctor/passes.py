@@ -14,8 +14,8 @@ from ..._errors import NodefitError
 from ..._kube import lease
 from ..._kube.schedules import find_schedules
 from ..._kube.state import NAME, StateStore
-from ..._scaling.labels import REMOVAL_TAINT
-from ..._scaling.state import State
+from ..._scaling.model.labels import REMOVAL_TAINT
+from ..._scaling.model.state import State
 from ..scale import status
 from .cluster import Cluster
 from .report import Report, once

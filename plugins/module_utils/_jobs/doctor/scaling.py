@@ -16,10 +16,10 @@ from ..._libraries import msgspec
 from ..._options.connection import AwsConnection, KubeConnection
 from ..._options.loading import load
 from ..._options.scale import ScaleOptions
-from ..._scaling.groups import Group
+from ..._scaling.model.groups import Group
+from ..._scaling.model.snapshot import Snapshot
+from ..._scaling.model.state import State
 from ..._scaling.planner import plan
-from ..._scaling.snapshot import Snapshot
-from ..._scaling.state import State
 from ..scale.observe import observe
 from .cluster import Autoscaler, Cluster
 from .install import provider_of

@@ -7,7 +7,7 @@ from contextlib import suppress
 from ..._aws import iam as reader
 from ..._aws.client import AwsError
 from ..._errors import NodefitError
-from ..._scaling.nodes import Node
+from ..._scaling.model.nodes import Node
 from .plan import Plan
 from .setting import Setting
 

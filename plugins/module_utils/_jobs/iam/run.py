@@ -11,7 +11,7 @@ from ..._aws.client import AwsError
 from ..._aws.groups import groups_with_any_key
 from ..._errors import NodefitError
 from ..._options.iam import IamOptions
-from ..._scaling.tags import cluster_tag
+from ..._scaling.machines.tags import cluster_tag
 from . import node_role, own_role
 from .plan import Plan
 from .setting import Setting

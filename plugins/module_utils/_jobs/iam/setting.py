@@ -15,8 +15,8 @@ from ..._errors import NodefitError, did_you_mean
 from ..._kube.client import Kube
 from ..._kube.nodes import read_nodes, region_of
 from ..._options.iam import IamOptions
-from ..._scaling.groups import digest
-from ..._scaling.nodes import Node
+from ..._scaling.model.groups import digest
+from ..._scaling.model.nodes import Node
 
 OWNER_TAG = "nodefit.io/owner"
 

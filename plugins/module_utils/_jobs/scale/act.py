@@ -8,8 +8,8 @@ from collections import Counter
 from ..._aws.batches import concurrently
 from ..._kube.client import KubeError
 from ..._kube.draining import set_our_taints
-from ..._scaling.taints import wanted_taints
-from ..._scaling.verdicts import Verdict
+from ..._scaling.down.taints import wanted_taints
+from ..._scaling.down.verdicts import Verdict
 from .announce import announce
 from .buy import buy
 from .drains import Drains

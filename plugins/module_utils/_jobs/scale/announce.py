@@ -9,7 +9,7 @@ from itertools import chain, zip_longest
 from ..._aws.batches import concurrently
 from ..._kube.client import KubeError
 from ..._kube.events import record
-from ..._scaling.pods import Pod
+from ..._scaling.model.pods import Pod
 from .writer import Writer
 
 # The API server drops an Event after an hour.

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from ..._kube.draining import set_our_taints
 from ..._kube.pods import PodReader
-from ..._scaling.blockers import is_gone
-from ..._scaling.pods import Pod
-from ..._scaling.state import Removal
-from ..._scaling.verdicts import Drain, Verdict
+from ..._scaling.down.blockers import is_gone
+from ..._scaling.down.verdicts import Drain, Verdict
+from ..._scaling.model.pods import Pod
+from ..._scaling.model.state import Removal
 from .writer import Writer
 
 # Listing one node's pods can cost the server nearly as much as listing all.

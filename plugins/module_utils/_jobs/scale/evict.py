@@ -5,9 +5,9 @@ from __future__ import annotations
 from ..._aws.batches import concurrently
 from ..._kube.client import KubeError
 from ..._kube.draining import evict
-from ..._scaling.blockers import RELAX_BUDGET
-from ..._scaling.pods import Pod
-from ..._scaling.verdicts import Drain, Verdict
+from ..._scaling.down.blockers import RELAX_BUDGET
+from ..._scaling.down.verdicts import Drain, Verdict
+from ..._scaling.model.pods import Pod
 from .drains import Drains
 
 _CRITICAL_PRIORITY = 2_000_000_000

@@ -24,10 +24,10 @@ from ..._kube.volumes import read_volumes
 from ..._kube.wire import Metadata, Wire
 from ..._libraries import msgspec
 from ..._options.scale import ScaleOptions
-from ..._scaling.labels import HOSTNAME
-from ..._scaling.launches import launched_units
-from ..._scaling.snapshot import Snapshot
-from ..._scaling.state import State
+from ..._scaling.fleet.launches import launched_units
+from ..._scaling.model.labels import HOSTNAME
+from ..._scaling.model.snapshot import Snapshot
+from ..._scaling.model.state import State
 
 _PRICES_LAST, _PRICES_RETRIED_AFTER = 6 * 3600, 15 * 60
 # AWS's clock and the API server's may differ by this much.

@@ -9,10 +9,10 @@ from ..._kube.client import Kube
 from ..._kube.pods import PodReader
 from ..._kube.state import StateStore
 from ..._options.scale import ScaleOptions
+from ..._scaling.machines.tags import PREFIX
+from ..._scaling.model.snapshot import Snapshot
 from ..._scaling.planner import plan
 from ..._scaling.result import result
-from ..._scaling.snapshot import Snapshot
-from ..._scaling.tags import PREFIX
 from .observe import observe, read_refreshes
 
 

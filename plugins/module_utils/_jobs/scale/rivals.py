@@ -10,7 +10,7 @@ from ..._errors import NodefitError
 from ..._kube.client import Kube
 from ..._kube.lease import holder_of
 from ..._kube.pods import PodReader
-from ..._scaling.snapshot import Snapshot
+from ..._scaling.model.snapshot import Snapshot
 
 _STATUS, _LEASE = "cluster-autoscaler-status", "cluster-autoscaler"
 

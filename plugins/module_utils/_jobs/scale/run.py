@@ -14,10 +14,10 @@ from ..._kube.lease import Lease
 from ..._kube.pods import PodReader
 from ..._kube.state import StateStore
 from ..._options.scale import ScaleOptions
+from ..._scaling.down.removals import last_doubtful_termination
+from ..._scaling.model.state import State
 from ..._scaling.planner import Plan, plan
-from ..._scaling.removals import last_doubtful_termination
 from ..._scaling.result import idle_result, result
-from ..._scaling.state import State
 from .act import act
 from .metrics import with_metrics_file
 from .observe import observe, read_refreshes

@@ -9,10 +9,10 @@ from ..._aws.client import AwsError
 from ..._aws.groups import read_groups
 from ..._kube.nodes import read_node
 from ..._libraries import msgspec
-from ..._scaling.managed import ManagedGroup, manage
-from ..._scaling.taints import CLOSED
-from ..._scaling.vacating import annotated, group_objection
-from ..._scaling.verdicts import LEAVING, Drain, Verdict, removed
+from ..._scaling.down.taints import CLOSED
+from ..._scaling.down.vacating import annotated, group_objection
+from ..._scaling.down.verdicts import LEAVING, Drain, Verdict, removed
+from ..._scaling.fleet.managed import ManagedGroup, manage
 from .drains import Drains
 
 # The groups' reading is good for this long, and the next pass must not wait for many slow terminations.

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..._errors import NodefitError
 from ..._options.schedule import ScheduleOptions
-from ..._scaling.groups import digest
+from ..._scaling.model.groups import digest
 
 _LONGEST_NAME = 60
 

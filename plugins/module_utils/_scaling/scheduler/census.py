@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 
-from ..audiences import AudienceIndex
-from ..pods import Audience, Pod, PodTerm, Shape
+from ..model.audiences import AudienceIndex
+from ..model.pods import Audience, Pod, PodTerm, Shape
 
 # Pods by node index, without zeros.
 Tally = dict[int, int]

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any
 
-from ..labels import HOSTNAME
-from ..nodes import Node
-from ..pods import Pod, Shape, Volume
+from ..model.labels import HOSTNAME
+from ..model.nodes import Node
+from ..model.pods import Pod, Shape, Volume
 from .arrays import Array, np
 from .census import Census
 from .traits import Traits

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from functools import partial
 
 from ..._units import GIB, MIB, format_quantity
-from ..labels import Alternatives
-from ..pods import Shape
+from ..model.labels import Alternatives
+from ..model.pods import Shape
 from .arrays import Array, np
 from .cluster import PODS, Cluster
 from .topology import Checks, pod_affinity, pod_anti_affinity, saying, topology_spread

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Sequence
 
-from ..labels import HOSTNAME, ZONE
-from ..pods import Pod, Shape
+from ..model.labels import HOSTNAME, ZONE
+from ..model.pods import Pod, Shape
 from .arrays import Array, np
 from .cluster import CPU, MEMORY, PODS, Cluster
 from .filters import feasible

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from ..pods import Shape
+from ..model.pods import Shape
 from .arrays import Array, np
 from .census import Tally
 from .cluster import Cluster

@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from functools import cache
 from typing import Any
 
-from ..labels import NODE_NAME, Alternatives, Requirement, Taint, Toleration, tolerates
-from ..nodes import Node
+from ..model.labels import NODE_NAME, Alternatives, Requirement, Taint, Toleration, tolerates
+from ..model.nodes import Node
 from .arrays import Array, np
 
 _CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
