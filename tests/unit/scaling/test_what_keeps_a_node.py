@@ -206,7 +206,7 @@ def test_a_groups_option_tags_overrule_the_options(world, tags, options, code):
 def test_the_manual_lists_every_code():
     sources = (ROOT / "plugins/module_utils").glob("[_]*/**/*.py")
     in_code = {code for path in sources for code in re.findall(r'Verdict\(\s*"(\w+)"', path.read_text())}
-    blockers = (ROOT / "plugins/module_utils/_scaling/blockers.py").read_text()
+    blockers = (ROOT / "plugins/module_utils/_scaling/down/blockers.py").read_text()
     in_code |= set(re.findall(r'(?:return|or) \(?\s*"(\w+)",', blockers))
     listed = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/scale-down.md").read_text().split("\n## ")[2], re.MULTILINE)
     assert set(listed) == in_code
