@@ -113,8 +113,7 @@ def _is_another_cluster(snapshot: Snapshot, fleet: Fleet) -> bool:
     state = snapshot.state
     used = {*state.seen, *(state.purchase.sizes if state.purchase else ())}
     is_known = any(each.name in used and each.uid in state.group_uids for each in snapshot.groups)
-    # A cluster with no node at all is a new one, whose first instances are still to join.
-    return running and bool(snapshot.nodes) and not (joined or is_known)
+    return running and not (joined or is_known)
 
 
 def _all_waiting(snapshot: Snapshot, reason: str) -> list[Waiting]:

@@ -218,15 +218,6 @@ def test_a_pod_that_the_scheduler_keeps_off_a_node_that_fits_is_reported(world):
     assert f"seems to fit on {node}" in world.result()["pending"][0]["reason"]
 
 
-def test_a_new_cluster_whose_first_instance_never_joins_buys_elsewhere(world):
-    world.group("broken")
-    world.group("sound", "r5.large")
-    world.instance("broken")
-    world.pods("web")
-    world.wait(16 * MINUTE)
-    assert world.bought() == {"sound": 1}
-
-
 def test_a_minimum_size_is_reached_and_its_nodes_count(world):
     world.group("workers")
     world.pods("web", 2, cpu="1500m")

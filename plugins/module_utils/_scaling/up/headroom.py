@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 
 from ..._options.headroom import Headroom
 from ..fleet.fleet import Fleet
@@ -12,6 +12,7 @@ from ..model.labels import Toleration, equal_to
 from ..model.nodes import GPU
 from ..model.pods import Pod, Shape
 from ..scheduler.arrays import Array, np
+from ..scheduler.cluster import PODS
 
 Pool = tuple[ManagedGroup, str]
 
@@ -45,27 +46,26 @@ class Buffers:
         self._share = np.array(percentages) / 100
         self._fixed = np.array([policy.buffer_cpu_fixed, policy.buffer_memory_fixed, policy.buffer_pods_fixed])
         self._nodes = policy.buffer_spare_nodes
-        self.wanted = bool(self._share.any() or self._fixed.any() or self._nodes)
+        self._wanted = bool(self._share.any() or self._fixed.any() or self._nodes)
+        # A pool is known by the index of its blank.
+        self._pools = {index: (group, zone) for group in fleet.groups for zone, index in group.blanks.items()}
 
     def short(self, among: Iterable[int]) -> list[Pool]:
         """Which pools of these nodes lack their buffer."""
-        if not self.wanted:
+        if not self._wanted:
             return []
-        members = self._fleet.members
-        pools = {(members[index].group, members[index].zone) for index in among if index in members}
-        return [pool for pool, nodes in self._pools().items() if pool in pools and self._is_short(pool, nodes)]
+        concerned = self._originals[0][self._fleet.cluster.origin[list(among)]].tolist()
+        return [self._pools[blank] for blank in self._short_blanks() if blank in concerned]
 
     def top_up(self) -> list[str]:
         """Buys what is lacking, and says what could not be bought."""
         fleet, shortfalls = self._fleet, []
-        for pool in self.short(list(fleet.members)):
+        for pool in self.short(fleet.members):
             group, zone = pool
-            nodes = self._pools()[pool]
-            while self._is_short(pool, nodes) and self._can_grow(pool):
+            while self.short([group.blanks[zone]]) and self._can_grow(pool):
                 zones = group.next_zones()
-                index = fleet.buy(group, zone if zone in zones else zones[0])
-                nodes += [index] if zone in zones else []
-            if self._is_short(pool, nodes):
+                fleet.buy(group, zone if zone in zones else zones[0])
+            if self.short([group.blanks[zone]]):
                 why = fleet.limit(group) or "AWS may fill its other zones first, and a limit comes before that"
                 shortfalls.append(f"The group {group.name} lacks headroom in {zone}: {why}.")
         return shortfalls
@@ -80,21 +80,31 @@ class Buffers:
                 fleet.buy(group, others[0])
         return False
 
-    def _pools(self) -> dict[Pool, list[int]]:
-        pools: dict[Pool, list[int]] = defaultdict(list)
-        for index, member in self._fleet.members.items():
-            if member.zone in member.group.blanks:
-                pools[member.group, member.zone].append(index)
-        return pools
+    @cached_property
+    def _originals(self) -> tuple[Array, Array, Array]:
+        """For each node that is no copy: its pool or -1, its room for pods other than daemons, and its cordon."""
+        fleet, cluster = self._fleet, self._fleet.cluster
+        count = int(cluster.origin.max(initial=-1)) + 1
+        pools, room = np.full(count, -1), cluster.allocatable[:3, :count].copy()
+        pools[list(self._pools)] = list(self._pools)
+        for index in range(count):
+            if member := fleet.members.get(index):
+                pools[index] = member.group.blanks.get(member.zone, -1)
+            room[:, index] -= sum(cluster.request(pod.shape)[:3] for pod in cluster.pods[index] if pod.shape.daemon)
+        return pools, room, np.array([node.cordoned for node in cluster.nodes[:count]], dtype=bool)
 
-    def _is_short(self, pool: Pool, nodes: list[int]) -> bool:
+    def _short_blanks(self) -> list[int]:
         cluster = self._fleet.cluster
-        pods = [pod for index in nodes for pod in cluster.pods[index] if not pod.shape.daemon]
+        pools, room, cordoned = (each[..., cluster.origin] for each in self._originals)
+        nodes = np.flatnonzero(cluster.exists & (pools >= 0))
+        blanks, numbers = np.unique(pools[nodes], return_inverse=True)
+
+        def by_pool(amounts: Array) -> Array:
+            return np.array([np.bincount(numbers, row, len(blanks)) for row in amounts[:, nodes]]).T
+
+        requested, one_node = by_pool(room - cluster.free[:3]), room[:, blanks].T
+        free = by_pool(cluster.free[:3].clip(0) * (cluster.open & ~cordoned))
+        lacking = (free < self._share * requested + self._fixed + self._nodes * one_node) & (one_node > 0)
+        in_use = requested[:, PODS] > 0
         # With no pod in any pool, each that has a node counts as in use, or an idle cluster would have no headroom.
-        if not pods and any(not pod.shape.daemon for index in self._fleet.members for pod in cluster.pods[index]):
-            return False
-        usable = [index for index in nodes if cluster.open[index] and not cluster.nodes[index].cordoned]
-        requested: Array = sum((cluster.request(pod.shape)[:3] for pod in pods), np.zeros(3))
-        one_node = cluster.free[:3, pool[0].blanks[pool[1]]]
-        wanted = self._share * requested + self._fixed + self._nodes * one_node
-        return bool(((cluster.free[:3, usable].clip(0).sum(axis=1) < wanted) & (one_node > 0)).any())
+        return list(blanks[lacking.any(axis=1) & (in_use | ~in_use.any())].tolist())
