@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import logging
+import re
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from email.utils import parsedate_to_datetime
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
@@ -20,6 +21,9 @@ from . import credentials
 MERGE_PATCH = "application/merge-patch+json"
 APPLY_PATCH = "application/apply-patch+yaml"
 PAGE_SIZE = 2000
+
+# The token for the next page stands at the start of a page, so that one can be asked for before this one has arrived.
+_HEAD, _TOKEN = 2048, re.compile(rb'[^[]*"continue":"([\w-]+)"')
 
 # Three tries of at most 15 s keep a dead server's failure under a minute.
 _RETRIES, _CONNECT_TIMEOUT, _READ_TIMEOUT, _BACKOFF = 2, 5, 15, 0.5
@@ -79,13 +83,17 @@ class Kube:
         decoder: Any = msgspec.json.Decoder(page_type)
         query = {"limit": PAGE_SIZE, **query}
         with ThreadPoolExecutor(1) as background:
+            ask = cache(lambda token: background.submit(self._open, "GET", path, {**query, "continue": token}))
             response = self._open("GET", path, query)
             while response is not None:
-                page = decoder.decode(self._read(response, f"GET {path}"))
-                token = page.metadata.get("continue")
-                following = token and background.submit(self._open, "GET", path, {**query, "continue": token})
+                with self._reaching():
+                    head = response.read(_HEAD)
+                if early := _TOKEN.match(head):
+                    ask(early[1].decode())
+                page = decoder.decode(self._read(response, f"GET {path}", head))
                 yield from page.items or ()
-                response = following.result() if following else None
+                token = page.metadata.get("continue")
+                response = ask(token).result() if token else None
 
     def create(self, path: str, body: Any, **query: Any) -> Any:
         return msgspec.json.decode(self.request("POST", path, body, query=query))
@@ -148,9 +156,9 @@ class Kube:
             self._clock_offset = (parsedate_to_datetime(date).timestamp() if date else time.time()) - time.monotonic()
         return response
 
-    def _read(self, response: Any, call: str) -> bytes:
+    def _read(self, response: Any, call: str, head: bytes = b"") -> bytes:
         with self._reaching():
-            content: bytes = response.read()
+            content: bytes = head + response.read()
         if response.status < 300 and "html" not in response.headers.get("Content-Type", ""):
             return content
         try:
