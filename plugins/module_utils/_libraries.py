@@ -11,6 +11,7 @@ REQUIRED = (
     "boto3",
     "croniter",
     "durationpy",
+    "google.protobuf",
     "kubernetes",
     "msgspec",
     "numpy",
@@ -36,4 +37,4 @@ except ImportError:
 
 
 def missing_libraries() -> list[str]:
-    return [name for name in REQUIRED if find_spec(name) is None]
+    return [name for name in REQUIRED if not (find_spec(name.partition(".")[0]) and find_spec(name))]

@@ -1,5 +1,6 @@
 """Times `nodefit doctor --logs` on 100 MB logs of several shapes: python -m tests.benchmarks.doctor_logs"""
 
+import argparse
 import itertools
 import json
 import os
@@ -65,7 +66,8 @@ def measure(path):
     return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak
 
 
-def main():
+def main(argv=None):
+    argparse.ArgumentParser(description=__doc__).parse_args(argv)
     figures = {}
     with tempfile.TemporaryDirectory() as folder:
         for name, (lines, encoding) in shapes().items():

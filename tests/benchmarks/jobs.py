@@ -37,7 +37,7 @@ def commands(box):
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--peer", help="a playbook that does the deploy another way; it gets asg_names")
+    parser.add_argument("--peer", help="a program that deploys another way; it gets -e with asg_names")
     arguments = parser.parse_args(argv)
     for groups, nodes in ((12, 0), (100, 0), (0, 1000)):
         print(f"{nodes:,} nodes and {nodes * 31:,} pods" if nodes else f"{groups} groups", flush=True)
@@ -53,7 +53,7 @@ def main(argv=None):
                 large(box, nodes)
             if arguments.peer and groups == 12:
                 names = json.dumps({"asg_names": [f"workers-{number}" for number in range(groups)]})
-                timed["peer's deploy"] = ["ansible-playbook", arguments.peer, "-e", names]
+                timed["peer's deploy"] = [arguments.peer, "-e", names]
             for name, result in medians(
                 {name: partial(once, box, each) for name, each in timed.items()}, arguments.runs
             ).items():

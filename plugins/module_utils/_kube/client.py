@@ -5,11 +5,11 @@ from __future__ import annotations
 import logging
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from email.utils import parsedate_to_datetime
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
@@ -17,13 +17,18 @@ from .._errors import NodefitError
 from .._libraries import msgspec
 from .._options.connection import KubeConnection
 from . import credentials
+from .protobuf import error_text
 
 MERGE_PATCH = "application/merge-patch+json"
 APPLY_PATCH = "application/apply-patch+yaml"
 PAGE_SIZE = 2000
 
-# The token for the next page stands at the start of a page, so that one can be asked for before this one has arrived.
-_HEAD, _TOKEN = 2048, re.compile(rb'[^[]*"continue":"([\w-]+)"')
+# Gives a page's items, and the token for the next page.
+PageDecoder = Callable[[bytes], tuple[Iterable[Any], str]]
+
+_JSON = "application/json, */*"
+# That token starts a page, and begins with '{"v":"meta.k8s.io/' in base64. A wrong guess only wastes a call.
+_HEAD, _TOKEN = 2048, re.compile(rb"eyJ2IjoibWV0YS5rOHMuaW8v[\w-]+")
 
 # Three tries of at most 15 s keep a dead server's failure under a minute.
 _RETRIES, _CONNECT_TIMEOUT, _READ_TIMEOUT, _BACKOFF = 2, 5, 15, 0.5
@@ -78,21 +83,23 @@ class Kube:
         return None
 
     def items(self, path: str, kind: Any = Any, **query: Any) -> Iterator[Any]:
-        """Every item of a list, decoded as `kind`. The server prepares each page while the last one is consumed."""
-        page_type = msgspec.defstruct("Page", [("metadata", dict[str, Any]), ("items", list[kind] | None, None)])
-        decoder: Any = msgspec.json.Decoder(page_type)
+        """Every item of a list, decoded as `kind`."""
+        return self.paged(path, page_decoder(kind), **query)
+
+    def paged(self, path: str, decode: PageDecoder, accept: str = _JSON, **query: Any) -> Iterator[Any]:
+        """The server prepares each page while the last one is consumed."""
         query = {"limit": PAGE_SIZE, **query}
         with ThreadPoolExecutor(1) as background:
-            ask = cache(lambda token: background.submit(self._open, "GET", path, {**query, "continue": token}))
-            response = self._open("GET", path, query)
+            get = partial(self._open, "GET", path, accept=accept)
+            ask = cache(lambda token: background.submit(get, {**query, "continue": token}))
+            response = get(query)
             while response is not None:
                 with self._reaching():
                     head = response.read(_HEAD)
-                if early := _TOKEN.match(head):
-                    ask(early[1].decode())
-                page = decoder.decode(self._read(response, f"GET {path}", head))
-                yield from page.items or ()
-                token = page.metadata.get("continue")
+                if early := _TOKEN.search(head):
+                    ask(early[0].decode())
+                items, token = decode(self._read(response, f"GET {path}", head))
+                yield from items
                 response = ask(token).result() if token else None
 
     def create(self, path: str, body: Any, **query: Any) -> Any:
@@ -121,7 +128,7 @@ class Kube:
         query: dict[str, Any],
         body: Any = None,
         content_type: str = "application/json",
-        accept: str = "application/json, */*",
+        accept: str = _JSON,
         retry: bool = True,
         retry_on: tuple[int, ...] = (429, 500, 502, 503, 504),
     ) -> Any:
@@ -164,7 +171,7 @@ class Kube:
         try:
             status = msgspec.json.decode(content, type=dict[str, Any])
         except msgspec.DecodeError:
-            status = {"message": f"{self.host} did not answer as an API server does"}
+            status = {"message": error_text(content) or f"{self.host} did not answer as an API server does"}
         message = f"Kubernetes refused {call} ({response.status}): {str(status.get('message')).rstrip('.')}."
         raise KubeError(message + _REMEDIES.get(response.status, ""), response.status, status.get("details"))
 
@@ -180,6 +187,17 @@ class Kube:
                 f"Cannot reach the Kubernetes API server at {self.host}: {cause.__cause__ or cause}. "
                 "Check the kubeconfig, its certificates and the network."
             ) from error
+
+
+def page_decoder(kind: Any) -> PageDecoder:
+    page_type = msgspec.defstruct("Page", [("metadata", dict[str, Any]), ("items", list[kind] | None, None)])
+    decoder: Any = msgspec.json.Decoder(page_type)
+
+    def decode(content: bytes) -> tuple[Iterable[Any], str]:
+        page = decoder.decode(content)
+        return page.items or (), page.metadata.get("continue", "")
+
+    return decode
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
@@ -11,14 +12,16 @@ from .._errors import NodefitError
 from .._libraries import field, msgspec
 from .._scaling.model.pods import Pod, Shape
 from .._units import parse_duration
-from . import pod_requests, pod_specs
-from .client import Kube
+from . import pod_requests, pod_specs, protobuf
+from .client import Kube, page_decoder
 from .pod_requests import ContainerStatus
 from .pod_specs import Affinity, PodSpec
 from .wire import Wire, seconds
 
 _AUTOSCALER = "cluster-autoscaler.kubernetes.io/"
 _DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
+_MIRROR = "kubernetes.io/config.mirror"
+_ANNOTATIONS = (_AUTOSCALER, _DO_NOT_DISRUPT, _MIRROR)
 _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 
 
@@ -29,7 +32,7 @@ class _Annotations(Wire):
     evict_daemon: str = field(default="", name=_AUTOSCALER + "enable-ds-eviction")
     scale_up_delay: str = field(default="", name=_AUTOSCALER + "pod-scale-up-delay")
     do_not_disrupt: str = field(default="", name=_DO_NOT_DISRUPT)
-    mirror: str | None = field(default=None, name="kubernetes.io/config.mirror")
+    mirror: str | None = field(default=None, name=_MIRROR)
 
 
 class Owner(Wire):
@@ -76,6 +79,7 @@ class PodReader:
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
         self._shapes: dict[bytes, Shape] = {}
+        self._firsts: dict[bytes, Pod] = {}
         self._encode = msgspec.msgpack.Encoder().encode
         self.images: dict[Shape, list[str]] = {}
 
@@ -85,10 +89,42 @@ class PodReader:
 
     def read(self, node: str = "") -> list[Pod]:
         fields = _UNFINISHED + (f",spec.nodeName={node}" if node else "")
-        return [self._pod(wire) for wire in self._kube.items("/api/v1/pods", WirePod, fieldSelector=fields)]
+        accept = f"{protobuf.MEDIA_TYPE}, application/json"
+        return list(self._kube.paged("/api/v1/pods", self._page, accept, fieldSelector=fields))
+
+    def _page(self, content: bytes) -> tuple[Iterable[Pod], str]:
+        if content.startswith(protobuf.MAGIC):
+            page = protobuf.parse_pod_list(content)
+            return map(self._replica, page.items), page.metadata.token
+        wires, token = page_decoder(WirePod)(content)
+        return map(self._pod, wires), token
+
+    def _replica(self, message: Any) -> Pod:
+        """The hot path of a pass. With what differs between replicas blanked, only the first of them is worked out."""
+        metadata, spec = message.metadata, message.spec
+        name, uid, version, node = metadata.name, metadata.uid, metadata.resourceVersion, spec.nodeName
+        created, deleted = metadata.creationTimestamp.seconds, metadata.deletionTimestamp.seconds
+        for key in ("name", "uid", "resourceVersion", "creationTimestamp", "deletionTimestamp"):
+            metadata.ClearField(key)
+        for entry in metadata.annotations:
+            if not entry.key.startswith(_ANNOTATIONS):
+                entry.Clear()
+        for volume in spec.volumes:
+            if volume.source.HasField("projected"):
+                volume.name = ""
+            elif volume.source.HasField("ephemeral"):  # its claim is named after the pod
+                metadata.name = name
+        if node:
+            spec.nodeName = "any"
+            if spec.HasField("affinity") and any(owner.kind == "DaemonSet" for owner in metadata.ownerReferences):
+                spec.affinity.ClearField("nodeAffinity")
+        first = self._firsts.get(blanked := message.SerializeToString())
+        if first is None:
+            first = self._firsts[blanked] = self._pod(msgspec.convert(protobuf.as_json(message), WirePod))
+        return Pod(name, first.shape, uid, created, node or first.node, first.state, deleted, _queued(node, version))
 
     def _pod(self, wire: WirePod) -> Pod:
-        """The hot path of a pass. It blanks what differs between replicas, and what is left names the shape."""
+        """What is left of it, without what differs between replicas, names its shape."""
         metadata, spec, status = wire.metadata, wire.spec, wire.status
         node, spec.node_name = spec.node_name, ""
         spec.volumes = [volume for volume in spec.volumes if not volume.projected]
@@ -119,7 +155,7 @@ class PodReader:
             node or status.nominated_node_name,
             "bound" if node else _unbound_state(wire),
             seconds(metadata.deletion_timestamp),
-            int(metadata.resource_version) if not node and metadata.resource_version.isdecimal() else 0,
+            _queued(node, metadata.resource_version),
         )
 
 
@@ -178,6 +214,10 @@ def _wishes(annotations: _Annotations, spec: PodSpec, owner_kind: str) -> dict[s
         "local_volumes": tuple(each.name for each in spec.volumes if each.is_local and each.name not in evictable),
         "scale_up_delay": delay,
     }
+
+
+def _queued(node: str, resource_version: str) -> int:
+    return int(resource_version) if not node and resource_version.isdecimal() else 0
 
 
 def _unbound_state(wire: WirePod) -> Any:

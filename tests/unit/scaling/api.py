@@ -14,6 +14,9 @@ class Api:
     def items(self, path, kind, **query):
         return msgspec.json.decode(msgspec.json.encode(self._lists.get(path.rpartition("/")[2], [])), type=list[kind])
 
+    def paged(self, path, decode, accept, **query):
+        return decode(msgspec.json.encode({"metadata": {}, "items": self._lists[path.rpartition("/")[2]]}))[0]
+
 
 def container(name="main", restart=None, **requests):
     return {"name": name, "resources": {"requests": requests}} | ({"restartPolicy": restart} if restart else {})
