@@ -53,6 +53,11 @@ def create_auto_scaling_group(region, params):
     region.reconcile(group)
 
 
+def disable_metrics_collection(region, params):
+    """amazon.aws calls this on every update. No group here collects any."""
+    region.group(params["AutoScalingGroupName"])
+
+
 def update_auto_scaling_group(region, params):
     group = region.group(params["AutoScalingGroupName"])
     _configure(region, group, params)
