@@ -34,6 +34,11 @@ def commands(box):
     }
 
 
+def report(box, timed, runs):
+    for name, result in medians({name: partial(once, box, each) for name, each in timed.items()}, runs).items():
+        print(f"  {name:16} {result}", flush=True)
+
+
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=5)
@@ -51,10 +56,7 @@ def main(argv=None):
             once(box, timed["deploy playbook"])
             if nodes:
                 large(box, nodes)
-            if arguments.peer and groups == 12:
+            report(box, timed, arguments.runs)
+            if arguments.peer and groups == 12:  # last, since a deploy refuses to run beside the peer's install
                 names = json.dumps({"asg_names": [f"workers-{number}" for number in range(groups)]})
-                timed["peer's deploy"] = [arguments.peer, "-e", names]
-            for name, result in medians(
-                {name: partial(once, box, each) for name, each in timed.items()}, arguments.runs
-            ).items():
-                print(f"  {name:16} {result}", flush=True)
+                report(box, {"peer's deploy": [arguments.peer, "-e", names]}, arguments.runs)
