@@ -70,7 +70,10 @@ def deploy_and_remove(box):
 def scale_up_and_down(box):
     step("3. A burst of pods")
     box.add_deployment("web", replicas=24, cpu="500m", memory="512Mi")
-    box.add_deployment("cache", replicas=3, cpu="500m", memory="12Gi")
+    box.settle()
+    # These fit beside the others in any order. Pods that compete for room can take a second pass.
+    box.add_deployment("cache", replicas=3, cpu="100m", memory="12Gi")
+    box.add_deployment("api", replicas=2, cpu="500m", memory="512Mi")
     box.settle()
     expect(box.pending(), f"the scheduler finds no room for {len(box.pending())} pods")
     show_groups(box)
@@ -87,7 +90,7 @@ def scale_up_and_down(box):
     expect(not play(box, "scale"), "another pass changes nothing")
 
     step("6. The load goes, and a pass with no timers gives the nodes back")
-    box.scale_deployment("web", 3)
+    box.scale_deployment("web", 0)
     box.scale_deployment("cache", 0)
     box.settle()
     show_groups(box)
@@ -96,7 +99,8 @@ def scale_up_and_down(box):
     show_groups(box)
     expect(len(box.nodes()) == 1, "only the system node is left")
     evictions = sum(call.name == "create pods/eviction" for call in box.writes)
-    expect(not box.pending() and not box.casualties, f"{evictions} pods were moved by eviction, and none was lost")
+    expect(evictions == 2 and not box.pending(), "the two pods that remain were evicted, and run there")
+    expect(not box.casualties, "no pod died with its node")
 
 
 def main():
