@@ -38,19 +38,19 @@ class Cluster:
         requested = sorted({name for shape in shapes for name in shape.requests})
         self.resources = list(dict.fromkeys(("cpu", "memory", "pods", *requested)))
         self.allocatable = _table([[node.allocatable.get(name, 0) for node in nodes] for name in self.resources])
-        self.free = self.allocatable.copy()
+        self.free: Array = self.allocatable.copy()
         # How many more volumes each CSI driver can attach.
         drivers = sorted({volume.driver for volume in volumes.values() if volume.driver})
         self.driver_rows = {driver: row for row, driver in enumerate(drivers)}
         limits = [[node.attach_limits.get(driver, _UNLIMITED) for node in nodes] for driver in drivers]
         self._attach_limits = _table(limits).reshape(len(drivers), len(nodes))
-        self.attachable = self._attach_limits.copy()
+        self.attachable: Array = self._attach_limits.copy()
         # The node whose labels and taints each one has: itself, or the one that it was copied from.
-        self.origin = np.arange(len(nodes))
+        self.origin: Array = np.arange(len(nodes))
         # A node that does not exist is only there to be copied.
-        self.exists = np.ones(len(nodes), dtype=bool)
+        self.exists: Array = np.ones(len(nodes), dtype=bool)
         # Whether pods may be sent to it.
-        self.open = np.ones(len(nodes), dtype=bool)
+        self.open: Array = np.ones(len(nodes), dtype=bool)
         self.request = cache(self._request)
         self.size = cache(self._size)
         self._largest = self.allocatable.max(axis=1, initial=1)
@@ -103,7 +103,8 @@ class Cluster:
         codes, values = self.traits.column(key)
         if key == HOSTNAME:
             return np.concatenate((codes, len(values) + np.arange(len(self) - len(codes))))
-        return codes[self.origin]
+        domains: Array = codes[self.origin]
+        return domains
 
     @contextmanager
     def trial(self) -> Iterator[Callable[[], None]]:
