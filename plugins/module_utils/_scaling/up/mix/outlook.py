@@ -36,7 +36,7 @@ class Outlook:
         queues, lateness = [rows] * PACKINGS, _packings(market)
         for number in range(count):
             if self.caution == CAUTIOUS and number in (2, 4):
-                keys = -rows if number == 2 else rows
+                keys: Array = -rows if number == 2 else rows
             else:
                 keys = random.random(len(rows)) if self.turns else _queue(rows, queued, number, random)
             queues.append(rows[np.lexsort((keys, turns))])
