@@ -1,3 +1,3 @@
 ---
 scenario:
-  test_sequence: [create, prepare, converge, idempotence, verify, destroy]
+  test_sequence: [destroy, create, prepare, converge, idempotence, verify, destroy]
