@@ -51,6 +51,14 @@ def test_every_kind_of_credential_reads_every_page(box, tmp_path):
     assert namespaces(host=box.server_url, api_key=box.kube.token, validate_certs=False) == expected
 
 
+def test_a_connection_tells_its_server_and_its_ca(box):
+    kube = Kube(load(KubeConnection, {}))
+    bare = Kube(load(KubeConnection, {"host": "https://me:hunter2@127.0.0.1:9/", "api_key": "any"}))
+
+    assert (kube.server, kube.ca_certificates()) == (box.server_url, Path(box.ca_cert).read_text())
+    assert (bare.server, bare.ca_certificates()) == ("https://127.0.0.1:9", "")
+
+
 def test_failures_name_their_cause(box):
     failures = {
         "CERTIFICATE_VERIFY_FAILED": {"host": box.server_url, "api_key": box.kube.token},

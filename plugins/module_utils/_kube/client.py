@@ -13,6 +13,7 @@ from functools import cache, cached_property, partial
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
+from .._documents import read_file
 from .._errors import NodefitError
 from .._libraries import msgspec
 from .._options.connection import KubeConnection
@@ -55,8 +56,14 @@ class Kube:
         self._connection = connection
         self._settings = credentials.configuration(connection)
         self.host: str = self._settings.host.rstrip("/")
+        self.server: str = re.sub(r"//.*@", "//", self.host)
         self._pool = _connection_pool(self._settings, connection)
         self._clock_offset: float | None = None
+
+    def ca_certificates(self) -> str:
+        """The PEM that the connection trusts, or "" if none is configured."""
+        path = self._settings.ssl_ca_cert
+        return read_file(path).decode(errors="replace") if path else ""
 
     @cached_property
     def version(self) -> str:
