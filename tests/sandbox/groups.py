@@ -1,6 +1,7 @@
 """The part of Sandbox that makes and reads Auto Scaling groups and EKS clusters."""
 
 import base64
+from pathlib import Path
 
 from .aws import autoscaling, ec2, eks
 from .node_shape import EKS_EFFECTS, TEMPLATE_TAG, parse_taint
@@ -77,12 +78,14 @@ class Groups:
         return self.add_group("system", **({"min": 1, "max": 1, "discoverable": False} | options))
 
     def make_eks(self, name=None):
-        """Make the cluster known to EKS, if it is not yet, and return its description."""
+        """Make a cluster known to EKS, if it is not yet, and return its description. Only our name leads here."""
         name = name or self.cluster_name
+        is_ours = name == self.cluster_name
         with self.cloud.changing() as region:
             if name not in region.clusters:
                 role = f"arn:{region.partition}:iam::{self.account_id}:role/{name}-cluster"
-                details = {"name": name, "version": self.version, "roleArn": role, "endpoint": self.kube.url}
+                details = {"name": name, "version": self.version, "roleArn": role}
+                details |= _access(self.kube.url, Path(self.ca_cert).read_text()) if is_ours else _elsewhere(name)
                 eks.create_cluster(region, details)
             return region.clusters[name]
 
@@ -103,6 +106,15 @@ class Groups:
     def resize(self, group, desired):
         with self.cloud.changing() as region:
             autoscaling.set_desired_capacity(region, {"AutoScalingGroupName": group, "DesiredCapacity": desired})
+
+
+def _access(endpoint, ca):
+    return {"endpoint": endpoint, "certificateAuthority": {"data": base64.b64encode(ca.encode()).decode()}}
+
+
+def _elsewhere(name):
+    body = base64.b64encode(name.encode()).decode()
+    return _access("https://127.0.0.1:9", f"-----BEGIN CERTIFICATE-----\n{body}\n-----END CERTIFICATE-----\n")
 
 
 def _bootstrap(cluster, max_pods, labels, taints):
