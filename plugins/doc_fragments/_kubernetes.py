@@ -6,9 +6,9 @@ class ModuleDocFragment:
     DOCUMENTATION = r"""
 options:
   kubeconfig:
-    description: Path of a kubeconfig, or its content as a mapping. Without it or C(host), a
-      pod's own service account is used, then C(KUBECONFIG), then C(~/.kube/config). Also read
-      from C(K8S_AUTH_KUBECONFIG).
+    description: Path of a kubeconfig, or its content as a mapping. Without it or C(host), C(KUBECONFIG)
+      or C(~/.kube/config) is used as kubectl would, and else a pod's own service account. Also
+      read from C(K8S_AUTH_KUBECONFIG).
     type: raw
   context:
     description: Context of the kubeconfig to use. Also read from C(K8S_AUTH_CONTEXT).
@@ -49,7 +49,7 @@ options:
     aliases:
       - key_file
   proxy:
-    description: URL of an HTTP proxy for the API server. Also read from C(K8S_AUTH_PROXY).
+    description: URL of an HTTP or SOCKS5 proxy for the API server. Also read from C(K8S_AUTH_PROXY).
     type: str
   no_proxy:
     description: Comma-separated hosts and networks that bypass the proxy. Also read from C(K8S_AUTH_NO_PROXY).
@@ -58,7 +58,8 @@ options:
     description: 'Headers for the proxy: C(proxy_basic_auth), C(basic_auth) or C(user_agent).'
     type: dict
   persist_config:
-    description: Whether to save refreshed tokens in the kubeconfig. Also read from C(K8S_AUTH_PERSIST_CONFIG).
+    description: Whether to save an auth-provider's refreshed tokens in the kubeconfig. Unset,
+      they are saved. Also read from C(K8S_AUTH_PERSIST_CONFIG).
     type: bool
   impersonate_user:
     description: User to act as. Also read from C(K8S_AUTH_IMPERSONATE_USER).

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Iterable
 from typing import Any
+
+# What libraries quote in their errors: the credentials in a URL, and a header that cannot be sent.
+_SECRETS = re.compile(r"(?<=://)(?:[^\s/:]*:\S*|[^\s/]*)(?=@)|(?<=Invalid header value )b(['\"]).*\1")
 
 
 class NodefitError(Exception):
     """Its message names the cause and the remedy; `result` is what a failed task still returns."""
 
     def __init__(self, message: str, **result: Any) -> None:
-        super().__init__(message)
+        super().__init__(_SECRETS.sub("***", message))
         self.result = result
 
     def as_result(self) -> dict[str, Any]:

@@ -12,11 +12,11 @@ REQUIRED = (
     "croniter",
     "durationpy",
     "google.protobuf",
-    "kubernetes",
     "msgspec",
     "numpy",
     "prometheus_client",
     "re2",
+    "socks",
     "urllib3",
     "yaml",
 )

@@ -6,9 +6,13 @@ from pathlib import Path
 
 import pytest
 
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.client import Aws
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.client import Kube
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connection import KubeConnection
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connection import (
+    AwsConnection,
+    KubeConnection,
+)
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from tests.integration.scaling import make_pass
 
@@ -96,3 +100,52 @@ def test_secrets_stay_out_of_the_most_verbose_output(box, tmp_path):
     assert done.returncode == 0, done.output
     assert box.kube.token not in done.output
     assert secrets["nodefit_secret_key"] not in done.output
+
+
+def test_the_api_server_takes_us_for_whom_the_kubeconfig_impersonates(box):
+    user = {"as": "zoë", "as-uid": "7", "as-groups": ["x", "y"], "as-user-extra": {"example.com/a b": ["1", "2"]}}
+    kube = Kube(load(KubeConnection, {"kubeconfig": kubeconfig(box, token=box.kube.token, **user)}))
+
+    review = kube.create("/apis/authentication.k8s.io/v1/selfsubjectreviews", {})
+
+    assert review["status"]["userInfo"] == {
+        "username": "zoë",
+        "uid": "7",
+        "groups": ["x", "y", "system:authenticated"],
+        "extra": {"example.com/a b": ["1", "2"]},
+    }
+
+
+def aws_groups(**options):
+    aws = Aws(load(AwsConnection, options), "us-east-1")
+    return aws.call("autoscaling:DescribeAutoScalingGroups", once=True)["AutoScalingGroups"]
+
+
+def test_aws_keys_may_end_in_a_newline(box, monkeypatch):
+    box.add_group("workers")
+    keys = {name: box.env[name] + "\r\n" for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")}
+    keys["AWS_SESSION_TOKEN"] = "token\n"
+    assert len(aws_groups(**keys)) == 1
+    for name, value in keys.items():
+        monkeypatch.setenv(name, value)
+    assert len(aws_groups()) == 1
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"access_key": "a", "secret_key": "b", "session_token": "hunter2\nmore"},
+        {"endpoint_url": "http://me:hunter2@127.0.0.1:9"},
+        {"endpoint_url": "http://me:hunter2/x@127.0.0.1:9"},
+        {"endpoint_url": "http://me:hunter2 x@127.0.0.1:9"},
+        {"endpoint_url": "me:hunter2@127.0.0.1:9"},
+        {"aws_config": {"proxies": {"http": "http://me:hunter2@127.0.0.1:9"}}},
+        {"aws_config": {"proxies": {"http": "me:hunter2/x@127.0.0.1:9"}}},
+        {"aws_config": {"proxies": {"http": "socks5://me:hunter2@127.0.0.1:9"}}},
+        {"aws_config": {"proxies": {"http": "http://me:hunter2@127.0.0.1:port"}}},
+    ],
+)
+def test_aws_errors_hold_no_secret(box, options):
+    with pytest.raises(NodefitError) as caught:
+        aws_groups(**options)
+    assert "hunter2" not in str(caught.value)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import logging
+import os
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +17,8 @@ from . import models
 # Four tries of at most 8 s, their back-off and one try elsewhere keep a dead endpoint's failure under a minute.
 _ATTEMPTS, _CONNECT_TIMEOUT, _READ_TIMEOUT = 4, 5, 8
 _DENIED = ("AccessDenied", "AccessDeniedException", "UnauthorizedOperation")
+_URL_VARIABLES = re.compile(r"AWS_ENDPOINT_URL\w*|(?i:https?_proxy)")
+_KEY_VARIABLES = {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_SECURITY_TOKEN"}
 
 
 class AwsError(NodefitError):
@@ -38,6 +42,9 @@ class Aws:
 
         if connection.profile and (connection.access_key or connection.secret_key):
             raise NodefitError("An AWS profile and access keys are both given. Keep one of them.")
+        _refuse_unencoded_passwords(connection)
+        # botocore would sign with the newline that ends a key that was read from a file.
+        os.environ.update({name: os.environ[name].strip() for name in _KEY_VARIABLES & os.environ.keys()})
         self.region = region
         # Every call that failed, even if its caller could do without the answer.
         self.failures: list[AwsError] = []
@@ -125,6 +132,17 @@ class Aws:
             if is_retried and not failure.code:
                 self.silent[action.partition(":")[0]] = failure
             raise failure from error
+
+
+def _refuse_unencoded_passwords(connection: AwsConnection) -> None:
+    """botocore would take part of such a password for the host or the port, and quote it in its error."""
+    proxies = connection.aws_config.get("proxies")
+    urls = {name: value for name, value in os.environ.items() if _URL_VARIABLES.fullmatch(name)}
+    urls |= {f"the {scheme} proxy": url for scheme, url in proxies.items()} if isinstance(proxies, dict) else {}
+    for name, url in (urls | {"endpoint_url": connection.endpoint_url}).items():
+        scheme = r"(\w+://)?" if name.lower().endswith("proxy") else r"\w+://"
+        if "@" in str(url) and not re.fullmatch(rf"{scheme}[^\s/?#\\\[\]]*@[^@]*", str(url)):
+            raise NodefitError(f"The URL in {name} is not valid. Give its scheme, and percent-encode its password.")
 
 
 def _refusal(action: str, error: Any) -> AwsError:

@@ -13,12 +13,13 @@ from functools import cache, cached_property, partial
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
-from .._documents import read_file
 from .._errors import NodefitError
 from .._libraries import msgspec
 from .._options.connection import KubeConnection
-from . import credentials
+from .credentials import Credentials
+from .kubeconfig import resolve
 from .protobuf import error_text
+from .transport import connection_pool, is_loopback
 
 MERGE_PATCH = "application/merge-patch+json"
 APPLY_PATCH = "application/apply-patch+yaml"
@@ -53,17 +54,19 @@ class Kube:
     """Safe to share between threads. Keyword arguments of the verbs become the query string."""
 
     def __init__(self, connection: KubeConnection) -> None:
-        self._connection = connection
-        self._settings = credentials.configuration(connection)
-        self.host: str = self._settings.host.rstrip("/")
-        self.server: str = re.sub(r"//.*@", "//", self.host)
-        self._pool = _connection_pool(self._settings, connection)
+        self._cluster, user, kubeconfig = resolve(connection)
+        # The API server's URL, with no credentials in it.
+        self.server = self.host = self._cluster.server
+        saved_in = None if connection.persist_config is False else kubeconfig
+        self._credentials = Credentials(self._cluster, user, saved_in)
+        self._pool_for = cache(partial(connection_pool, self._cluster, connection=connection))
+        self._authenticated()
+        self._compresses = not (self._cluster.disable_compression or is_loopback(urlsplit(self.server).hostname or ""))
         self._clock_offset: float | None = None
 
     def ca_certificates(self) -> str:
         """The PEM that the connection trusts, or "" if none is configured."""
-        path = self._settings.ssl_ca_cert
-        return read_file(path).decode(errors="replace") if path else ""
+        return self._cluster.ca_certificates()
 
     @cached_property
     def version(self) -> str:
@@ -141,9 +144,10 @@ class Kube:
     ) -> Any:
         import urllib3
 
-        headers = urllib3.HTTPHeaderDict(credentials.headers(self._connection, self._settings))
+        pool, identity = self._authenticated()
+        headers = urllib3.HTTPHeaderDict(identity)
         headers.update({"Accept": accept, "Content-Type": content_type, "User-Agent": "nodefit"})
-        if urlsplit(self.host).hostname not in ("127.0.0.1", "::1", "localhost"):
+        if self._compresses:
             headers["Accept-Encoding"] = "gzip"
         retries = urllib3.Retry(
             _RETRIES if retry else 0,
@@ -155,12 +159,13 @@ class Kube:
             retry_after_max=5,
         )
         with self._reaching():
-            response = self._pool.request(
+            response = pool.request(
                 method,
-                f"{self.host}{path}?{urlencode(query)}".rstrip("?"),
+                f"{self.server}{path}?{urlencode(query)}".rstrip("?"),
                 body=None if body is None else msgspec.json.encode(body),
                 headers=headers,
                 retries=retries,
+                timeout=urllib3.Timeout(connect=_CONNECT_TIMEOUT, read=_READ_TIMEOUT),
                 redirect=False,
                 preload_content=False,
             )
@@ -170,6 +175,14 @@ class Kube:
             self._clock_offset = (parsedate_to_datetime(date).timestamp() if date else time.time()) - time.monotonic()
         return response
 
+    def _authenticated(self) -> tuple[Any, list[tuple[str, str]]]:
+        """The connections and the headers for the credentials that hold now."""
+        try:
+            headers, certificate = self._credentials.current()
+            return self._pool_for(certificate), headers
+        except NodefitError as error:
+            raise KubeError(str(error)) from None
+
     def _read(self, response: Any, call: str, head: bytes = b"") -> bytes:
         with self._reaching():
             content: bytes = head + response.read()
@@ -178,7 +191,7 @@ class Kube:
         try:
             status = msgspec.json.decode(content, type=dict[str, Any])
         except msgspec.DecodeError:
-            status = {"message": error_text(content) or f"{self.host} did not answer as an API server does"}
+            status = {"message": error_text(content) or f"{self.server} did not answer as an API server does"}
         message = f"Kubernetes refused {call} ({response.status}): {str(status.get('message')).rstrip('.')}."
         raise KubeError(message + _REMEDIES.get(response.status, ""), response.status, status.get("details"))
 
@@ -191,7 +204,7 @@ class Kube:
         except (urllib3.exceptions.HTTPError, OSError) as error:
             cause = getattr(error, "reason", None) or error
             raise KubeError(
-                f"Cannot reach the Kubernetes API server at {self.host}: {cause.__cause__ or cause}. "
+                f"Cannot reach the Kubernetes API server at {self.server}: {cause.__cause__ or cause}. "
                 "Check the kubeconfig, its certificates and the network."
             ) from error
 
@@ -214,24 +227,3 @@ def tolerating(*statuses: int) -> Iterator[None]:
     except KubeError as error:
         if error.status not in statuses:
             raise
-
-
-def _connection_pool(settings: Any, connection: KubeConnection) -> Any:
-    import urllib3
-    from requests.utils import should_bypass_proxies
-
-    if not settings.verify_ssl:
-        urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
-    pool = {
-        "maxsize": 16,
-        "timeout": urllib3.Timeout(connect=_CONNECT_TIMEOUT, read=_READ_TIMEOUT),
-        "cert_reqs": "CERT_REQUIRED" if settings.verify_ssl else "CERT_NONE",
-        "ca_certs": settings.ssl_ca_cert,
-        "cert_file": settings.cert_file,
-        "key_file": settings.key_file,
-        "server_hostname": settings.tls_server_name,
-    }
-    if settings.proxy and not should_bypass_proxies(settings.host, no_proxy=settings.no_proxy or ""):
-        proxy_headers: dict[str, Any] = connection.proxy_headers
-        return urllib3.ProxyManager(settings.proxy, proxy_headers=urllib3.make_headers(**proxy_headers), **pool)
-    return urllib3.PoolManager(**pool)

@@ -1,125 +1,93 @@
-"""Finds the API server and the credentials for it, in the order that kubernetes.core does."""
+"""Turns a kubeconfig's user into what each request carries."""
 
 from __future__ import annotations
 
-import importlib.util
-import io
-import logging
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import cache
-from pathlib import Path
-from typing import Any
+import base64
+import threading
+from contextlib import suppress
+from urllib.parse import quote
 
+from .._documents import read_file
 from .._errors import NodefitError
-from .._options.connection import KubeConnection
-
-_SERVICE_ACCOUNT_TOKEN = Path("/var/run/secrets/kubernetes.io/serviceaccount/token")
-
-
-def configuration(connection: KubeConnection) -> Any:
-    """The official client's `Configuration`. Only its kubeconfig loader is used: its models are ten times too slow."""
-    _import_loader_alone()
-    from kubernetes.client.configuration import Configuration
-
-    settings = Configuration()
-    has_credentials = connection.api_key or connection.password or connection.client_cert
-    if not (connection.host and has_credentials):
-        try:
-            with _raising_logged_errors():
-                _load(connection, settings)
-        except Exception as error:  # a malformed file raises whatever the loader trips over
-            raise NodefitError(
-                f"Cannot load the kubeconfig ({_problem(error)}). Check `kubectl config view`, or set the option "
-                "kubeconfig, or host and api_key."
-            ) from error
-    overrides = {
-        "host": connection.host,
-        "verify_ssl": connection.validate_certs,
-        "ssl_ca_cert": connection.ca_cert,
-        "cert_file": connection.client_cert,
-        "key_file": connection.client_key,
-        "proxy": connection.proxy,
-        "no_proxy": connection.no_proxy,
-    }
-    for name, value in overrides.items():
-        if value is not None:
-            setattr(settings, name, value)
-    return settings
+from .credential_plugins import Credential, run_auth_provider, run_exec_plugin
+from .kubeconfig import Cluster, Kubeconfig, User, read_pem
 
 
-def headers(connection: KubeConnection, settings: Any) -> list[tuple[str, str]]:
-    """Asked for on every request, because the loader renews expired tokens then."""
-    import urllib3
+class Credentials:
+    """Safe to share between threads. Tokens that the auth-provider refreshes are saved in `kubeconfig`, if given."""
 
-    if connection.api_key:
-        authorization = f"Bearer {connection.api_key.strip()}"
-    elif connection.password:
-        authorization = urllib3.make_headers(basic_auth=f"{connection.username}:{connection.password}")["authorization"]
-    else:
-        authorization = settings.auth_settings().get("BearerToken", {}).get("value")
-    pairs = [
-        ("Authorization", authorization),
-        ("Impersonate-User", connection.impersonate_user),
-        *(("Impersonate-Group", group) for group in connection.impersonate_groups),
-    ]
-    return [(name, value) for name, value in pairs if value]
+    def __init__(self, cluster: Cluster, user: User, kubeconfig: Kubeconfig | None) -> None:
+        self._cluster, self._user, self._kubeconfig = cluster, user, kubeconfig
+        self._certificate = read_pem(user.client_certificate_data, user.client_certificate)
+        if self._certificate:
+            self._certificate += "\n" + read_pem(user.client_key_data, user.client_key)
+        self._impersonation = _impersonation(user)
+        self._issued: Credential | None = None
+        self._lock = threading.Lock()
+
+    def current(self) -> tuple[list[tuple[str, str]], str]:
+        """The headers, and the PEM of the client certificate and its key. Ask for each request, as they expire."""
+        user, certificate = self._user, self._certificate
+        if user.token or user.token_file:
+            authorization = _bearer(_token(user))
+        elif user.username or user.password:
+            authorization = "Basic " + base64.b64encode(f"{user.username}:{user.password}".encode()).decode()
+        else:
+            issued = self._from_plugin()
+            authorization, certificate = _bearer(issued.token), certificate or issued.certificate
+        return [("Authorization", authorization)] * bool(authorization) + self._impersonation, certificate
+
+    def _from_plugin(self) -> Credential:
+        with self._lock:
+            if self._issued is None or self._issued.is_expired():
+                self._issued = self._run_plugin()
+            return self._issued
+
+    def _run_plugin(self) -> Credential:
+        user = self._user
+        if user.exec and not self._certificate:
+            return run_exec_plugin(user.exec, self._cluster)
+        if not user.auth_provider:
+            return Credential()
+        before = dict(user.auth_provider.config)
+        credential = run_auth_provider(user.auth_provider)
+        if self._kubeconfig and user.auth_provider.config != before:
+            with suppress(NodefitError):  # a read-only kubeconfig is still good for this run
+                self._kubeconfig.save_auth_provider(user)
+        return credential
 
 
-def current_context(paths: str) -> str | None:
-    """None if the kubeconfig cannot be read; whoever then connects will say why."""
-    _import_loader_alone()
-    from kubernetes import config
-
-    with suppress(Exception):
-        return str(config.list_kube_config_contexts(paths)[1]["name"])
-    return None
-
-
-def _load(connection: KubeConnection, settings: Any) -> None:
-    from kubernetes import config
-
-    chosen = {"context": connection.context, "client_configuration": settings}
-    in_cluster = "KUBERNETES_SERVICE_HOST" in os.environ and _SERVICE_ACCOUNT_TOKEN.exists()
-    if isinstance(connection.kubeconfig, dict):
-        config.load_kube_config_from_dict(connection.kubeconfig, persist_config=False, **chosen)
-    elif in_cluster and not (connection.kubeconfig or connection.context):
-        config.load_incluster_config(client_configuration=settings)
-    else:
-        paths = connection.kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
-        config.load_kube_config(paths, persist_config=bool(connection.persist_config), **chosen)
-
-
-@contextmanager
-def _raising_logged_errors() -> Iterator[None]:
-    """The loader only logs the failure of a credential command, and would go on as an anonymous user."""
-    log = io.StringIO()
-    handler = logging.StreamHandler(log)
-    handler.setLevel(logging.ERROR)
-    logging.root.addHandler(handler)
+def _token(user: User) -> str:
+    """The file wins while it can be read, since it is rotated."""
     try:
-        yield
-    finally:
-        logging.root.removeHandler(handler)
-    if log.getvalue():
-        raise NodefitError(f"its credential command failed: {log.getvalue().strip()}")
+        content = read_file(user.token_file) if user.token_file else b""
+    except NodefitError:
+        if not user.token:
+            raise
+        content = b""
+    if token := content.decode("utf-8-sig", "replace").strip() or user.token:
+        return token
+    raise NodefitError(f"The tokenFile {user.token_file} is empty. Write the token to it.")
 
 
-def _problem(error: Exception) -> str:
-    """YAML errors quote the line, which may hold a token, so give its number instead."""
-    mark = getattr(error, "problem_mark", None)
-    return f"line {mark.line + 1} is not valid YAML" if mark else str(error).rstrip(".")
+def _bearer(token: str) -> str:
+    token = token.strip()
+    if not (token.isascii() and token.isprintable()):
+        raise NodefitError("The Kubernetes token holds a line break or a character that is not ASCII. Copy it again.")
+    return token and f"Bearer {token}"
 
 
-@cache
-def _import_loader_alone() -> None:
-    """The package would import its whole API and pydantic, which takes longer than the rest of an idle pass."""
-    if spec := importlib.util.find_spec("kubernetes"):
-        sys.modules.setdefault("kubernetes", importlib.util.module_from_spec(spec))
-
-    def api_client(**settings: Any) -> Any:  # the loader needs it only to refresh an OIDC token
-        return importlib.import_module("kubernetes.client.api_client").ApiClient(**settings)
-
-    vars(importlib.import_module("kubernetes.client")).setdefault("ApiClient", api_client)
+def _impersonation(user: User) -> list[tuple[str, str]]:
+    pairs = [
+        ("User", user.as_user),
+        ("Uid", user.as_uid),
+        *(("Group", group) for group in user.as_groups),
+        *((f"Extra-{quote(key, safe='')}", value) for key, values in user.as_user_extra.items() for value in values),
+    ]
+    # Python sends headers as Latin-1, and the server reads them as UTF-8.
+    headers = [(f"Impersonate-{name}", value.strip().encode().decode("latin-1")) for name, value in pairs if value]
+    if headers and not user.as_user:
+        raise NodefitError("Groups, a UID or extras are impersonated, but no user. Set `as` or impersonate_user too.")
+    if not all(value.strip().isprintable() for _, value in pairs):
+        raise NodefitError("A name to impersonate holds a line break or a control character. Correct it.")
+    return headers

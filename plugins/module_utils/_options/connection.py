@@ -27,6 +27,8 @@ def region_of_zone(zone: str) -> str | None:
 
 
 Region = Annotated[str, Parsed(parse_region)]
+# A value that was read from a file often ends in a newline.
+_Trimmed = Annotated[str, Parsed(str.strip)]
 
 
 def _kube_option(name: str, description: str, *aliases: str, **settings: Any) -> Any:
@@ -38,8 +40,8 @@ def _kube_option(name: str, description: str, *aliases: str, **settings: Any) ->
 class KubeConnection:
     kubeconfig: Any = _kube_option(
         "kubeconfig",
-        "Path of a kubeconfig, or its content as a mapping. Without it or `host`, a pod's own service account is used, "
-        "then `KUBECONFIG`, then `~/.kube/config`.",
+        "Path of a kubeconfig, or its content as a mapping. Without it or `host`, `KUBECONFIG` or `~/.kube/config` is "
+        "used as kubectl would, and else a pod's own service account.",
     )
     context: str | None = _kube_option("context", "Context of the kubeconfig to use.")
     host: str | None = _kube_option("host", "URL of the API server.")
@@ -52,12 +54,15 @@ class KubeConnection:
     ca_cert: str | None = _kube_option("ca_cert", "Path of the API server's CA certificate.", "ssl_ca_cert")
     client_cert: str | None = _kube_option("client_cert", "Path of a client certificate.", "cert_file")
     client_key: str | None = _kube_option("client_key", "Path of the client certificate's key.", "key_file")
-    proxy: str | None = _kube_option("proxy", "URL of an HTTP proxy for the API server.")
+    proxy: str | None = _kube_option("proxy", "URL of an HTTP or SOCKS5 proxy for the API server.", secret=True)
     no_proxy: str | None = _kube_option("no_proxy", "Comma-separated hosts and networks that bypass the proxy.")
     proxy_headers: dict[str, str] = option(
         "Headers for the proxy: `proxy_basic_auth`, `basic_auth` or `user_agent`.", secret=True
     )
-    persist_config: bool | None = _kube_option("persist_config", "Whether to save refreshed tokens in the kubeconfig.")
+    persist_config: bool | None = _kube_option(
+        "persist_config",
+        "Whether to save an auth-provider's refreshed tokens in the kubeconfig. Unset, they are saved.",
+    )
     impersonate_user: str | None = _kube_option("impersonate_user", "User to act as.")
     impersonate_groups: list[str] = _kube_option("impersonate_groups", "Groups to act as.")
 
@@ -70,19 +75,19 @@ class AwsConnection:
         env=("AWS_REGION", "AWS_DEFAULT_REGION"),
     )
     profile: str | None = option("Named AWS profile. Cannot be combined with keys.", aliases=("aws_profile",))
-    access_key: str | None = option(
+    access_key: _Trimmed | None = option(
         "AWS access key ID. Without keys or a profile, boto3's own chain applies, its environment variables included.",
         aliases=("aws_access_key_id", "aws_access_key"),
         env=("AWS_ACCESS_KEY",),
     )
-    secret_key: str | None = option(
+    secret_key: _Trimmed | None = option(
         "AWS secret access key.",
         aliases=("aws_secret_access_key", "aws_secret_key"),
         env=("AWS_SECRET_KEY",),
         secret=True,
     )
-    session_token: str | None = option("AWS session token.", aliases=("aws_session_token",), secret=True)
-    endpoint_url: str | None = option(
+    session_token: _Trimmed | None = option("AWS session token.", aliases=("aws_session_token",), secret=True)
+    endpoint_url: _Trimmed | None = option(
         "URL to use in place of AWS's. boto3's `AWS_ENDPOINT_URL` works too.",
         aliases=("aws_endpoint_url",),
         env=("AWS_URL",),

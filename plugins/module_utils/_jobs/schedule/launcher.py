@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ..._errors import NodefitError
-from ..._kube.credentials import current_context
+from ..._kube.kubeconfig import current_context
 from ..._options.connection import AwsConnection, KubeConnection
 from ..._options.spec import options_of
 from .site import Site
