@@ -55,7 +55,7 @@ options:
         required: true
   extra_args:
     description: Flags of Cluster Autoscaler, without dashes in front, checked against its version.
-      A list repeats a flag.
+      A list repeats a flag, and an empty list leaves it out.
     type: dict
   priorities:
     description: Patterns of group names by priority, for the priority expander. The highest
@@ -188,6 +188,10 @@ options:
     description: More rules for the ClusterRole.
     type: list
     elements: dict
+  extra_namespace_rules:
+    description: More rules for the Role.
+    type: list
+    elements: dict
   service:
     description: Make a Service for the metrics.
     type: bool
@@ -205,8 +209,9 @@ options:
     type: bool
     default: false
   patches:
-    description: A patch for each kind of object, such as C(Deployment). Mappings merge, lists
-      of named items merge by name, other lists are replaced, and null removes a key.
+    description: 'A patch for each kind of object, such as C(Deployment). Mappings merge, lists
+      of named items merge by name, other lists are replaced, null removes a key, and C($patch:
+      delete) removes a named item.'
     type: dict
   node_count:
     description: Nodes in the cluster, to size the memory.

@@ -34,6 +34,10 @@ class Install:
         return self.workload.get("metadata") or {}
 
     @property
+    def pod_metadata(self) -> dict[str, Any]:
+        return self.metadata if self.kind == "Pod" else self.workload["spec"]["template"].get("metadata") or {}
+
+    @property
     def name(self) -> str:
         return str(self.metadata.get("name", ""))
 
@@ -63,17 +67,29 @@ class Install:
         return {each["name"]: str(each["value"]) for each in self.container.get("env") or () if "value" in each}
 
     @property
+    def namespace_variables(self) -> dict[str, str]:
+        """The variables that the downward API sets to the pod's namespace."""
+        fields = {
+            each["name"]: (each.get("valueFrom") or {}).get("fieldRef") for each in self.container.get("env") or ()
+        }
+        return {name: self.namespace for name, at in fields.items() if at and at["fieldPath"] == "metadata.namespace"}
+
+    @property
     def flags(self) -> Flags:
         """With $(NAME) filled in as the kubelet does, where the manifest tells."""
-        env = self.env
+        env = self.env | self.namespace_variables
         words = _argv(self.container)
         return parse_flags([re.sub(r"\$\$|\$\((\w+)\)", lambda at: _expand(at, env), word) for word in words])
 
     @property
+    def status_namespace(self) -> str:
+        """Where its Lease and ConfigMaps are, wherever the pod runs."""
+        return value_of(self.flags, "namespace")
+
+    @property
     def status_path(self) -> str:
         """Where the API server has its status ConfigMap."""
-        namespace, name = (value_of(self.flags, flag) for flag in ("namespace", "status-config-map-name"))
-        return f"/api/v1/namespaces/{namespace}/configmaps/{name}"
+        return f"/api/v1/namespaces/{self.status_namespace}/configmaps/{value_of(self.flags, 'status-config-map-name')}"
 
     @property
     def installer(self) -> str:

@@ -47,7 +47,8 @@ class Rendering(Location):
     )
     node_groups: list[NodeGroup] = option("Fixed groups and their limits, in place of discovery by tags.")
     extra_args: dict[str, Any] = option(
-        "Flags of Cluster Autoscaler, without dashes in front, checked against its version. A list repeats a flag."
+        "Flags of Cluster Autoscaler, without dashes in front, checked against its version. A list repeats a flag, "
+        "and an empty list leaves it out."
     )
     priorities: dict[str, list[str]] = option(
         "Patterns of group names by priority, for the priority expander. The highest number wins."
@@ -100,6 +101,7 @@ class Rendering(Location):
     extra_volumes: list[dict[str, Any]] = option("More volumes, as in a pod spec.")
     extra_volume_mounts: list[dict[str, Any]] = option("More volume mounts, as in a container.")
     extra_rules: list[dict[str, Any]] = option("More rules for the ClusterRole.")
+    extra_namespace_rules: list[dict[str, Any]] = option("More rules for the Role.")
 
     service: bool = option("Make a Service for the metrics.", default=True)
     service_monitor: bool = option("Make a ServiceMonitor for the Prometheus Operator.", default=False)
@@ -107,7 +109,7 @@ class Rendering(Location):
     vertical_pod_autoscaler: bool = option("Make a VerticalPodAutoscaler for the pod.", default=False)
     patches: dict[str, dict[str, Any]] = option(
         "A patch for each kind of object, such as `Deployment`. Mappings merge, lists of named items merge by name, "
-        "other lists are replaced, and null removes a key."
+        "other lists are replaced, null removes a key, and `$patch: delete` removes a named item."
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import importlib
 import io
+import keyword
 import signal
 import sys
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ COMMANDS = {
     "scale": "Make one autoscaling pass.",
     "doctor": "Say why an autoscaler is not working, and how to fix it.",
     "render": "Print Cluster Autoscaler's manifests, RBAC, IAM policies or image.",
+    "import": "Print the variables that give the same Cluster Autoscaler as an install, a manifest or Helm values.",
     "snapshot": "Save the cluster's scheduling state, to plan from it offline.",
 }
 
@@ -30,7 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, summary in COMMANDS.items():
         subparser = subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name in argv[:1]:  # the others' imports would only slow the start
-            command = importlib.import_module(f".{name}", __package__)
+            command = importlib.import_module(f".{name}{'_' * keyword.iskeyword(name)}", __package__)
             command.configure(subparser)
             subparser.set_defaults(run=command.run)
     arguments = parser.parse_args(argv)

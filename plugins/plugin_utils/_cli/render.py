@@ -9,6 +9,7 @@ import sys
 import yaml
 
 from ...module_utils._options.render import RenderOptions
+from .._render.templating import QuotingDumper
 from .._render.terms import TERMS, render
 from .flags import add_flags, read_options
 
@@ -35,15 +36,5 @@ def run(arguments: argparse.Namespace) -> int:
         sys.stdout.write(result + "\n")
     else:
         documents = result if isinstance(result, list) else [result]
-        yaml.dump_all(documents, sys.stdout, _Dumper, explicit_start=True, sort_keys=False, width=120)
+        yaml.dump_all(documents, sys.stdout, QuotingDumper, explicit_start=True, sort_keys=False, width=120)
     return 0
-
-
-class _Dumper(yaml.SafeDumper):
-    def represent_str(self, data: str) -> yaml.ScalarNode:
-        """Kubernetes reads y and n as booleans, and 1e3 and 0o7 as numbers, where PyYAML sees text."""
-        is_ambiguous = data.lower() in ("y", "n") or data.lstrip("+-.")[:1].isdigit()
-        return self.represent_scalar("tag:yaml.org,2002:str", data, '"' if is_ambiguous else None)
-
-
-_Dumper.add_representer(str, _Dumper.represent_str)

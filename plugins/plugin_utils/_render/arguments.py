@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -38,6 +39,7 @@ def build_flags(options: Rendering, release: Version) -> Flags:
     flags = {**fixed, **groups, **tuning, **extra}
     for name in groups.keys() & extra.keys():
         flags[name] = groups[name] + extra[name]
+    flags = {name: values for name, values in flags.items() if values}
     if problems := flag_problems(rules, flags):
         raise NodefitError(" ".join(problem.message for problem in problems))
     if options.priorities and "priority" not in expanders(flags):
@@ -45,6 +47,19 @@ def build_flags(options: Rendering, release: Version) -> Flags:
     if options.replicas > 1 and not is_on(flags, "leader-elect"):
         raise NodefitError("Without leader election, every replica would scale. Turn it on, or set replicas to 1.")
     return flags
+
+
+def default_flags(options: Rendering, release: Version) -> Flags:
+    """What nodefit passes when `extra_args` says nothing but where to find the groups."""
+    groups = {name: value for name, value in options.extra_args.items() if name in GROUP_FLAGS}
+    return build_flags(replace(options, extra_args=groups), release)
+
+
+def default_discovery(cloud: str, cluster: str) -> str | None:
+    return {
+        "aws": f"asg:tag={ENABLED},{cluster_tag(cluster)}",
+        "azure": f"label:cluster-autoscaler-enabled=true,cluster-autoscaler-name={cluster}",
+    }.get(cloud)
 
 
 def priority_table(priorities: dict[str, list[str]]) -> str:
@@ -73,7 +88,7 @@ def _tuning(options: Rendering, release: Version, extra: Flags) -> dict[str, str
         tuning["leader-elect-resource-lock"] = "leases"
     lease = _LEASE_SECONDS
     with suppress(NodefitError):
-        lease = parse_duration(extra.get("leader-elect-lease-duration", [""])[-1])
+        lease = parse_duration((extra.get("leader-elect-lease-duration") or [""])[-1])
     if is_on(extra, "leader-elect"):
         shares = {"lease-duration": 1, "renew-deadline": 3 / 4, "retry-period": 1 / 6}
         tuning |= {f"leader-elect-{name}": f"{lease * share:g}s" for name, share in shares.items()}
@@ -88,10 +103,7 @@ def _group_flags(options: Rendering, extra: Flags) -> Flags:
     cluster = options.cluster_name
     if flags or not cluster or any(value_of(extra, name) for name in GROUP_FLAGS):
         return flags
-    discovery = {
-        "aws": f"asg:tag={ENABLED},{cluster_tag(cluster)}",
-        "azure": f"label:cluster-autoscaler-enabled=true,cluster-autoscaler-name={cluster}",
-    }.get(options.cloud_provider)
+    discovery = default_discovery(options.cloud_provider, cluster)
     return {"node-group-auto-discovery": [discovery]} if discovery else {}
 
 
@@ -114,17 +126,19 @@ def _extra_flags(extra_args: dict[str, Any], types: dict[str, str]) -> Flags:
 
 
 def _values(name: str, given: Any, kind: str | None) -> list[str]:
+    if given == []:
+        return []
     if given in (None, "") and kind == "bool":
         return ["true"]
     if isinstance(given, dict) and kind == "gates":
-        return [",".join(f"{gate}={_text(state)}" for gate, state in given.items())]
+        return [",".join(f"{gate}={as_text(state)}" for gate, state in given.items())]
     values = given if isinstance(given, list) else [given]
     takes_several = kind in REPEATABLE or name == "expander"
     is_plain = all(isinstance(value, (str, int, float)) for value in values)
     if kind and not (is_plain and (takes_several or len(values) == 1)):
         raise NodefitError(f"In extra_args, give the flag {name} one plain value{' or a list' * takes_several}.")
-    return [",".join(map(_text, values))] if name == "expander" else list(map(_text, values))
+    return [",".join(map(as_text, values))] if name == "expander" else list(map(as_text, values))
 
 
-def _text(value: Any) -> str:
+def as_text(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)

@@ -24,6 +24,13 @@ from .templating import render_template
 Objects = list[dict[str, Any]]
 
 _RBAC_KINDS = ("serviceaccount", "clusterrole", "clusterrolebinding", "role", "rolebinding")
+_CONTROL_PLANE_TERMS = [
+    *({"matchExpressions": [{"key": key, "operator": "Exists"}]} for key in CONTROL_PLANE_LABELS),
+    {"matchExpressions": [{"key": "kubernetes.io/role", "operator": "In", "values": ["master"]}]},
+]
+CONTROL_PLANE_AFFINITY = {
+    "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": _CONTROL_PLANE_TERMS}}
+}
 
 
 def render_manifests(options: Rendering, release: Release) -> Objects:
@@ -63,7 +70,7 @@ def _shared_values(options: Rendering, release: Release, flags: Flags, annotatio
         "labels": options.labels | selector,
         "account_annotations": annotations,
         "cluster_rules": [rule_manifest(rule) for rule in rules if not rule.namespaced] + options.extra_rules,
-        "namespace_rules": [rule_manifest(rule) for rule in rules if rule.namespaced],
+        "namespace_rules": [rule_manifest(rule) for rule in rules if rule.namespaced] + options.extra_namespace_rules,
     }
 
 
@@ -98,15 +105,10 @@ def _pod_values(options: Rendering, flags: Flags, access: Access) -> dict[str, A
 
 def placement(options: Rendering) -> dict[str, Any]:
     tolerations = [{"key": "CriticalAddonsOnly", "operator": "Exists"}]
-    affinity: dict[str, Any] = {}
     if options.control_plane:
         tolerations += [{"key": key, "operator": "Exists", "effect": "NoSchedule"} for key in CONTROL_PLANE_LABELS]
-        alternatives: list[dict[str, Any]] = [{"key": key, "operator": "Exists"} for key in CONTROL_PLANE_LABELS]
-        alternatives.append({"key": "kubernetes.io/role", "operator": "In", "values": ["master"]})
-        terms = [{"matchExpressions": [each]} for each in alternatives]
-        affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}}
     return {
         "node_selector": {"kubernetes.io/os": "linux"} | options.node_selector,
         "tolerations": tolerations + options.tolerations,
-        "affinity": merge(affinity, options.affinity),
+        "affinity": merge(CONTROL_PLANE_AFFINITY if options.control_plane else {}, options.affinity),
     }

@@ -6,6 +6,9 @@ from typing import Any
 
 from ...module_utils._errors import NodefitError, did_you_mean
 
+# In a named item, as in a strategic merge patch.
+DELETE = {"$patch": "delete"}
+
 
 def apply_patches(objects: list[dict[str, Any]], patches: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
     kinds = {each["kind"].lower(): each["kind"] for each in objects}
@@ -26,8 +29,9 @@ def merge(base: Any, patch: Any) -> Any:
             else:
                 merged[key] = merge(merged.get(key), value)
         return merged
-    if _is_named(base) and _is_named(patch):
-        return list(merge(*({each["name"]: each for each in items} for items in (base, patch))).values())
+    if is_named(base) and is_named(patch):
+        changes = {each["name"]: None if DELETE.items() <= each.items() else each for each in patch}
+        return list(merge({each["name"]: each for each in base}, changes).values())
     return patch
 
 
@@ -44,7 +48,7 @@ def _patched(original: dict[str, Any], patch: dict[str, Any]) -> dict[str, Any]:
     return result
 
 
-def _is_named(items: Any) -> bool:
+def is_named(items: Any) -> bool:
     return (
         isinstance(items, list)
         and bool(items)

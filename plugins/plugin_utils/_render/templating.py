@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import yaml
 
 from ...module_utils._documents import parse_yaml
 
@@ -37,3 +38,13 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+
+
+class QuotingDumper(yaml.SafeDumper):
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        """Kubernetes reads y and n as booleans, and 1e3 and 0o7 as numbers, where PyYAML sees text."""
+        is_ambiguous = data.lower() in ("y", "n") or data.lstrip("+-.")[:1].isdigit()
+        return self.represent_scalar("tag:yaml.org,2002:str", data, '"' if is_ambiguous else None)
+
+
+QuotingDumper.add_representer(str, QuotingDumper.represent_str)

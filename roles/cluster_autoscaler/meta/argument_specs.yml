@@ -136,7 +136,7 @@ argument_specs:
             required: true
       cluster_autoscaler_extra_args:
         description: Flags of Cluster Autoscaler, without dashes in front, checked against its
-          version. A list repeats a flag.
+          version. A list repeats a flag, and an empty list leaves it out.
         type: dict
       cluster_autoscaler_priorities:
         description: Patterns of group names by priority, for the priority expander. The highest
@@ -248,6 +248,10 @@ argument_specs:
         description: More rules for the ClusterRole.
         type: list
         elements: dict
+      cluster_autoscaler_extra_namespace_rules:
+        description: More rules for the Role.
+        type: list
+        elements: dict
       cluster_autoscaler_service:
         description: Make a Service for the metrics.
         type: bool
@@ -265,8 +269,9 @@ argument_specs:
         type: bool
         default: false
       cluster_autoscaler_patches:
-        description: A patch for each kind of object, such as C(Deployment). Mappings merge,
-          lists of named items merge by name, other lists are replaced, and null removes a key.
+        description: 'A patch for each kind of object, such as C(Deployment). Mappings merge,
+          lists of named items merge by name, other lists are replaced, null removes a key,
+          and C($patch: delete) removes a named item.'
         type: dict
       cluster_autoscaler_adopt:
         description: Replace an autoscaler that something else installed, rather than fail.

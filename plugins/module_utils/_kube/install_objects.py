@@ -1,0 +1,135 @@
+"""Finds the objects that belong to an installed Cluster Autoscaler."""
+
+from __future__ import annotations
+
+import gzip
+import json
+from base64 import b64decode
+from collections.abc import Iterator
+from typing import Any
+
+from .._catalog.flags import expanders
+from .._catalog.install import MANAGED_BY, Install
+from .._documents import parse_yaml
+from .._errors import NodefitError
+from .client import Kube
+from .objects import Manifest, find_labelled, path_of, title_of, with_metadata
+
+PRIORITIES = "cluster-autoscaler-priority-expander"
+
+_RBAC = "rbac.authorization.k8s.io/v1"
+_NEARBY: dict[str, tuple[str, ...]] = {
+    "PodDisruptionBudget": ("policy/v1", "policy/v1beta1"),
+    "Service": ("v1",),
+    "VerticalPodAutoscaler": ("autoscaling.k8s.io/v1",),
+    "ClusterRoleBinding": (_RBAC,),
+    "RoleBinding": (_RBAC,),
+}
+_MONITORS: dict[str, tuple[str, ...]] = dict.fromkeys(
+    ("ServiceMonitor", "PrometheusRule"), ("monitoring.coreos.com/v1",)
+)
+_RELEASE = "meta.helm.sh/release-name"
+
+
+def read_install_objects(kube: Kube, install: Install) -> list[Manifest]:
+    """The workload first. The install's own Secret is among them, so they must never reach a log or a result."""
+    nearby = find_labelled(kube, {}, {install.namespace, install.status_namespace}, _NEARBY)
+    nearby += find_labelled(kube, {}, {""}, _MONITORS)
+    # What another tool manages outlives the install, and goes on working.
+    manager = manager_of(install.workload)
+    nearby = [each for each in nearby if manager_of(each) == manager or each["metadata"]["name"] == install.name]
+    found = [install.workload, *companions(install, nearby), *_read_roles(kube, install, nearby)]
+    found += filter(None, (kube.find(f"/api/v1/namespaces/{path}") for path in _referred_to(install)))
+    release = install.metadata.get("annotations", {}).get(_RELEASE)
+    recorded = read_helm_release(kube, release, install.namespace) if release else []
+    seen = set(map(title_of, found))
+    return found + [each for each in recorded if title_of(each) not in seen and _is_of_same_chart(each, install)]
+
+
+def read_helm_release(kube: Kube, name: str, namespace: str | None) -> list[Manifest]:
+    """The objects as Helm recorded them for the deployed revision. There are none if there is no such release."""
+    path = f"/api/v1/namespaces/{namespace}/secrets" if namespace else "/api/v1/secrets"
+    records = list(kube.items(path, labelSelector=f"owner=helm,name={name},status=deployed"))
+    if len(homes := sorted({each["metadata"]["namespace"] for each in records})) > 1:
+        raise NodefitError(f"There is a Helm release {name} in {' and in '.join(homes)}. Choose one with --namespace.")
+    if not records:
+        return []
+    newest = max(records, key=lambda each: int(each["metadata"]["labels"]["version"]))
+    release = json.loads(gzip.decompress(b64decode(b64decode(newest["data"]["release"]))))
+    return [in_namespace(each, homes[0]) for each in parse_yaml(release["manifest"], f"The Helm release {name}")]
+
+
+def in_namespace(manifest: Manifest, namespace: str) -> Manifest:
+    """As `kubectl apply --namespace` would place it."""
+    is_placed = manifest["metadata"].get("namespace") or manifest["kind"].startswith(("Cluster", "PodSecurityPolicy"))
+    return manifest if is_placed else with_metadata(manifest, namespace=namespace)
+
+
+def manager_of(manifest: Manifest) -> tuple[str | None, str | None]:
+    """The tool that made an object, and the Helm release."""
+    labels, annotations = (manifest["metadata"].get(key) or {} for key in ("labels", "annotations"))
+    return labels.get(MANAGED_BY) or labels.get("heritage"), annotations.get(_RELEASE)
+
+
+def binds(manifest: Manifest, install: Install) -> bool:
+    """Whether it is a binding of the install's service account."""
+    account = ("ServiceAccount", install.service_account, install.namespace)
+    return manifest["kind"] in ("ClusterRoleBinding", "RoleBinding") and any(
+        (each.get("kind"), each.get("name"), each.get("namespace", install.namespace)) == account
+        for each in manifest.get("subjects") or ()
+    )
+
+
+def companions(install: Install, objects: list[Manifest]) -> Iterator[Manifest]:
+    """The budgets, Services, monitors and vertical autoscalers that are there for this install."""
+    labels = install.pod_metadata.get("labels") or {}
+    services: list[dict[str, str]] = []
+    for each in sorted(objects, key=lambda each: (each["kind"] != "Service", each["metadata"]["name"] != install.name)):
+        kind, spec, metadata = each["kind"], each.get("spec") or {}, each["metadata"]
+        is_near = metadata.get("namespace", install.namespace) == install.namespace
+        if kind == "Service" and is_near and selects({"matchLabels": spec.get("selector")}, labels):
+            services.append(metadata.get("labels") or {})
+            yield each
+        elif {
+            "PodDisruptionBudget": is_near and selects(spec.get("selector"), labels),
+            "VerticalPodAutoscaler": is_near and (spec.get("targetRef") or {}).get("name") == install.name,
+            "ServiceMonitor": any(selects(spec.get("selector"), service) for service in services),
+            "PrometheusRule": metadata["name"] == install.name,
+        }.get(kind):
+            yield each
+
+
+def selects(selector: dict[str, Any] | None, labels: dict[str, str]) -> bool:
+    """By naming some of the labels. A selector that names none is there for others too."""
+    selector = selector or {}
+    wanted = [(key, [value]) for key, value in (selector.get("matchLabels") or {}).items()]
+    wanted += [
+        (each["key"], each["values"]) for each in selector.get("matchExpressions") or () if each["operator"] == "In"
+    ]
+    return bool(wanted) and all(labels.get(key) in values for key, values in wanted)
+
+
+def _read_roles(kube: Kube, install: Install, objects: list[Manifest]) -> Iterator[Manifest]:
+    """With their bindings. Kubernetes's own roles, such as cluster-admin, are no part of an install."""
+    for binding in (each for each in objects if binds(each, install)):
+        kind, name = binding["roleRef"]["kind"], binding["roleRef"]["name"]
+        metadata = {"name": name, "namespace": binding["metadata"]["namespace"] if kind == "Role" else None}
+        role = kube.find(path_of({"apiVersion": _RBAC, "kind": kind, "metadata": metadata}))
+        if role and "kubernetes.io/bootstrapping" not in role["metadata"].get("labels", {}):
+            yield from (binding, role)
+
+
+def _referred_to(install: Install) -> Iterator[str]:
+    yield f"{install.namespace}/serviceaccounts/{install.service_account}"
+    if "priority" in expanders(install.flags):
+        yield f"{install.status_namespace}/configmaps/{PRIORITIES}"
+    own_secret = {"Helm": install.name, "nodefit": f"{install.name}-env"}.get(install.installer)
+    references = (each.get("valueFrom", {}).get("secretKeyRef") for each in install.container.get("env", ()))
+    if any(each and each["name"] == own_secret for each in references):
+        yield f"{install.namespace}/secrets/{own_secret}"
+
+
+def _is_of_same_chart(manifest: Manifest, install: Install) -> bool:
+    """A release of many charts marks the objects of the others with their own chart's name."""
+    chart = install.metadata.get("labels", {}).get("helm.sh/chart")
+    return bool((manifest["metadata"].get("labels") or {}).get("helm.sh/chart", chart) == chart)
