@@ -4,6 +4,7 @@ action_groups:
   aws:
     - asg_tags
     - autoscaler_iam
+    - cluster_autoscaler
     - doctor_info
     - scale
   k8s:

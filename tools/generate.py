@@ -52,7 +52,7 @@ def own_options(section: Any) -> dict[str, Option]:
     return {
         name: declared
         for name, declared in options_of(section).items()
-        if not any(name in options_of(each) for each in inherited)
+        if not any(options_of(each).get(name) == declared for each in inherited)
     }
 
 

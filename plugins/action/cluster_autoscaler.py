@@ -6,8 +6,13 @@ from typing import Any
 
 from ..plugin_utils._action import Action
 from ..plugin_utils._deploy import Execute, deploy
+from ..plugin_utils._diff import readable_diff
+from ..plugin_utils._render.terms import plain
 
 
 class ActionModule(Action):
     def job(self, arguments: dict[str, Any], execute: Execute) -> dict[str, Any]:
-        return deploy(arguments, execute)
+        result = deploy(arguments, execute)
+        if "diff" in result and self._task.diff:
+            result["diff"] = readable_diff(result.get("summary", []), plain(result["diff"]))
+        return result

@@ -54,6 +54,9 @@ options:
     description: With C(node_role), whether the pod runs on a control-plane node. Unset, Cluster
       Autoscaler does if there is one, and a pass does not.
     type: bool
+  node_selector:
+    description: With C(node_role), labels that the pod's node must have.
+    type: dict
   groups:
     description: Auto Scaling groups that may be scaled even without the cluster's discovery
       tag.

@@ -5,6 +5,12 @@ from __future__ import annotations
 class ModuleDocFragment:
     DOCUMENTATION = r"""
 options:
+  region:
+    description: AWS region. The module takes it from the nodes' provider IDs, and only then
+      from C(AWS_REGION).
+    type: str
+    aliases:
+      - aws_region
   namespace:
     description: Namespace of the autoscaler, its Lease and its status. It is made if it is
       missing.
@@ -29,12 +35,6 @@ options:
       - aws
       - azure
       - gce
-  region:
-    description: AWS region. The module takes it from the nodes' provider IDs, and only then
-      from C(AWS_REGION).
-    type: str
-    aliases:
-      - aws_region
   node_groups:
     description: Fixed groups and their limits, in place of discovery by tags.
     type: list
@@ -221,9 +221,15 @@ options:
       - present
       - absent
   adopt:
-    description: Replace an autoscaler that something else installed, rather than fail.
+    description: Replace an autoscaler that something else installed, and keep its settings.
     type: bool
     default: false
+  drop_settings:
+    description: Settings of an adopted install to leave behind for good, such as C(node_selector)
+      or C(extra_args.max-nodes-total). C(unsupported) stands for those that cannot be carried
+      over, and C(all) for all.
+    type: list
+    elements: str
   wait:
     description: Wait until the new pod leads and writes a fresh status.
     type: bool
@@ -233,14 +239,10 @@ options:
     type: str
     default: 5m
   rollback:
-    description: If the wait fails, restore the release that worked before.
+    description: If the wait fails, restore the release that worked before, and its IAM.
     type: bool
     default: true
-  manifests:
-    description: 'Internal: the objects that the action plugin rendered.'
-    type: list
-    elements: dict
-  secret_data:
-    description: 'Internal: the data of the Secret among C(manifests).'
-    type: dict
+  payload:
+    description: 'Internal: what the action plugin rendered.'
+    type: str
 """

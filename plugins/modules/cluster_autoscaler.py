@@ -17,6 +17,7 @@ description:
 extends_documentation_fragment:
   - nodefit.autoscaler._cluster_autoscaler
   - nodefit.autoscaler._kubernetes
+  - nodefit.autoscaler._aws
   - nodefit.autoscaler._attributes
 """
 

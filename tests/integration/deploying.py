@@ -1,22 +1,38 @@
 """Runs the module cluster_autoscaler in this process, the way its action plugin does."""
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.cluster_info import cluster_info
+import pytest
+
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.deploy.run import cluster_autoscaler
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils import _deploy
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._registry import MODULES
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._render.terms import plain
 
-JOBS = {"cluster_info": cluster_info, "cluster_autoscaler": cluster_autoscaler}
 DEPLOYMENT = "/apis/apps/v1/namespaces/kube-system/deployments/cluster-autoscaler"
 
 
 def deploy(box, check=False, **options):
     def execute(module, arguments):
-        return JOBS[module](load(MODULES[module], plain(arguments)), check)
+        return cluster_autoscaler(load(MODULES[module], plain(arguments)), check)
 
     given = {"cluster_name": box.cluster_name, "kubeconfig": str(box.kubeconfig), "wait_timeout": "60s", **options}
     return _deploy.deploy(plain(given), execute)
+
+
+def as_role(tags=None, **iam):
+    """The argument with which the role adds the tags and IAM."""
+    return {"_role": {"manage_tags": True, "manage_iam": True, "tags": tags or {}, "iam": iam}}
+
+
+def failure(box, **options):
+    with pytest.raises(NodefitError) as caught:
+        deploy(box, **options)
+    return caught.value
+
+
+def real_writes(box):
+    return [call.name for call in box.writes if "dryRun" not in call.params]
 
 
 def container(box, path=DEPLOYMENT):

@@ -1,19 +1,20 @@
 import base64
 import json
+from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.cluster_info import cluster_info
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.deploy import rollout
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.deploy import rivals, rollout
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.deploy import (
     ClusterInfoOptions,
     DeployOptions,
 )
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._deploy import completed
-from tests.integration.deploying import DEPLOYMENT, add_foreign_autoscaler, container, deploy
+from tests.integration.deploying import DEPLOYMENT, add_foreign_autoscaler, container, deploy, failure, real_writes
 from tests.sandbox import faults
+from tests.sandbox.autoscaler_status import go_time
 
 CLUSTER_ROLE = "/apis/rbac.authorization.k8s.io/v1/clusterroles/cluster-autoscaler"
 CONFIG_MAPS = "/api/v1/namespaces/kube-system/configmaps"
@@ -28,16 +29,6 @@ def cluster(box, monkeypatch):
     box.add_system_group()
     box.add_group("workers")
     return box
-
-
-def failure(box, **options):
-    with pytest.raises(NodefitError) as caught:
-        deploy(box, **options)
-    return caught.value
-
-
-def real_writes(box):
-    return [call for call in box.writes if "dryRun" not in call.params]
 
 
 def test_install_works_and_then_check_mode_and_a_rerun_agree_that_nothing_changes(cluster):
@@ -197,7 +188,7 @@ def test_an_existing_install_is_refused_or_adopted_but_never_doubled(cluster, na
         "cluster-autoscaler"
     ]
     assert container(cluster)["resources"]["limits"] == {"memory": "600Mi"}
-    assert "max-nodes-total" in result["warnings"][0]
+    assert "--max-nodes-total=9" in result["summary"][1]
     assert "their-plain-secret" not in json.dumps(result)
     assert not deploy(cluster)["changed"]
 
@@ -210,6 +201,31 @@ def test_a_failed_adoption_puts_the_other_install_back(cluster):
     assert cluster.kube.get(path)["spec"] == theirs
     binding = cluster.kube.get(CLUSTER_ROLE.replace("clusterroles", "clusterrolebindings"))
     assert binding["roleRef"]["name"] == "cluster-admin"
+
+
+def test_an_autoscaler_outside_the_cluster_is_seen_by_its_status(cluster, monkeypatch):
+    def write_status(age):
+        stamp = go_time(datetime.now(timezone.utc) - timedelta(seconds=age))
+        metadata = {"annotations": {"cluster-autoscaler.kubernetes.io/last-updated": stamp}}
+        cluster.kube.patch(f"{CONFIG_MAPS}/cluster-autoscaler-status", {"metadata": metadata})
+
+    cluster.kube.create(CONFIG_MAPS, {"metadata": {"name": "cluster-autoscaler-status"}})
+    write_status(age=rivals.SILENCE + 5)
+    assert deploy(cluster, check=True)["changed"]
+
+    write_status(age=5)
+    cluster.audit_kube()
+    cluster.fault(faults.after(lambda call: write_status(age=0)), lambda call: call.path.endswith("-status"))
+    assert "built-in autoscaler" in str(failure(cluster))
+    assert not real_writes(cluster)
+
+
+def test_a_field_that_was_restored_can_still_be_dropped(cluster):
+    deploy(cluster, pod_annotations={"team": "a"})
+    cluster.fail_pods(MIRROR, "ImagePullBackOff")
+    assert failure(cluster, image=MIRROR, pod_annotations={"team": "b"}).result["rolled_back"]
+    deploy(cluster, wait=False)
+    assert "team" not in cluster.kube.get(DEPLOYMENT)["spec"]["template"]["metadata"]["annotations"]
 
 
 def test_a_namesake_is_no_rival(cluster):

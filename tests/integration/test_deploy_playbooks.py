@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.integration.deploying import DEPLOYMENT, add_foreign_autoscaler, container
+from tests.integration.deploying import DEPLOYMENT, add_foreign_autoscaler, container, real_writes
 
 DEPLOY, REMOVE = "nodefit.autoscaler.deploy", "nodefit.autoscaler.remove"
 ACCOUNT = "/api/v1/namespaces/kube-system/serviceaccounts/cluster-autoscaler"
@@ -13,10 +13,6 @@ def play(box, playbook, *arguments, **variables):
     result = box.playbook(playbook, *arguments, nodefit_cluster_name=box.cluster_name, **variables)
     assert result.returncode == 0, result.output
     return result
-
-
-def real_writes(box):
-    return [call.name for call in box.writes if "dryRun" not in call.params]
 
 
 def our_roles(box):
@@ -31,9 +27,11 @@ def test_the_clusters_name_is_enough_on_eks(box):
 
     rehearsal = play(box, DEPLOY, check=True, diff=True, env=no_region)
     assert not real_writes(box)
-    assert "cluster-autoscaler:v1.31.5" in rehearsal.stdout
+    shown = rehearsal.stdout.partition("Deploy or remove")[2].splitlines()[1:]
+    assert [line.split(":")[0] for line in shown[:6]] == ["Image", "Flags", "Rights", "Groups", "IAM", "--- before"]
+    assert shown[0].endswith("cluster-autoscaler:v1.31.5") and "workers" in shown[3] and "Create the role" in shown[4]
 
-    assert play(box, DEPLOY, env=no_region).recap["changed"] == rehearsal.recap["changed"] == 3
+    assert play(box, DEPLOY, env=no_region).recap["changed"] == rehearsal.recap["changed"] == 1
     [role] = our_roles(box)
     assert box.kube.get(ACCOUNT)["metadata"]["annotations"] == {"eks.amazonaws.com/role-arn": role["Arn"]}
     assert "system:serviceaccount:kube-system:cluster-autoscaler" in json.dumps(role["AssumeRolePolicyDocument"])
@@ -41,10 +39,16 @@ def test_the_clusters_name_is_enough_on_eks(box):
     assert {name for name in real_writes(box) if name.startswith("autoscaling:")} == {"autoscaling:CreateOrUpdateTags"}
 
     box.calls.clear()
-    assert play(box, DEPLOY).recap["changed"] == 0
+    rerun = play(box, DEPLOY, "-vvv")
+    assert (rerun.recap["changed"], rerun.stdout.count("Using module file")) == (0, 2)
+    shown = play(box, DEPLOY, check=True, diff=True, cluster_autoscaler_extra_args={"max-nodes-total": 9}).stdout
+    assert "Flags:  add --max-nodes-total=9\nRights: no change\n" in shown
+    assert [line.split() for line in shown.splitlines() if line.startswith(("+ ", "- "))] == [
+        ["+", "-", "--max-nodes-total=9"]
+    ]
     assert not real_writes(box)
 
-    assert play(box, REMOVE).recap["changed"] == 3
+    assert play(box, REMOVE).recap["changed"] == 1
     assert (box.kube.find(DEPLOYMENT), our_roles(box), box.tags("workers")) == (None, [], untouched)
 
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from .._catalog import marks
+from .._catalog.command_line import value_of
 from .._catalog.install import Install
 from .._errors import NodefitError
 from .._kube.census import count_pods
@@ -15,6 +16,7 @@ from .._kube.client import Kube
 from .._kube.installs import find_installs
 from .._kube.nodes import read_nodes, region_of
 from .._options.deploy import ClusterInfoOptions
+from .._options.render import Location
 from .._scaling.model.nodes import Node
 
 _PLATFORM_LABELS = {
@@ -27,9 +29,13 @@ _PLATFORM_LABELS = {
 
 def cluster_info(options: ClusterInfoOptions, check_mode: bool) -> dict[str, Any]:
     kube = Kube(options)
+    return describe_cluster(kube, options, find_installs(kube))
+
+
+def describe_cluster(kube: Kube, options: Location, installs: list[Install]) -> dict[str, Any]:
     version = kube.get("/version")["gitVersion"]
-    with ThreadPoolExecutor(2) as pool:
-        installs, pods = pool.submit(find_installs, kube), pool.submit(count_pods, kube)
+    with ThreadPoolExecutor(1) as pool:
+        pods = pool.submit(count_pods, kube)
         nodes = read_nodes(kube)
     account = kube.find(f"/api/v1/namespaces/{options.namespace}/serviceaccounts/{options.service_account}")
     return {
@@ -43,7 +49,7 @@ def cluster_info(options: ClusterInfoOptions, check_mode: bool) -> dict[str, Any
         "control_plane_nodes": sum(node.is_control_plane for node in nodes),
         "pods": pods.result(),
         "role_arn": account["metadata"].get("annotations", {}).get(marks.ROLE_ARN) if account else None,
-        "autoscalers": [_describe(install) for install in installs.result()],
+        "autoscalers": [_describe(install) for install in installs],
     }
 
 
@@ -60,7 +66,6 @@ def _region(nodes: list[Node]) -> str | None:
 
 
 def _describe(install: Install) -> dict[str, Any]:
-    pod_metadata = install.workload["spec"].get("template", {}).get("metadata", {})
     return {
         "kind": install.kind,
         "namespace": install.namespace,
@@ -68,5 +73,7 @@ def _describe(install: Install) -> dict[str, Any]:
         "installer": install.installer,
         "image": install.image,
         "memory": install.container.get("resources", {}).get("limits", {}).get("memory"),
-        "identity": pod_metadata.get("annotations", {}).get(marks.IDENTITY),
+        "identity": marks.identity_of(install),
+        "role_arn": install.env.get("AWS_ROLE_ARN"),
+        "cloud_provider": value_of(install.flags, "cloud-provider"),
     }

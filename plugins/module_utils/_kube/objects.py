@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from .._catalog.install import Install
 from .client import APPLY_PATCH, Kube, tolerating
 
 Manifest = dict[str, Any]
@@ -33,6 +34,11 @@ CRON_JOB_KINDS = {
     **{kind: _KINDS[kind] for kind in _KINDS if kind.endswith(("Account", "Role", "Binding", "Secret", "ConfigMap"))},
     "CronJob": ("batch/v1", "batch/v1beta1"),
 }
+_SOURCES = {
+    **dict.fromkeys(("secret", "secretRef", "secretKeyRef"), "Secret"),
+    **dict.fromkeys(("configMap", "configMapRef", "configMapKeyRef"), "ConfigMap"),
+    "persistentVolumeClaim": "PersistentVolumeClaim",
+}
 _SET_BY_SERVER = ("creationTimestamp", "generation", "resourceVersion", "selfLink", "uid")
 
 
@@ -56,6 +62,26 @@ def as_written(live: Manifest) -> Manifest:
     return {**{key: value for key, value in live.items() if key != "status"}, "metadata": metadata}
 
 
+def references(install: Install) -> set[str]:
+    """The titles of the objects that the pod needs."""
+    spec, namespace = install.pod_spec, install.namespace
+    named = [("ServiceAccount", install.service_account), *_mounted(spec)]
+    named += [("Secret", each.get("name")) for each in spec.get("imagePullSecrets") or ()]
+    return {
+        f"Namespace {namespace}",
+        f"PriorityClass {spec.get('priorityClassName')}",
+        *(f"{kind} {namespace}/{name}" for kind, name in named),
+    }
+
+
+def _mounted(part: Any) -> Iterator[tuple[str, str]]:
+    """What variables and volumes are read from."""
+    for key, value in part.items() if isinstance(part, dict) else enumerate(part) if isinstance(part, list) else ():
+        if key in _SOURCES and isinstance(value, dict):
+            yield _SOURCES[key], value.get("name") or value.get("secretName") or value.get("claimName") or ""
+        yield from _mounted(value)
+
+
 def apply(kube: Kube, manifest: Manifest, **query: Any) -> Manifest:
     """Server-side, taking back any field that someone else has changed."""
     return dict(kube.patch(path_of(manifest), manifest, APPLY_PATCH, fieldManager=FIELD_MANAGER, force="true", **query))
@@ -71,6 +97,9 @@ def put_back(kube: Kube, earlier: Manifest) -> None:
         kube.replace(path_of(earlier), with_metadata(manifest, **version))
     else:
         kube.create(_list_path(earlier), manifest)
+    # That write made us an owner of its fields, which the next apply, Helm's or ours, could neither change nor drop.
+    if owners := earlier["metadata"].get("managedFields"):
+        kube.patch(path_of(earlier), {"metadata": {"managedFields": owners}})
 
 
 def find_labelled(

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
-from .connection import KubeConnection
+from .connection import AwsConnection, KubeConnection
 from .render import Location, Rendering
 from .spec import Seconds, option
 
@@ -18,16 +18,19 @@ class ClusterInfoOptions(Location, KubeConnection):
 @dataclass(frozen=True)
 class LifeCycle:
     state: Literal["present", "absent"] = option("`absent` removes only what nodefit made.", default="present")
-    adopt: bool = option("Replace an autoscaler that something else installed, rather than fail.", default=False)
+    adopt: bool = option("Replace an autoscaler that something else installed, and keep its settings.", default=False)
+    drop_settings: list[str] = option(
+        "Settings of an adopted install to leave behind for good, such as `node_selector` or "
+        "`extra_args.max-nodes-total`. `unsupported` stands for those that cannot be carried over, and `all` for all."
+    )
     wait: bool = option("Wait until the new pod leads and writes a fresh status.", default=True)
     wait_timeout: Seconds = option("How long to wait.", default="5m")
-    rollback: bool = option("If the wait fails, restore the release that worked before.", default=True)
+    rollback: bool = option("If the wait fails, restore the release that worked before, and its IAM.", default=True)
 
 
 @dataclass(frozen=True)
-class DeployOptions(LifeCycle, Rendering, KubeConnection):
-    manifests: list[dict[str, Any]] = option("Internal: the objects that the action plugin rendered.")
-    secret_data: dict[str, str] = option("Internal: the data of the Secret among `manifests`.", secret=True)
+class DeployOptions(LifeCycle, Rendering, AwsConnection, KubeConnection):
+    payload: str | None = option("Internal: what the action plugin rendered.", secret=True)
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,7 @@ class IamOptions(AwsConnection, KubeConnection):
         "With `node_role`, whether the pod runs on a control-plane node. "
         "Unset, Cluster Autoscaler does if there is one, and a pass does not."
     )
+    node_selector: dict[str, str] = option("With `node_role`, labels that the pod's node must have.")
     groups: list[str] = option("Auto Scaling groups that may be scaled even without the cluster's discovery tag.")
     role_name: _RoleName | None = option(
         "Name of the role to make, or with `node_role` of the existing role that gets the policy. "

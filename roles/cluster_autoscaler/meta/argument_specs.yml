@@ -86,6 +86,9 @@ argument_specs:
         description: Run on a control-plane node. Unset, the module does so if there is one
           and no placement is given.
         type: bool
+      cluster_autoscaler_node_selector:
+        description: Labels that the pod's node must have.
+        type: dict
       cluster_autoscaler_role_name:
         description: Name of the role to make, or with C(node_role) of the existing role that
           gets the policy. Unset, it is derived from the cluster's name and region, or found
@@ -104,6 +107,10 @@ argument_specs:
         description: Audience of the service account's token, for IRSA.
         type: str
         default: sts.amazonaws.com
+      nodefit_region:
+        description: AWS region. The module takes it from the nodes' provider IDs, and only
+          then from C(AWS_REGION).
+        type: str
       cluster_autoscaler_cloud_provider:
         description: Cloud of the nodes.
         type: str
@@ -112,10 +119,6 @@ argument_specs:
           - aws
           - azure
           - gce
-      nodefit_region:
-        description: AWS region. The module takes it from the nodes' provider IDs, and only
-          then from C(AWS_REGION).
-        type: str
       cluster_autoscaler_node_groups:
         description: Fixed groups and their limits, in place of discovery by tags.
         type: list
@@ -205,9 +208,6 @@ argument_specs:
       cluster_autoscaler_cpu:
         description: CPU request. Unset, it grows with the memory. There is no limit.
         type: str
-      cluster_autoscaler_node_selector:
-        description: Labels that the pod's node must have.
-        type: dict
       cluster_autoscaler_affinity:
         description: The pod's affinity, as in a pod spec.
         type: dict
@@ -274,9 +274,15 @@ argument_specs:
           and C($patch: delete) removes a named item.'
         type: dict
       cluster_autoscaler_adopt:
-        description: Replace an autoscaler that something else installed, rather than fail.
+        description: Replace an autoscaler that something else installed, and keep its settings.
         type: bool
         default: false
+      cluster_autoscaler_drop_settings:
+        description: Settings of an adopted install to leave behind for good, such as C(node_selector)
+          or C(extra_args.max-nodes-total). C(unsupported) stands for those that cannot be carried
+          over, and C(all) for all.
+        type: list
+        elements: str
       cluster_autoscaler_wait:
         description: Wait until the new pod leads and writes a fresh status.
         type: bool
@@ -286,16 +292,12 @@ argument_specs:
         type: str
         default: 5m
       cluster_autoscaler_rollback:
-        description: If the wait fails, restore the release that worked before.
+        description: If the wait fails, restore the release that worked before, and its IAM.
         type: bool
         default: true
-      cluster_autoscaler_manifests:
-        description: 'Internal: the objects that the action plugin rendered.'
-        type: list
-        elements: dict
-      cluster_autoscaler_secret_data:
-        description: 'Internal: the data of the Secret among C(manifests).'
-        type: dict
+      cluster_autoscaler_payload:
+        description: 'Internal: what the action plugin rendered.'
+        type: str
       cluster_autoscaler_manage_tags:
         description: Whether to tag the Auto Scaling groups.
         type: bool

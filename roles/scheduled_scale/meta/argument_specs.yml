@@ -50,6 +50,9 @@ argument_specs:
       scheduled_scale_control_plane:
         description: Run on a control-plane node.
         type: bool
+      scheduled_scale_node_selector:
+        description: Labels that the pod's node must have.
+        type: dict
       nodefit_groups:
         description: Auto Scaling groups to manage. Without it or tagged groups, those of the
           worker nodes are managed.
@@ -455,9 +458,6 @@ argument_specs:
         description: Memory limit of a pass.
         type: str
         default: 1Gi
-      scheduled_scale_node_selector:
-        description: Labels that the pod's node must have.
-        type: dict
       scheduled_scale_tolerations:
         description: More tolerations, as in a pod spec.
         type: list

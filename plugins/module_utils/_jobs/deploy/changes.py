@@ -5,20 +5,21 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ..._catalog.marks import is_secret
+from ..._catalog.marks import ROLE_ARN, is_secret
 from ..._kube.client import Kube
 from ..._kube.objects import Manifest, apply, as_written, path_of, put_back, title_of
 
 _HIDDEN = "(hidden)"
 # The first holds a copy of the whole object, secrets included.
 _NOISE = ("kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision")
+_INSTALLER_MARKS = ("helm.sh/", "meta.helm.sh/", ROLE_ARN, "iam.gke.io/gcp-service-account", "azure.workload.identity/")
 
 
 @dataclass(frozen=True, repr=False)
 class Change:
     """`manifest` is what to apply or to delete, and `after` what the server would make of it."""
 
-    verb: Literal["Create", "Update", "Replace", "Delete", "Restart"]
+    verb: Literal["Create", "Update", "Adopt", "Replace", "Delete", "Restart"]
     manifest: Manifest
     before: Manifest | None = None
     after: Manifest | None = None
@@ -29,6 +30,8 @@ class Change:
     def make(self, kube: Kube) -> None:
         if self.verb in ("Replace", "Delete", "Restart"):
             kube.delete(path_of(self.manifest))
+        if self.verb == "Adopt" and self.before:
+            kube.patch(path_of(self.manifest), {"metadata": installer_marks(self.before)})
         if self.after:
             apply(kube, self.manifest)
 
@@ -37,6 +40,12 @@ class Change:
             kube.delete(path_of(self.manifest))
         if self.before:
             put_back(kube, self.before)
+
+
+def installer_marks(account: Manifest) -> dict[str, dict[str, None]]:
+    """A patch that removes them. Applying would only share them with their owner, and they could never be dropped."""
+    parts = {part: account["metadata"].get(part) or () for part in ("labels", "annotations")}
+    return {part: {key: None for key in keys if key.startswith(_INSTALLER_MARKS)} for part, keys in parts.items()}
 
 
 def comparable(live: Manifest) -> Manifest:
@@ -62,14 +71,14 @@ def _shown(live: Manifest, earlier: Manifest) -> Any:
     if manifest["kind"] == "Secret":
         data, old = manifest.get("data", {}), earlier.get("data", {})
         manifest["data"] = {key: _HIDDEN if data[key] == old.get(key) else "(hidden, changed)" for key in data}
-    return _without_secret_variables(manifest)
+    return without_secrets(manifest)
 
 
-def _without_secret_variables(part: Any) -> Any:
+def without_secrets(part: Any) -> Any:
     if isinstance(part, list):
-        return [_without_secret_variables(each) for each in part]
+        return [without_secrets(each) for each in part]
     if not isinstance(part, dict):
         return part
     if part.keys() == {"name", "value"} and is_secret(str(part["name"]), str(part["value"])):
         return {**part, "value": _HIDDEN}
-    return {key: _without_secret_variables(value) for key, value in part.items()}
+    return {key: without_secrets(value) for key, value in part.items()}

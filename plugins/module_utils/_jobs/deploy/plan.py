@@ -11,7 +11,7 @@ from ..._kube.client import Kube, KubeError, tolerating
 from ..._kube.objects import Manifest, apply, find_labelled, path_of, title_of, with_metadata
 from ..._options.deploy import DeployOptions
 from ..._options.schedule import ScheduleOptions
-from .changes import Change, comparable
+from .changes import Change, comparable, installer_marks
 
 _ADD_ONS = {
     "ServiceMonitor": "Install the Prometheus Operator, or turn service_monitor off.",
@@ -29,8 +29,20 @@ def plan_rollout(kube: Kube, options: DeployOptions, wanted: list[Manifest], ins
     for manifest, change in zip(wanted, planned, strict=True):
         if manifest["kind"] == "Deployment":
             changes += [deletion(each.workload) for each in installs if title_of(each.workload) not in titles]
-        changes += [change] if change else []
+        changes += [_adopting(change)] if change else []
     return changes
+
+
+def _adopting(change: Change) -> Change:
+    """The one object of another's that is updated in place is a service account."""
+    if change.verb != "Update" or not (change.before and change.after) or marks.is_ours(change.before):
+        return change
+    wanted, metadata = change.manifest["metadata"], change.after["metadata"]
+    parts = {
+        part: {key: value for key, value in metadata.get(part, {}).items() if key not in gone} | wanted.get(part, {})
+        for part, gone in installer_marks(change.before).items()
+    }
+    return Change("Adopt", change.manifest, change.before, with_metadata(change.after, **parts))
 
 
 def plan_objects(
@@ -87,15 +99,18 @@ def _plan(kube: Kube, manifest: Manifest, has_namespace: bool, adopt: bool, labe
     stand_in = {"name": "nodefit-dry-run"} if live else {}
     if not has_namespace and "namespace" in manifest["metadata"]:
         stand_in = {"name": "nodefit-dry-run", "namespace": "kube-system"}
-    _check_new(kube, with_metadata(manifest, **stand_in), title_of(manifest))
-    return Change("Replace" if live else "Create", manifest, live, manifest)
+    accepted = _check_new(kube, with_metadata(manifest, **stand_in), title_of(manifest))
+    # With the server's defaults, it can be compared with the Deployment that it succeeds.
+    after = manifest | {"spec": accepted["spec"]} if manifest["kind"] == "Deployment" else manifest
+    return Change("Replace" if live else "Create", manifest, live, after)
 
 
-def _check_new(kube: Kube, manifest: Manifest, title: str) -> None:
+def _check_new(kube: Kube, manifest: Manifest, title: str) -> Manifest:
     kind = manifest["kind"]
     try:
         with tolerating(*([404] if kind.endswith("Binding") else [])):  # its role may be yet to come
-            apply(kube, manifest, dryRun="All")
+            return apply(kube, manifest, dryRun="All")
+        return manifest
     except KubeError as error:
         if error.status == 404 and kind in _ADD_ONS:
             raise NodefitError(f"The cluster does not serve the kind {kind}. {_ADD_ONS[kind]}") from error

@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator
 
 from ..._catalog import marks
 from ..._catalog.command_line import value_of
 from ..._catalog.install import Install
+from ..._catalog.status import parse_status
 from ..._errors import NodefitError
+from ..._kube.client import Kube
 from ..._options.deploy import DeployOptions
 
+# Seconds without a new status after which its writer counts as gone. A loop starts every ten.
+SILENCE = 25
 _ORIGINS = {"Helm": "the Helm chart", "kOps": "the kOps add-on"}
+
+
+def ours_among(installs: list[Install]) -> list[Install]:
+    return [each for each in installs if marks.is_ours(each.workload)]
 
 
 def rivals_among(installs: list[Install]) -> list[Install]:
@@ -44,17 +53,26 @@ def refuse_other_cluster(installs: list[Install], options: DeployOptions) -> Non
             )
 
 
-def adoption_notes(rival: Install, successor: Install) -> Iterator[str]:
-    quiet = {"logtostderr", "stderrthreshold", "v"}
-    if lost := [
-        name for name, values in rival.flags.items() if successor.flags.get(name) != values and name not in quiet
-    ]:
-        yield f"These flags of {rival} are not carried over: {', '.join(lost)}. Put any that matter in extra_args."
-    if rival.installer == "Helm":
-        release = rival.metadata.get("annotations", {}).get("meta.helm.sh/release-name", "RELEASE")
-        yield (
-            f"Helm still lists the release {release}, and an upgrade would bring {rival} back. Make Helm forget it: "
-            f"kubectl -n {rival.namespace} delete secret -l owner=helm,name={release}"
+def refuse_hidden_autoscaler(kube: Kube) -> None:
+    """One that runs outside the cluster, as AKS's and GKE's do, shows only by its status, which changes each loop."""
+
+    def last_written() -> float:
+        configmap = kube.find("/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status")
+        return parse_status(configmap).updated if configmap else 0
+
+    latest = first = last_written()
+    deadline = time.monotonic() + min(SILENCE, first + SILENCE - kube.now())
+    while latest == first and time.monotonic() < deadline:
+        time.sleep(0.5)
+        latest = last_written()
+    if latest > first:
+        raise NodefitError(
+            "A Cluster Autoscaler is writing kube-system/cluster-autoscaler-status, and two would fight over the "
+            "nodes. Turn off the cloud's built-in autoscaler, as on AKS or GKE, or wait until the old pod has ended."
         )
-    elif rival.installer == "kOps":
-        yield f"kOps will bring {rival} back unless spec.clusterAutoscaler.enabled is false in the cluster's spec."
+
+
+def adoption_notes(rivals: list[Install]) -> Iterator[str]:
+    for rival in rivals:
+        if rival.installer == "kOps":
+            yield f"kOps will bring {rival} back unless spec.clusterAutoscaler.enabled is false in the cluster's spec."

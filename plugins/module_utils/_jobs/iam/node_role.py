@@ -44,6 +44,8 @@ def _roles_of_hosts(setting: Setting, plan: Plan) -> list[str]:
     nodes, is_auto = _nodes(setting), setting.options.identity == "auto"
     if is_auto and any(label.startswith("eks.amazonaws.com/") for node in nodes for label in node.labels):
         raise setting.no_such_cluster("Yet the nodes are EKS's. Correct cluster_name, or set identity.")
+    selected = [node for node in nodes if setting.options.node_selector.items() <= node.labels.items()]
+    nodes = selected or nodes
     on_control_plane = setting.options.control_plane
     if on_control_plane is None:
         on_control_plane = setting.options.purpose == "cluster_autoscaler"

@@ -167,7 +167,8 @@ def _remove_association(setting: Setting, plan: Plan, role: dict[str, Any]) -> N
         and association["roleArn"] == role["Arn"]
     ):
         what, action = f"Pod Identity association of {'/'.join(account)}", "eks:DeletePodIdentityAssociation"
-        plan.add(what, role["Arn"], None, action, clusterName=cluster, associationId=association["associationId"])
+        before = {key: association[key] for key in ("namespace", "serviceAccount", "roleArn", "tags")}
+        plan.add(what, before, None, action, clusterName=cluster, associationId=association["associationId"])
 
 
 def _statement(role: dict[str, Any]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from ..._errors import NodefitError
 from ..._options.iam import IamOptions
 from ..._scaling.machines.tags import cluster_tag
 from . import node_role, own_role
+from .membership import check_identity
 from .plan import Plan
 from .setting import Setting
 
@@ -22,13 +23,21 @@ _MAX_TAGS = 49
 
 
 def autoscaler_iam(options: IamOptions, check_mode: bool) -> dict[str, Any]:
-    _check_tags(options.role_tags)
     setting = Setting(options)
-    plan = Plan(setting.aws)
-    details = _provide(setting, plan) if options.state == "present" else _remove(setting, plan)
+    plan, result = plan_identity(setting)
+    if plan.calls:
+        result["warnings"] += check_identity(setting)
     if not check_mode:
         plan.carry_out()
-    return {
+    return result
+
+
+def plan_identity(setting: Setting) -> tuple[Plan, dict[str, Any]]:
+    """With the module's result, once the plan is carried out."""
+    _check_tags(setting.options.role_tags)
+    plan = Plan(setting.aws)
+    details = _provide(setting, plan) if setting.options.state == "present" else _remove(setting, plan)
+    return plan, {
         "changed": bool(plan.calls),
         "changes": plan.changes,
         "identity": setting.identity,

@@ -25,9 +25,9 @@ _MAX_ROLE_NAME = 64
 
 
 class Setting:
-    def __init__(self, options: IamOptions) -> None:
+    def __init__(self, options: IamOptions, aws: Aws | None = None) -> None:
         self.options = options
-        self.aws = Aws(options, options.region or region_of(self.nodes))
+        self.aws = aws or Aws(options, options.region or region_of(self.nodes))
         self.service_account = options.service_account or iam.SERVICE_ACCOUNTS[options.purpose]
         self.policy_name = default_name(options.purpose, options.cluster_name, self.aws.region)
         self.role_name = options.role_name or self.policy_name
