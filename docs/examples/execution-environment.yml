@@ -3,10 +3,11 @@
 version: 3
 images:
   base_image:
-    name: python:3.13-slim
+    name: quay.io/centos/centos:stream9
 dependencies:
   python_interpreter:
-    python_path: /usr/local/bin/python3
+    package_system: python3.11
+    python_path: /usr/bin/python3.11
   ansible_core:
     package_pip: ansible-core==2.19.15
   ansible_runner:

@@ -12,10 +12,11 @@ description:
     pass every option on.
   - The option C(region) is read from the variable named by O(prefix) and C(region), or else from C(nodefit_region).
   - Text, which is all that C(-e NAME=VALUE) gives, is read as a list or a mapping where the option is one.
-  - A variable that has either prefix and is nearly an option's name is an error, unless that option is set too.
+  - A variable that is empty or C(omit) counts as unset.
+  - A variable that starts with C(nodefit_) or with the role's name, and is no option or task result, is an error.
 options:
   _terms:
-    description: Short name of the module.
+    description: Short name of the module, or V(role) for the own options of the role that O(prefix) names.
     type: list
     elements: str
     required: true
@@ -40,16 +41,18 @@ _raw:
   elements: dict
 """
 
+from dataclasses import asdict
 from typing import Any
 
 from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
 from ..module_utils._errors import NodefitError
+from ..module_utils._options.loading import load
 from ..module_utils._options.spec import options_of
-from ..plugin_utils._registry import MODULES
+from ..plugin_utils._registry import MODULES, ROLES
 from ..plugin_utils._render.terms import plain
-from ..plugin_utils._variables import COMMON_PREFIX, from_text, refuse_misspelt
+from ..plugin_utils._variables import COMMON_PREFIX, from_text, refuse_unknown, spellings, without_omitted
 
 
 class LookupModule(LookupBase):
@@ -60,17 +63,24 @@ class LookupModule(LookupBase):
         except NodefitError as error:
             raise AnsibleLookupError(str(error)) from None
 
-    def _collect(self, module: str, variables: dict[str, Any]) -> dict[str, Any]:
-        if module not in MODULES:
-            raise NodefitError(f"There is no module {module}. Use one of {', '.join(MODULES)}.")
-        options, own_prefix = options_of(MODULES[module]), self.get_option("prefix")
-        refuse_misspelt(variables, options, own_prefix)
-        values = (
-            (name, self._templar.template(variables[prefix + name]))
-            for prefix in (COMMON_PREFIX, own_prefix)
-            for name in options
-            if prefix + name in variables
-        )
-        # Before ansible-core 2.19, a date among the values would turn the whole mapping into text.
-        given = plain({name: value for name, value in values if value not in (None, "")})
+    def _collect(self, term: str, variables: dict[str, Any]) -> dict[str, Any]:
+        own_prefix = self.get_option("prefix")
+        refuse_unknown(variables, own_prefix)
+        if term == "role" and (role := ROLES.get(own_prefix.rstrip("_"))):
+            return asdict(load(role.own, self._given(role.own, own_prefix, variables)))
+        if term not in MODULES:
+            raise NodefitError(f"There is no module {term}. Use one of {', '.join(MODULES)}.")
+        return self._given(MODULES[term], COMMON_PREFIX, variables) | self._given(MODULES[term], own_prefix, variables)
+
+    def _given(self, section: Any, prefix: str, variables: dict[str, Any]) -> dict[str, Any]:
+        options = options_of(section)
+        names = {variable: name for name in options for variable in spellings(prefix, name) if variable in variables}
+        # From ansible-core 2.19, `omit` is an error unless it is in a container, which it then leaves.
+        values = self._templar.template({variable: variables[variable] for variable in names})
+        given: dict[str, Any] = {}
+        # Before 2.19, a date among the values would turn the whole mapping into text.
+        for variable, value in without_omitted(plain(values), variables.get("omit", object())).items():
+            name = names[variable]
+            if value not in (None, "") and given.setdefault(name, value) != value:
+                raise NodefitError(f"The variables {' and '.join(spellings(prefix, name))} differ. Keep one.")
         return {name: from_text(options[name], value) for name, value in given.items()}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Collection
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -15,28 +15,60 @@ from ..module_utils._options.spec import Option, options_of
 from ._registry import MODULES, ROLES
 
 COMMON_PREFIX = "nodefit_"
-# A letter or two apart. Users' own variables may have our prefixes, so anything less alike is let be.
-_ALIKE = 0.85
+# The playbooks read these.
+_NOT_OPTIONS = ("nodefit_hosts", "scheduled_scale_default_name")
+_ALIKE = 0.8
 
 
-def refuse_misspelt(variables: Collection[str], options: Collection[str], own_prefix: str) -> None:
-    """Ansible would ignore a misspelt variable, such as the one that was to turn scale-down off."""
-    prefixes = (COMMON_PREFIX, own_prefix)
-    role = ROLES.get(own_prefix.rstrip("_"))
-    of_role = list(options_of(role.own)) if role else []
-    unset = [name for name in options if not any(prefix + name in variables for prefix in prefixes)]
-    for variable, prefix in ((each, prefix) for each in variables for prefix in prefixes if each.startswith(prefix)):
-        name = variable.removeprefix(prefix)
-        if name in options or (name in of_role and prefix == own_prefix) or name in _known_names():
-            continue
-        for meant in difflib.get_close_matches(name.lower(), unset + of_role, 1, _ALIKE):
-            right = (own_prefix if meant in of_role else prefix) + meant
-            raise NodefitError(f"The variable {variable} sets no option. Did you mean {right}? If not, rename it.")
+def spellings(prefix: str, name: str) -> list[str]:
+    """A word that ends the prefix and starts the name may be said once, as in cluster_autoscaler_version."""
+    last_word = prefix.rstrip("_").rpartition("_")[2] + "_"
+    return list(dict.fromkeys((prefix + name, prefix + name.removeprefix(last_word))))
+
+
+def refuse_unknown(variables: Mapping[str, Any], own_prefix: str) -> None:
+    """Ansible would ignore a variable that sets no option, such as the one that was to turn scale-down off."""
+    prefixes = (COMMON_PREFIX, own_prefix) if own_prefix.rstrip("_") in ROLES else (COMMON_PREFIX,)
+    known = {*_NOT_OPTIONS, *(variable for prefix in prefixes for variable in _variables(prefix))}
+    ours = [name for name in variables if str(name).lower().startswith(prefixes)]
+    unknown = [name for name in ours if name not in known and not _is_result(name, variables[name])]
+    if unknown:
+        causes = (f"The variable {name} sets no option.{_hint(name, prefixes)}" for name in sorted(unknown))
+        raise NodefitError(f"{' '.join(causes)} Give variables of your own another prefix.")
 
 
 @cache
-def _known_names() -> set[str]:
-    return {"hosts", *(name for section in MODULES.values() for name in options_of(section))}
+def _variables(prefix: str) -> dict[str, Option]:
+    """One inventory may serve every playbook, so the common prefix goes with the options of all modules."""
+    role = ROLES.get(prefix.rstrip("_"))
+    sections = [role.own, *map(MODULES.get, role.modules)] if role else MODULES.values()
+    options = (declared for section in filter(None, sections) for declared in options_of(section).values())
+    return {variable: declared for declared in options for variable in spellings(prefix, declared.name)}
+
+
+def _is_result(name: str, value: Any) -> bool:
+    """Of a role, or of any task with `register`."""
+    return name.endswith("_result") or (isinstance(value, Mapping) and "changed" in value)
+
+
+def _hint(variable: str, prefixes: tuple[str, ...]) -> str:
+    """Names are compared without the prefix, which would make any two look alike."""
+    prefix = next(each for each in prefixes if variable.lower().startswith(each))
+    meant: dict[str, str] = {}
+    for each in prefixes[::-1] if prefix == COMMON_PREFIX else [prefix]:
+        for name, declared in _variables(each).items():
+            meant |= dict.fromkeys((name.removeprefix(each), *declared.aliases), name)
+    nearest = difflib.get_close_matches(variable.lower().removeprefix(prefix), meant, 1, _ALIKE)
+    if nearest:
+        return f" Did you mean {meant[nearest[0]]}?"
+    return f" Cluster Autoscaler's flags go in {prefix}extra_args." if prefix == "cluster_autoscaler_" else ""
+
+
+def without_omitted(value: Any, omit: Any) -> Any:
+    """Before ansible-core 2.19, `omit` is a placeholder that stays in the data."""
+    if isinstance(value, dict):
+        return {key: without_omitted(each, omit) for key, each in value.items() if each != omit}
+    return [without_omitted(each, omit) for each in value if each != omit] if isinstance(value, list) else value
 
 
 def from_text(declared: Option, value: Any) -> Any:

@@ -23,4 +23,5 @@
       critical: [critical]
       warning: [critical, warning]
       info: [critical, warning, info]
-    __doctor_grave: "{{ doctor_result.findings | selectattr('severity', 'in', __doctor_severities[doctor_fail_on]) }}"
+    __doctor_fail_on: "{{ lookup('nodefit.autoscaler.module_options', 'role', prefix='doctor_').fail_on }}"
+    __doctor_grave: "{{ doctor_result.findings | selectattr('severity', 'in', __doctor_severities[__doctor_fail_on]) }}"

@@ -9,5 +9,6 @@ _scheduled_scale_pass: >-
 
 _scheduled_scale_removes: "{{ _scheduled_scale_options.state | default('present') | trim | lower == 'absent' }}"
 _scheduled_scale_makes_iam: >-
-  {{ _scheduled_scale_options.method | default('') | trim | lower == 'cronjob' and scheduled_scale_manage_iam | bool
+  {{ _scheduled_scale_options.method | default('') | trim | lower == 'cronjob'
+     and lookup('nodefit.autoscaler.module_options', 'role', prefix='scheduled_scale_').manage_iam
      and 'role_arn' not in _scheduled_scale_options and 'credentials_secret' not in _scheduled_scale_options }}

@@ -52,3 +52,5 @@ def test_ansible_builder_accepts_the_example_definition(tmp_path):
     subprocess.run([*BUILDER, "create", "--output-filename", "Containerfile"], cwd=tmp_path, check=True)
 
     assert (tmp_path / "context/_build/collection" / tarball).exists()
+    steps = (tmp_path / "context/Containerfile").read_text()
+    assert "centos:stream9" in steps and "$PKGMGR install $PYPKG" in steps
