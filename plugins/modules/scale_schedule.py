@@ -11,6 +11,7 @@ author: The nodefit maintainers (@nodefit)
 description:
   - Installs or removes what makes a pass of M(nodefit.autoscaler.scale) every minute, with no Ansible involved.
   - Cron and systemd run on the task's host. Unless that is the controller, nodefit must be installed there with pip.
+  - Nothing is installed if the kubeconfig leads to another cluster than that of the groups.
   - A CronJob gets a service account with only the rights that a pass needs. The role C(scheduled_scale) adds IAM.
 extends_documentation_fragment:
   - nodefit.autoscaler._scale_schedule

@@ -36,7 +36,7 @@ def schedule(arguments: Mapping[str, Any], execute: Execute, collections: str | 
     if options.method == "cronjob":
         connection = {name: scale[name] for name in scale.keys() & _CONNECTION}
         forwarded |= connection
-        payload = {"namespace": each_pass.namespace, "manifests": []}
+        payload = {"scale": scale, "manifests": []}
         if options.state == "present":
             facts = execute("cluster_info", connection | {"namespace": each_pass.namespace})
             if facts.get("failed"):

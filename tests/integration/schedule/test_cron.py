@@ -53,6 +53,18 @@ def test_the_cron_line_scales_the_cluster_from_a_galaxy_install(box, tmp_path):
     assert box.sizes() == {"workers": 1}
 
 
+@pytest.mark.parametrize(("method", "verify"), [("cron", True), ("systemd", False)])
+def test_the_wrong_kubeconfig_installs_nothing(box, tmp_path, monkeypatch, method, verify):
+    box.add_system_group()
+    box.add_group("theirs", cluster="prod")
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "missing"))
+    options = {"method": method, "verify": verify, "extra_env": {"KUBECONFIG": str(box.kubeconfig)}}
+    for scale in ({"cluster_name": "prod"}, {"groups": ["theirs"]}):
+        with pytest.raises(NodefitError, match="belongs to the cluster prod"):
+            schedule(scale=scale, **options, **folders(tmp_path))
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_schedule_whose_passes_would_fail_is_not_installed(box, tmp_path):
     box.add_group("workers")
     with pytest.raises(NodefitError, match=r"Nothing was installed.*wrokers"):

@@ -7,6 +7,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._catalog.pass_r
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._cli.main import main
 from tests.integration.scaling import AT_ONCE
+from tests.sandbox import faults
 from tests.scheduling import schedule
 
 CRON_JOB = "/apis/batch/v1/namespaces/kube-system/cronjobs/nodefit"
@@ -132,3 +133,21 @@ def test_an_object_that_someone_else_made_stops_the_install(box):
     install(create_service_account=False)
     install(state="absent")
     assert box.kube.find("/api/v1/namespaces/kube-system/serviceaccounts/nodefit")
+
+
+def test_the_wrong_kubeconfig_neither_installs_nor_removes(box):
+    box.add_system_group()
+    box.add_group("theirs", cluster="prod")
+    with pytest.raises(NodefitError, match="belongs to the cluster prod"):
+        install(scale={"cluster_name": "prod"})
+    assert box.kube.find(CRON_JOB) is None
+    install()
+    with pytest.raises(NodefitError, match="belongs to the cluster prod"):
+        install(scale={"cluster_name": "prod"}, state="absent")
+    assert box.kube.find(CRON_JOB)
+
+
+def test_an_installer_needs_no_rights_in_aws(box):
+    box.fault(faults.fail(403), "autoscaling:*", times=None)
+    assert "Could not check" in install()["warnings"][0]
+    assert box.kube.find(CRON_JOB)

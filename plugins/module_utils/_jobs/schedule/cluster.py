@@ -7,16 +7,21 @@ from typing import Any
 from ..._catalog.pass_rbac import LABELS, NAME
 from ..._kube.client import Kube
 from ..._kube.objects import CRON_JOB_KINDS, Manifest, find_labelled, path_of, title_of
+from ..._options.loading import load
+from ..._options.scale import ScaleOptions
 from ..._options.schedule import ScheduleOptions
 from ..deploy.changes import Change, diff_of
 from ..deploy.plan import deletion, plan_objects, require_references
+from .verify import verify_membership
 
 
 def schedule_in_cluster(
-    options: ScheduleOptions, check_mode: bool, *, namespace: str, manifests: list[Manifest]
+    options: ScheduleOptions, check_mode: bool, *, scale: dict[str, Any], manifests: list[Manifest]
 ) -> dict[str, Any]:
     """`manifests` is empty for a removal."""
-    kube = Kube(options)
+    each_pass = load(ScaleOptions, scale)
+    kube, namespace = Kube(options), each_pass.namespace
+    warnings = verify_membership(each_pass)
     changes: list[Change] = []
     if manifests:
         require_references(kube, namespace, options)
@@ -30,7 +35,7 @@ def schedule_in_cluster(
             kube.delete(path_of(change.manifest), propagationPolicy="Background")
         else:
             change.make(kube)
-    return {"changes": list(map(str, changes)), "diff": diff_of(changes)}
+    return {"changes": list(map(str, changes)), "diff": diff_of(changes), "warnings": warnings}
 
 
 def _earlier_namespaces(kube: Kube) -> list[str]:

@@ -19,6 +19,7 @@ from ..._options.connection import AwsConnection, KubeConnection
 from ..._options.spec import options_of
 from .site import Site
 from .steps import File
+from .verify import REFUSED
 
 _KEPT = re.compile(
     r"PATH|PYTHONPATH|KUBECONFIG|(AWS|K8S_AUTH)_\w+|(?i:(https?|no)_proxy)|SSL_CERT_(FILE|DIR)|REQUESTS_CA_BUNDLE"
@@ -37,8 +38,9 @@ exec {python} -c {program} scale --config "$folder/options.yml" "$@"
 # With -c, Python would first look for modules in the working directory.
 _PROGRAM = """\
 import sys; sys.path[:] = {paths!r} + list(filter(None, sys.path))
-from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._cli.main import main
+from ansible_collections.nodefit.autoscaler.plugins.{module} import main
 sys.exit(main())"""
+_COMMAND, _VERIFIER = "plugin_utils._cli.main", "module_utils._jobs.schedule.verify"
 
 
 def launcher_files(site: Site, scale: dict[str, Any], env: dict[str, str], collections: str | None) -> dict[str, File]:
@@ -47,19 +49,36 @@ def launcher_files(site: Site, scale: dict[str, Any], env: dict[str, str], colle
 
     env = _kept_variables(site) | env
     _refuse_unfit(scale, env)
-    paths = [collections] if collections and collections not in sys.path else []
-    script = _SCRIPT.format(python=shlex.quote(sys.executable), program=shlex.quote(_PROGRAM.format(paths=paths)))
     exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in sorted(env.items()))
     owner = site.account.pw_uid
     return {
         "options.yml": File(yaml.safe_dump(_pinned(site, scale, env)), 0o600, owner),
         "environment": File(exports, 0o600, owner),
-        "run": File(script, 0o755),
+        "run": _script(_COMMAND, collections),
     }
 
 
-def rehearse(site: Site, files: dict[str, File]) -> None:
-    """A dry run from a copy of the folder, as its user and with the variables that cron sets."""
+def rehearse(site: Site, files: dict[str, File], collections: str | None) -> None:
+    """Refuses another cluster's groups, and with `verify`, passes that would fail."""
+    done = _run_like_cron(site, files | {"run": _script(_VERIFIER, collections)})
+    if done.returncode == REFUSED:
+        raise NodefitError(done.stdout)
+    if site.options.verify and (done := _run_like_cron(site, files, "--dry-run", "--quiet")).returncode:
+        cause = done.stderr.strip().rpartition("\n")[2].removeprefix("nodefit: ").rstrip(".")
+        raise NodefitError(
+            f"Nothing was installed, since a dry run as {site.account.pw_name} with the schedule's environment failed: "
+            f"{cause}. To install all the same, set verify to false."
+        )
+
+
+def _script(module: str, collections: str | None) -> File:
+    paths = [collections] if collections and collections not in sys.path else []
+    program = _PROGRAM.format(paths=paths, module=module)
+    return File(_SCRIPT.format(python=shlex.quote(sys.executable), program=shlex.quote(program)), 0o755)
+
+
+def _run_like_cron(site: Site, files: dict[str, File], *flags: str) -> subprocess.CompletedProcess[str]:
+    """From a copy of the folder, as its user and with the variables that cron sets."""
     account = site.account
     bare = {"HOME": account.pw_dir, "LOGNAME": account.pw_name, "PATH": _CRON_PATH, "SHELL": "/bin/sh"}
     identity: dict[str, Any] = {}
@@ -70,15 +89,9 @@ def rehearse(site: Site, files: dict[str, File]) -> None:
         Path(folder).chmod(0o711)
         for name, file in files.items():
             file.write(Path(folder, name))
-        command = ["/bin/sh", f"{folder}/run", "--dry-run", "--quiet"]
-        done = subprocess.run(
+        command = ["/bin/sh", f"{folder}/run", *flags]
+        return subprocess.run(
             command, env=bare, cwd="/", capture_output=True, errors="replace", check=False, **identity
-        )
-    if done.returncode:
-        cause = done.stderr.strip().rpartition("\n")[2].removeprefix("nodefit: ").rstrip(".")
-        raise NodefitError(
-            f"Nothing was installed, since a dry run as {account.pw_name} with the schedule's environment failed: "
-            f"{cause}. To install all the same, set verify to false."
         )
 
 

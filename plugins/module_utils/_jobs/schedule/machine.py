@@ -29,8 +29,8 @@ def schedule_on_machine(
     folder = [step for each, shown in SHOWN.items() for step in file_steps(site.folder / each, files.get(each), shown)]
     triggers = [*cron_steps(site), *systemd_steps(site, timeout)]
     steps = folder + triggers if files else triggers + folder
-    if files and steps and options.verify:
-        rehearse(site, files)
+    if files and steps:
+        rehearse(site, files, collections)
     if not check_mode:
         _make(steps)
         if not files:
