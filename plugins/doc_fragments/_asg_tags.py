@@ -18,12 +18,17 @@ options:
       - absent
   groups:
     description: Auto Scaling groups to tag. Without it or C(match_tags), the cluster's worker
-      groups are found.
+      groups are found. If some of those have discovery tags, the others are left out.
     type: list
     elements: str
   match_tags:
     description: Also tag the groups that have all of these tags. An empty value matches any.
     type: dict
+  exclude_groups:
+    description: Groups to keep out, by name, EKS node group or a pattern such as C(db-*). They
+      lose our discovery tags.
+    type: list
+    elements: str
   node_labels:
     description: Labels that the groups' nodes have, beyond those that can be found out. Real
       nodes are not labelled.

@@ -12,6 +12,8 @@ description:
   - Adds Cluster Autoscaler's discovery tags to any number of groups, and node-template tags that describe their nodes.
   - Labels, taints, allocatable resources and the volume zone come from the EKS node group, the launch template and live
     nodes. With O(region) given, the cluster need not be reachable.
+  - If some of the cluster's groups have discovery tags, the others are left alone unless they are named.
+  - If the cluster can be reached, the groups must belong to it.
   - It makes tag calls only, and never changes or removes a tag that it did not add. If any group would pass AWS's
     limits on tags, nothing is written.
 extends_documentation_fragment:
@@ -25,6 +27,11 @@ EXAMPLES = r"""
 - name: Tag all worker groups of the cluster
   nodefit.autoscaler.asg_tags:
     cluster_name: prod
+
+- name: Keep the databases out
+  nodefit.autoscaler.asg_tags:
+    cluster_name: prod
+    exclude_groups: [db-*]
 
 - name: Describe a group that has never had a node
   nodefit.autoscaler.asg_tags:
@@ -53,6 +60,11 @@ groups:
   returned: success
   type: list
   elements: dict
+left_out:
+  description: The groups that get no discovery tags, because their owner or O(exclude_groups) keeps them out.
+  returned: success
+  type: list
+  elements: str
 """
 
 from ..module_utils._jobs.asg_tags import asg_tags

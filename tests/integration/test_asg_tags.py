@@ -7,6 +7,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.tags i
 from tests.sandbox import faults
 
 TEMPLATE = "k8s.io/cluster-autoscaler/node-template/"
+ENABLED, CLUSTER = "k8s.io/cluster-autoscaler/enabled", "k8s.io/cluster-autoscaler/sandbox"
 EBS_ZONE = TEMPLATE + "label/topology.ebs.csi.aws.com/zone"
 MANY_LABELS = {f"label-{number}": "x" for number in range(30)}
 
@@ -123,6 +124,102 @@ def test_selection_by_name_and_by_tag(box):
     for wrong, message in (({"match_tags": {"Team": "x"}}, "letter case"), ({"groups": ["foreign"]}, "cluster other")):
         with pytest.raises(NodefitError, match=message):
             tag(**wrong)
+
+
+def discovered(box):
+    """What Cluster Autoscaler would find."""
+    return [name for name in sorted(box.sizes()) if {ENABLED, CLUSTER} <= box.tags(name).keys()]
+
+
+def test_a_group_that_its_owner_kept_out_is_left_alone_until_it_is_named(box):
+    box.add_group("workers", desired=1)
+    box.add_group("db", desired=1, discoverable=False)
+    before = dict(box.tags("db"))
+
+    result = tag()
+
+    assert (names(result), result["left_out"], box.tags("db")) == (["workers"], ["db"], before)
+    assert "not autoscaled: db." in result["warnings"][0]
+    assert not tag(exclude_groups=["db"])["warnings"]
+    tag(groups=["db"])
+    assert names(tag()) == discovered(box) == ["db", "workers"]
+
+
+@pytest.mark.parametrize("selection", [{}, {"match_tags": {"team": ""}}])
+@pytest.mark.parametrize(("discoverable", "keys"), [(True, [CLUSTER]), (False, [CLUSTER]), (False, [ENABLED, CLUSTER])])
+def test_a_tag_that_was_taken_off_stays_off_even_on_the_only_group(box, selection, discoverable, keys):
+    box.add_group("db", discoverable=discoverable, tags={"team": "x"})
+    tag(**selection)
+    untag(box, "db", *keys)
+    result = tag(**selection)
+    assert (result["changed"], result["left_out"], discovered(box)) == (False, ["db"], [])
+
+
+def test_a_group_that_is_switched_off_stays_off_through_a_removal(box):
+    for name in ("db", "workers"):
+        box.add_group(name, discoverable=False)
+    tag()
+    switch = {"ResourceId": "db", "ResourceType": "auto-scaling-group", "Key": ENABLED, "Value": "false"}
+    box.aws("autoscaling").create_or_update_tags(Tags=[switch | {"PropagateAtLaunch": False}])
+    assert (tag()["left_out"], discovered(box)) == (["db"], ["workers"])
+    tag(state="absent")
+    assert (tag()["left_out"], discovered(box)) == (["db"], ["workers"])
+
+
+@pytest.mark.parametrize("selection", [{}, {"groups": ["workers"]}])
+@pytest.mark.parametrize("was_tagged", [False, True])
+def test_an_excluded_group_ends_up_out_and_stays_out(box, was_tagged, selection):
+    box.add_group("eks-1234", managed="db-a", discoverable=False)
+    box.add_group("workers", discoverable=False)
+    box.add_group("db-theirs", cluster="other")
+    before = {name: dict(box.tags(name)) for name in box.sizes()}
+    if was_tagged:
+        tag()
+    options = {"exclude_groups": ["db-*"], **selection}
+
+    assert tag(check=True, **options) == tag(**options)
+
+    assert discovered(box) == ["workers"]
+    assert not tag(**options)["changed"] and not tag()["changed"]
+    tag(state="absent", exclude_groups=["db-*"])
+    assert {name: box.tags(name) for name in box.sizes()} == before
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"exclude_groups": ["databse"]}, "Did you mean database"),
+        ({"exclude_groups": ["data*"], "groups": ["database"]}, "Both groups and exclude_groups"),
+        ({"exclude_groups": ["database"]}, f"did not add.*delete-tags .*ResourceId=database,Key={CLUSTER}"),
+    ],
+)
+def test_an_exclusion_that_would_not_work_changes_nothing(box, options, message):
+    box.add_group("database")
+    box.add_group("workers")
+    with pytest.raises(NodefitError, match=message):
+        tag(**options)
+    assert not box.writes
+
+
+def test_a_first_run_that_was_cut_short_is_finished_by_the_next(box):
+    box.add_group("workers", discoverable=False)
+    box.fault(faults.fail(400, "ValidationError"), "autoscaling:CreateOrUpdateTags", nth=2)
+    with pytest.raises(NodefitError):
+        tag(node_labels=MANY_LABELS)
+    assert names(tag(node_labels=MANY_LABELS)) == discovered(box) == ["workers"]
+
+
+@pytest.mark.parametrize("selection", [{}, {"groups": ["theirs"]}])
+def test_another_clusters_kubeconfig_changes_no_tag_and_none_is_needed(box, tmp_path, selection):
+    box.add_system_group()
+    box.add_group("theirs", cluster="prod", discoverable=False)
+    options = {"cluster_name": "prod", "region": box.region, **selection}
+    for state in ("present", "absent"):
+        box.calls.clear()
+        with pytest.raises(NodefitError, match="belongs to the cluster prod"):
+            tag(state=state, **options)
+        assert not box.writes
+        assert tag(state=state, kubeconfig=str(tmp_path / "missing"), **options)["changed"]
 
 
 def test_one_group_past_the_limit_stops_all_writes(box):

@@ -7,6 +7,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.tags import TagOptions
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.machines import tags
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.machines.enrolment import kept_out
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.machines.tag_ledger import (
     LEDGER,
     Ledger,
@@ -167,6 +168,18 @@ def test_a_group_that_its_owner_switched_off_stays_off():
     assert PROD in off.tags.keys() - tagged(off).tags.keys()
     assert tagged(off).tags[tags.ENABLED] == "false"
     assert tagged(tagged(off)) == tagged(off)
+
+
+@given(st.lists(st.sets(st.sampled_from([tags.ENABLED, PROD])), min_size=1, max_size=4))
+def test_no_group_is_enrolled_that_lacks_a_tag_which_another_has_and_no_later_run_differs(present):
+    groups = [
+        replace(group(M5_LARGE, tags=dict.fromkeys(keys, "true")), name=str(at)) for at, keys in enumerate(present)
+    ]
+    out = kept_out(groups, "prod")
+    for each, keys in zip(groups, present, strict=True):
+        assert each in out or all(other <= keys for other in present)
+        assert each not in out or len(keys) < 2
+    assert kept_out([each if each in out else tagged(each) for each in groups], "prod") == out
 
 
 def test_others_tags_are_never_changed_or_removed():

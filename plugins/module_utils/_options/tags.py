@@ -15,9 +15,13 @@ class TagOptions(AwsConnection, KubeConnection):
     cluster_name: ClusterName = option("Name of the cluster, which goes into the discovery tag.", required=True)
     state: Literal["present", "absent"] = option("`absent` removes only the tags that it added.", default="present")
     groups: list[str] = option(
-        "Auto Scaling groups to tag. Without it or `match_tags`, the cluster's worker groups are found."
+        "Auto Scaling groups to tag. Without it or `match_tags`, the cluster's worker groups are found. If some of "
+        "those have discovery tags, the others are left out."
     )
     match_tags: dict[str, str] = option("Also tag the groups that have all of these tags. An empty value matches any.")
+    exclude_groups: list[str] = option(
+        "Groups to keep out, by name, EKS node group or a pattern such as `db-*`. They lose our discovery tags."
+    )
     node_labels: dict[str, str] = option(
         "Labels that the groups' nodes have, beyond those that can be found out. Real nodes are not labelled.",
         aliases=("labels",),

@@ -23,6 +23,11 @@ argument_specs:
         description: Also tag the groups that have all of these tags. An empty value matches
           any.
         type: dict
+      cluster_autoscaler_exclude_groups:
+        description: Groups to keep out, by name, EKS node group or a pattern such as C(db-*).
+          They lose our discovery tags.
+        type: list
+        elements: str
       cluster_autoscaler_node_labels:
         description: Labels that the groups' nodes have, beyond those that can be found out.
           Real nodes are not labelled.

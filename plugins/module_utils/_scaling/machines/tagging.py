@@ -18,6 +18,7 @@ from .tag_ledger import LEDGER, Ledger, current_tags, hardware_key, read_ledger
 from .tags import (
     EFFECTS,
     EKS_NODEGROUP,
+    ENABLED,
     LABEL_PREFIX,
     RESOURCE_PREFIX,
     TEMPLATE_PREFIX,
@@ -61,7 +62,9 @@ class Retagging(Struct, frozen=True):
 
     @property
     def written(self) -> dict[str, str]:
-        return {key: value for key, value in self.after.items() if self.before.get(key) != value}
+        """The discovery tags go with the ledger, or a write cut short would look as if the owner had removed them."""
+        changed = (key for key in self.after if self.before.get(key) != self.after[key])
+        return {key: self.after[key] for key in sorted(changed, key=_is_template)}
 
     @property
     def removed(self) -> list[str]:
@@ -93,6 +96,13 @@ def untagging(group: Group) -> Retagging:
     return Retagging(group, _ours(group, read_ledger(group)), {})
 
 
+def excluding(group: Group, cluster_name: str) -> Retagging:
+    """The other tags stay, and show later runs that the group was left out on purpose."""
+    old = read_ledger(group)
+    given = {key: value for key, value in old.given.items() if key not in discovery_tags(cluster_name)}
+    return Retagging(group, _ours(group, old), msgspec.structs.replace(old, given=given).as_tags())
+
+
 def tagging(group: Group, nodes: list[Node], given: dict[str, str], options: TagOptions) -> Retagging:
     old = read_ledger(group)
     before = _ours(group, old)
@@ -113,7 +123,9 @@ def tagging(group: Group, nodes: list[Node], given: dict[str, str], options: Tag
 
 
 def _ours(group: Group, ledger: Ledger) -> dict[str, str]:
-    return {key: value for key, value in group.tags.items() if key == LEDGER} | ledger.owned
+    """Whoever set `enabled` to false has taken that tag over."""
+    owned = {LEDGER, *ledger.owned} - ({ENABLED} if is_disabled(group) else set())
+    return {key: value for key, value in group.tags.items() if key in owned}
 
 
 def _is_template(key: str) -> bool:
