@@ -28,10 +28,10 @@ EXAMPLES = r"""
   nodefit.autoscaler.asg_tags:
     cluster_name: prod
 
-- name: Keep the databases out
+- name: Keep a group out
   nodefit.autoscaler.asg_tags:
     cluster_name: prod
-    exclude_groups: [db-*]
+    exclude_groups: [system]
 
 - name: Describe a group that has never had a node
   nodefit.autoscaler.asg_tags:

@@ -100,8 +100,8 @@ def _run(command: list[str], env: dict[str, str], is_interactive: bool = False, 
         done = subprocess.run(
             command, env=os.environ | env, stdout=subprocess.PIPE, check=False, **({} if is_interactive else unattended)
         )
-    except OSError as error:
-        raise _failure(f"cannot run {command[0]}: {error.strerror}. {install_hint}") from None
+    except (OSError, ValueError) as error:
+        raise _failure(f"cannot run {command[0]}: {error}. {install_hint}") from None
     except subprocess.TimeoutExpired:
         raise _failure(f"{command[0]} did not finish in {_COMMAND_TIMEOUT} s") from None
     if done.returncode:
