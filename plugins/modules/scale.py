@@ -78,6 +78,18 @@ pending:
   returned: success
   type: list
   elements: dict
+expected:
+  description: All other pods that have no node yet, such as those whose node is on its way. Like RV(pending), without
+    C(reasons).
+  returned: success
+  type: list
+  elements: dict
+failed_launches:
+  description: Instances that never joined and were terminated, each with C(instance_id), C(group), and whether AWS has
+    C(replaced) it.
+  returned: success
+  type: list
+  elements: dict
 nodes:
   description:
     - Each node's C(name), C(group), C(zone), C(instance_id), C(usage), C(action), C(code), C(reason) and C(remedy).

@@ -272,9 +272,11 @@ def test_annotations_decide_which_pods_keep_a_node(box):
         ("local_storage", {prefix + "safe-to-evict-local-volumes": "a"}, volumes),
     ]
     box.add_group("workers", "m5.large", desired=len(cases))
-    nodes = [each.hostname for each in box.instances()]
     for number, (_, annotations, its_volumes) in enumerate(cases):
-        box.add_deployment(f"app-{number}", nodeName=nodes[number], annotations=annotations, volumes=its_volumes)
+        box.add_deployment(f"app-{number}", cpu="1", annotations=annotations, volumes=its_volumes)
+    box.settle()
+    nodes = [box.pods(f"app-{number}")[0]["spec"]["nodeName"] for number in range(len(cases))]
+    box.add_group("base", "m5.2xlarge", min=1)
     box.settle()
 
     result = make_pass(box, check=True)

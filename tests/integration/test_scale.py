@@ -1,7 +1,6 @@
 """A pass on the real control plane. What decides a plan is tested, more quickly, in tests/unit/scaling."""
 
 import json
-import time
 
 import pytest
 
@@ -93,22 +92,6 @@ def test_a_failed_spot_launch_falls_back_to_on_demand(box):
     assert box.sizes() == {"spot": 1, "on-demand": 1}
     assert "no Spot capacity" in fallback["groups"][1]["problem"]
     assert not box.pending()
-
-
-def test_an_instance_that_never_joins_backs_its_group_off_and_is_left_alone(box):
-    box.add_group("broken", "c5.large")
-    box.add_group("sound", "m5.large")
-    box.add_deployment("web", cpu="1")
-    box.settle()
-    box.hold_nodes("broken")
-
-    make_pass(box)
-    time.sleep(2)
-    shrink(box, max_node_provision_time="1s")
-    box.settle()
-
-    assert box.sizes() == {"broken": 1, "sound": 1}
-    assert "did not join" in make_pass(box)["groups"][0]["problem"]
 
 
 def test_a_pod_that_gets_no_node_is_told_why_once(box):

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
+from .web import Reply
+
 
 @dataclass
 class Call:
@@ -95,6 +97,15 @@ def hang(seconds=None):
 
     def effect(exchange):
         exchange.over.wait(seconds)
+
+    return effect
+
+
+def trickle():
+    """Send a space every fifth of a second, so that no timeout strikes, until the faults are cleared."""
+
+    def effect(exchange):
+        return Reply(200, iter(lambda: b"" if exchange.over.wait(0.2) else b" ", b""))
 
     return effect
 

@@ -81,6 +81,12 @@ class Trouble:
         set_error(message)
         return Hold(lambda: set_error(""))
 
+    def fail_zone(self, zone):
+        """EC2 has no capacity there, so groups launch into their other zones."""
+        full = self.cloud.region().full_zones
+        full.add(self.region + zone)
+        return Hold(lambda: full.discard(self.region + zone))
+
     def hold_instances(self, state):
         """Keep instances in the lifecycle state "Pending" or "Terminating"."""
 

@@ -102,3 +102,18 @@ def test_a_terminal_that_lacks_a_letter_gets_its_code(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written, "ascii", write_through=True))
     main(["doctor", "--logs", str(tmp_path / "log")])
     assert rb"Zo\xeb" in written.getvalue()
+
+
+@pytest.mark.parametrize(
+    "text", ["", "\ufeff", "\r\n", "# failed\n", "---\n", "null", "cluster_name:\n", "Groups: ''\nconsolidate: true\n"]
+)
+def test_a_config_that_a_failed_template_left_is_an_error(text, tmp_path, capsys):
+    (tmp_path / "scale.yml").write_text(text)
+    assert main(["scale", "--config", str(tmp_path / "scale.yml")]) == 1
+    assert "empty" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("flag", ["--config", "--cluster-name", "--groups"])
+def test_so_is_a_flag_that_an_unset_variable_left_empty(flag, capsys):
+    assert main(["scale", flag, ""]) == 1
+    assert "empty" in capsys.readouterr().err

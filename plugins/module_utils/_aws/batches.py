@@ -3,38 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from .._threads import concurrently as concurrently
 from .client import AwsError
 
 K = TypeVar("K")
 V = TypeVar("V")
 
-# botocore keeps ten connections to a host.
-_THREADS = 10
-
 
 def batches(items: Iterable[K], size: int) -> list[tuple[K, ...]]:
     listed = tuple(items)
     return [listed[start : start + size] for start in range(0, len(listed), size)]
-
-
-def concurrently(call: Callable[[K], V], keys: Iterable[K], threads: int = _THREADS) -> list[V]:
-    """The first failure is raised, and cancels the calls that have not begun."""
-    failures: list[Exception] = []
-
-    def attempt(key: K) -> V:
-        if failures:
-            raise failures[0]
-        try:
-            return call(key)
-        except Exception as error:
-            failures.append(error)
-            raise
-
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(attempt, keys))
 
 
 def each_answer(call: Callable[[K], V], keys: Iterable[K]) -> dict[K, V | AwsError]:

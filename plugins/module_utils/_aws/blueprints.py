@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import base64
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -15,6 +17,10 @@ _VERSIONS = "ec2:DescribeLaunchTemplateVersions", "LaunchTemplateVersions"
 _ALIASES = ("$Latest", "$Default")
 # Up to this many templates take one round of concurrent calls, which beats listing a large account's.
 _FEW = 10
+# As in the kubelet's key=value:NoSchedule, and Bottlerocket's "key" = ["value:NoSchedule"].
+_TAINT = re.compile(
+    r"""(?<![\w./-])([\w./-]+)["']? ?(?:= ?\[?["']?([\w./-]*))?:(?:NoSchedule|NoExecute|PreferNoSchedule)"""
+)
 
 
 class Blueprint(Struct, frozen=True):
@@ -25,6 +31,7 @@ class Blueprint(Struct, frozen=True):
     disks: dict[str, int]
     spot: bool
     requirements: dict[str, Any] | None = None
+    user_data_taints: tuple[str, ...] = ()
 
 
 class Blueprints:
@@ -95,7 +102,16 @@ def _blueprint(origin: str, data: dict[str, Any], spot: bool) -> Blueprint:
         disks(data),
         spot,
         data.get("InstanceRequirements"),
+        _taint_words(data.get("UserData", "")),
     )
+
+
+def _taint_words(user_data: str) -> tuple[str, ...]:
+    """Nothing else of the user data is kept, since it may hold secrets."""
+    with suppress(ValueError):
+        script = base64.b64decode(user_data).decode(errors="replace")
+        return tuple(sorted({word for pair in _TAINT.findall(script) for word in pair if word}))
+    return ()
 
 
 def disks(wire: dict[str, Any]) -> dict[str, int]:

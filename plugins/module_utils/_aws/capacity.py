@@ -10,8 +10,14 @@ from .instances import describe_instances
 _REFRESHING = ("Pending", "InProgress", "Baking", "Cancelling", "RollbackInProgress")
 
 
-def launch_times(aws: Aws, instance_ids: Iterable[str]) -> dict[str, float]:
-    return {each["InstanceId"]: each["LaunchTime"].timestamp() for each in describe_instances(aws, instance_ids)}
+def read_launches(aws: Aws, instance_ids: Iterable[str]) -> tuple[dict[str, float], dict[str, tuple[str, ...]]]:
+    """When each instance was launched, and the names and addresses by which a Node could be it."""
+    instances = {each["InstanceId"]: each for each in describe_instances(aws, instance_ids)}
+    keys = ("PrivateDnsName", "PrivateIpAddress", "Ipv6Address")
+    return (
+        {name: each["LaunchTime"].timestamp() for name, each in instances.items()},
+        {name: tuple(filter(None, map(each.get, keys))) for name, each in instances.items()},
+    )
 
 
 def launch_failure(aws: Aws, group: str, since: float = 0) -> str:
@@ -34,7 +40,7 @@ def set_desired(aws: Aws, group: str, desired: int) -> None:
     aws.call("autoscaling:SetDesiredCapacity", AutoScalingGroupName=group, DesiredCapacity=desired, HonorCooldown=False)
 
 
-def terminate(aws: Aws, instance_id: str) -> None:
+def terminate(aws: Aws, instance_id: str, *, is_replaced: bool = False) -> None:
     """Sent once, since a repeat may lower the group's size again."""
     action = "autoscaling:TerminateInstanceInAutoScalingGroup"
-    aws.call(action, once=True, InstanceId=instance_id, ShouldDecrementDesiredCapacity=True)
+    aws.call(action, once=True, InstanceId=instance_id, ShouldDecrementDesiredCapacity=not is_replaced)

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor
-
 from .._libraries import msgspec
 from .._scaling.machines.tags import EKS_CLUSTER, EKS_NODEGROUP, parse_template_tags
 from .._scaling.model.groups import Choice, Group, LaunchSpec, Machine, digest
+from .._threads import in_background
 from .._units import GIB, MIB
 from .batches import answer, each_answer
 from .blueprints import Blueprint, Blueprints
@@ -21,9 +20,8 @@ _USUAL_DISK, _OS_ONLY_DISK = 20, 4
 def with_launch_specs(aws: Aws, groups: list[Group]) -> list[Group]:
     """Each group gains its `launch`, or else a `problem`."""
     managed = [key for key in map(_nodegroup_key, groups) if all(key)]
-    with ThreadPoolExecutor(1) as background:
-        nodegroups = background.submit(each_answer, lambda key: read_nodegroup(aws, *key), managed)
-        catalog = _Catalog(aws, [choice for group in groups for choice in group.choices])
+    nodegroups = in_background(each_answer, lambda key: read_nodegroup(aws, *key), managed)
+    catalog = _Catalog(aws, [choice for group in groups for choice in group.choices])
     return [_completed(group, catalog, nodegroups.result().get(_nodegroup_key(group))) for group in groups]
 
 
@@ -100,6 +98,7 @@ def _launch_spec(group: Group, catalog: _Catalog, nodegroup: Nodegroup) -> Launc
         taints=nodegroup.taints,
         os="windows" if nodegroup.windows else images[0].os,
         origins=tuple(sorted({each.origin for each in blueprints})),
+        user_data_taints=tuple(sorted({word for each in blueprints for word in each.user_data_taints})),
     )
 
 

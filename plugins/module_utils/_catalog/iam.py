@@ -22,6 +22,8 @@ SERVICE_ACCOUNTS = {"cluster_autoscaler": "cluster-autoscaler", "scale": "nodefi
 
 WRITES = ("autoscaling:SetDesiredCapacity", "autoscaling:TerminateInstanceInAutoScalingGroup")
 DESCRIBE_NODEGROUP = "eks:DescribeNodegroup"
+# A pass may have to ask about any cluster that a group is tagged for.
+_DESCRIBE_CLUSTER = "eks:DescribeCluster"
 
 # The span of Cluster Autoscaler releases that call each action.
 _READS = {
@@ -48,6 +50,7 @@ _SCALE_READS = (
     "ec2:DescribeSpotPriceHistory",
     "ec2:GetInstanceTypesFromInstanceRequirements",
     "pricing:GetProducts",
+    _DESCRIBE_CLUSTER,
     DESCRIBE_NODEGROUP,
 )
 # All of a role's inline policies together, not counting whitespace.

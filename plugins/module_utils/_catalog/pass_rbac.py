@@ -16,8 +16,13 @@ RULES = (
     Rule("", ("pods/eviction", "events"), ("create",)),
     Rule("apps", ("daemonsets",), ("list",)),
     Rule("policy", ("poddisruptionbudgets",), ("list",)),
+    # What a node waits for before it is terminated.
+    Rule("", ("services",), ("list",)),
+    Rule("storage.k8s.io", ("volumeattachments",), ("list",)),
+    # The UID of kube-system tells the cluster from one that its state was restored into.
+    Rule("", ("namespaces",), ("list",)),
     # Only some pods and DaemonSets call for these.
-    Rule("", ("limitranges", "namespaces", "persistentvolumeclaims", "persistentvolumes"), ("list",)),
+    Rule("", ("limitranges", "persistentvolumeclaims", "persistentvolumes"), ("list",)),
     Rule("node.k8s.io", ("runtimeclasses",), ("list",)),
     Rule("storage.k8s.io", ("csidrivers", "csinodes", "storageclasses"), ("list",)),
     # Signs of a live Cluster Autoscaler, in any namespace.

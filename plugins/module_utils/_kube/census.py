@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._libraries import Raw
-from .client import Kube
+from .client import Kube, tolerating
 from .wire import Condition, Wire
 
 
@@ -26,6 +26,14 @@ def count_pods(kube: Kube) -> int:
 def count_finished_pods(kube: Kube) -> int:
     unfinished = ",".join(f"status.phase!={phase}" for phase in ("Pending", "Running", "Unknown"))
     return sum(1 for __ in kube.items("/api/v1/pods", Raw, fieldSelector=unfinished))
+
+
+def cluster_uid(kube: Kube) -> str:
+    """That of kube-system, or nothing for a role that may not see it."""
+    with tolerating(403):
+        for namespace in kube.items("/api/v1/namespaces", fieldSelector="metadata.name=kube-system"):
+            return str(namespace["metadata"]["uid"])
+    return ""
 
 
 def is_dns_down(kube: Kube) -> bool:

@@ -6,7 +6,6 @@ import logging
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from email.utils import parsedate_to_datetime
 from functools import cache, cached_property, partial
@@ -16,6 +15,7 @@ from urllib.parse import urlencode, urlsplit
 from .._errors import NodefitError
 from .._libraries import msgspec
 from .._options.connection import KubeConnection
+from .._threads import in_background
 from .credentials import Credentials
 from .kubeconfig import resolve
 from .protobuf import error_text
@@ -99,18 +99,17 @@ class Kube:
     def paged(self, path: str, decode: PageDecoder, accept: str = _JSON, **query: Any) -> Iterator[Any]:
         """The server prepares each page while the last one is consumed."""
         query = {"limit": PAGE_SIZE, **query}
-        with ThreadPoolExecutor(1) as background:
-            get = partial(self._open, "GET", path, accept=accept)
-            ask = cache(lambda token: background.submit(get, {**query, "continue": token}))
-            response = get(query)
-            while response is not None:
-                with self._reaching():
-                    head = response.read(_HEAD)
-                if early := _TOKEN.search(head):
-                    ask(early[0].decode())
-                items, token = decode(self._read(response, f"GET {path}", head))
-                yield from items
-                response = ask(token).result() if token else None
+        get = partial(self._open, "GET", path, accept=accept)
+        ask = cache(lambda token: in_background(get, {**query, "continue": token}))
+        response = get(query)
+        while response is not None:
+            with self._reaching():
+                head = response.read(_HEAD)
+            if early := _TOKEN.search(head):
+                ask(early[0].decode())
+            items, token = decode(self._read(response, f"GET {path}", head))
+            yield from items
+            response = ask(token).result() if token else None
 
     def create(self, path: str, body: Any, **query: Any) -> Any:
         return msgspec.json.decode(self.request("POST", path, body, query=query))

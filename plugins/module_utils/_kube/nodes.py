@@ -22,7 +22,17 @@ class _Spec(Wire):
     taints: tuple[Taint, ...] = ()
 
 
+class _Address(Wire):
+    address: str = ""
+
+
+class _Volume(Wire):
+    name: str = ""
+
+
 class _Status(Wire):
+    addresses: tuple[_Address, ...] = ()
+    volumes_attached: tuple[_Volume, ...] = ()
     capacity: dict[str, str] = field(default_factory=dict)
     allocatable: dict[str, str] = field(default_factory=dict)
     conditions: tuple[Condition, ...] = ()
@@ -68,6 +78,8 @@ def _node(wire: _Node) -> Node:
         taints=wire.spec.taints,
         cores=resources(status.capacity).get("cpu", 0) // 1000,
         provider_id=wire.spec.provider_id,
+        addresses=tuple(dict.fromkeys(each.address for each in status.addresses)),
+        attached_volumes=len(status.volumes_attached),
         created=seconds(metadata.creation_timestamp),
         ready=ready.status == "True",
         ready_changed=seconds(ready.last_transition_time),

@@ -114,6 +114,7 @@ class PodVolume(Wire):
 
 class PodSpec(Wire):
     node_name: str = ""
+    restart_policy: str = ""
     containers: tuple[Container, ...] = ()
     init_containers: tuple[Container, ...] = ()
     resources: Requirements | None = None

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 from typing import Any
 
 from .._errors import NodefitError
-from .._libraries import field, msgspec
+from .._libraries import Raw, field, msgspec
 from .._scaling.model.pods import Pod, Shape
 from .._units import parse_duration
 from . import pod_requests, pod_specs, protobuf
@@ -23,6 +23,8 @@ _DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 _MIRROR = "kubernetes.io/config.mirror"
 _ANNOTATIONS = (_AUTOSCALER, _DO_NOT_DISRUPT, _MIRROR)
 _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
+# Binding a pod records no field manager. So if the controller manager owns nodeName, it took it from the template.
+_NODE_NAME, _CONTROLLER_MANAGERS = b'"f:nodeName"', ("kube-controller-manager", "k3s")
 
 
 class _Annotations(Wire):
@@ -55,11 +57,9 @@ class PodMetadata(Wire):
 
 
 class _Condition(Wire):
+    type: str = ""
+    status: str = ""
     reason: str = ""
-
-
-# Of a resize that the kubelet has refused for good.
-_INFEASIBLE = _Condition(reason="Infeasible") if msgspec else None
 
 
 class _Status(Wire):
@@ -67,6 +67,24 @@ class _Status(Wire):
     nominated_node_name: str = ""
     container_statuses: tuple[ContainerStatus, ...] = ()
     init_container_statuses: tuple[ContainerStatus, ...] = ()
+
+    @property
+    def is_resize_infeasible(self) -> bool:
+        return any(each.reason == "Infeasible" for each in self.conditions)
+
+
+class _ManagedFields(Wire):
+    manager: str = ""
+    fields_v1: Raw = field(default_factory=Raw)
+
+
+class _ManagedMetadata(Wire):
+    uid: str = ""
+    managed_fields: tuple[_ManagedFields, ...] = ()
+
+
+class _ManagedPod(Wire):
+    metadata: _ManagedMetadata
 
 
 class WirePod(Wire):
@@ -95,9 +113,14 @@ class PodReader:
     def _page(self, content: bytes) -> tuple[Iterable[Pod], str]:
         if content.startswith(protobuf.MAGIC):
             page = protobuf.parse_pod_list(content)
-            return map(self._replica, page.items), page.metadata.token
-        wires, token = page_decoder(WirePod)(content)
-        return map(self._pod, wires), token
+            pods, token = list(map(self._replica, page.items)), page.metadata.token
+        else:
+            wires, token = page_decoder(WirePod)(content)
+            pods = list(map(self._pod, wires))
+        if pinned := _pinned(content):
+            for pod in pods:
+                pod.pinned = pod.uid in pinned
+        return pods, token
 
     def _replica(self, message: Any) -> Pod:
         """The hot path of a pass. With what differs between replicas blanked, only the first of them is worked out."""
@@ -121,7 +144,8 @@ class PodReader:
         first = self._firsts.get(blanked := message.SerializeToString())
         if first is None:
             first = self._firsts[blanked] = self._pod(msgspec.convert(protobuf.as_json(message), WirePod))
-        return Pod(name, first.shape, uid, created, node or first.node, first.state, deleted, _queued(node, version))
+        queued = _queued(node, version)
+        return Pod(name, first.shape, uid, created, node or first.node, first.state, deleted, queued, first.ready)
 
     def _pod(self, wire: WirePod) -> Pod:
         """What is left of it, without what differs between replicas, names its shape."""
@@ -139,7 +163,7 @@ class PodReader:
                 metadata.owner_references,
                 status.container_statuses,
                 status.init_container_statuses,
-                _INFEASIBLE in status.conditions,
+                status.is_resize_infeasible,
                 spec.volumes and any(volume.ephemeral for volume in spec.volumes) and metadata.name,
             )
         )
@@ -156,6 +180,7 @@ class PodReader:
             "bound" if node else _unbound_state(wire),
             seconds(metadata.deletion_timestamp),
             _queued(node, metadata.resource_version),
+            any(each.type == "Ready" and each.status == "True" for each in status.conditions),
         )
 
 
@@ -170,7 +195,7 @@ def shape_of(wire: WirePod, minor: int) -> Shape:
     statuses = (*wire.status.container_statuses, *wire.status.init_container_statuses)
     own_claims = tuple(f"{namespace}/{metadata.name}-{each.name}" for each in spec.volumes if each.ephemeral)
     claims = (f"{namespace}/{source.claim_name}" for each in spec.volumes if (source := each.persistent_volume_claim))
-    requests = pod_requests.requests(spec, statuses, _INFEASIBLE in wire.status.conditions)
+    requests = pod_requests.requests(spec, statuses, wire.status.is_resize_infeasible)
     return Shape(
         namespace=namespace,
         requests=requests,
@@ -188,6 +213,7 @@ def shape_of(wire: WirePod, minor: int) -> Shape:
         own_claims=own_claims,
         unmodelled=pod_specs.unmodelled(spec),
         custom_scheduler="" if spec.scheduler_name == "default-scheduler" else spec.scheduler_name,
+        runs_to_completion=spec.restart_policy in ("Never", "OnFailure"),
         owner_kind=kind,
         owner_name=owner.name,
         **_wishes(metadata.annotations or _Annotations(), spec, kind),
@@ -214,6 +240,21 @@ def _wishes(annotations: _Annotations, spec: PodSpec, owner_kind: str) -> dict[s
         "local_volumes": tuple(each.name for each in spec.volumes if each.is_local and each.name not in evictable),
         "scale_up_delay": delay,
     }
+
+
+def _pinned(content: bytes) -> set[str]:
+    """The UIDs of a page's pods whose templates name a node. Most pages need no decoding to show none."""
+    if _NODE_NAME not in content or not any(name.encode() in content for name in _CONTROLLER_MANAGERS):
+        return set()
+    entries = protobuf.managed_fields(content) if content.startswith(protobuf.MAGIC) else _managed_fields(content)
+    return {
+        uid for uid, manager, fields in entries if manager.startswith(_CONTROLLER_MANAGERS) and _NODE_NAME in fields
+    }
+
+
+def _managed_fields(content: bytes) -> Iterator[tuple[str, str, bytes]]:
+    for pod in page_decoder(_ManagedPod)(content)[0]:
+        yield from ((pod.metadata.uid, each.manager, bytes(each.fields_v1)) for each in pod.metadata.managed_fields)
 
 
 def _queued(node: str, resource_version: str) -> int:

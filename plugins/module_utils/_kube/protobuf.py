@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -20,7 +21,8 @@ _MESSAGES = {
     "Metadata": """name=1 namespace=3 uid=5 resourceVersion=6 creationTimestamp=8:Time deletionTimestamp=9:Time
         labels=11:*TextEntry annotations=12:*TextEntry ownerReferences=13:*Owner""",
     "Owner": "kind=1 name=3 apiVersion=5 controller=6:bool",
-    "Spec": """volumes=1:*Volume containers=2:*Container nodeSelector=7:*TextEntry nodeName=10 hostNetwork=11:bool
+    "Spec": """volumes=1:*Volume containers=2:*Container restartPolicy=3 nodeSelector=7:*TextEntry nodeName=10
+        hostNetwork=11:bool
         affinity=18:Affinity schedulerName=19 initContainers=20:*Container tolerations=22:*Toleration priority=25:int32
         runtimeClassName=29 preemptionPolicy=31 overhead=32:*QuantityEntry topologySpreadConstraints=33:*Spread
         schedulingGates=38:*Opaque resourceClaims=39:*Opaque resources=40:Resources workloadRef=42:Opaque
@@ -47,8 +49,15 @@ _MESSAGES = {
     "Claim": "claimName=1",
     "Status": """conditions=2:*Condition containerStatuses=8:*ContainerStatus initContainerStatuses=10:*ContainerStatus
         nominatedNodeName=11""",
-    "Condition": "reason=5",
+    "Condition": "type=1 status=2 reason=5",
     "ContainerStatus": "name=1 allocatedResources=10:*QuantityEntry resources=11:Resources",
+    # The same list, with only who has set which fields.
+    "ManagedEnvelope": "list=2:ManagedList",
+    "ManagedList": "items=2:*ManagedPod",
+    "ManagedPod": "metadata=1:ManagedMetadata",
+    "ManagedMetadata": "uid=5 managedFields=17:*ManagedFields",
+    "ManagedFields": "manager=1 fieldsV1=7:Fields",
+    "Fields": "json=1:bytes",
     "TextEntry": "key=1 value=2",
     "QuantityEntry": "key=1 value=2:Quantity",
     "Quantity": "text=1",
@@ -62,6 +71,13 @@ def parse_pod_list(content: bytes) -> Any:
     envelope = _types()["Envelope"].FromString(memoryview(content)[len(MAGIC) :])
     envelope.DiscardUnknownFields()
     return envelope.list
+
+
+def managed_fields(content: bytes) -> Iterator[tuple[str, str, bytes]]:
+    """For each pod of a list and each of its field managers: the UID, the manager, and its fields as JSON."""
+    for pod in _types()["ManagedEnvelope"].FromString(memoryview(content)[len(MAGIC) :]).list.items:
+        for entry in pod.metadata.managedFields:
+            yield pod.metadata.uid, entry.manager, entry.fieldsV1.json
 
 
 def error_text(content: bytes) -> str:

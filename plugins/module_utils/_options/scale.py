@@ -26,7 +26,8 @@ class Policy(Timetable, Headroom):
         "Buy nothing that takes the managed groups past this many dollars an hour.", minimum=0
     )
     max_node_provision_time: Seconds = option(
-        "How long a bought node may take to become ready before its group is backed off.", default="15m"
+        "How long a new node may take to become ready. Then it is terminated, and its group is backed off.",
+        default="15m",
     )
     startup_taints: list[str] = option("Keys of taints that a new node carries only until it is set up.")
     expendable_pods_priority_cutoff: int = option(
@@ -64,6 +65,9 @@ class Policy(Timetable, Headroom):
     skip_nodes_with_custom_controller_pods: bool = option(
         "Keep nodes with pods of controllers that are not built into Kubernetes.", default=True
     )
+    skip_nodes_with_jobs: bool = option(
+        "Keep nodes with pods that will finish by themselves, such as a Job's, until they have.", default=True
+    )
     skip_nodes_with_single_replicas: bool = option("Keep nodes that hold a workload's only pod.", default=False)
     max_pod_eviction_time: Seconds = option(
         "How long refused evictions are retried before the node is reopened.", default="2m"
@@ -93,6 +97,13 @@ class ScaleOptions(AwsConnection, KubeConnection, Policy, Scope):
     drain_wait: Seconds = option(
         "How long a pass waits for drains. A longer drain goes on, and a later pass ends it.", default="30s"
     )
+    load_balancer_wait: Seconds = option(
+        "How long load balancers get to drop a node before it is terminated, if a Service needs that.", default="1m"
+    )
+    volume_detach_wait: Seconds = option("How long a drained node may wait for its volumes to detach.", default="2m")
+    max_pass_time: Seconds = option(
+        "How long a pass may take, besides `drain_wait`. Then it frees the lock and fails.", default="5m", minimum=1
+    )
     node_name: str | None = option(
         "The node that the pass runs on, which it never removes. Unset, it is found by this machine's host name.",
         env=("NODE_NAME",),
@@ -100,6 +111,10 @@ class ScaleOptions(AwsConnection, KubeConnection, Policy, Scope):
     metrics_file: str | None = option("File for Prometheus metrics, which each pass replaces. A dry run writes none.")
 
     @property
+    def deadline(self) -> float:
+        return self.drain_wait + self.max_pass_time
+
+    @property
     def longest_pass(self) -> int:
-        """Seconds after which a pass counts as stuck."""
-        return int(self.drain_wait) + 600
+        """Seconds after which a pass has missed even its own deadline, and counts as stuck."""
+        return int(self.deadline) + 300

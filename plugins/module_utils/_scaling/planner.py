@@ -6,27 +6,31 @@ from collections import Counter
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 
+from .._libraries import msgspec
 from .._options.scale import Policy
 from .down.blockers import Blockers
 from .down.consolidation import Consolidation
+from .down.failed_launches import Termination, end_failed_launches
 from .down.flapping import is_tight, note_drains, note_shortage
 from .down.removals import settle_removals
 from .down.scale_down import ScaleDown
 from .down.taints import CLOSED
 from .down.unneeded import after_purchase
-from .down.verdicts import LEAVING, Drain, Verdict
+from .down.verdicts import LEAVING, UNFINISHED, Drain, Verdict
 from .fleet.fleet import Fleet
 from .fleet.launches import launched_units
+from .fleet.orders import place_orders
 from .fleet.survey import survey
 from .model.pods import Pod
 from .model.snapshot import Snapshot
 from .model.state import State, Unfilled
 from .scheduler.arrays import Array
+from .schedules import for_groups, groups_of_others
 from .timetable import open_windows, title, why_paused, within
 from .up.headroom import spare_pods
 from .up.scale_up import Waiting, grow, purchase
 
-_REFUSAL_REMEMBERED = 30 * 60
+_REFUSAL_REMEMBERED, _JOINED_REMEMBERED = 30 * 60, 2 * 3600
 
 
 @dataclass
@@ -40,14 +44,18 @@ class Plan:
     # New nodes by group.
     purchases: Counter[str] = field(default_factory=Counter)
     drains: list[Drain] = field(default_factory=list)
+    terminations: list[Termination] = field(default_factory=list)
     waiting: list[Waiting] = field(default_factory=list)
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     # The timetable's open windows, and why nothing may change, if passes are paused.
     windows: list[str] = field(default_factory=list)
     paused: str = ""
-    # The cluster is not the groups' own, so not even its state may be written.
-    is_foreign: bool = False
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether all the groups may be another cluster's."""
+        return 0 < len(self.fleet.foreign) == len(self.fleet.groups)
 
     @property
     def state(self) -> State:
@@ -59,31 +67,41 @@ class Plan:
         members, nodes = self.fleet.members, self.fleet.cluster.nodes
         replaced = self.state.replacement.old if self.state.replacement else ()
         names = {member.group.name for index, member in members.items() if nodes[index].name in replaced}
-        return names | {drain.member.group.name for drain in self.drains}
+        return (
+            names
+            | {each.member.group.name for each in self.drains}
+            | {each.member.group.name for each in self.terminations}
+        )
+
+    def finishing(self) -> set[str]:
+        """The nodes that only Jobs keep."""
+        return {name for name, verdict in self.verdicts.items() if verdict.code == UNFINISHED}
 
 
 def plan(snapshot: Snapshot, policy: Policy) -> Plan:
     windows = open_windows(policy, snapshot.now)
     policy = within(policy, windows)
+    snapshot = msgspec.structs.replace(snapshot, state=for_groups(snapshot.state, (g.name for g in snapshot.groups)))
     state, spare = _carried_over(snapshot, policy), spare_pods(policy)
     fleet = survey(snapshot, policy, state, {pod.shape for pod in spare})
-    made = Plan(snapshot, fleet, fleet.usage(), fleet.cost, Blockers(snapshot, policy))
+    made = Plan(snapshot, fleet, fleet.usage(), fleet.cost, Blockers(snapshot, policy, state.pinned))
     made.warnings = [*snapshot.warnings, *(warning for group in snapshot.groups for warning in group.warnings)]
     made.windows, made.paused = [title(window) for window in windows], why_paused(snapshot, policy)
-    made.is_foreign = _is_another_cluster(snapshot, fleet)
+    if fleet.foreign:
+        name, why = next(iter(fleet.foreign.items()))
+        made.warnings.append(
+            f"The group {name} is left alone: {why}. Check that the kubeconfig is its cluster's, and that the nodes "
+            "have provider IDs. If so, correct what keeps instances from joining, and launch one by hand."
+        )
     if made.paused:
         made.waiting = _all_waiting(snapshot, made.paused)
-    elif made.is_foreign:
-        made.warnings.append(
-            "No instance of the groups has a node in this cluster, so nothing is changed. Check that the kubeconfig "
-            "is this cluster's and that its nodes have provider IDs."
-        )
     else:
         _scale_up(made, spare)
     _scale_down(made)
-    made.warnings += [
-        f"The group {group.name} cannot grow: {group.problem}." for group in fleet.groups if group.problem
-    ]
+    for group in fleet.groups:
+        made.warnings += group.warnings
+        if group.problem and group.name not in fleet.foreign:
+            made.warnings.append(f"The group {group.name} cannot grow: {group.problem}.")
     return made
 
 
@@ -91,29 +109,21 @@ def _carried_over(snapshot: Snapshot, policy: Policy) -> State:
     """The stored state, less what no longer applies."""
     state, now = deepcopy(snapshot.state), snapshot.now
     state.interval, state.last_pass = now - state.last_pass if state.last_pass else 0, now
+    state.groups = [group.name for group in snapshot.groups]
+    state.group_uids = [group.uid for group in snapshot.groups]
     settle_removals(snapshot, state)
     state.failed_drains = {
         name: each
         for name, each in state.failed_drains.items()
-        if now - each[0] < policy.scale_down_delay_after_failure
+        if max(0, now - each[0]) < policy.scale_down_delay_after_failure
     }
     state.refused = {name: at for name, at in state.refused.items() if now - at < _REFUSAL_REMEMBERED}
-    state.groups = [group.name for group in snapshot.groups]
-    state.group_uids = [group.uid for group in snapshot.groups]
-    for by_group in (state.seen, state.backoff, state.unfilled):
-        for name in set(by_group).difference(state.groups):
+    state.joined = {name: at for name, at in state.joined.items() if now - at < _JOINED_REMEMBERED}
+    managed = {name for each in (state, *state.others) for name in each.groups}
+    for by_group in (state.seen, state.backoff, state.unfilled, state.orders, state.misses, state.proved, state.tried):
+        for name in set(by_group).difference(managed):
             del by_group[name]
     return state
-
-
-def _is_another_cluster(snapshot: Snapshot, fleet: Fleet) -> bool:
-    """Instances that never join a cluster which this state has bought for are failed launches, not strangers."""
-    running = any(each.state == "running" for group in snapshot.groups for each in group.instances)
-    joined = any(index < len(snapshot.nodes) for index in fleet.members)
-    state = snapshot.state
-    used = {*state.seen, *(state.purchase.sizes if state.purchase else ())}
-    is_known = any(each.name in used and each.uid in state.group_uids for each in snapshot.groups)
-    return running and not (joined or is_known)
 
 
 def _all_waiting(snapshot: Snapshot, reason: str) -> list[Waiting]:
@@ -139,6 +149,7 @@ def _note_purchases(made: Plan, served: list[Pod]) -> None:
         return
     made.purchases = Counter(fleet.members[index].group.name for index in fleet.bought)
     state.purchase = purchase(fleet, served, now)
+    place_orders(fleet, made.snapshot)
     for group in made.snapshot.groups:
         if group.name in made.purchases:
             state.unfilled.setdefault(group.name, Unfilled(now, launched_units(group)))
@@ -152,6 +163,7 @@ def _scale_down(made: Plan) -> None:
         down.hold(hold, is_brief=hold.code == "failed_read")
         consolidation.hold()
     else:
+        made.terminations = end_failed_launches(down, snapshot, made.warnings)
         down.resume()
         is_replacing = consolidation.resume()
         if fleet.bought:
@@ -171,13 +183,15 @@ def _scale_down(made: Plan) -> None:
 
 def _candidates(made: Plan) -> list[int]:
     """The nodes that scale-down decides on. The others get their verdicts here."""
-    candidates = []
+    candidates, theirs = [], groups_of_others(made.state, made.snapshot.now)
     for index, node in enumerate(made.snapshot.nodes):
         member, removal = made.fleet.members.get(index), made.state.removals.get(node.name)
         if (removal and removal.done) or (member and member.instance and member.instance.state == "leaving"):
             made.verdicts[node.name] = LEAVING
         elif member:
             candidates.append(index)
+        elif removal and removal.group in theirs:
+            made.verdicts[node.name] = Verdict("unmanaged", "another schedule is draining it", "Wait for its end.")
         else:
             made.state.removals.pop(node.name, None)
             why = "it is in no managed group" if node.provider_id else "it has no provider ID"
@@ -198,7 +212,10 @@ def _hold(made: Plan) -> Verdict | None:
     if snapshot.failed_reads:
         made.warnings.append(f"No node is removed, since a read failed. {snapshot.failed_reads[0]}")
         return Verdict("failed_read", f"a read failed: {snapshot.failed_reads[0].rstrip('.')}", "Mend that read.")
-    nodes = [node for node in snapshot.nodes if node.name not in made.state.removals]
+    failed = {index for group in made.fleet.groups for index in group.never_ready}
+    nodes = [
+        node for at, node in enumerate(snapshot.nodes) if node.name not in made.state.removals and at not in failed
+    ]
     unready = sum(not node.ready for node in nodes)
     if 100 * unready > policy.max_total_unready_percentage * len(nodes):
         reason = f"the cluster is unhealthy: {unready} of {len(nodes)} nodes are not ready"

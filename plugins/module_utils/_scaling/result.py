@@ -2,31 +2,42 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from .down.failed_launches import Termination
 from .down.verdicts import Drain
 from .fleet.managed import ManagedGroup
 from .model.labels import ZONE
+from .model.pods import Pod
 from .planner import Plan
 
 _PODS_SHOWN = 10
+_EXPECTED = {
+    "unschedulable": "there is room for it, or room has been bought",
+    "untried": "the scheduler has not tried it yet",
+    "nominated": "it waits for other pods to make way",
+    "gated": "it has scheduling gates",
+}
 
 
 def result(plan: Plan) -> dict[str, Any]:
     """Carrying a plan out corrects it, so this serves both for what would be done and for what was."""
     removed = [drain for drain in plan.drains if plan.verdicts[drain.node].action == "remove"]
-    groups = [_group(plan, group, removed) for group in plan.fleet.groups]
+    terminated: list[Drain | Termination] = [*removed, *plan.terminations]
+    ended = [each for each in terminated if not each.is_replaced]
+    groups = [_group(plan, group, ended) for group in plan.fleet.groups]
     actions = Counter(verdict.action for verdict in plan.verdicts.values())
     bought = sum(group.price * plan.purchases[group.name] for group in plan.fleet.groups)
-    change = bought - sum(drain.member.price for drain in removed)
+    change = bought - sum(drain.member.price for drain in ended)
     summary = {
         "nodes": len(plan.snapshot.nodes),
         "nodes_bought": sum(plan.purchases.values()),
         "nodes_removed": actions["remove"],
         "nodes_draining": actions["drain"],
         "nodes_reopened": actions["reopen"],
+        "failed_launches_ended": len(plan.terminations),
         "pods_evicted": sum(len(drain.evictions) for drain in plan.drains),
         "pods_pending": sum(pod.state != "bound" for pod in plan.snapshot.pods),
         "pods_unplaceable": sum(pod.state != "spare" for waiting in plan.waiting for pod in waiting.pods),
@@ -42,17 +53,13 @@ def result(plan: Plan) -> dict[str, Any]:
         "changes": changes,
         "cost": {"before": round(plan.cost, 4), "after": round(plan.cost + change, 4), "change": round(change, 4)},
         "groups": groups,
-        "pending": [
-            {
-                "workload": waiting.pods[0].workload,
-                "count": len(waiting.pods),
-                "pods": [str(pod) for pod in waiting.pods[:_PODS_SHOWN]],
-                "reason": waiting.reason,
-                "reasons": waiting.by_group,
-            }
-            for waiting in plan.waiting
-        ],
+        "pending": [_pods(waiting.pods, waiting.reason) | {"reasons": waiting.by_group} for waiting in plan.waiting],
+        "expected": _expected(plan),
         "nodes": list(_nodes(plan)),
+        "failed_launches": [
+            {"instance_id": each.instance.id, "group": each.member.group.name, "replaced": each.is_replaced}
+            for each in plan.terminations
+        ],
         "replacement": _replacement(plan),
         "diff": sizes,
         "warnings": plan.warnings,
@@ -61,7 +68,8 @@ def result(plan: Plan) -> dict[str, Any]:
 
 def idle_result(why: str, **details: Any) -> dict[str, Any]:
     """For a pass that never got as far as a plan."""
-    lists: dict[str, list[Any]] = {key: [] for key in ("windows", "changes", "groups", "pending", "nodes", "warnings")}
+    keys = ("windows", "changes", "groups", "pending", "expected", "nodes", "failed_launches", "warnings")
+    lists: dict[str, list[Any]] = {key: [] for key in keys}
     return {
         "changed": False,
         "msg": why,
@@ -74,7 +82,24 @@ def idle_result(why: str, **details: Any) -> dict[str, Any]:
     }
 
 
-def _group(plan: Plan, managed: ManagedGroup, removed: list[Drain]) -> dict[str, Any]:
+def _pods(pods: list[Pod], reason: str) -> dict[str, Any]:
+    shown = [str(pod) for pod in pods[:_PODS_SHOWN]]
+    return {"workload": pods[0].workload, "count": len(pods), "pods": shown, "reason": reason}
+
+
+def _expected(plan: Plan) -> list[dict[str, Any]]:
+    """Every pod that has no node and is not among the pending."""
+    fleet, reported = plan.fleet, {pod for waiting in plan.waiting for pod in waiting.pods}
+    groups = {pod: fleet.members[at].group.name for at in fleet.arriving for pod in fleet.cluster.pods[at]}
+    alike: dict[tuple[str, str], list[Pod]] = defaultdict(list)
+    for pod in plan.snapshot.pods:
+        if pod.state != "bound" and pod not in reported and not (pod.deleted or pod.shape.daemon):
+            reason = f"a node of {groups[pod]} is on its way" if pod in groups else _EXPECTED[pod.state]
+            alike[pod.workload, reason].append(pod)
+    return [_pods(sorted(alike[key], key=str), key[1]) for key in sorted(alike)]
+
+
+def _group(plan: Plan, managed: ManagedGroup, removed: list[Drain | Termination]) -> dict[str, Any]:
     group = managed.group
     given_back = sum(drain.instance.weight for drain in removed if drain.member.group is managed)
     return {
@@ -122,6 +147,9 @@ def _changes(plan: Plan, groups: list[dict[str, Any]]) -> Iterator[str]:
     for group in groups:
         if count := plan.purchases[group["name"]]:
             yield f"buy {counted(count, 'node')} in {group['name']}: size {group['before']} to {group['after']}"
+    for each in plan.terminations:
+        verb = "replace" if each.is_replaced else "terminate"
+        yield f"{verb} {each.instance.id} in {each.member.group.name}: it never joined the cluster"
     for name, verdict in sorted(plan.verdicts.items()):
         if verdict.action != "keep":
             yield f"{verdict.action} {name}: {verdict.reason}"
@@ -133,6 +161,7 @@ def message(summary: dict[str, int], paused: str, *, dry_run: bool = False) -> s
         for key, noun, planned, done in (
             ("nodes_bought", "node", "add {}", "{} added"),
             ("nodes_removed", "node", "remove {}", "{} removed"),
+            ("failed_launches_ended", "failed instance", "terminate {}", "{} terminated"),
             ("nodes_draining", "node", "drain {}", "{} draining"),
             ("nodes_reopened", "node", "reopen {}", "{} reopened"),
             ("pods_unplaceable", "pod", "leave {} pending", "{} left pending"),

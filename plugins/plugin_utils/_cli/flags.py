@@ -9,6 +9,7 @@ from ...module_utils._documents import parse_yaml, read_file
 from ...module_utils._errors import NodefitError
 from ...module_utils._options.connection import AwsConnection, KubeConnection
 from ...module_utils._options.loading import canonical, load
+from ...module_utils._options.scale import Scope
 from ...module_utils._options.spec import Option, options_of
 
 T = TypeVar("T")
@@ -31,11 +32,23 @@ def add_flags(parser: argparse.ArgumentParser, section: Any) -> None:
 def given_values(section: Any, arguments: argparse.Namespace) -> dict[str, Any]:
     """What the config file and the flags set, unchecked."""
     flags = {name: _value(declared, getattr(arguments, name)) for name, declared in options_of(section).items()}
-    return canonical(section, _config(arguments.config) if arguments.config else {}) | canonical(section, flags)
+    in_file = {} if arguments.config is None else _config(arguments.config)
+    if issubclass(section, Scope):
+        _refuse_blank_scope(in_file, flags)
+    return canonical(section, in_file) | canonical(section, flags)
 
 
 def read_options(section: type[T], arguments: argparse.Namespace) -> T:
     return load(section, given_values(section, arguments))
+
+
+def _refuse_blank_scope(in_file: dict[str, Any], flags: dict[str, Any]) -> None:
+    """An unset variable in a template or a shell line must not widen a pass to every group."""
+    given = {str(key).strip().lower().replace("-", "_"): value for key, value in in_file.items() if value != []}
+    given |= {name: value for name, value in flags.items() if value is not None}
+    scope = {name: given[name] for name in ("cluster_name", "groups") if name in given}
+    if scope and not any(scope.values()):
+        raise NodefitError(f"The option {next(iter(scope))} is given but empty. Give it a value, or leave it out.")
 
 
 def _form(declared: Option) -> dict[str, Any]:
@@ -71,7 +84,12 @@ def _value(declared: Option, given: Any) -> Any:
 
 
 def _config(path: str) -> dict[str, Any]:
-    documents = parse_yaml(read_file(path), path) or [{}]
+    documents = parse_yaml(read_file(path), path) if path else []
+    if not documents:
+        raise NodefitError(
+            f"{path or 'The path after --config'} is empty, as after a template that failed. "
+            "Give a file with options, or leave --config out."
+        )
     if len(documents) > 1 or not isinstance(documents[0], dict):
         raise NodefitError(f"{path} must hold one mapping of options, with lines like `cluster_name: prod`.")
     return documents[0]

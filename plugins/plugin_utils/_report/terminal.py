@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 _ROWS, _WORKLOADS, _EXAMPLES = 25, 10, 3
-_BAR = 10
+_EVICTIONS, _BAR = 120, 10
 _PIPE_WIDTH = 200
 _STYLES = {"remove": "red", "drain": "yellow", "reopen": "cyan", "keep": "dim"}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -33,7 +33,7 @@ def show(result: Item) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = _PIPE_WIDTH
-    for section in (_groups, _nodes, _why_nodes_stay, _why_pods_wait):
+    for section in (_groups, _nodes, _evictions, _why_nodes_stay, _why_pods_wait):
         if parts := list(section(result, console)):
             for part in parts:
                 console.print(part, soft_wrap=not (console.is_terminal or hasattr(part, "columns")))
@@ -83,6 +83,8 @@ def _groups(result: Item, console: Console) -> Iterator[Any]:
     before, after, change = (result["cost"][key] for key in ("before", "after", "change"))
     line = f"Cost an hour: {dollars(before)}"
     yield _text(f"{line} -> {dollars(after)} ({monthly(change)} a month)" if change else line)
+    if failed := [f"{each['instance_id']} ({each['group']})" for each in result["failed_launches"]]:
+        yield _text(f"{'To terminate' if result['dry_run'] else 'Terminated'}, for never joining: {', '.join(failed)}")
     if result["windows"]:
         yield _text(f"Open in the timetable: {'; '.join(result['windows'])}")
 
@@ -116,6 +118,19 @@ def _nodes(result: Item, console: Console) -> Iterator[Any]:
         yield _text(f"{node['name']} ({outcome(node['action'], result['dry_run'])}): {node['reason']}.")
 
 
+def _evictions(result: Item, console: Console) -> Iterator[Any]:
+    evictions = [(node["name"], each) for node in result["nodes"] for each in node["evictions"]]
+    if not evictions:
+        return
+    table = _table("Pod to evict" if result["dry_run"] else "Evicted pod", "From", "Expected on", "")
+    for node, each in evictions[:_EVICTIONS]:
+        table.add_row(
+            *map(_text, (each["pod"], node, each["destination"] or "-", "only replica" * each["only_replica"]))
+        )
+    yield table
+    yield from _rest(len(evictions) - _EVICTIONS, "pod")
+
+
 def _why_nodes_stay(result: Item, console: Console) -> Iterator[Any]:
     kinds = staying(result["nodes"])
     if kinds:
@@ -132,7 +147,7 @@ def _why_nodes_stay(result: Item, console: Console) -> Iterator[Any]:
 
 
 def _why_pods_wait(result: Item, console: Console) -> Iterator[Any]:
-    pending = sorted(result["pending"], key=lambda each: -each["count"])
+    pending = [each for key in ("pending", "expected") for each in sorted(result[key], key=lambda each: -each["count"])]
     if pending:
         yield _text("Why pods wait", "bold")
     for each in pending[:_WORKLOADS]:

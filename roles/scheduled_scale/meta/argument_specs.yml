@@ -290,8 +290,8 @@ argument_specs:
         description: Buy nothing that takes the managed groups past this many dollars an hour.
         type: float
       scheduled_scale_max_node_provision_time:
-        description: How long a bought node may take to become ready before its group is backed
-          off.
+        description: How long a new node may take to become ready. Then it is terminated, and
+          its group is backed off.
         type: str
         default: 15m
       scheduled_scale_startup_taints:
@@ -356,6 +356,11 @@ argument_specs:
         description: Keep nodes with pods of controllers that are not built into Kubernetes.
         type: bool
         default: true
+      scheduled_scale_skip_nodes_with_jobs:
+        description: Keep nodes with pods that will finish by themselves, such as a Job's, until
+          they have.
+        type: bool
+        default: true
       scheduled_scale_skip_nodes_with_single_replicas:
         description: Keep nodes that hold a workload's only pod.
         type: bool
@@ -377,6 +382,20 @@ argument_specs:
           ends it.
         type: str
         default: 30s
+      scheduled_scale_load_balancer_wait:
+        description: How long load balancers get to drop a node before it is terminated, if
+          a Service needs that.
+        type: str
+        default: 1m
+      scheduled_scale_volume_detach_wait:
+        description: How long a drained node may wait for its volumes to detach.
+        type: str
+        default: 2m
+      scheduled_scale_max_pass_time:
+        description: How long a pass may take, besides C(drain_wait). Then it frees the lock
+          and fails.
+        type: str
+        default: 5m
       scheduled_scale_node_name:
         description: The node that the pass runs on, which it never removes. Unset, it is found
           by this machine's host name. Also read from C(NODE_NAME).

@@ -78,6 +78,7 @@ class Region:
         self.groups, self.instances, self.templates, self.launch_configurations = {}, {}, {}, {}
         self.clusters, self.node_groups, self.associations = {}, {}, {}
         self.held = set()  # lifecycle states that instances do not leave
+        self.full_zones = set()  # where EC2 has no capacity
         self.killed = []  # instances whose end the cluster has yet to hear of
 
     def arn(self, service, resource):
@@ -150,10 +151,12 @@ class Region:
             choices, reason = [], error.message
         else:
             reason = group.launch_error or "No instance type meets the requirements."
-        if group.launch_error or not choices:
+        # The default CapacityDistributionStrategy, balanced-best-effort, tries another zone if a launch fails.
+        counts = {zone: count for zone, count in _zone_counts(group).items() if zone not in self.full_zones}
+        reason = reason if counts else "We currently do not have sufficient capacity in the Availability Zone."
+        if group.launch_error or not choices or not counts:
             _record(group, f"Launching a new EC2 instance.  Status Reason: {reason}", cause, reason)
             return
-        counts = _zone_counts(group)
         while missing > 0:
             zone = min(counts, key=counts.get)
             instance = self._launch(group, zone, *choices[group.launched % len(choices)])

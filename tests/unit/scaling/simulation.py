@@ -1,20 +1,38 @@
-"""A cluster and its groups that live through time. Its scheduler spreads pods, and shares no code with the model."""
+"""A cluster and its groups that live through time. Its nodes and its scheduler share no code with the product."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import HOSTNAME, ZONE, equal_to
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import (
+    HOSTNAME,
+    Taint,
+    Toleration,
+    equal_to,
+)
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.pods import Pod, PodTerm
 from tests.unit.scaling.world import World, app, shape
 
+ZONE, EBS_ZONE = "topology.kubernetes.io/zone", "topology.ebs.csi.aws.com/zone"
+NOT_READY = Taint("node.kubernetes.io/not-ready", "NoSchedule")
 # Fields of the shapes of pods that must never be evicted.
 IMMOVABLE = {
     "protected": {"protected_by": "karpenter.sh/do-not-disrupt=true"},
     "local": {"local_volumes": ("data",)},
     "bare": {"owner_kind": ""},
     "unmodelled": {"custom_scheduler": "other"},
+    "job": {"owner_kind": "Job", "runs_to_completion": True},
+}
+# Ways in which a group's new nodes may differ from the old ones, and from all that AWS says of them.
+DEFECTS = {
+    "taint": lambda node: replace(node, taints=(*node.taints, Taint("example.test/new", "NoSchedule"))),
+    "disk pressure": lambda node: replace(node, taints=(Taint("node.kubernetes.io/disk-pressure", "NoSchedule"),)),
+    "cordon": lambda node: replace(node, cordoned=True),
+    "no EBS label": lambda node: replace(node, labels={k: v for k, v in node.labels.items() if k != EBS_ZONE}),
+    "small": lambda node: replace(node, allocatable=node.allocatable | {"cpu": node.allocatable["cpu"] // 2}),
+    "never ready": lambda node: replace(node, ready=False, taints=(NOT_READY,)),
+    "never joins": lambda node: None,
 }
 
 
@@ -25,15 +43,20 @@ class Workload:
     memory: int
     replicas: int
     kind: str = "deployment"
-    zone: str = ""
+    selector: dict | None = None
     one_per_node: bool = False
     max_unavailable: int | None = None
+    seconds_to_start: int = 0
     seconds_to_stop: int = 0
+    # Of a Job's pods, each of which lowers `replicas` when it ends.
+    seconds_to_finish: int = 0
+    # Its template names this node, and nothing that nodefit reads says so.
+    node_name: str = ""
 
     def __post_init__(self):
         fields = {"owner_kind": "StatefulSet"} if self.kind == "stateful" else dict(IMMOVABLE.get(self.kind, {}))
-        if self.zone:
-            fields["node_terms"] = (equal_to({ZONE: self.zone}),)
+        if self.selector:
+            fields["node_terms"] = (equal_to(self.selector),)
         if self.one_per_node:
             fields["anti_affinity"] = (PodTerm(app(self.name), HOSTNAME),)
         self.shape = shape(self.name, f"{self.cpu}m", f"{self.memory}Mi", **fields)
@@ -42,23 +65,37 @@ class Workload:
 class Simulation(World):
     def __init__(self, random):
         super().__init__()
-        self.random, self.workloads = random, {}
-        self.failing, self.seconds_to_join = set(), 60
-        self._joins_at = {}
+        self.random, self.workloads, self.launches = random, {}, 0
+        # Groups, and zones, in which AWS cannot launch.
+        self.failing, self.full_zones = set(), set()
+        self.seconds_to_join = 60
+        # By group.
+        self.defects = {}
+        # What a webhook makes of each DaemonSet's pods, by its name.
+        self.admitted = {}
+        self._joins_at, self._bound_at = {}, {}
 
     def workload_of(self, pod):
         return self.workloads[pod.shape.owner_name]
 
     def on(self, node):
-        return [pod for pod in self.snapshot.pods if pod.node == node]
+        return [pod for pod in self.snapshot.pods if pod.node == node and not pod.shape.daemon]
 
     def named(self, name):
         return next((node for node in self.snapshot.nodes if node.name == name), None)
 
+    def ready(self, workload):
+        return sum(pod.shape is workload.shape and pod.ready and not pod.deleted for pod in self.snapshot.pods)
+
     def allowed(self, workload):
         """Disruptions that its budget allows."""
-        healthy = sum(pod.shape is workload.shape and bool(pod.node) and not pod.deleted for pod in self.snapshot.pods)
-        return max(0, healthy - (workload.replicas - workload.max_unavailable))
+        return max(0, self.ready(workload) - (workload.replicas - workload.max_unavailable))
+
+    def add_agent(self, cpu, admitted_cpu=None):
+        """A DaemonSet that tolerates everything."""
+        self.daemon_set("agent", f"{cpu}m", tolerations=(Toleration(operator="Exists"),))
+        template = self.snapshot.daemon_sets[-1]
+        self.admitted["agent"] = replace(template, requests=template.requests | {"cpu": admitted_cpu or cpu})
 
     def delete(self, pod):
         stops_in = self.workload_of(pod).seconds_to_stop if pod.node else 0
@@ -77,38 +114,70 @@ class Simulation(World):
     def wait(self, seconds):
         super().wait(seconds)
         snapshot = self.snapshot
-        snapshot.pods = [pod for pod in snapshot.pods if not 0 < pod.deleted <= snapshot.now]
+        snapshot.pods = [pod for pod in snapshot.pods if not (0 < pod.deleted <= snapshot.now or self._finishes(pod))]
         for group in snapshot.groups:
             self._fill(group.name)
+        self._run_daemons()
         for workload in self.workloads.values():
             self._replicate(workload)
         self._schedule()
+        snapshot.pods = [self._started(pod) for pod in snapshot.pods]
         snapshot.budgets = []
         for workload in self.workloads.values():
             if workload.max_unavailable is not None:
                 self.budget(workload.name, self.allowed(workload))
 
+    def _running_for(self, pod):
+        return self.snapshot.now - self._bound_at.setdefault(pod.uid, self.snapshot.now)
+
+    def _started(self, pod):
+        is_due = pod.node and not pod.ready and self._running_for(pod) >= self.workload_of(pod).seconds_to_start
+        return replace(pod, ready=True) if is_due else pod
+
+    def _finishes(self, pod):
+        if pod.shape.daemon or not (pod.node and (workload := self.workload_of(pod)).seconds_to_finish):
+            return False
+        is_done = self._running_for(pod) >= workload.seconds_to_finish
+        workload.replicas = max(0, workload.replicas - is_done)
+        return is_done
+
     def _fill(self, name):
+        """AWS launches into the emptiest zone that has capacity."""
         desired, now = self.find(name).desired, self.snapshot.now
+        zones = [zone for zone in self.find(name).zones if zone not in self.full_zones]
         self.snapshot.launch_failures.pop(name, None)
         while sum(each.weight for each in self.find(name).instances) < desired:
-            if name in self.failing:
+            if name in self.failing or not zones:
                 self.snapshot.launch_failures[name] = "There is no capacity"
                 break
-            self._joins_at[self.instance(name).id] = now + self.random.uniform(0, self.seconds_to_join)
+            in_zone = Counter(each.zone for each in self.find(name).instances)
+            instance = self.instance(name, zone=min(zones, key=lambda zone: in_zone[zone]))
+            self._joins_at[instance.id] = now + self.random.uniform(0, self.seconds_to_join)
+            self.launches += 1
             self.edit_group(name, desired=desired)
         for instance in self.find(name).instances:
             if self._joins_at.get(instance.id, now + 1) <= now:
                 del self._joins_at[instance.id]
                 self.node(name, instance, created=now)
+                if name in self.defects:
+                    self.snapshot.nodes += filter(None, [DEFECTS[self.defects[name]](self.snapshot.nodes.pop())])
+
+    def _run_daemons(self):
+        for name, admitted in self.admitted.items():
+            has_one = {pod.node for pod in self.snapshot.pods if pod.shape.owner_name == name}
+            for node in self.snapshot.nodes:
+                if node.name not in has_one:
+                    pod = f"{name}-{node.name}"
+                    self.snapshot.pods.append(Pod(pod, admitted, pod, self.snapshot.now, node.name))
 
     def _replicate(self, workload):
         """A StatefulSet replaces a pod only once it has gone."""
         mine = (pod for pod in self.snapshot.pods if pod.shape is workload.shape)
         counted = [pod for pod in mine if not pod.deleted or workload.kind == "stateful"]
         for _ in range(workload.replicas - len(counted)):
-            name = f"{workload.name}-{next(self._numbers)}"
-            self.snapshot.pods.append(Pod(name, workload.shape, name, self.snapshot.now, state="unschedulable"))
+            name, state = f"{workload.name}-{next(self._numbers)}", "bound" if workload.node_name else "unschedulable"
+            pod = Pod(name, workload.shape, name, self.snapshot.now, workload.node_name, state, ready=False)
+            self.snapshot.pods.append(pod)
         live = sorted((pod for pod in counted if not pod.deleted), key=lambda pod: (not pod.node, self.random.random()))
         for pod in live[workload.replicas :]:
             self.delete(pod)
@@ -117,10 +186,9 @@ class Simulation(World):
         pods = self.snapshot.pods
         pending = [number for number, pod in enumerate(pods) if not pod.node]
         self.random.shuffle(pending)
-        used = {node.name: Counter() for node in self.snapshot.nodes}
-        for pod in pods:
-            if pod.node:
-                used[pod.node].update(self._takes(pod))
+        used = defaultdict(Counter)
+        for pod in pods if pending else ():
+            used[pod.node].update(self._takes(pod))
         for number in pending:
             pod = pods[number]
             scores = {node.name: self._score(pod, node, used[node.name]) for node in self.snapshot.nodes}
@@ -136,8 +204,10 @@ class Simulation(World):
         workload, takes = self.workload_of(pod), self._takes(pod)
         left = [1 - (used[name] + takes[name]) / node.allocatable[name] for name in ("cpu", "memory", "pods")]
         effects = {taint.effect for taint in node.taints}
-        if min(left) < 0 or "NoSchedule" in effects or workload.zone not in ("", node.labels[ZONE]):
+        if min(left) < 0 or "NoSchedule" in effects or node.cordoned:
             return None
-        if workload.one_per_node and used[workload.name]:
+        if not (workload.selector or {}).items() <= node.labels.items() or (
+            workload.one_per_node and used[workload.name]
+        ):
             return None
         return left[0] + left[1] - 0.3 * used[workload.name] - 6 * len(effects) + self.random.uniform(0, 0.05)

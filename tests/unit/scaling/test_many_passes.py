@@ -1,4 +1,4 @@
-"""Changing load and trouble through many passes. NODEFIT_SEEDS=N lives through N clusters, each for some 75 passes."""
+"""Changing load and trouble, and then a steady day. NODEFIT_SEEDS=N lives through N clusters."""
 
 import os
 from random import Random
@@ -7,8 +7,10 @@ import pytest
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import ScaleOptions
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.identity import Identity
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.result import result
 from tests.unit.scaling.referee import Referee
-from tests.unit.scaling.simulation import IMMOVABLE, Simulation, Workload
+from tests.unit.scaling.simulation import DEFECTS, EBS_ZONE, IMMOVABLE, ZONE, Simulation, Workload
 from tests.unit.scaling.world import machine
 
 SEEDS = int(os.environ.get("NODEFIT_SEEDS", "4"))
@@ -20,12 +22,13 @@ HEADROOM = [
     {"buffer_memory_fixed": "3Gi"},
     {"buffer_room_for": [{"count": 2, "cpu": "900m", "memory": "1Gi"}]},
 ]
-# At five minutes a pass, this outlasts every timer and back-off.
+# At five minutes a pass, this outlasts every timer.
 QUIET_PASSES = 14
 
 
 def build(random):
     world = Simulation(random)
+    world.snapshot.identity = Identity(names=("test",))
     for number in range(random.randint(1, 4)):
         kind, weight = random.choice(["m5.large", "m5.xlarge", "c5.2xlarge", "r5.large"]), random.choice([1, 1, 2])
         world.group(
@@ -36,6 +39,7 @@ def build(random):
             zones=random.choice(["a", "b", "ab", "abc"]),
             launch={"machines": (machine(kind, weight=weight),)},
             suspended=random.choice([(), (), ("AZRebalance",)]),
+            tags={"kubernetes.io/cluster/test": "owned"},
         )
     for number in range(random.randint(2, 7)):
         kind = random.choice(["deployment"] * 12 + ["stateful"] * 4 + list(IMMOVABLE))
@@ -45,11 +49,14 @@ def build(random):
             memory=random.choice([128, 700, 1500, 3500]),
             replicas=0,
             kind=kind,
-            zone=random.choice([""] * 6 + ["us-east-1a"]),
+            selector=random.choice([None] * 6 + [{ZONE: "us-east-1a"}, {EBS_ZONE: "us-east-1b"}]),
             one_per_node=random.random() < 0.15,
             max_unavailable=random.choice([None, None, None, 0, 1, 1, 3]),
-            seconds_to_stop=random.choice([0, 0, 10, 200]),
+            seconds_to_start=random.choice([0, 0, 20, 200]),
+            seconds_to_stop=random.choice([0, 0, 10, 200, 3600]),
+            seconds_to_finish=random.choice([300, 3000]) * (kind == "job"),
         )
+    world.add_agent(100, admitted_cpu=random.choice([100, 100, 600]))
     options = {
         "scale_down_step_percentage": random.choice([0.1, 0.1, 0.5, 1]),
         "scale_down_unneeded_time": random.choice(["0s", "10m"]),
@@ -68,6 +75,9 @@ def disturb(world, random):
     if random.random() < 0.1:
         world.failing = {group.name} if random.random() < 0.5 else set()
         world.seconds_to_join = random.choice([60, 60, 600, 1200])
+    if random.random() < 0.1:
+        world.defects = {group.name: random.choice(sorted(DEFECTS))} if random.random() < 0.6 else {}
+        world.full_zones = set(random.sample(group.zones, random.choice([0, 0, 1])))
     if group.instances and random.random() < 0.03:
         world.end_instance(group, random.choice(group.instances), decrement=False)
 
@@ -79,16 +89,28 @@ def live_through_trouble(world, referee, random):
         writes = random.randint(0, 8) if random.random() < 0.15 else None
         made = referee.make_pass(writes=writes, failed_read=random.random() < 0.04)
         if made and made.purchases and not made.drains:
-            assert not referee.plan().purchases, "A second pass bought for the same pods"
+            again = referee.plan()
+            # It may serve a pod that the first could not, since that pod's zone has now become the next.
+            serves_more = sum(len(each.pods) for each in again.waiting) < sum(len(each.pods) for each in made.waiting)
+            assert serves_more or not again.purchases, "A second pass bought for the same pods"
+
+
+def stay_steady(world, referee, hours):
+    """The load stands still, and whatever is wrong with the groups stays wrong. Returns the launches and evictions."""
+    launches, evictions = world.launches, referee.counts["evicted"]
+    for _ in range(6 * hours):
+        world.wait(600)
+        referee.make_pass()
+    return world.launches - launches, referee.counts["evicted"] - evictions
 
 
 def come_to_rest(world, referee):
-    world.failing, world.seconds_to_join, quiet = set(), 60, 0
+    world.failing, world.full_zones, world.defects, quiet = set(), set(), {}, 0
+    world.wait(24 * 3600)  # every rest and back-off
     for _ in range(150):
         world.wait(300)
         made = referee.make_pass()
-        is_quiet = not made.purchases and all(each.action == "keep" for each in made.verdicts.values())
-        quiet = quiet + 1 if is_quiet else 0
+        quiet = 0 if result(made)["changed"] else quiet + 1
         if quiet == QUIET_PASSES:
             return made
     pytest.fail("A steady workload reached no steady size")
@@ -101,11 +123,28 @@ def test_the_rules_hold_and_a_steady_workload_reaches_a_steady_size(seed, monkey
     referee = Referee(world, options, monkeypatch)
 
     live_through_trouble(world, referee, random)
+    world.failing, world.seconds_to_join = set(), 60
+    stay_steady(world, referee, hours=8)
+    launches, evictions = stay_steady(world, referee, hours=16)
     last = come_to_rest(world, referee)
 
-    print("Counts:", dict(referee.counts))
+    print("Counts:", launches, evictions, dict(referee.counts))
+    # A defect may cost its group a few trial nodes in that time, and nothing else may happen.
+    assert launches <= (3 * len(world.snapshot.groups) + sum(each.min_size for each in world.snapshot.groups))
+    assert evictions <= 20 * launches
     assert not referee.closed()
     explained = {pod.uid for waiting in last.waiting for pod in waiting.pods}
     assert {pod.uid for pod in world.on("")} <= explained
     idle = [name for name in last.verdicts if not world.on(name)]
     assert {last.verdicts[name].code for name in idle} <= {"minimum_size", "zone_balance", "headroom"}
+
+
+@pytest.mark.parametrize("kind", ["deployment", "stateful"])
+def test_a_pod_that_comes_straight_back_is_evicted_once(kind, monkeypatch):
+    world = Simulation(Random(0))
+    [node] = world.group("workers", nodes=1)
+    world.group("base", nodes=1, min=1)
+    world.workloads["web"] = Workload("web", 100, 128, 1, kind, seconds_to_stop=200, node_name=node)
+    referee = Referee(world, load(ScaleOptions, {}), monkeypatch)
+    assert stay_steady(world, referee, hours=6) == (0, 1)
+    assert referee.plan().verdicts[node].code == "pinned"

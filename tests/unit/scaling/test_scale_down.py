@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from msgspec.structs import replace
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.down.taints import CLOSED, wanted_taints
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.down.taints import CLOSED, Marks, wanted_marks
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.machines.tags import OPTION_PREFIX
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import HOSTNAME, Taint
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.pods import PodTerm
@@ -110,12 +110,14 @@ def test_terminating_instances_never_make_a_removal_raise_the_size(world):
     assert world.result(**AT_ONCE)["diff"]["after"] == {"workers": 1}
 
 
-def test_instances_that_never_join_are_left_alone_and_cost_no_working_node(world):
+def test_instances_that_never_join_are_terminated_and_cost_no_working_node(world):
     world.pods("web", cpu="1500m", on=world.group("workers", nodes=2))
     for _ in range(5):
         world.instance("workers")
     world.wait(60 * MINUTE)
-    assert not world.result(**ALL_AT_ONCE)["changed"]
+    result = world.result(**ALL_AT_ONCE)
+    assert (len(result["failed_launches"]), result["diff"]["after"]) == (5, {"workers": 2})
+    assert {node["action"] for node in result["nodes"]} == {"keep"}
 
 
 @pytest.mark.parametrize(
@@ -204,7 +206,7 @@ def test_a_marked_node_is_taken_back_before_one_is_bought_even_at_the_maximum(wo
     made = world.plan(**AT_ONCE)
 
     assert (made.verdicts[node].action, made.purchases) == ("reopen", bought)
-    assert wanted_taints(made.snapshot, made.state) == {node: ()}
+    assert wanted_marks(made.snapshot, made.state, ()) == {node: Marks()}
 
 
 def test_pods_on_a_marked_node_and_their_replacements_buy_nothing(world):
@@ -223,7 +225,7 @@ def test_a_mark_without_a_record_is_lifted(world):
     [node] = world.group("workers", nodes=1, min=1)
     world.edit_node(node, taints=(CLOSED, Taint("theirs", "NoSchedule")))
     made = world.plan()
-    assert (made.verdicts[node].action, wanted_taints(made.snapshot, made.state)) == ("reopen", {node: ()})
+    assert (made.verdicts[node].action, wanted_marks(made.snapshot, made.state, ())) == ("reopen", {node: Marks()})
 
 
 def test_an_evicted_daemons_successor_is_not_evicted_in_turn(world):
@@ -310,7 +312,7 @@ def test_only_a_forced_maximum_drains_pods_that_fit_nowhere_and_protections_stil
 def test_pods_are_steered_past_the_nodes_that_go_next(world):
     world.pods("web", on=world.group("workers", nodes=4))
     made = world.plan(**AT_ONCE)
-    effects = Counter(taints[0].effect for taints in wanted_taints(made.snapshot, made.state).values())
+    effects = Counter(marks.taints[0].effect for marks in wanted_marks(made.snapshot, made.state, ()).values())
     assert effects == {"NoSchedule": 1, "PreferNoSchedule": 2}
 
 

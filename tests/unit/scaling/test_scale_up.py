@@ -155,25 +155,26 @@ def test_terminating_instances_are_not_capacity(world):
     assert world.result()["groups"][0]["after"] == 2
 
 
-def test_a_backoff_doubles_and_then_halts_a_group_whose_instances_never_join(world):
+def test_a_backoff_grows_and_then_halts_a_group_whose_failed_instances_must_stay(world):
     world.pods("old", cpu="1900m", on=world.group("broken", nodes=1))
     world.pods("web")
-    for minutes in (5, 10):
+    keep = {"scale_down_enabled": False}
+    for minutes in (5, 20):
         world.instance("broken")
-        assert world.bought() == {}
+        assert world.bought(**keep) == {}
         world.wait(15 * MINUTE)
-        assert "backed off" in reasons(world)["broken"]
+        assert "backed off" in reasons(world, **keep)["broken"]
         world.wait(minutes * MINUTE - 1)
-        assert world.bought() == {}
+        assert world.bought(**keep) == {}
         world.wait(1)
-        assert world.bought() == {"broken": 1}
+        assert world.bought(**keep) == {"broken": 1}
     world.instance("broken")
     world.wait(15 * MINUTE)
-    world.plan()
+    world.plan(**keep)
     world.wait(600 * MINUTE)
-    assert "halted" in reasons(world)["broken"]
-    world.edit_group("broken", launch_key="mended")
-    assert world.bought() == {"broken": 1}
+    assert "halted" in reasons(world, **keep)["broken"]
+    world.edit_group("broken", launch_key="corrected")
+    assert world.bought(**keep) == {"broken": 1}
 
 
 def test_a_group_that_launches_nothing_is_given_up_on(world):
@@ -197,7 +198,7 @@ def test_an_emptied_group_keeps_its_labels_when_its_image_changes(world):
 
 
 def test_a_group_whose_only_node_is_cordoned_is_known_by_it(world):
-    world.group("workers")
+    world.group("workers", launch={"user_data_taints": ("dedicated",)})
     world.node("workers", cordoned=True, taints=(Taint("dedicated", "NoSchedule"),))
     world.pods("web")
     assert "does not tolerate" in reasons(world)["workers"]

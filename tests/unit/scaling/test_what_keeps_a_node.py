@@ -64,7 +64,7 @@ def test_the_default_rules_yield_to_annotated_expendable_and_daemon_pods(world, 
     assert verdict(world).action == "remove"
 
 
-@pytest.mark.parametrize("kind", ["ReplicaSet", "ReplicationController", "StatefulSet", "Job"])
+@pytest.mark.parametrize("kind", ["ReplicaSet", "ReplicationController", "StatefulSet"])
 def test_pods_of_built_in_controllers_move(world, kind):
     world.pods("web", on=[NODE], owner_kind=kind)
     assert verdict(world).action == "remove"
@@ -207,6 +207,6 @@ def test_the_manual_lists_every_code():
     sources = (ROOT / "plugins/module_utils").glob("[_]*/**/*.py")
     in_code = {code for path in sources for code in re.findall(r'Verdict\(\s*"(\w+)"', path.read_text())}
     blockers = (ROOT / "plugins/module_utils/_scaling/down/blockers.py").read_text()
-    in_code |= set(re.findall(r'(?:return|or) \(?\s*"(\w+)",', blockers))
+    in_code |= set(re.findall(r'(?:return|or|=) \(?\s*"([a-z_]+)",', blockers)) | {"unfinished_job"}
     listed = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/scale-down.md").read_text().split("\n## ")[2], re.MULTILINE)
     assert set(listed) == in_code

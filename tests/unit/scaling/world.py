@@ -6,19 +6,19 @@ from msgspec.structs import replace
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import Policy
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.machines.templates import template
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.groups import (
     Group,
     Instance,
     LaunchSpec,
     Machine,
 )
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import HOSTNAME, equal_to
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import equal_to
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.nodes import Node
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.pods import Audience, Budget, Pod, Shape
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.snapshot import Snapshot
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.planner import plan
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.result import result
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._units import GIB, parse_quantity
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._units import GIB, MIB, parse_quantity
 
 START = 1_800_000_000.0
 AT_ONCE = {"scale_down_unneeded_time": "0s", "scale_down_delay_after_add": "0s"}
@@ -31,6 +31,31 @@ _GIB_PER_VCPU = {"c5": 2, "m5": 4, "r5": 8}
 def machine(instance_type, **fields):
     family, size = instance_type.split(".")
     return Machine(instance_type, _VCPUS[size], _VCPUS[size] * _GIB_PER_VCPU[family] * GIB, _MAX_PODS[size], **fields)
+
+
+def registered(group, instance):
+    """The Node that an EKS image registers. Like a real one, it is a little larger than nodefit predicts."""
+    kind, name = next(each for each in group.launch.machines if each.type == instance.type), f"node-{instance.id[2:]}"
+    labels = {
+        "kubernetes.io/hostname": name,
+        "kubernetes.io/os": "linux",
+        "kubernetes.io/arch": "amd64",
+        "node.kubernetes.io/instance-type": kind.type,
+        "topology.kubernetes.io/region": instance.zone[:-1],
+        "topology.kubernetes.io/zone": instance.zone,
+        "topology.ebs.csi.aws.com/zone": instance.zone,
+    }
+    allocatable = {
+        "cpu": kind.vcpus * 1000 - {2: 70, 4: 80, 8: 90, 16: 110}[kind.vcpus],
+        "memory": int(kind.memory * 0.94) - (355 + 11 * kind.max_pods) * MIB,
+        "pods": kind.max_pods,
+        "ephemeral-storage": 17 * GIB,
+        **kind.accelerators,
+    }
+    provider_id = f"aws:///{instance.zone}/{instance.id}"
+    return Node(
+        name, labels | group.launch.labels, allocatable, group.launch.taints, cores=kind.vcpus, provider_id=provider_id
+    )
 
 
 def app(name):
@@ -73,20 +98,15 @@ class World:
         instance = Instance(**defaults | fields)
         self.edit_group(name, instances=(*group.instances, instance), desired=group.desired + instance.weight)
         self.snapshot.launched[instance.id] = self.snapshot.now
+        self.snapshot.addresses[instance.id] = (f"node-{instance.id[2:]}.ec2.internal",)
         return instance
 
     def node(self, group, instance=None, **fields):
         """Joins the instance, or a new one. The node is a day old unless `created` says otherwise."""
         instance = instance or self.instance(group)
-        blank, name = template(self.find(group), None, instance.zone), f"node-{instance.id[2:]}"
-        defaults = {
-            "name": name,
-            "labels": blank.labels | {HOSTNAME: name},
-            "provider_id": f"aws:///{instance.zone}/{instance.id}",
-            "created": self.snapshot.now - 86400,
-        }
-        self.snapshot.nodes.append(replace(blank, **defaults | fields))
-        return name
+        node = replace(registered(self.find(group), instance), **{"created": self.snapshot.now - 86400} | fields)
+        self.snapshot.nodes.append(node)
+        return node.name
 
     def pods(self, name, count=1, cpu="100m", memory="128Mi", *, on=None, state=None, **fields):
         """Pending ones, or else `count` on each of the nodes `on`. Other keywords are fields of their shape."""

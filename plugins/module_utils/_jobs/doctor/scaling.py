@@ -109,6 +109,7 @@ def _mirrored(flags: Flags) -> dict[str, Any]:
         "max_cores_total": value_of(flags, "cores-total").partition(":")[2],
         "startup_taints": [*flags.get("startup-taint", ()), *flags.get("ignore-taint", ())],
         "scale_down_step_percentage": 1,
+        "skip_nodes_with_jobs": False,
     }
 
 

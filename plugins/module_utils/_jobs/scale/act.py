@@ -5,16 +5,18 @@ from __future__ import annotations
 import time
 from collections import Counter
 
-from ..._aws.batches import concurrently
 from ..._kube.client import KubeError
-from ..._kube.draining import set_our_taints
-from ..._scaling.down.taints import wanted_taints
+from ..._kube.draining import set_marks
+from ..._scaling.down.taints import wanted_marks
 from ..._scaling.down.verdicts import Verdict
+from ..._threads import concurrently
 from .announce import announce
 from .buy import buy
 from .drains import Drains
 from .evict import evict_round
+from .release import exclude_early, released
 from .terminate import terminate_round
+from .unjoined import terminate_unjoined
 from .writer import Writer
 
 # The scheduler may have picked a node just before it was closed, and bind its pod a moment later.
@@ -25,13 +27,17 @@ _REFUSED_FOR_GOOD = (400, 403, 422)
 
 def act(writer: Writer) -> None:
     plan = writer.plan
-    if plan.is_foreign:
+    if plan.is_foreign and not plan.state.tried:  # not even the state belongs in this cluster
         return
+    terminations, plan.terminations = plan.terminations, []
     purchases, plan.purchases, drains = plan.purchases, Counter(), Drains(writer)
+    exclude_early(drains)
     writer.commit()
     all_tainted = _taint(writer, drains)
     if purchases:
         buy(writer, purchases)
+    if terminations:
+        terminate_unjoined(writer, terminations)
     if all_tainted and drains.active:
         _drain(writer, drains)
     if plan.drains:
@@ -41,11 +47,11 @@ def act(writer: Writer) -> None:
 
 def _taint(writer: Writer, drains: Drains) -> bool:
     """A failure holds the drains back, but must not stand in the way of a purchase."""
-    changes = wanted_taints(writer.plan.snapshot, writer.plan.state)
+    changes = wanted_marks(writer.plan.snapshot, writer.plan.state, writer.plan.finishing())
 
     def attempt(node: str) -> KubeError | None:
         try:
-            set_our_taints(writer.kube, node, changes[node])
+            set_marks(writer.kube, node, changes[node])
         except KubeError as error:
             if not error.status:
                 raise
@@ -71,7 +77,7 @@ def _drain(writer: Writer, drains: Drains) -> None:
         remaining = drains.look(drains.active)
         writer.progress({drain.node: len(pods) for drain, pods in remaining.items()})
         evict_round(drains, {drain: pods for drain, pods in remaining.items() if pods})
-        if empty := [drain for drain, pods in remaining.items() if not pods]:
+        if empty := released(drains, [drain for drain, pods in remaining.items() if not pods]):
             terminate_round(drains, empty)
         if not drains.active or time.monotonic() >= deadline:
             return

@@ -6,10 +6,10 @@ import zlib
 from functools import partial
 from itertools import chain, zip_longest
 
-from ..._aws.batches import concurrently
 from ..._kube.client import KubeError
 from ..._kube.events import record
 from ..._scaling.model.pods import Pod
+from ..._threads import concurrently
 from .writer import Writer
 
 # The API server drops an Event after an hour.

@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import replace
 
-from ..._kube.draining import set_our_taints
+from ..._kube.draining import set_marks
 from ..._kube.pods import PodReader
 from ..._scaling.down.blockers import is_gone
+from ..._scaling.down.removals import came_back
+from ..._scaling.down.replicas import Replicas
+from ..._scaling.down.taints import Marks
 from ..._scaling.down.verdicts import Drain, Verdict
 from ..._scaling.model.pods import Pod
 from ..._scaling.model.state import Removal
@@ -24,6 +27,8 @@ class Drains:
         self.writer, self._plan, self._kube = writer, writer.plan, writer.kube
         self.active = list(writer.plan.drains)
         self.planned = {drain: drain.evictions for drain in self.active}
+        # As of the last look at all pods.
+        self.replicas = Replicas((), 0)
         for drain in self.active:
             drain.evictions = {}
             self.wait(drain, "it is closed to new pods")
@@ -34,13 +39,21 @@ class Drains:
     def look(self, drains: list[Drain]) -> dict[Drain, list[Pod]]:
         """What has yet to leave each node. A node is reopened if it has a pod that the plan did not reckon with."""
         reader, on_node, remaining = PodReader(self._kube), defaultdict(list), {}
-        for node in [drain.node for drain in drains] if len(drains) <= _FEW_NODES else [""]:
-            for pod in reader.read(node):
-                on_node[pod.node].append(pod)
+        due = {pod.workload for drain in drains for pod in self.planned[drain] if pod not in drain.evictions}
+        several = due and due & self._plan.blockers.replicas.several
+        nodes = [""] if several or len(drains) > _FEW_NODES else [drain.node for drain in drains]
+        found = [pod for node in nodes for pod in reader.read(node)]
+        if several:
+            self.replicas = Replicas(found, self._plan.fleet.policy.expendable_pods_priority_cutoff, several)
+        for pod in found:
+            on_node[pod.node].append(pod)
         for drain in list(drains):
             pods = [pod for pod in on_node[drain.node] if pod.state == "bound" and not is_gone(pod, self._kube.now())]
             planned = {pod.uid for pod in self.planned[drain]}
             newcomers = [pod for pod in pods if not (pod.uid in planned or pod.deleted or pod.shape.daemon)]
+            removal = self.removal(drain)
+            self._plan.state.pinned += came_back(removal, newcomers)
+            removal.pods = removal.pods or {pod.uid: pod.workload for pod in pods if not pod.shape.daemon}
             if objection := self._plan.blockers.immovable(pods):
                 self.reopen(drain, objection)
             elif newcomers:
@@ -67,5 +80,5 @@ class Drains:
     def reopen(self, drain: Drain, verdict: Verdict) -> None:
         del self._plan.state.removals[drain.node]
         self.writer.commit()
-        set_our_taints(self._kube, drain.node, ())
+        set_marks(self._kube, drain.node, Marks())
         self.end(drain, replace(verdict, action="reopen"))

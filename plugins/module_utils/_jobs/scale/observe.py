@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import socket
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from ..._aws import capacity
@@ -15,8 +14,10 @@ from ..._aws.launch_specs import with_launch_specs
 from ..._aws.prices import read_prices
 from ..._kube.attach_limits import read_attach_limits
 from ..._kube.budgets import read_budgets
-from ..._kube.client import Kube
+from ..._kube.census import cluster_uid
+from ..._kube.client import Kube, KubeError
 from ..._kube.daemon_sets import read_daemon_sets
+from ..._kube.draining import read_traffic_policy
 from ..._kube.nodes import read_nodes, region_of
 from ..._kube.pause import read_pause
 from ..._kube.pods import PodReader
@@ -25,9 +26,12 @@ from ..._kube.wire import Metadata, Wire
 from ..._libraries import msgspec
 from ..._options.scale import ScaleOptions
 from ..._scaling.fleet.launches import launched_units
+from ..._scaling.fleet.membership import is_remembered
 from ..._scaling.model.labels import HOSTNAME
 from ..._scaling.model.snapshot import Snapshot
 from ..._scaling.model.state import State
+from ..._threads import in_background
+from ..membership import identify
 
 _PRICES_LAST, _PRICES_RETRIED_AFTER = 6 * 3600, 15 * 60
 # AWS's clock and the API server's may differ by this much.
@@ -41,15 +45,15 @@ class _Namespace(Wire):
 def observe(kube: Kube, options: ScaleOptions, state: State, pods: PodReader) -> tuple[Snapshot, Aws]:
     """A failed read of the cluster or the groups ends the pass, since missing pods would make nodes look empty."""
     snapshot = Snapshot(kube.now(), state=state)
-    with ThreadPoolExecutor(2) as background:
-        cloud = background.submit(_read_machines, kube, options, snapshot)
-        rules = background.submit(_read_rules, kube, options, snapshot)
-        # Even with no volume in use, since what is remembered of a group's nodes includes them.
-        attach_limits = background.submit(read_attach_limits, kube)
-        snapshot.pods = pods.read()
-        rules.result()
-        _read_references(kube, snapshot)
-        aws = cloud.result()
+    cloud = in_background(_read_machines, kube, options, snapshot)
+    rules = in_background(_read_rules, kube, options, snapshot)
+    # Even with no volume in use, since what is remembered of a group's nodes includes them.
+    attach_limits, uid = in_background(read_attach_limits, kube), in_background(cluster_uid, kube)
+    snapshot.pods = pods.read()
+    rules.result()
+    _read_references(kube, snapshot)
+    aws = cloud.result()
+    _identify(kube, aws, snapshot, uid.result())
     limits = attach_limits.result()
     snapshot.nodes = [msgspec.structs.replace(node, attach_limits=limits.get(node.name, {})) for node in snapshot.nodes]
     _drop_stale_nominations(snapshot)
@@ -65,6 +69,23 @@ def read_refreshes(aws: Aws, snapshot: Snapshot, groups: Iterable[str]) -> None:
         elif answer:
             snapshot.refreshing.append(name)
     _require_answers(aws)
+
+
+def read_load_balancers(kube: Kube, snapshot: Snapshot) -> None:
+    """Only a pass that drains needs to know."""
+    try:
+        snapshot.traffic_policy = read_traffic_policy(kube)
+    except KubeError as error:
+        if not error.status:
+            raise
+        snapshot.failed_reads.append(str(error))
+
+
+def _identify(kube: Kube, aws: Aws, snapshot: Snapshot, uid: str) -> None:
+    """What is proved is kept in the state, so most passes ask nothing more."""
+    if not all(is_remembered(group, snapshot.state, uid) for group in snapshot.groups):
+        snapshot.identity = identify(kube, aws, snapshot.nodes, snapshot.groups)
+    snapshot.identity = msgspec.structs.replace(snapshot.identity, uid=uid)
 
 
 def _require_answers(aws: Aws) -> None:
@@ -99,9 +120,12 @@ def _drop_stale_nominations(snapshot: Snapshot) -> None:
 def _read_machines(kube: Kube, options: ScaleOptions, snapshot: Snapshot) -> Aws:
     snapshot.nodes = nodes = read_nodes(kube)
     aws = Aws(options, options.region or region_of(nodes))
+    state = snapshot.state
+    remembered = state.groups if state.discovered is None else state.discovered
     groups, snapshot.warnings = discover(
-        aws, options.cluster_name, options.groups, nodes, snapshot.state.groups, options.include_master_nodes
+        aws, options.cluster_name, options.groups, nodes, remembered, options.include_master_nodes
     )
+    state.discovered = remembered if options.groups else [group.name for group in groups]
     snapshot.groups = with_launch_specs(aws, groups)
     with suppress(AwsError):
         _read_launches(aws, snapshot)
@@ -122,7 +146,8 @@ def _read_launches(aws: Aws, snapshot: Snapshot) -> None:
     snapshot.launch_failures = {name: answer for name, answer in failures.items() if answer and isinstance(answer, str)}
     joined = {node.instance_id for node in snapshot.nodes}
     instances = (each for group in snapshot.groups for each in group.instances if each.state != "leaving")
-    snapshot.launched = capacity.launch_times(aws, (each.id for each in instances if each.id not in joined))
+    unjoined = (each.id for each in instances if each.id not in joined)
+    snapshot.launched, snapshot.addresses = capacity.read_launches(aws, unjoined)
 
 
 def _read_prices(aws: Aws, options: ScaleOptions, snapshot: Snapshot) -> None:
@@ -135,10 +160,11 @@ def _read_prices(aws: Aws, options: ScaleOptions, snapshot: Snapshot) -> None:
         and any(machine.type not in options.prices for machine in group.launch.machines)
     ]
     keys = sorted({group.launch_key for group in unpriced})
-    if keys and (snapshot.now - state.prices_read > _PRICES_LAST or not set(keys) <= set(state.priced)):
+    is_stale = snapshot.now - state.prices_read > _PRICES_LAST
+    if keys and (is_stale or not set(keys) <= set(state.priced)):
         failures = len(aws.failures)
         state.prices |= read_prices(aws, unpriced)
-        state.prices_read, state.priced = snapshot.now, keys
+        state.prices_read, state.priced = snapshot.now, keys if is_stale else sorted({*keys, *state.priced})
         if not all(failure.is_final for failure in aws.failures[failures:]):
             state.prices_read -= _PRICES_LAST - _PRICES_RETRIED_AFTER
 

@@ -9,20 +9,22 @@ from ..._kube.client import Kube
 from ..._kube.pods import PodReader
 from ..._kube.state import StateStore
 from ..._options.scale import ScaleOptions
-from ..._scaling.machines.tags import PREFIX
+from ..._scaling.model.identity import CLUSTER_TAGS
 from ..._scaling.model.snapshot import Snapshot
 from ..._scaling.planner import plan
 from ..._scaling.result import result
+from .deadline import deadline
 from .observe import observe, read_refreshes
 
 
 def take_snapshot(options: ScaleOptions) -> Snapshot:
-    kube = Kube(options)
-    snapshot, aws = observe(kube, options, StateStore(kube, options.namespace).read(), PodReader(kube))
-    read_refreshes(aws, snapshot, [group.name for group in snapshot.groups if group.instances])
-    # Tags are free text, and only Cluster Autoscaler's and EKS's bear on a plan.
+    with deadline(options.max_pass_time):
+        kube = Kube(options)
+        snapshot, aws = observe(kube, options, StateStore(kube, options.namespace).read(), PodReader(kube))
+        read_refreshes(aws, snapshot, [group.name for group in snapshot.groups if group.instances])
+    # Tags are free text, and only those of the cluster, EKS and Cluster Autoscaler bear on a plan.
     for group in snapshot.groups:
-        for key in [key for key in group.tags if not key.startswith((PREFIX, "eks:"))]:
+        for key in [key for key in group.tags if not key.startswith((*CLUSTER_TAGS, "eks:"))]:
             del group.tags[key]
     return snapshot
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -19,8 +20,9 @@ from ..._scaling.model.state import State
 from ..._scaling.planner import Plan, plan
 from ..._scaling.result import idle_result, result
 from .act import act
+from .deadline import Overdue, deadline
 from .metrics import with_metrics_file
-from .observe import observe, read_refreshes
+from .observe import observe, read_load_balancers, read_refreshes
 from .rivals import refuse_contested
 from .status import write_status
 from .writer import Writer
@@ -33,32 +35,42 @@ def scale(
     options: ScaleOptions, check_mode: bool, progress: Callable[[dict[str, int]], None] = lambda remaining: None
 ) -> dict[str, Any]:
     if check_mode:
-        kube = Kube(options)
-        return result(_look(kube, options, StateStore(kube, options.namespace).read())[0])
+        with deadline(options.max_pass_time):
+            kube = Kube(options)
+            return result(_look(kube, options, StateStore(kube, options.namespace).read())[0])
     return with_metrics_file(options, lambda: _locked_pass(options, progress))
 
 
 def _locked_pass(options: ScaleOptions, progress: Callable[[dict[str, int]], None]) -> dict[str, Any]:
-    kube = Kube(options)
-    store, lease = StateStore(kube, options.namespace), Lease(kube, options.namespace)
     outcome: dict[str, Any] = {}
-    try:
-        if holder := lease.acquire():
-            return idle_result(
-                f"Another pass holds the lock ({holder}), so this one changed nothing.", locked_by=holder
-            )
-        state = store.read()
+    with ExitStack() as at_end:
+        try:
+            with deadline(options.deadline):
+                kube = Kube(options)
+                lease = Lease(kube, options.namespace)
+                at_end.callback(
+                    lambda: lease.release(partial(write_status, kube, options.namespace, outcome) if outcome else None)
+                )
+                if holder := lease.acquire():
+                    why = f"Another pass holds the lock ({holder}), so this one changed nothing."
+                    return idle_result(why, locked_by=holder)
+                outcome = _pass(kube, lease, options, progress)
+        except NodefitError as error:
+            outcome = error.as_result()
+            raise
+    return outcome
+
+
+def _pass(
+    kube: Kube, lease: Lease, options: ScaleOptions, progress: Callable[[dict[str, int]], None]
+) -> dict[str, Any]:
+    store = StateStore(kube, options.namespace)
+    state = store.read()
+    made, aws = _look(kube, options, state)
+    if (doubt := last_doubtful_termination(made.snapshot) + DOUBT_SECONDS - made.snapshot.now) > 0:
+        time.sleep(min(doubt, DOUBT_SECONDS))
         made, aws = _look(kube, options, state)
-        if (doubt := last_doubtful_termination(made.snapshot) + DOUBT_SECONDS - made.snapshot.now) > 0:
-            time.sleep(min(doubt, DOUBT_SECONDS))
-            made, aws = _look(kube, options, state)
-        outcome = _carry_out(Writer(options, kube, aws, lease, store, made, progress))
-        return outcome
-    except NodefitError as error:
-        outcome = error.as_result()
-        raise
-    finally:
-        lease.release(partial(write_status, kube, options.namespace, outcome) if outcome else None)
+    return _carry_out(Writer(options, kube, aws, lease, store, made, progress))
 
 
 def _look(kube: Kube, options: ScaleOptions, state: State) -> tuple[Plan, Aws]:
@@ -71,7 +83,10 @@ def _look(kube: Kube, options: ScaleOptions, state: State) -> tuple[Plan, Aws]:
         shrinking = made.shrinking() - asked
         read_refreshes(aws, snapshot, sorted(shrinking))
         asked |= shrinking
+        if made.drains:
+            read_load_balancers(kube, snapshot)
         if known == (len(snapshot.refreshing), len(snapshot.failed_reads)):
+            made.snapshot.traffic_policy = snapshot.traffic_policy
             return made, aws
 
 
@@ -79,7 +94,7 @@ def _carry_out(writer: Writer) -> dict[str, Any]:
     """A pass that fails still reports what it had done."""
     try:
         act(writer)
-    except NodefitError as error:
+    except (NodefitError, Overdue) as error:
         raise NodefitError(str(error), **result(writer.plan)) from error
     if writer.errors:
         raise NodefitError(writer.errors[0], **result(writer.plan))

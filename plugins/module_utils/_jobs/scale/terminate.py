@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterable
 
 from ..._aws import capacity
 from ..._aws.client import AwsError
@@ -11,9 +12,11 @@ from ..._kube.nodes import read_node
 from ..._libraries import msgspec
 from ..._scaling.down.taints import CLOSED
 from ..._scaling.down.vacating import annotated, group_objection
-from ..._scaling.down.verdicts import LEAVING, Drain, Verdict, removed
-from ..._scaling.fleet.managed import ManagedGroup, manage
+from ..._scaling.down.verdicts import LEAVING, SIZE_RULES, Drain, Verdict
+from ..._scaling.fleet.managed import ManagedGroup, ended_instances, manage
+from ..._scaling.model.groups import Instance
 from .drains import Drains
+from .writer import Writer
 
 # The groups' reading is good for this long, and the next pass must not wait for many slow terminations.
 _MOST_SECONDS = 20
@@ -22,8 +25,7 @@ _MOST_SECONDS = 20
 def terminate_round(drains: Drains, empty: list[Drain]) -> None:
     """Zones must stay even whichever drains end first, and whichever terminations fail."""
     writer, deadline = drains.writer, time.monotonic() + _MOST_SECONDS
-    fresh = read_groups(writer.aws, (drain.member.group.name for drain in empty))
-    groups = {group.name: manage(group, writer.plan.fleet.policy, writer.plan.state) for group in fresh}
+    groups = read_again(writer, (drain.member.group for drain in empty))
     queue = list(empty)
     while queue and time.monotonic() < deadline:
         objections = ((drain, _objection(groups.get(drain.member.group.name), drain)) for drain in queue)
@@ -33,17 +35,35 @@ def terminate_round(drains: Drains, empty: list[Drain]) -> None:
         queue.remove(drain)
         if objection := objection or _node_objection(drains, drain):
             drains.reopen(drain, objection)
-        elif _terminate(drains, drain):
-            groups[drain.member.group.name].resize(drain.instance.zone, -1, -drain.instance.weight)
+        elif _terminate(drains, drain) and not drain.is_replaced:
+            group, instance = groups[drain.member.group.name], drain.instance
+            group.resize(instance.zone, -1, -instance.weight, is_working=instance.id in group.working)
     return None
 
 
-def _objection(group: ManagedGroup | None, drain: Drain) -> Verdict | None:
+def read_again(writer: Writer, planned: Iterable[ManagedGroup]) -> dict[str, ManagedGroup]:
+    """The groups as they are now, by name."""
+    plan, earlier, groups = writer.plan, {group.name: group for group in planned}, {}
+    for fresh in read_groups(writer.aws, earlier):
+        groups[fresh.name], was = manage(fresh, plan.fleet.policy, plan.state), earlier[fresh.name]
+        working = {each.id for each in fresh.instances if each.state != "leaving"} & was.working
+        working -= ended_instances(plan.state)
+        groups[fresh.name].count_working(each for each in was.group.instances if each.id in working)
+    return groups
+
+
+def last_objection(group: ManagedGroup | None, planned: Instance, *, is_replaced: bool) -> Verdict | None:
+    """Why the instance may not be terminated after all, by a fresh reading of its group."""
     for instance in group.group.instances if group else ():
-        if group and instance.id == drain.instance.id and instance.state != "leaving":
+        if group and instance.id == planned.id and instance.state != "leaving":
             # AWS states no weight in a group that counts vCPUs or memory.
-            return group_objection(group, msgspec.structs.replace(instance, weight=drain.instance.weight))
+            objection = group_objection(group, msgspec.structs.replace(instance, weight=planned.weight))
+            return None if is_replaced and objection and objection.code in SIZE_RULES else objection
     return LEAVING
+
+
+def _objection(group: ManagedGroup | None, drain: Drain) -> Verdict | None:
+    return last_objection(group, drain.instance, is_replaced=drain.is_replaced)
 
 
 def _is_uneven(objection: Verdict | None) -> bool:
@@ -76,7 +96,7 @@ def _terminate(drains: Drains, drain: Drain) -> bool:
         return False
     writer.lease.check()
     try:
-        capacity.terminate(writer.aws, drain.instance.id)
+        capacity.terminate(writer.aws, drain.instance.id, is_replaced=drain.is_replaced)
     except AwsError as error:
         if not error.is_final:
             advice = f"The next pass terminates {drain.node} only if it is still in service."
@@ -85,5 +105,5 @@ def _terminate(drains: Drains, drain: Drain) -> bool:
         drains.fail(drain, verdict, is_error=True)
         return False
     removal.done = True
-    drains.end(drain, removed(drains.planned[drain]))
+    drains.end(drain, drain.outcome)
     return True

@@ -11,31 +11,39 @@ from ..model.audiences import AudienceIndex
 from ..model.labels import tolerates
 from ..model.pods import Budget, Pod, Shape
 from ..model.snapshot import Snapshot
+from .replicas import Replicas
 from .taints import CLOSED
-from .verdicts import Verdict
+from .verdicts import UNFINISHED, Verdict
 
 _BUILT_IN_CONTROLLERS = ("ReplicaSet", "ReplicationController", "StatefulSet", "Job")
 _ALLOW = "annotate it cluster-autoscaler.kubernetes.io/safe-to-evict=true"
 RELAX_BUDGET = "Add replicas, mend the unhealthy ones, or relax the budget."
 # A pod that outlasts its grace period by this much is held by a finalizer or a dead kubelet, and is not running.
 _OVERDUE = 30
+_PINNED = "pinned", "has its node's name in its template, so it would come straight back", "Remove nodeName there."
+_UNFINISHED = UNFINISHED, "would lose its work if it were evicted", f"Wait for it to finish, or {_ALLOW}."
 
 
 class Blockers:
-    def __init__(self, snapshot: Snapshot, policy: Policy) -> None:
-        self._snapshot, self._policy = snapshot, policy
+    def __init__(self, snapshot: Snapshot, policy: Policy, came_back: Iterable[str] = ()) -> None:
+        """`came_back` are the UIDs of pods that took an evicted one's place on a closed node."""
+        self._snapshot, self._policy, self._came_back = snapshot, policy, set(came_back)
         rules = ((budget.audience, budget) for budget in snapshot.budgets)
         self.budgets_of = AudienceIndex(rules, snapshot.namespace_labels).concerning
         self._found: dict[Shape, tuple[str, str, str] | None] = {}
 
     def immovable(self, pods: Iterable[Pod]) -> Verdict | None:
-        """Names the first such pod, and counts the others."""
+        """Names the first such pod, and some others. One that will finish by itself comes last."""
         found = [(pod, why) for pod in pods if not pod.deleted and pod.state == "bound" and (why := self._why(pod))]
         if not found:
             return None
+        found.sort(key=lambda pair: pair[1] is _UNFINISHED)
         pod, (code, reason, remedy) = found[0]
         others = ", ".join(str(other) for other, why in found[1:6]) + (", ..." if len(found) > 6 else "")
         return Verdict(code, f"the pod {pod} {reason}" + (f" (also in the way: {others})" if others else ""), remedy)
+
+    def last_ready_replica(self, pods: Iterable[Pod]) -> Verdict | None:
+        return next(filter(None, map(self.replicas.objection, pods)), None)
 
     def over_budget(self, pods: Iterable[Pod], spent: Counter[Budget]) -> Verdict | None:
         """One disruption is enough to begin with, since the drain retries as replacements become ready."""
@@ -50,12 +58,14 @@ class Blockers:
         return None
 
     def is_only_replica(self, pod: Pod) -> bool:
-        return self._replicas[pod.workload] == 1
+        return self._bound[pod.workload] == 1
 
     def _why(self, pod: Pod) -> tuple[str, str, str] | None:
         shape = pod.shape
         if shape not in self._found:
-            self._found[shape] = self._firm_rule(shape) or self._default_rule(shape)
+            self._found[shape] = self._firm_rule(shape) or self._default_rule(shape) or self._job_rule(shape)
+        if (pod.pinned or pod.uid in self._came_back) and not shape.daemon and not self._found[shape]:
+            return _PINNED
         if self._policy.skip_nodes_with_single_replicas and self.is_only_replica(pod):
             return self._found[shape] or ("single_replica", "is its workload's only pod", "Add a replica.")
         return self._found[shape]
@@ -99,8 +109,16 @@ class Blockers:
             return "local_storage", f"keeps data on the node, in the volume {names}", remedy
         return None
 
+    def _job_rule(self, shape: Shape) -> tuple[str, str, str] | None:
+        finishes = (shape.runs_to_completion or shape.owner_kind == "Job") and not (shape.daemon or shape.safe_to_evict)
+        return _UNFINISHED if finishes and self._policy.skip_nodes_with_jobs else None
+
     @cached_property
-    def _replicas(self) -> Counter[str]:
+    def replicas(self) -> Replicas:
+        return Replicas(self._snapshot.pods, self._policy.expendable_pods_priority_cutoff)
+
+    @cached_property
+    def _bound(self) -> Counter[str]:
         pods = self._snapshot.pods
         return Counter(pod.workload for pod in pods if pod.state == "bound" and not (pod.deleted or pod.shape.daemon))
 

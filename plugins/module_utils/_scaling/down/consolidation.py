@@ -44,7 +44,7 @@ class Consolidation:
             if why := self._setback(replacement) or ("" if self._fleet.arriving else self._hand_over(replacement)):
                 self._warnings.append(f"The nodes {', '.join(replacement.old)} are not replaced after all: {why}.")
                 state.replacement = None
-        elif replacement and all(state.removals[name].done for name in replacement.old if name in state.removals):
+        elif replacement and not any(map(self._down.is_moving_pods, replacement.old)):
             state.replacement = None
         if state.replacement:
             state.unneeded_since.clear()
@@ -72,9 +72,10 @@ class Consolidation:
 
     def _is_idle(self) -> bool:
         state, last, delay = self._state, self._state.purchase, self._policy.scale_down_delay_after_add
+        removals = state.removals.items()
         return not (
             self._fleet.arriving
-            or any(not removal.done for removal in state.removals.values())
+            or any(self._down.is_moving_pods(name) or each.since == self._down.now for name, each in removals)
             or any(verdict.code in _GOING for verdict in self._down.verdicts.values())
             or (delay and last and last.at + delay > self._down.now)
         )

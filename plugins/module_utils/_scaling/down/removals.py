@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
+from ..model.pods import Pod
 from ..model.snapshot import Snapshot
-from ..model.state import State
+from ..model.state import Removal, State
+from ..schedules import groups_of_others
 
 # A node that is ready this long after its termination was not terminated.
 _LINGERS_FOR = 10 * 60
@@ -14,7 +18,14 @@ def settle_removals(snapshot: Snapshot, state: State) -> None:
     """Notes the terminations that took effect, and drops each removal that can no longer end in one."""
     nodes = {node.name: node for node in snapshot.nodes}
     lifecycle = {each.id: each.state for group in snapshot.groups for each in group.instances}
-    for name, removal in list(state.removals.items()):
+    state.terminated = {name: at for name, at in state.terminated.items() if snapshot.now - at < _LINGERS_FOR}
+    if state.pinned:
+        state.pinned = sorted({pod.uid for pod in snapshot.pods}.intersection(state.pinned))
+    for pod in snapshot.pods if state.removals else ():
+        if pod.node in state.removals:
+            state.pinned += came_back(state.removals[pod.node], [pod])
+    theirs = groups_of_others(state, snapshot.now)
+    for name, removal in [pair for pair in state.removals.items() if pair[1].group not in theirs]:
         node, stage = nodes.get(name), lifecycle.get(removal.instance_id)
         in_service = stage in ("starting", "running")
         removal.done = removal.done or bool(removal.sent and not in_service)
@@ -29,6 +40,12 @@ def settle_removals(snapshot: Snapshot, state: State) -> None:
             stands = in_service
         if not stands:
             del state.removals[name]
+
+
+def came_back(removal: Removal, pods: Iterable[Pod]) -> list[str]:
+    """The UIDs of those pods on a closed node that took an evicted one's place, as the scheduler would not let them."""
+    workloads = set(removal.pods.values())
+    return [pod.uid for pod in pods if not (pod.shape.daemon or pod.uid in removal.pods) and pod.workload in workloads]
 
 
 def last_doubtful_termination(snapshot: Snapshot) -> float:

@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import replace
 
 from ..fleet.fleet import Fleet
+from ..model.groups import Instance
 from ..model.pods import Budget, Pod
 from ..model.snapshot import Snapshot
 from ..model.state import Removal
@@ -35,6 +36,8 @@ class ScaleDown:
         self.step = max(
             self.policy.scale_down_step_fixed, int(self.policy.scale_down_step_percentage * len(candidates) + 1e-9)
         )
+        # The drains that count towards the step.
+        self._turns = 0
         self._spent: Counter[Budget] = Counter()
         self._unneeded = Unneeded(self.vacater, snapshot, usage, self.verdicts)
 
@@ -58,6 +61,7 @@ class ScaleDown:
         cluster, removals = self.fleet.cluster, self.state.removals
         position = {name: number for number, name in enumerate(removals)}
         marked = [index for index in self._candidates if self._nodes[index].name in removals]
+        marked = [index for index in marked if index not in self.verdicts]
         were_open = {index: bool(cluster.open[index]) for index in marked}
         for index in marked:
             cluster.set_open(index, False)
@@ -88,7 +92,7 @@ class ScaleDown:
         forced = {index for index in unneeded if self.vacater.is_forced_out(index)}
         with cluster.trial():
             for index in unneeded:
-                is_full = len(self.drains) + len(chosen) >= self.step
+                is_full = self._turns + len(chosen) >= self.step
                 objection = self._unneeded.wait(index) or (_STEP_LIMIT if is_full else self._try(index, choose, spent))
                 self.verdicts[index] = objection or _STEP_LIMIT
                 chosen += [] if objection else [index]
@@ -104,16 +108,41 @@ class ScaleDown:
         fleet, name, member = self.fleet, self._nodes[index].name, self.fleet.members[index]
         if member.instance is None:
             return
-        removal = self.state.removals.setdefault(name, Removal(member.instance.id, self.now))
-        self.state.unneeded_since.pop(name, None)
-        if len(self.drains) >= self.step:
+        removal, residents = self._close(index, member.instance), fleet.residents[index]
+        # A drain that is only waiting, as for a pod's grace period, must not hold the others up.
+        is_waiting = bool(removal.emptied or (removal.pods and any(pod.deleted for pod in residents)))
+        if self._turns >= self.step and not is_waiting:
             self.verdicts[index] = replace(_STEP_LIMIT, action="drain")
             return
-        pods = largest_first(fleet.cluster, (pod for pod in fleet.residents[index] if _is_evicted(pod, removal)))
+        self._turns += not is_waiting
+        pods = largest_first(fleet.cluster, (pod for pod in residents if _is_evicted(pod, removal)))
         evictions = {pod: fleet.cluster.nodes[moves[pod]].name if pod in moves else "" for pod in pods}
         self._spend(index, self._spent)
-        self.drains.append(Drain(name, member, member.instance, evictions))
+        is_forced = member.group.force_max_size and member.group.group.desired > member.group.max_size
+        self.drains.append(Drain(name, member, member.instance, evictions, removed(evictions), is_forced))
         self.verdicts[index] = removed(evictions)
+
+    def remove_failed(self, index: int, instance: Instance, *, is_replaced: bool) -> None:
+        """A node that never became ready has no pods to move, so it needs no timer and no turn."""
+        self._close(index, instance)
+        self.fleet.cluster.set_open(index, False)
+        self.drains.append(Drain(self._nodes[index].name, self.fleet.members[index], instance, is_replaced=is_replaced))
+        self.verdicts[index] = self.drains[-1].outcome
+
+    def keep(self, index: int, why: Verdict) -> None:
+        self.state.removals.pop(self._nodes[index].name, None)
+        self.verdicts[index] = why
+
+    def is_moving_pods(self, name: str) -> bool:
+        """Whether the node is being drained and has pods that are yet to be evicted."""
+        removal = self.state.removals.get(name)
+        pods = (pod for at in self._candidates if self._nodes[at].name == name for pod in self.fleet.residents[at])
+        return bool(removal and not removal.done and any(_is_evicted(pod, removal) for pod in pods))
+
+    def _close(self, index: int, instance: Instance) -> Removal:
+        name, group = self._nodes[index].name, self.fleet.members[index].group.name
+        self.state.unneeded_since.pop(name, None)
+        return self.state.removals.setdefault(name, Removal(instance.id, self.now, group=group))
 
     def fit_in_any_order(self, indices: list[int], choose: Chooser) -> bool:
         """Replacements reach the scheduler in no fixed order, so both extremes are tried."""

@@ -13,7 +13,7 @@ from ..scheduler.arrays import Array, np
 from ..scheduler.cluster import PODS
 from ..scheduler.placement import Chooser, first_fit
 from .vacating import Vacater, group_seconds
-from .verdicts import Verdict
+from .verdicts import UNFINISHED, Verdict
 
 _LONG_GAP, _CLOCK_SLACK = 30 * 60, 60
 _BOUNCED = Verdict("bounced", "under this load, the last drain had to be undone", "Wait for the load to change.")
@@ -25,6 +25,8 @@ class Unneeded:
         self._vacater, self._usage, self._verdicts = vacater, usage, verdicts
         self._fleet, self._policy, self._state = vacater.fleet, vacater.fleet.policy, vacater.fleet.state
         self._nodes, self._now = snapshot.nodes, snapshot.now
+        # Nodes that only Jobs keep. They count as unneeded if there is room elsewhere, so that new work avoids them.
+        self._finishing: dict[int, Verdict] = {}
         # Nobody saw whether a node stayed unneeded through a gap in the checks.
         if not -_CLOCK_SLACK <= self._now - self._state.checked <= max(_LONG_GAP, 3 * snapshot.state.interval):
             self._state.unneeded_since = {}
@@ -33,16 +35,19 @@ class Unneeded:
         """The best first. Their timers run, and all others stop."""
         cluster, timers, order = self._fleet.cluster, self._state.unneeded_since, []
         for index in candidates:
-            if objection := self.objection(index, only_empty):
+            objection = self.objection(index, only_empty)
+            if objection and objection.code != UNFINISHED:
                 self._verdicts[index] = objection
-            else:
-                order.append(index)
+                continue
+            order.append(index)
+            self._finishing |= {index: objection} if objection else {}
         order.sort(key=self._merit)
         # Pods go to the nodes that are least likely to go themselves.
         rank = np.full(len(cluster), len(order) + 1, dtype=np.int32)
         rank[order] = np.arange(1, len(order) + 1)
         with cluster.trial():
             unneeded = self._vacate_each(order, first_fit(cluster, rank * self._fleet.serving()))
+        self._verdicts.update(self._finishing)
         names = (self._nodes[index].name for index in unneeded)
         self._state.unneeded_since = {name: timers.get(name, self._now) for name in names}
         self._state.checked = self._now
@@ -57,8 +62,8 @@ class Unneeded:
     def wait(self, index: int) -> Verdict | None:
         """Why an unneeded node does not go yet."""
         node, group, last = self._nodes[index], self._fleet.members[index].group, self._state.purchase
-        if self._vacater.is_forced_out(index):
-            return None
+        if index in self._finishing or self._vacater.is_forced_out(index):
+            return self._finishing.get(index)
         option = "scale_down_unneeded_time" if node.ready else "scale_down_unready_time"
         wait = group_seconds(group, option.replace("_", ""), getattr(self._policy, option))
         due = self._state.unneeded_since[node.name] + wait
@@ -82,6 +87,8 @@ class Unneeded:
             return objection
         if vacater.is_forced_out(index):
             return None
+        if objection := vacater.blockers.last_ready_replica(residents):
+            return objection
         if only_empty and any(pod.state == "bound" and not pod.shape.daemon for pod in residents):
             return _BOUNCED
         used, threshold = self._utilization(index)
@@ -107,12 +114,13 @@ class Unneeded:
         )
         return max(shares), threshold
 
-    def _merit(self, index: int) -> tuple[bool, bool, float, float, float, str]:
-        """Empty nodes, then those whose timers run, then the fewest evictions for each dollar saved."""
+    def _merit(self, index: int) -> tuple[object, ...]:
+        """Empty nodes, then those whose timers run, then the fewest evictions for each dollar saved. Jobs come last."""
         name, price = self._nodes[index].name, self._fleet.members[index].price
         movers = len(self._vacater.movers(index))
         fullness = float(self._usage[:PODS, index].sum())
-        return movers > 0, name not in self._state.unneeded_since, movers / (price or 1e-6), -price, fullness, name
+        is_new = name not in self._state.unneeded_since
+        return index in self._finishing, movers > 0, is_new, movers / (price or 1e-6), -price, fullness, name
 
     def _vacate_each(self, order: list[int], choose: Chooser) -> list[int]:
         gone: list[int] = []

@@ -27,11 +27,19 @@ def group_objection(group: ManagedGroup, instance: Instance) -> Verdict | None:
         return Verdict("scale_in_protection", "its instance is protected from scale-in", "Lift the protection.")
     if "Terminate" in group.group.suspended:
         return Verdict("suspended", f"the Terminate process of {name} is suspended", "Resume the process.")
-    if group.desired - instance.weight < group.min_size:
+    if group.size_without(instance) < group.min_size:
         return Verdict("minimum_size", f"{name} is at its minimum size of {group.min_size}", "Lower the minimum.")
     if group.would_unbalance(instance):
         reason = f"its removal would leave the zones of {name} uneven, and AZRebalance would then kill a node"
         return Verdict("zone_balance", reason, "Suspend AZRebalance, or use one group for each zone.")
+    return None
+
+
+def unusable(group: ManagedGroup, snapshot: Snapshot) -> Verdict | None:
+    if group.group.problem:
+        return Verdict("group_unusable", f"{group.name}: {group.group.problem}", "Mend the group.")
+    if group.name in snapshot.refreshing:
+        return Verdict("instance_refresh", f"{group.name} is in an instance refresh", "Wait for its end.")
     return None
 
 
@@ -47,7 +55,7 @@ def group_seconds(group: ManagedGroup, option: str, default: float) -> float:
 class Vacater:
     def __init__(self, fleet: Fleet, snapshot: Snapshot) -> None:
         self.fleet, self._snapshot = fleet, snapshot
-        self.blockers = Blockers(snapshot, fleet.policy)
+        self.blockers = Blockers(snapshot, fleet.policy, fleet.state.pinned)
         self._buffers = Buffers(fleet)
 
     def objection(self, index: int) -> Verdict | None:
@@ -59,13 +67,8 @@ class Vacater:
             return Verdict("own_node", "this pass runs on it", "Run passes from elsewhere.")
         if node.is_control_plane and not self.fleet.policy.include_master_nodes:
             return Verdict("control_plane", "it is a control-plane node", "Set include_master_nodes.")
-        if node.kept_by:
-            return annotated(node)
-        if member.group.group.problem:
-            return Verdict("group_unusable", f"{member.group.name}: {member.group.group.problem}", "Mend the group.")
-        if member.group.name in self._snapshot.refreshing:
-            return Verdict("instance_refresh", f"{member.group.name} is in an instance refresh", "Wait for its end.")
-        return self.blockers.immovable(self.fleet.residents[index])
+        objection = annotated(node) or unusable(member.group, self._snapshot)
+        return objection or self.blockers.immovable(self.fleet.residents[index])
 
     def is_forced_out(self, index: int) -> bool:
         group = self.fleet.members[index].group

@@ -38,6 +38,10 @@ class Fleet:
     residents: list[list[Pod]] = field(default_factory=list)
     # Nodes that will take pods but do not yet.
     arriving: set[int] = field(default_factory=set)
+    # Those of them that are ready, each with what keeps the pods that it was bought for off it so far.
+    settling: dict[int, str] = field(default_factory=dict)
+    # Why each group that may be another cluster's is left alone.
+    foreign: dict[str, str] = field(default_factory=dict)
     bought: list[int] = field(default_factory=list)
     # Of the cluster as planned so far.
     node_count: int = 0
@@ -59,6 +63,8 @@ class Fleet:
             return group.problem
         if group.desired + group.weight > group.max_size:
             return f"it is at its maximum size of {group.max_size}"
+        if group.trial and group.desired + group.weight > group.trial_size:
+            return f"it gets one node on trial first, since {group.trial}"
         if policy.max_nodes_total is not None and self.node_count >= policy.max_nodes_total:
             return f"the cluster is at max_nodes_total ({policy.max_nodes_total})"
         if policy.max_cores_total is not None:
@@ -110,7 +116,8 @@ class Fleet:
 
     def _account(self, index: int, change: int, weight: int) -> None:
         member = self.members[index]
-        member.group.resize(member.zone, change, change * weight)
+        is_working = member.instance is None or member.instance.id in member.group.working
+        member.group.resize(member.zone, change, change * weight, is_working=is_working)
         self.tally(member, self.cluster.nodes[index].cores, change)
 
     def _cancel(self, index: int) -> None:

@@ -4,9 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 
+from ..._libraries import msgspec
 from ..._options.connection import region_of_zone
 from ..model.groups import USUAL_VOLUMES, Group, Instance, LaunchSpec, Machine
-from ..model.labels import BETA_REGION, HOSTNAME, INSTANCE_TYPE, REGION, REMOVAL_TAINT, ZONE_LABELS, Taint
+from ..model.labels import (
+    BETA_REGION,
+    EXCLUDED_LABEL,
+    HOSTNAME,
+    INSTANCE_TYPE,
+    REGION,
+    REMOVAL_TAINT,
+    ZONE_LABELS,
+    Taint,
+)
 from ..model.nodes import Node, Resources
 from .allocatable import estimate, smallest
 from .tag_ledger import current_tags
@@ -21,7 +31,7 @@ PLACE_LABELS = (*ZONE_LABELS, REGION, BETA_REGION)
 _ZONE_ID = "topology.k8s.aws/zone-id"
 _PER_NODE_LABELS = (
     HOSTNAME,
-    "node.kubernetes.io/exclude-from-external-load-balancers",
+    EXCLUDED_LABEL,
     "eks.amazonaws.com/nodegroup-image",
     "eks.amazonaws.com/sourceLaunchTemplate",
     "topology.k8s.aws/network-node-layer-",
@@ -52,8 +62,8 @@ _PASSING_TAINT_PREFIXES = (
 _ACCELERATOR_PREFIXES = ("nvidia.com/", "amd.com/", "habana.ai/", "aws.amazon.com/neuron")
 
 
-def remember(group: Group, nodes: list[Node], startup_taints: Collection[str]) -> Node | None:
-    """What the group's working nodes have in common. Nodes of other groups are ignored."""
+def model_nodes(group: Group, nodes: list[Node], startup_taints: Collection[str]) -> list[Node]:
+    """The group's working nodes. If some are of the present launch template, only those."""
     instances = {each.id: each for each in group.instances}
     expected = template(group, None, "")
     started = [
@@ -64,8 +74,13 @@ def remember(group: Group, nodes: list[Node], startup_taints: Collection[str]) -
         and not node.cordoned
         and not is_starting(node, expected, startup_taints)
     ]
-    current = [node for node in started if _is_current(group.launch, instances[node.instance_id])]
-    if not (models := current or started):
+    return [node for node in started if _is_current(group.launch, instances[node.instance_id])] or started
+
+
+def remember(group: Group, nodes: list[Node], startup_taints: Collection[str]) -> Node | None:
+    """What the group's working nodes have in common. Nodes of other groups are ignored."""
+    instances = {each.id: each for each in group.instances}
+    if not (models := model_nodes(group, nodes, startup_taints)):
         return None
     return Node(
         name=group.name,
@@ -75,7 +90,7 @@ def remember(group: Group, nodes: list[Node], startup_taints: Collection[str]) -
         attach_limits=smallest([node.attach_limits for node in models if node.attach_limits] or [{}]),
         cores=max(node.cores for node in models),
         seen_types=tuple(sorted({instances[node.instance_id].type for node in models})),
-        outdated=not current,
+        outdated=not _is_current(group.launch, instances[models[0].instance_id]),
     )
 
 
@@ -99,6 +114,30 @@ def template(group: Group, seen: Node | None, zone: str, startup_taints: Collect
         attach_limits={EBS_DRIVER: volumes, **(seen.attach_limits if seen else {})},
         cores=max((machine.vcpus for machine in launch.machines), default=seen.cores if seen else 0)
         or -(-allocatable["cpu"] // 1000),
+    )
+
+
+def as_template(group: Group, node: Node, expected: Node) -> Node:
+    """A real node, with all that is wrong with it, under the name and in the zone of an expected one."""
+    place = {
+        key: expected.labels[key] for key in (*PLACE_LABELS, HOSTNAME) if key in expected.labels.keys() & node.labels
+    }
+    return msgspec.structs.replace(
+        expected,
+        labels=_lasting_labels(group, node) | place,
+        allocatable=smallest([expected.allocatable, node.allocatable]),
+        attach_limits=expected.attach_limits | node.attach_limits,
+        taints=node.taints,
+        cordoned=node.cordoned,
+    )
+
+
+def as_started(node: Node, expected: Node) -> Node:
+    """A node that is starting, as it is about to become."""
+    allocatable = expected.allocatable | {name: amount for name, amount in node.allocatable.items() if amount}
+    labels = expected.labels | node.labels
+    return msgspec.structs.replace(
+        node, ready=True, cordoned=False, taints=expected.taints, labels=labels, allocatable=allocatable
     )
 
 

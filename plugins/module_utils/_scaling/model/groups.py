@@ -61,6 +61,8 @@ class LaunchSpec(Struct, frozen=True, omit_defaults=True):
     os: str = "linux"
     # What `Instance.origin` is for an instance launched now.
     origins: tuple[str, ...] = ()
+    # Words that stand before a taint's effect in the user data. A taint on a node with such a key is the group's.
+    user_data_taints: tuple[str, ...] = ()
 
 
 class Group(Struct, frozen=True, omit_defaults=True):

@@ -23,6 +23,8 @@ NODE_NAME = "(name)"
 # Ours: the first closes a node that is being drained, the second steers its pods past the nodes that go next.
 REMOVAL_TAINT = "nodefit.io/removing"
 UNNEEDED_TAINT = "nodefit.io/unneeded"
+# Load balancer controllers drop a node with this label. The value tells ours from one that someone else set.
+EXCLUDED_LABEL, EXCLUDED_BY_US = "node.kubernetes.io/exclude-from-external-load-balancers", "nodefit"
 
 
 class Requirement(Struct, frozen=True):

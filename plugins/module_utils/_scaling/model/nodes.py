@@ -19,6 +19,8 @@ class Node(Struct, frozen=True, omit_defaults=True):
     attach_limits: dict[str, int] = field(default_factory=dict)
     cores: int = 0
     provider_id: str = ""
+    addresses: tuple[str, ...] = ()
+    attached_volumes: int = 0
     created: float = 0
     ready: bool = True
     ready_changed: float = 0

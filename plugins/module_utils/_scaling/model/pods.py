@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import zlib
 from typing import Literal
 
-from ..._libraries import Struct, field
+from ..._libraries import Struct, field, msgspec
 from .labels import ANYWHERE, Alternatives, Selector, Toleration
 from .nodes import Resources
 
@@ -75,6 +76,8 @@ class Shape(Struct, frozen=True, eq=False, omit_defaults=True):
     protected_by: str = ""
     local_volumes: tuple[str, ...] = ()
     scale_up_delay: float = 0
+    # Its containers are not restarted once they succeed, as a Job's are not.
+    runs_to_completion: bool = False
 
     @property
     def replaced_once_gone(self) -> bool:
@@ -83,6 +86,12 @@ class Shape(Struct, frozen=True, eq=False, omit_defaults=True):
 
 
 NO_SHAPE = Shape("", {})
+
+
+def demand(shape: Shape) -> str:
+    """A short name for what such a pod asks of a node, which stays the same from one pass to the next."""
+    needs = (shape.namespace, shape.requests, shape.node_terms, shape.tolerations, *shape.claims)
+    return f"{zlib.crc32(msgspec.json.encode(needs, order='sorted')):x}"
 
 
 class Pod(Struct, eq=False, gc=False, omit_defaults=True):
@@ -98,6 +107,9 @@ class Pod(Struct, eq=False, gc=False, omit_defaults=True):
     deleted: float = 0
     # Of a pod with no node: a number that is lower the earlier the scheduler last tried it. Only a hint.
     queued: int = 0
+    ready: bool = True
+    # Its controller named its node, so its replacement would come back there.
+    pinned: bool = False
 
     def __str__(self) -> str:
         return f"{self.shape.namespace}/{self.name}"

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from typing import Literal
 
 from ..._errors import NodefitError
 from ..._libraries import Struct, field, msgspec
 from .groups import Group
+from .identity import Identity
 from .nodes import Node
 from .pods import NO_SHAPE, Budget, Pod, Shape, Volume
 from .state import State
@@ -35,10 +37,15 @@ class Snapshot(Struct, omit_defaults=True):
     groups: list[Group] = field(default_factory=list)
     # When each instance that has no node was launched.
     launched: dict[str, float] = field(default_factory=dict)
+    # The private DNS name and IP addresses of each of those.
+    addresses: dict[str, tuple[str, ...]] = field(default_factory=dict)
     # AWS's message, for each group whose last launch failed.
     launch_failures: dict[str, str] = field(default_factory=dict)
     # Groups with an instance refresh under way.
     refreshing: list[str] = field(default_factory=list)
+    # The strictest externalTrafficPolicy of the Services that load balancers reach through nodes, if there are any.
+    traffic_policy: Literal["", "Cluster", "Local"] = ""
+    identity: Identity = field(default_factory=Identity)
     state: State = field(default_factory=State)
     own_node: str = ""
     pause: Pause | None = None

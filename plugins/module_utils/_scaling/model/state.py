@@ -6,6 +6,7 @@ from typing import Literal
 
 from ..._libraries import Struct, field
 from .nodes import Node
+from .pods import Shape
 
 FORMAT = 1
 
@@ -24,6 +25,12 @@ class Removal(Struct, omit_defaults=True):
     sent: float = 0
     tries: int = 0
     done: bool = False
+    group: str = ""
+    # The workload of each pod that it had when evictions began, by the pod's UID.
+    pods: dict[str, str] = field(default_factory=dict)
+    # When it was labelled for load balancers to drop it, and when it was first found empty.
+    excluded: float = 0
+    emptied: float = 0
 
 
 class Shrink(Struct):
@@ -40,6 +47,33 @@ class Purchase(Struct, frozen=True):
     sizes: dict[str, int]
     # How many pods of each demand it is for.
     demands: dict[str, int]
+
+
+class Order(Struct, frozen=True):
+    """One group's part of a purchase, until it is known whether it helped."""
+
+    at: float
+    nodes: int
+    # Of the pods that it is for.
+    demands: list[str]
+    # The group's instances by zone before it, and those of its nodes that were too new to tell from the ordered ones.
+    zones: dict[str, int]
+    known: list[str]
+
+
+class Miss(Struct, omit_defaults=True):
+    """What came of an order that did not help."""
+
+    # It lapses when this digest of the launch template and the DaemonSets changes.
+    key: str
+    reason: str
+    demands: list[str] = field(default_factory=list)
+    strikes: int = 0
+    until: float = 0
+    # Either the node that came, with its daemons, or the instances in a zone that AWS passed over.
+    node: Node | None = None
+    daemons: tuple[Shape, ...] = ()
+    instances: int = 0
 
 
 class Replacement(Struct, omit_defaults=True):
@@ -80,6 +114,7 @@ class Backoff(Struct, frozen=True):
     # The failures that it already counts.
     causes: tuple[str, ...]
     launch_key: str
+    since: float = 0
 
 
 class Seen(Struct, frozen=True):
@@ -87,6 +122,11 @@ class Seen(Struct, frozen=True):
 
     launch_key: str
     node: Node
+    # How many of them are still there.
+    witnesses: int = 0
+    # When the newest that was ever seen joined, its name, and the labels of older nodes that it came without.
+    newest: tuple[float, str] = (0, "")
+    lacking: tuple[str, ...] = ()
 
 
 class State(Struct, omit_defaults=True):
@@ -100,13 +140,27 @@ class State(Struct, omit_defaults=True):
     unneeded_since: dict[str, float] = field(default_factory=dict)
     removals: dict[str, Removal] = field(default_factory=dict)
     failed_drains: dict[str, tuple[float, str]] = field(default_factory=dict)
+    # The UIDs of pods that came back to a closed node in place of an evicted one.
+    pinned: list[str] = field(default_factory=list)
+    # By instance: when it was last seen to have a node, and when one that had none was about to be terminated.
+    joined: dict[str, float] = field(default_factory=dict)
+    terminated: dict[str, float] = field(default_factory=dict)
     # By group.
+    orders: dict[str, list[Order]] = field(default_factory=dict)
+    misses: dict[str, dict[str, Miss]] = field(default_factory=dict)
     unfilled: dict[str, Unfilled] = field(default_factory=dict)
     backoff: dict[str, Backoff] = field(default_factory=dict)
     # When AWS last refused to enlarge it.
     refused: dict[str, float] = field(default_factory=dict)
     seen: dict[str, Seen] = field(default_factory=dict)
-    # The managed groups, so that one found by its worker nodes stays managed when it is empty.
+    # The groups that are proved to be those of the cluster with this UID, each with a digest of its ARN and owner.
+    cluster_uid: str | None = None
+    proved: dict[str, str] = field(default_factory=dict)
+    # The launch key of each unproved group that has launched an instance for us.
+    tried: dict[str, str] = field(default_factory=dict)
+    # The groups that were last found without being named, so that one stays managed when it has no worker node.
+    discovered: list[str] | None = None
+    # The managed groups.
     groups: list[str] = field(default_factory=list)
     # Their `Group.uid`, since another account's groups may have the same names.
     group_uids: list[str] = field(default_factory=list)
@@ -121,3 +175,5 @@ class State(Struct, omit_defaults=True):
     priced: list[str] = field(default_factory=list)
     # When each pod got the Event with its current reason.
     explained: dict[str, float] = field(default_factory=dict)
+    # What the schedules of other groups keep for themselves, the most recent first.
+    others: list[State] = field(default_factory=list)

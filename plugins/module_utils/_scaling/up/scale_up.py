@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import zlib
 from collections import Counter
 from dataclasses import dataclass, field
 
-from ..._libraries import msgspec
 from ..fleet.fleet import Fleet
-from ..model.pods import Pod, Shape
+from ..model.pods import Pod, Shape, demand
 from ..model.snapshot import Snapshot
 from ..model.state import Purchase
 from ..scheduler.arrays import np
 from ..scheduler.filters import obstacles
 from ..scheduler.placement import first_fit, largest_first, place_all
+from ..schedules import running_beside
 from .headroom import Buffers
 from .mix.shopping import sure_of
 from .packing import buy_for
@@ -50,17 +49,20 @@ def grow(fleet: Fleet, snapshot: Snapshot, spare: list[Pod]) -> Growth:
     unbound = [pod for pod in snapshot.pods if not (pod.node or pod.deleted or pod.shape.daemon)]
     excuses = {pod: _excuse(fleet, pod, snapshot.now) for pod in unbound}
     wanted = largest_first(cluster, [pod for pod in unbound if pod.state == "unschedulable" and not excuses[pod]])
-    promised = _promised(fleet, wanted) if is_arriving else set()
+    theirs = _bought_by_others(fleet, wanted, snapshot.now)
+    wanted = [pod for pod in wanted if pod not in theirs]
+    promised = _promised(fleet.state.purchase, wanted) if is_arriving else set()
     # A node that is marked for removal comes last, but before a new one. The plan then finds that it has to stay.
     rank = np.array([1 if node.name in fleet.state.removals else 2 for node in cluster.nodes], dtype=np.int8)
     there = first_fit(cluster, rank)
-    place_all(cluster, [pod for pod in wanted if pod in promised], there)
+    awaited = place_all(cluster, [pod for pod in wanted if pod in promised], there)[0]
     placed, homeless = place_all(cluster, [pod for pod in (*wanted, *spare) if pod not in promised], there)
-    excuses |= _passed_over(fleet, placed, snapshot.now)
+    excuses |= _passed_over(fleet, awaited | placed, snapshot.now)
     # Which zone a node on its way is in, and which pods it gets, are guesses that differ from one pass to the next.
     headroom_waits = is_arriving and not fleet.bought and all(pod.state == "spare" for pod in homeless)
     left = [] if headroom_waits else buy_for(fleet, homeless)
     warnings = Buffers(fleet).top_up() if fleet.bought or not is_arriving else []
+    excuses |= _let_down(fleet)
     waiting = _explain(fleet, left, {pod: excuse for pod, excuse in excuses.items() if excuse})
     # The scheduler is about to place these, so their room is not free to give away.
     soon = [
@@ -77,7 +79,7 @@ def purchase(fleet: Fleet, served: list[Pod], now: float) -> Purchase:
     sizes = {fleet.members[index].group.name: fleet.members[index].group.desired for index in fleet.bought}
     demands: Counter[str] = Counter()
     for shape, count in Counter(pod.shape for pod in served).items():
-        demands[_demand(shape)] += count
+        demands[demand(shape)] += count
     return Purchase(now, dict(sorted(sizes.items())), dict(sorted(demands.items())))
 
 
@@ -109,6 +111,26 @@ def _passed_over(fleet: Fleet, placed: dict[Pod, int], now: float) -> dict[Pod, 
     }
 
 
+def _let_down(fleet: Fleet) -> dict[Pod, str]:
+    """Pods whose node is on its way, but in doubt. They are reported like those that get none."""
+    doubts = {
+        index: f"the node {fleet.cluster.nodes[index].name} was bought for it, but so far {why}"
+        for index, why in fleet.settling.items()
+    }
+    for index in fleet.arriving.difference(doubts):
+        if (group := fleet.members[index].group).trial:
+            doubts[index] = f"it waits for a node of {group.name}, which is on trial since {group.trial}"
+    return {pod: why for at, why in doubts.items() for pod in fleet.cluster.pods[at] if pod.state == "unschedulable"}
+
+
+def _bought_by_others(fleet: Fleet, pods: list[Pod], now: float) -> set[Pod]:
+    """Capacity on its way counts, even in the groups of another schedule."""
+    purchases = (each.purchase for each in running_beside(fleet.state, now) if each.purchase)
+    limit, ours = fleet.policy.max_node_provision_time, set(fleet.state.groups)
+    recent = (each for each in purchases if now - each.at < limit and ours.isdisjoint(each.sizes))
+    return {pod for each in recent for pod in _promised(each, pods)}
+
+
 def _is_arriving(fleet: Fleet) -> bool:
     """Whether the last purchase is still on its way, with nothing amiss."""
     last = fleet.state.purchase
@@ -118,25 +140,17 @@ def _is_arriving(fleet: Fleet) -> bool:
     return all(sound.get(name, -1) >= size for name, size in last.sizes.items())
 
 
-def _promised(fleet: Fleet, pods: list[Pod]) -> set[Pod]:
-    """Pods that the last purchase was for. While it arrives they buy nothing, even if they now seem not to fit."""
-    if not (last := fleet.state.purchase):
+def _promised(last: Purchase | None, pods: list[Pod]) -> set[Pod]:
+    """Pods that a purchase was for. While it arrives they buy nothing, even if they now seem not to fit."""
+    if not last:
         return set()
-    quota, demands, promised = (
-        Counter(last.demands),
-        {shape: _demand(shape) for shape in {pod.shape for pod in pods}},
-        set(),
-    )
+    quota, promised = Counter(last.demands), set()
+    demands = {shape: demand(shape) for shape in {pod.shape for pod in pods}}
     for pod in sorted(pods, key=lambda pod: pod.created):
         if pod.created <= last.at + 1 and quota[demands[pod.shape]] > 0:
             quota[demands[pod.shape]] -= 1
             promised.add(pod)
     return promised
-
-
-def _demand(shape: Shape) -> str:
-    needs = (shape.namespace, shape.requests, shape.node_terms, shape.tolerations)
-    return f"{zlib.crc32(msgspec.json.encode(needs, order='sorted')):x}"
 
 
 def _explain(fleet: Fleet, left: list[Pod], excuses: dict[Pod, str]) -> list[Waiting]:
@@ -157,8 +171,12 @@ def _by_group(fleet: Fleet, shape: Shape) -> dict[str, str]:
     reasons = {}
     for group in fleet.groups:
         in_zones = [obstacle[index] for index in group.blanks.values()]
-        if in_zones and all(in_zones):
-            reasons[group.name] = in_zones[0]
+        suited = [zone for zone, index in group.blanks.items() if not obstacle[index]]
+        if in_zones and not suited:
+            came = group.miss and group.miss.node
+            reasons[group.name] = in_zones[0] + (f", as on its new node {came.name}" if came else "")
+        elif suited and set(suited) <= set(group.outages):
+            reasons[group.name] = group.outages[suited[0]]
         elif any(in_zones) and not (fleet.limit(group) and sure_of(fleet, group, shape)):
             reasons[group.name] = (
                 f"AWS picks the zone among {', '.join(group.blanks)}, and in some {next(filter(None, in_zones))}; "

@@ -90,14 +90,16 @@ class Market:
 
     def _sort_offers(self, cluster: Cluster, offers: list[Offer], suits: Array) -> list[int]:
         kinds: dict[tuple[float, float, tuple[int, ...], bytes], list[int]] = {}
-        for number, (group, zone) in enumerate(offers):
-            blank = group.blanks[zone]
-            size = (cluster.nodes[blank].cores, *cluster.free[:, blank].tolist())
-            key = (group.price, group.priority, size, np.packbits(suits[:, number]).tobytes())
-            kinds.setdefault(key, []).append(number)
+        blanks = [group.blanks[zone] for group, zone in offers]
+        sizes = [(cluster.nodes[blank].cores, *cluster.free[:, blank].tolist()) for blank in blanks]
+        for number in sorted(range(len(offers)), key=sizes.__getitem__):
+            group = offers[number][0]
+            key = (group.price, group.priority, sizes[number], np.packbits(suits[:, number]).tobytes())
+            alike = (each for each in kinds if (each[:2], each[3]) == (key[:2], key[3]) and _is_near(each[2], key[2]))
+            kinds.setdefault(next(alike, key), []).append(number)
         members = [kinds[key] for key in sorted(kinds)]
         self.offers: list[list[Offer]] = [[] for index in self.spare]
-        self.offers += [[offers[number] for number in numbers] for numbers in members]
+        self.offers += [[offers[number] for number in sorted(numbers)] for numbers in members]
         return [numbers[0] for numbers in members]
 
     def _price_and_limit(self, fleet: Fleet) -> None:
@@ -114,6 +116,11 @@ class Market:
         limits = (policy.max_nodes_total, policy.max_cores_total, policy.max_cost_total)
         used = np.array([fleet.node_count, fleet.cores, fleet.cost])
         self.allowance = (np.array([np.inf if limit is None else limit for limit in limits]) - used).clip(0) + 1e-9
+
+
+def _is_near(smaller: tuple[int, ...], size: tuple[int, ...]) -> bool:
+    """Real nodes are a few percent larger than estimated ones, which is no reason to prefer their group's zone."""
+    return all(least <= amount <= least * 1.05 for least, amount in zip(smaller, size, strict=True))
 
 
 def is_entangled(shape: Shape) -> bool:
