@@ -68,6 +68,10 @@ options:
   autoscaler_version:
     description: Patch to run, such as C(1.31.2), or the one that C(image) holds.
     type: str
+  releases:
+    description: 'Release to run on each minor of Kubernetes, such as C({"1.37": 1.37.0}). It
+      extends and overrides the table.'
+    type: dict
   allow_version_skew:
     description: Allow a Cluster Autoscaler of a newer minor than the cluster's.
     type: bool

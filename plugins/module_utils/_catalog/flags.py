@@ -16,6 +16,7 @@ from .versions import Version
 
 REPEATABLE = ("list", "gates")
 
+_DISCOVERY = "node-group-auto-discovery"
 _NUMBER = r"(?:\d{1,6}(?:\.\d*)?|\.\d+)"
 _BOOLEAN = "|".join(TRUE + FALSE)
 _RANGE = (r"\d{1,18}:\d{1,18}", "MIN:MAX")
@@ -34,10 +35,20 @@ _FORMS = {
     "gpu-total": (rf"[^:]+:{_RANGE[0]}", "TYPE:MIN:MAX"),
     "nodes": (rf"{_RANGE[0]}:.+", "MIN:MAX:NAME"),
 }
-_DISCOVERY_FORMS = {
-    "aws": (r"asg:tag=.+", "asg:tag=KEY[=VALUE],..."),
-    "azure": (r"label:[^:=,]+=[^:=,]+(?:,[^:=,]+=[^:=,]+)*", "label:KEY=VALUE,..."),
-    "gce": (r"mig:(?:(?:namePrefix=[^:=,]+|min=\d+|max=0*[1-9]\d*)(?:,|$))+", "mig:namePrefix=PREFIX,min=N,max=N"),
+_PROVIDER_FORMS = {
+    "aws": {_DISCOVERY: (r"asg:tag=.+", "asg:tag=KEY[=VALUE],...")},
+    "azure": {_DISCOVERY: (r"label:[^:=,]+=[^:=,]+(?:,[^:=,]+=[^:=,]+)*", "label:KEY=VALUE,...")},
+    "gce": {
+        _DISCOVERY: (
+            r"mig:(?=.*namePrefix=)(?=.*max=)(?:(?:namePrefix=[^:=,]+|min=\d+|max=0*[1-9]\d*)(?:,(?!$)|$))+",
+            "mig:namePrefix=PREFIX,min=N,max=N, with a max of at least 1",
+        ),
+        "nodes": (
+            rf"{_RANGE[0]}:https://.+/projects/[^/]+/zones/[^/]+/instanceGroups/[^/]+",
+            "MIN:MAX:https://www.googleapis.com/compute/v1/projects/PROJECT/zones/ZONE/instanceGroups/NAME "
+            "(a regional group cannot be scaled, so make one for each zone)",
+        ),
+    },
 }
 _SUCCESSORS = {
     "max-empty-bulk-delete": "max-scale-down-parallelism",
@@ -111,15 +122,30 @@ def _value_problem(name: str, value: str, version: Version, provider: str) -> st
             return None
         remedy = did_you_mean(wrong, choices)
         return f"In {version}, --{name} takes one of {', '.join(choices)}, not {wrong!r}.{remedy}"
-    forms = {**_FORMS, "node-group-auto-discovery": _DISCOVERY_FORMS.get(provider)}
-    form = forms.get(name) or forms.get(accepted_flags(version)[name])
-    if form and not re.fullmatch(form[0], value, re.ASCII):
-        return f"The flag --{name} takes {form[1]}, not {value!r}."
-    if form and "MIN:MAX" in form[1]:
-        low, high = map(int, value.split(":")[name == "gpu-total" :][:2])
-        return f"In --{name}={value} the minimum is above the maximum. Correct one." if low > high else None
-    if name == "node-group-auto-discovery" and value.count(":") > 1 and version.within("..1.23"):
-        return f"Before 1.24, a tag in --{name} cannot hold a colon. Use another tag."
+    general = _FORMS.get(name) or _FORMS.get(accepted_flags(version)[name])
+    for pattern, words in filter(None, (general, _PROVIDER_FORMS.get(provider, {}).get(name))):
+        if not re.fullmatch(pattern, value, re.ASCII):
+            return f"The flag --{name} takes {words}, not {value!r}."
+        if "MIN:MAX" in words:
+            low, high = map(int, value.split(":")[name == "gpu-total" :][:2])
+            if low > high:
+                return f"In --{name}={value} the minimum is above the maximum. Correct one."
+    return _discovery_problem(value, version, provider) if name == _DISCOVERY else None
+
+
+def _discovery_problem(value: str, version: Version, provider: str) -> str | None:
+    if value.count(":") > 1 and version.within("..1.23"):
+        return f"Before 1.24, a tag in --{_DISCOVERY} cannot hold a colon. Use another tag."
+    if not (provider == "gce" or (provider == "azure" and version.within("1.31"))):
+        return None
+    entries = dict(entry.split("=") for entry in value.partition(":")[2].split(","))
+    sizes = [entries[key] for key in ("min", "max") if key in entries]
+    if not all(re.fullmatch(r"\d{1,18}", size, re.ASCII) for size in sizes) or sizes != sorted(sizes, key=int):
+        return f"In --{_DISCOVERY}={value}, min and max must be whole numbers, with min not above max."
+    try:
+        re.compile(entries.get("namePrefix", ""))
+    except re.error as error:
+        return f"In --{_DISCOVERY}={value}, the prefix is not a regular expression: {error}. Give the names' start."
     return None
 
 

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping
+
+from .._errors import NodefitError
 from .versions import Version, parse_version
 
 REPOSITORY = "registry.k8s.io/autoscaling/cluster-autoscaler"
@@ -47,9 +51,20 @@ _KNOWN_BAD = {
 POD_IDENTITY = "1.26.7,1.27.6,1.28.3"
 
 
-def release_for(kubernetes: Version) -> Version | None:
-    """The newest sound patch, or None for a Kubernetes that the table does not know."""
-    return _BY_KUBERNETES.get(kubernetes.series)
+def release_for(kubernetes: Version, more: Mapping[str, Version] | None = None) -> Version | None:
+    """The newest sound patch, or None for a Kubernetes that neither the table nor `more` knows."""
+    return {**_BY_KUBERNETES, **(more or {})}.get(kubernetes.series)
+
+
+def parse_releases(given: Mapping[str, str]) -> dict[str, Version]:
+    """The option `releases`, by minor."""
+    for minor, release in given.items():
+        if not (re.fullmatch(r"v?1\.\d\d+", minor.strip()) and re.fullmatch(r"v?\d+\.\d+\.\d+", release.strip())):
+            raise NodefitError(
+                f"The option releases maps {minor} to {release}. Map a minor of Kubernetes, in quotes, to a release "
+                'with its patch, like {"1.40": 1.40.0}.'
+            )
+    return {parse_version(minor).series: parse_version(release) for minor, release in given.items()}
 
 
 def kubernetes_for(release: Version) -> Version:

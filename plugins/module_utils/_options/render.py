@@ -58,6 +58,9 @@ class Rendering(Location):
         "Image to run, such as a copy in a private registry. Without a tag, it gets the one that matches the cluster."
     )
     autoscaler_version: str | None = option("Patch to run, such as `1.31.2`, or the one that `image` holds.")
+    releases: dict[str, str] = option(
+        'Release to run on each minor of Kubernetes, such as `{"1.37": 1.37.0}`. It extends and overrides the table.'
+    )
     allow_version_skew: bool = option("Allow a Cluster Autoscaler of a newer minor than the cluster's.", default=False)
     image_pull_secrets: list[str] = option("Names of Secrets for the registry.")
 

@@ -11,7 +11,8 @@ from ...module_utils._catalog.releases import REPOSITORY
 from ...module_utils._errors import NodefitError
 from ...module_utils._kube.install_objects import PRIORITIES
 from ...module_utils._kube.objects import Manifest, with_metadata
-from .._render.arguments import as_text, default_discovery
+from .._render.arguments import as_text
+from .._render.groups import default_discovery
 from .._render.templating import as_json
 
 _POD_FIELDS = """

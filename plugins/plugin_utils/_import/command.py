@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from ...module_utils._catalog import marks
 from ...module_utils._catalog.command_line import Flags, discovery_tags, parse_flags, value_of
+from ...module_utils._catalog.flag_ranges import range_problems
 from ...module_utils._catalog.flags import REPEATABLE, accepted_flags, expanders, flag_problems
 from ...module_utils._catalog.releases import OLDEST, SUPPORTED
 from ...module_utils._catalog.versions import Version, split_image
 from ...module_utils._documents import parse_yaml
 from ...module_utils._errors import NodefitError
 from ...module_utils._options.names import TAG_PREFIX
-from .._render.arguments import GROUP_FLAGS, default_discovery
+from .._render.groups import DISCOVERY, GROUP_FLAGS, default_discovery
 from .imported import Imported
 from .source import Source
 
@@ -22,10 +24,10 @@ _UPSTREAM = re.compile(
     r"(/autoscaling)?/cluster-autoscaler"
 )
 _PROGRAMS = ("/cluster-autoscaler", "./cluster-autoscaler")
+_SET_BY_OPTIONS = ("cloud-provider", "namespace")
 _LEASE_FLAGS = ("leader-elect-lease-duration", "leader-elect-renew-deadline", "leader-elect-retry-period")
 # Of the flags that nodefit adds, these change which nodes are bought.
 _SCALING_FLAGS = ("expander", "balance-similar-node-groups", "regional")
-_DISCOVERY = "node-group-auto-discovery"
 
 
 def import_image(source: Source, imported: Imported) -> None:
@@ -50,29 +52,29 @@ def take_flags(source: Source, imported: Imported) -> tuple[Flags, Version]:
         imported.notes.append(
             f"The Lease and the ConfigMaps move from {value_of(flags, 'namespace')} to {source.install.namespace}."
         )
-    while problems := [each for each in flag_problems(rules, flags) if each.flag in flags]:
+    while problems := [
+        each for each in flag_problems(rules, flags) + range_problems(rules, flags) if each.flag in flags
+    ]:
         imported.unsupported += [f"--{each.flag} cannot be carried over. {each.message}" for each in problems]
         flags = {name: values for name, values in flags.items() if name not in {each.flag for each in problems}}
     return flags, version
 
 
-def import_groups(source: Source, flags: Flags, imported: Imported) -> None:
+def take_groups(source: Source, flags: Flags, imported: Imported) -> None:
+    """Leaves in `flags` the discovery that no option stands for."""
     cloud = value_of(flags, "cloud-provider")
     cluster = (source.install.metadata.get("annotations") or {}).get(marks.CLUSTER) or _cluster_name(flags)
-    groups = [spec.split(":", 2) for spec in flags.get("nodes", ())]
+    groups = [spec.split(":", 2) for spec in flags.pop("nodes", ())]
     discovery = []
-    for spec in flags.get(_DISCOVERY, ()):
-        if match := re.fullmatch(r"mig:namePrefix=([^,]+),min=(\d+),max=(\d+)", spec):
+    for spec in flags.pop(DISCOVERY, ()):
+        if match := re.fullmatch(r"mig:namePrefix=([^,/]+),min=(\d+),max=(\d+)", spec):
             groups.append([match[2], match[3], match[1]])
         else:
             discovery.append(spec)
-    if not groups and cluster and discovery == [default_discovery(cloud, cluster)]:
-        discovery = []
-    imported.set(
-        cluster_name=cluster,
-        node_groups=[{"name": name, "min_size": int(low), "max_size": int(high)} for low, high, name in groups],
-        extra_args={_DISCOVERY: _as_argument(discovery)} if discovery else {},
-    )
+    if discovery and (groups or discovery != [cluster and default_discovery(cloud, cluster)]):
+        flags[DISCOVERY] = discovery
+    node_groups = [{"name": name, "min_size": int(low), "max_size": int(high)} for low, high, name in groups]
+    imported.set(cluster_name=cluster, node_groups=node_groups)
 
 
 def import_priorities(source: Source, flags: Flags, imported: Imported) -> None:
@@ -87,25 +89,20 @@ def import_priorities(source: Source, flags: Flags, imported: Imported) -> None:
     imported.set(priorities={str(priority): patterns or [] for priority, patterns in tables[0].items()})
 
 
-def import_arguments(source: Source, flags: Flags, defaults: Flags, imported: Imported) -> None:
-    """`defaults` are the flags that nodefit would pass by itself."""
-    theirs = {name: values for name, values in flags.items() if name not in (*GROUP_FLAGS, "namespace")}
-    # nodefit's defaults for these depend on other flags.
-    linked = set() if source.is_ours else {*_SCALING_FLAGS, *_LEASE_FLAGS}
-    if any(flags.get(name) != defaults.get(name) for name in _LEASE_FLAGS if name in flags):
-        linked |= set(_LEASE_FLAGS)
-    if flags.get("expander") != defaults.get("expander"):
-        linked.add("balance-similar-node-groups")
-    extra = {name: values for name, values in theirs.items() if values != defaults.get(name) or name in linked}
-    unwanted = (
-        set(defaults) if source.is_ours else {*_SCALING_FLAGS, *(_LEASE_FLAGS * any(map(flags.get, _LEASE_FLAGS)))}
-    )
-    added = [name for name in defaults if name not in flags and name not in ("cloud-provider", "namespace")]
-    extra |= {name: [] for name in added if name in unwanted}
-    if added := [f"--{name}={defaults[name][-1]}" for name in added if name not in unwanted]:
+def import_arguments(source: Source, flags: Flags, complete: Callable[[Flags], Flags], imported: Imported) -> None:
+    """`complete` gives the whole command line for some `extra_args`."""
+    extra = {name: values for name, values in flags.items() if name not in _SET_BY_OPTIONS}
+    added = [name for name in complete(extra) if name not in (*flags, *_SET_BY_OPTIONS, *GROUP_FLAGS)]
+    # nodefit's lease times may not fit with one of the install's.
+    unwanted = _SCALING_FLAGS + _LEASE_FLAGS * any(name in flags for name in _LEASE_FLAGS)
+    extra |= {name: [] for name in added if source.is_ours or name in unwanted}
+    whole = complete(extra)
+    for name in list(extra) if source.is_ours else ():
+        rest = {key: values for key, values in extra.items() if key != name}
+        extra = rest if complete(rest) == whole else extra
+    if added := [f"--{name}={whole[name][-1]}" for name in added if name in whole]:
         imported.notes.append(f"nodefit adds the flags {', '.join(added)}.")
-    arguments = {name: _as_argument(values) for name, values in extra.items()}
-    imported.set(extra_args=imported.options.get("extra_args", {}) | arguments)
+    imported.set(extra_args={name: _as_argument(values) for name, values in extra.items()})
 
 
 def _take_words(source: Source, imported: Imported) -> list[str]:
@@ -113,14 +110,14 @@ def _take_words(source: Source, imported: Imported) -> list[str]:
     command = [str(word) for word in source.container.pop("command", ())]
     words = command + ([] if source.is_ours else [str(word) for word in source.container.pop("args", ())])
     is_upstream = _UPSTREAM.fullmatch(split_image(source.install.image)[0])
-    if command and command[0] not in _PROGRAMS and not (is_upstream and command[0].endswith("cluster-autoscaler")):
-        script = " ".join(words)
-        if not (is_upstream or any(each in script.split() for each in _PROGRAMS)) or re.search(
-            r"[;&|<>`]|\$[{\w]", script
-        ):
-            imported.unsupported.append(f"The container starts {command[0]}, and nodefit starts {_PROGRAMS[0]}.")
+    program = command[0] if command else _PROGRAMS[0]
+    if program not in _PROGRAMS and not (is_upstream and program.endswith("cluster-autoscaler")):
+        line = " ".join(words)
+        does_more = re.search(r"[;&|<>`]|\$[{\w]", line)
+        if does_more or not (is_upstream or set(_PROGRAMS) & set(line.split())):
+            imported.unsupported.append(f"The container starts {program}, and nodefit starts {_PROGRAMS[0]}.")
         else:
-            imported.notes.append(f"The container starts {_PROGRAMS[0]} directly, without {command[0]}.")
+            imported.notes.append(f"The container starts {_PROGRAMS[0]} directly, without {program}.")
     known = {name: value for name, value in source.install.env.items() if not marks.is_secret(name, value)}
     known |= source.install.namespace_variables
     return [re.sub(r"\$\$|\$\((\w+)\)", lambda match: known.get(match[1], match[0]), word) for word in words]
@@ -129,7 +126,7 @@ def _take_words(source: Source, imported: Imported) -> list[str]:
 def _cluster_name(flags: Flags) -> str | None:
     keys = " ".join(key for tags in discovery_tags(flags) for key in tags if key != f"{TAG_PREFIX}enabled")
     names = re.findall(rf"(?:{TAG_PREFIX}|kubernetes\.io/cluster/)(\w[\w.-]*)(?: |$)", keys, re.ASCII)
-    names += re.findall(r"cluster-autoscaler-name=(\w[\w.-]*)(?:,|$)", ",".join(flags.get(_DISCOVERY, ())), re.ASCII)
+    names += re.findall(r"cluster-autoscaler-name=(\w[\w.-]*)(?:,|$)", ",".join(flags.get(DISCOVERY, ())), re.ASCII)
     return names[0] if len(set(names)) == 1 else None
 
 

@@ -36,14 +36,8 @@ def take_environment(source: Source) -> dict[str, str]:
         else:  # a reference works only after what it refers to, and a patch keeps that order
             left.append(each)
     source.container |= {"env": left} if left else {}
-    referred = {each.get("secretName") for each in walk(source.pod)} | {
-        each[key].get("name")
-        for each in walk(source.pod)
-        for key in ("secretKeyRef", "secretRef", "secret")
-        if key in each
-    }
     for secret in used:
-        if secret["metadata"]["name"] not in referred:
+        if secret["metadata"]["name"] not in source.secret_names():
             source.take(secret)
     return env
 

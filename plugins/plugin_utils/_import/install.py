@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from typing import Any, get_args, get_type_hints
+from functools import partial
+from typing import get_args, get_type_hints
 
 from ...module_utils._catalog.command_line import value_of
 from ...module_utils._catalog.releases import kubernetes_for
 from ...module_utils._errors import NodefitError
-from ...module_utils._kube.install_objects import selects
 from ...module_utils._kube.objects import Manifest, title_of
 from ...module_utils._options.loading import load
 from ...module_utils._options.render import Rendering
 from ...module_utils._options.spec import options_of
-from .._render.arguments import default_flags
+from .._render.arguments import with_defaults
 from .._render.manifests import render_manifests
 from .._render.release import Release
 from .._render.terms import plain
-from .command import import_arguments, import_groups, import_image, import_priorities, take_flags
+from .command import import_arguments, import_image, import_priorities, take_flags, take_groups
 from .credentials import import_identity, take_environment
 from .difference import difference, overlay
 from .imported import Imported, checking_shape
 from .pod import follow_labels, import_additions, import_pod
+from .remarks import changes, leftovers
 from .rights import added_rules
 from .settings import settings_of
 from .source import CONTAINER, Source, walk
@@ -66,9 +66,9 @@ def _import(source: Source, imported: Imported) -> None:
     imported.set(cloud_provider=cloud, name=name, namespace=install.namespace, service_account=install.service_account)
     imported.set(**{option: kind in source.parts for kind, option in _SWITCHES.items()})
     import_image(source, imported)
-    import_groups(source, flags, imported)
+    take_groups(source, flags, imported)
     import_priorities(source, flags, imported)
-    import_arguments(source, flags, default_flags(_options(imported), version), imported)
+    import_arguments(source, flags, partial(with_defaults, _options(imported), version), imported)
     env = take_environment(source)
     import_identity(source, cloud, env, imported)
     follow_labels(source, name)
@@ -78,9 +78,9 @@ def _import(source: Source, imported: Imported) -> None:
     rendered = _render(imported, release)
     import_additions(source, env, settings_of(rendered["Deployment"])["spec"]["template"], imported)
     _import_rules(source, rendered, imported)
+    imported.unsupported += leftovers(source)
+    imported.notes += changes(source, imported, rendered["Deployment"])
     _import_patches(source, release, imported)
-    imported.unsupported += _unsupported(source)
-    imported.notes += _notes(source, imported, rendered["Deployment"])
 
 
 def _options(imported: Imported) -> Rendering:
@@ -140,45 +140,3 @@ def _align(source: Source, rendered: dict[str, Manifest]) -> None:
             each["targetPort"] = "http"
         if "minAvailable" in each and not source.is_ours:
             each["maxUnavailable"] = None
-
-
-def _unsupported(source: Source) -> Iterator[str]:
-    if source.install.kind == "Pod":
-        yield f"{source.install} is a bare or static pod, and nodefit makes a Deployment."
-    if source.install.workload["spec"].get("volumeClaimTemplates"):
-        yield f"The volumeClaimTemplates of {source.install} have no counterpart in a Deployment."
-    for each in source.left:
-        yield f"{title_of(each)} has no counterpart. If it is needed, take it out of the install and apply it yourself."
-
-
-def _notes(source: Source, imported: Imported, deployment: dict[str, Any]) -> Iterator[str]:
-    install, template = source.install, deployment["spec"]["template"]
-    if install.replicas == 0:
-        yield f"{install} is scaled to zero, and stays so until replicas is set."
-    if source.is_ours:
-        if "role_arn" in imported.options:
-            yield "With role_arn, the playbook leaves IAM alone. Remove it if the playbook made that role."
-        return
-    if str(install) != title_of(deployment):
-        yield f"{install} becomes {title_of(deployment)}."
-    if install.pod_metadata.get("labels", {}).keys() & {"app.kubernetes.io/name", "app.kubernetes.io/instance"}:
-        yield "The labels app.kubernetes.io/name and instance get nodefit's values. Update whatever selects by them."
-    yield "The RBAC becomes the least that the release needs, plus any rules that were added to the stock ones."
-    ours = deployment["spec"] | template["spec"] | template["spec"]["containers"][0]
-    theirs = source.settings["Deployment"]["spec"] | source.pod | source.container
-    if unset := sorted(ours.keys() - theirs.keys() - {"selector"}):
-        yield f"nodefit's defaults apply to what the install left unset: {', '.join(unset)}."
-    for kind, each in source.parts.items():
-        spec = each.get("spec") or {}
-        if (
-            kind in ("ServiceMonitor", "PrometheusRule")
-            and each["metadata"].get("namespace", install.namespace) != install.namespace
-        ):
-            yield f"{title_of(each)} moves to {install.namespace}. Check that Prometheus looks there."
-        if kind == "Service" and (
-            spec.get("type", "ClusterIP") != "ClusterIP"
-            or (spec.get("clusterIP", "None") != "None" and "uid" not in each["metadata"])
-        ):
-            yield f"The successor of {title_of(each)} gets new addresses and node ports."
-        if kind == "PodDisruptionBudget" and selects(spec.get("selector"), template["metadata"]["labels"]):
-            yield f"Delete {title_of(each)} afterwards, unless nodefit's replaces it: two budgets block every eviction."

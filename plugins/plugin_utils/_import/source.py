@@ -55,6 +55,13 @@ class Source:
         self.left = [each for each in self.left if each is not manifest]
         return manifest
 
+    def secret_names(self) -> set[str]:
+        """Of the Secrets that the pod's variables and volumes refer to."""
+        references = [
+            each[key] for each in walk(self.pod) for key in ("secretKeyRef", "secretRef", "secret") if key in each
+        ]
+        return {each.get("secretName") or each["name"] for each in references if isinstance(each, dict)}
+
     def _take_roles(self) -> None:
         homes = (None, self.install.namespace, self.install.status_namespace)
         bindings = [each for each in self.left if binds(each, self.install)]

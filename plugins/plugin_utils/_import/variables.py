@@ -69,8 +69,9 @@ def _without_secrets(value: Any, name: str, secrets: dict[str, str], is_variable
         return {key: _without_secrets(value[key], key, secrets, name == "extra_env") for key in keys}
     if not (value and isinstance(value, str)):
         return value
-    flag = re.match(r"--?([\w-]+)=", value)
-    label = name if is_variable or name == "azure_client_secret" else flag[1] if flag else ""
+    assigned = re.findall(r"([\w-]+)=\S", value) if name in ("command", "args") else []
+    labels = [name] if is_variable or name == "azure_client_secret" else assigned
+    label = next((each for each in labels if is_secret(each, "")), "")
     if not is_secret(label, re.sub(r"\$\(\w+\)(:\$\(\w+\))?@", "", value)):
         return value
     variable = "vault_" + re.sub(r"\W", "_", label or name, flags=re.ASCII).lower()

@@ -4,22 +4,20 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 import yaml
 
-from ...module_utils._catalog.command_line import Flags, is_on, value_of
+from ...module_utils._catalog.command_line import Flags, is_on
+from ...module_utils._catalog.flag_ranges import range_problems
 from ...module_utils._catalog.flags import REPEATABLE, accepted_flags, expanders, flag_problems
 from ...module_utils._catalog.releases import OLDEST
 from ...module_utils._catalog.versions import Version
 from ...module_utils._errors import NodefitError
-from ...module_utils._options.render import NodeGroup, Rendering
-from ...module_utils._scaling.machines.tags import ENABLED, cluster_tag
+from ...module_utils._options.render import Rendering
 from ...module_utils._units import parse_duration
-
-GROUP_FLAGS = ("nodes", "node-group-auto-discovery")
+from .groups import DISCOVERY, group_flags
 
 # Upstream's 15s is lost when the API server is slow for ten seconds, and each loss restarts the process.
 _LEASE_SECONDS = 60.0
@@ -27,20 +25,8 @@ _LEASE_SECONDS = 60.0
 
 def build_flags(options: Rendering, release: Version) -> Flags:
     rules = max(release, OLDEST)
-    extra = _extra_flags(options.extra_args, accepted_flags(rules))
-    fixed: Flags = {"cloud-provider": [options.cloud_provider], "namespace": [options.namespace]}
-    for name, value in fixed.items():
-        if extra.get(name, value) != value:
-            raise NodefitError(f"Set the option {name.replace('-', '_')}, not the flag {name}: more depends on it.")
-    tuning = {
-        name: [value] for name, value in _tuning(options, release, extra).items() if name in accepted_flags(rules)
-    }
-    groups = _group_flags(options, extra)
-    flags = {**fixed, **groups, **tuning, **extra}
-    for name in groups.keys() & extra.keys():
-        flags[name] = groups[name] + extra[name]
-    flags = {name: values for name, values in flags.items() if values}
-    if problems := flag_problems(rules, flags):
+    flags = with_defaults(options, release, _extra_flags(options.extra_args, accepted_flags(rules)))
+    if problems := flag_problems(rules, flags) + range_problems(rules, flags):
         raise NodefitError(" ".join(problem.message for problem in problems))
     if options.priorities and "priority" not in expanders(flags):
         raise NodefitError("The option priorities has no effect with that expander. Put priority in the flag expander.")
@@ -49,17 +35,19 @@ def build_flags(options: Rendering, release: Version) -> Flags:
     return flags
 
 
-def default_flags(options: Rendering, release: Version) -> Flags:
-    """What nodefit passes when `extra_args` says nothing but where to find the groups."""
-    groups = {name: value for name, value in options.extra_args.items() if name in GROUP_FLAGS}
-    return build_flags(replace(options, extra_args=groups), release)
-
-
-def default_discovery(cloud: str, cluster: str) -> str | None:
-    return {
-        "aws": f"asg:tag={ENABLED},{cluster_tag(cluster)}",
-        "azure": f"label:cluster-autoscaler-enabled=true,cluster-autoscaler-name={cluster}",
-    }.get(cloud)
+def with_defaults(options: Rendering, release: Version, extra: Flags) -> Flags:
+    """Unchecked. A flag with no values is left out, unless it is the expander that `priorities` needs."""
+    fixed: Flags = {"cloud-provider": [options.cloud_provider], "namespace": [options.namespace]}
+    for name, value in fixed.items():
+        if extra.get(name, value) != value:
+            raise NodefitError(f"Set the option {name.replace('-', '_')}, not the flag {name}: more depends on it.")
+    groups = group_flags(options, extra)
+    extra = {
+        name: values for name, values in extra.items() if values or not (name == "expander" and options.priorities)
+    }
+    accepted = accepted_flags(max(release, OLDEST))
+    tuning = {name: [value] for name, value in _tuning(options, release, extra | groups).items() if name in accepted}
+    return {name: values for name, values in (fixed | groups | tuning | extra | groups).items() if values}
 
 
 def priority_table(priorities: dict[str, list[str]]) -> str:
@@ -84,6 +72,9 @@ def _tuning(options: Rendering, release: Version, extra: Flags) -> dict[str, str
         tuning["balance-similar-node-groups"] = "true"
     if options.cloud_provider == "aws" and release.within("..1.22"):
         tuning["aws-use-static-instance-list"] = "true"  # or it loads all of EC2's price list into memory
+    # Or a prefix is looked for in the pod's zone only. With it, a config file's local-zone would be read as a region.
+    if options.cloud_provider == "gce" and extra.get(DISCOVERY) and not extra.get("cloud-config"):
+        tuning["regional"] = "true"
     if release < OLDEST.base:
         tuning["leader-elect-resource-lock"] = "leases"
     lease = _LEASE_SECONDS
@@ -93,26 +84,6 @@ def _tuning(options: Rendering, release: Version, extra: Flags) -> dict[str, str
         shares = {"lease-duration": 1, "renew-deadline": 3 / 4, "retry-period": 1 / 6}
         tuning |= {f"leader-elect-{name}": f"{lease * share:g}s" for name, share in shares.items()}
     return tuning | {"v": "2"}
-
-
-def _group_flags(options: Rendering, extra: Flags) -> Flags:
-    flags: Flags = {}
-    for group in options.node_groups:
-        name, value = _group_flag(group, options.cloud_provider)
-        flags.setdefault(name, []).append(value)
-    cluster = options.cluster_name
-    if flags or not cluster or any(value_of(extra, name) for name in GROUP_FLAGS):
-        return flags
-    discovery = default_discovery(options.cloud_provider, cluster)
-    return {"node-group-auto-discovery": [discovery]} if discovery else {}
-
-
-def _group_flag(group: NodeGroup, cloud: str) -> tuple[str, str]:
-    if group.min_size > group.max_size:
-        raise NodefitError(f"The min_size of {group.name} is above its max_size. Correct one.")
-    if cloud == "gce" and not group.name.startswith("https://"):
-        return "node-group-auto-discovery", f"mig:namePrefix={group.name},min={group.min_size},max={group.max_size}"
-    return "nodes", f"{group.min_size}:{group.max_size}:{group.name}"
 
 
 def _extra_flags(extra_args: dict[str, Any], types: dict[str, str]) -> Flags:

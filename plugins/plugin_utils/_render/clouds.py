@@ -14,6 +14,7 @@ from ...module_utils._options.connection import parse_region
 from ...module_utils._options.render import Rendering
 
 AWS_TOKEN_FOLDER = "/var/run/secrets/eks.amazonaws.com/serviceaccount"
+_AZURE_SECRETS = {"ARM_CLIENT_SECRET", "ARM_CLIENT_CERT_PATH"}
 
 
 @dataclass(frozen=True)
@@ -71,20 +72,25 @@ def _aws(options: Rendering, release: Version) -> Access:
 
 
 def _azure(options: Rendering, release: Version, flags: Flags) -> Access:
-    has_secret = options.azure_client_secret or options.credentials_secret or "cloud-config" in flags
-    identity = options.azure_identity or ("service_principal" if has_secret else "managed_identity")
-    _check_azure(options, identity, release, flags)
+    has_own_settings = bool(options.credentials_secret or "cloud-config" in flags)
+    has_secret = options.azure_client_secret or options.extra_env.keys() & _AZURE_SECRETS
+    identity = options.azure_identity or ("service_principal" if has_secret or has_own_settings else "managed_identity")
+    _check_azure(options, identity, release, has_own_settings)
     client = options.azure_client_id
     by_identity: dict[str, dict[str, str | None]] = {
         "service_principal": {"ARM_CLIENT_ID": client, "ARM_CLIENT_SECRET": options.azure_client_secret},
         "managed_identity": {"ARM_USE_MANAGED_IDENTITY_EXTENSION": "true", "ARM_USER_ASSIGNED_IDENTITY_ID": client},
-        "workload_identity": {"ARM_USE_WORKLOAD_IDENTITY_EXTENSION": "true"},
+        "workload_identity": {
+            "ARM_USE_WORKLOAD_IDENTITY_EXTENSION": "true",
+            # The webhook passes it on from an annotation, which only a service account of our making gets.
+            "ARM_CLIENT_ID": None if options.create_service_account else client,
+        },
     }
     settings = {
         "ARM_SUBSCRIPTION_ID": options.azure_subscription_id,
         "ARM_RESOURCE_GROUP": options.azure_resource_group,
         "ARM_TENANT_ID": options.azure_tenant_id,
-        "ARM_VM_TYPE": "vmss" if options.azure_resource_group else None,
+        "ARM_VM_TYPE": None if has_own_settings else "vmss",  # it would override them
         **by_identity[identity],
     }
     env = {name: value for name, value in settings.items() if value}
@@ -95,11 +101,10 @@ def _azure(options: Rendering, release: Version, flags: Flags) -> Access:
     return Access(identity, env, annotations, {"azure.workload.identity/use": "true"})
 
 
-def _check_azure(options: Rendering, identity: str, release: Version, flags: Flags) -> None:
-    needed = []
-    if not (options.credentials_secret or "cloud-config" in flags):
-        needed += ["subscription_id", "resource_group"]
-        needed += ["tenant_id", "client_id", "client_secret"] if identity == "service_principal" else []
+def _check_azure(options: Rendering, identity: str, release: Version, has_own_settings: bool) -> None:
+    needed = [] if has_own_settings else ["subscription_id", "resource_group"]
+    if identity == "service_principal" and not has_own_settings:
+        needed += ["tenant_id", "client_id"] + ([] if options.extra_env.keys() & _AZURE_SECRETS else ["client_secret"])
     if identity == "workload_identity" and options.create_service_account:
         needed.append("client_id")
     if missing := [f"azure_{name}" for name in needed if not getattr(options, f"azure_{name}")]:

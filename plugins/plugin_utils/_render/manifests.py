@@ -15,8 +15,9 @@ from ...module_utils._errors import NodefitError
 from ...module_utils._options.render import Rendering
 from ...module_utils._scaling.model.labels import CONTROL_PLANE_LABELS
 from ...module_utils._units import format_quantity
-from .arguments import GROUP_FLAGS, build_flags, priority_table
+from .arguments import build_flags, priority_table
 from .clouds import AWS_TOKEN_FOLDER, Access, cloud_access
+from .groups import GROUP_FLAGS
 from .patches import apply_patches, merge
 from .release import Release
 from .templating import render_template

@@ -30,23 +30,24 @@ def choose_release(options: Rendering, server: Version | None = None) -> Release
     wanted = parse_kubernetes_version(options.kubernetes_version) if options.kubernetes_version else server
     if wanted is None:
         raise NodefitError('The option kubernetes_version is required. Write it in quotes, like "1.31".')
-    version = _named_version(options) or _matching_version(wanted, options.image)
+    more = releases.parse_releases(options.releases)
+    version = _named_version(options, more) or more.get(wanted.series) or _matching_version(wanted, options.image)
     kubernetes = server or wanted
     if releases.kubernetes_for(version) > kubernetes.base and not options.allow_version_skew:
         raise NodefitError(
             f"Cluster Autoscaler {version} is newer than Kubernetes {kubernetes.series}, and can stall on APIs that "
             "are not served. Leave the version to nodefit, or set allow_version_skew."
         )
-    return Release(kubernetes, version, _image(options.image, version), tuple(_doubts(version, kubernetes)))
+    return Release(kubernetes, version, _image(options.image, version), tuple(_doubts(version, kubernetes, more)))
 
 
-def _named_version(options: Rendering) -> Version | None:
+def _named_version(options: Rendering, more: dict[str, Version]) -> Version | None:
     tagged = image_version(options.image or "")
     if not options.autoscaler_version:
         return tagged
     named = parse_kubernetes_version(options.autoscaler_version)
     if options.autoscaler_version.count(".") == 1:
-        return releases.release_for(named) or named
+        return releases.release_for(named, more) or named
     return named
 
 
@@ -56,10 +57,11 @@ def _matching_version(kubernetes: Version, image: str | None) -> Version:
         return release
     if image and _is_pinned(image):
         return kubernetes.base
-    example = releases.image_of(release) if release else f"{releases.REPOSITORY}:v{kubernetes.series}.0"
+    example = release or kubernetes.base
     raise NodefitError(
         f"Kubernetes {kubernetes.series} is outside the versions that nodefit knows, {OLDEST.series} to "
-        f"{NEWEST.series}. Name a Cluster Autoscaler with the option image, like {example}."
+        f'{NEWEST.series}. Name a release with the option releases, like {{"{kubernetes.series}": {example}}}, '
+        f"or with the option image, like {releases.image_of(example)}."
     )
 
 
@@ -77,14 +79,14 @@ def _is_pinned(image: str) -> bool:
     return "@" in image or bool(split_image(image)[1])
 
 
-def _doubts(version: Version, kubernetes: Version) -> Iterator[str]:
+def _doubts(version: Version, kubernetes: Version, more: dict[str, Version]) -> Iterator[str]:
     newest = releases.release_for(version)
     if not releases.is_supported(version):
         nearest = NEWEST if version > NEWEST else OLDEST
         yield f"Cluster Autoscaler {version} is not known to nodefit, so it gets the rules of {nearest.series}."
     elif fault := releases.known_fault(version):
         yield f"Avoid Cluster Autoscaler {version}: {fault}. Use {newest}."
-    elif newest and version > newest:
+    elif newest and version > newest and version not in more.values():
         yield f"Cluster Autoscaler {version} may not exist: the newest known patch is {newest}."
     if releases.kubernetes_for(version) != kubernetes.base:
         yield f"Cluster Autoscaler {version} was not built for Kubernetes {kubernetes.series}."

@@ -154,6 +154,10 @@ argument_specs:
         description: Image to run, such as a copy in a private registry. Without a tag, it gets
           the one that matches the cluster.
         type: str
+      cluster_autoscaler_releases:
+        description: 'Release to run on each minor of Kubernetes, such as C({"1.37": 1.37.0}).
+          It extends and overrides the table.'
+        type: dict
       cluster_autoscaler_allow_version_skew:
         description: Allow a Cluster Autoscaler of a newer minor than the cluster's.
         type: bool

@@ -145,6 +145,37 @@ def test_a_cluster_newer_than_the_table_gets_the_newest_rules():
     assert "gets the rules of" in render("image", load(RenderOptions, options))[1][0]
 
 
+@pytest.mark.parametrize(
+    ("options", "image"),
+    [
+        ({"kubernetes_version": "1.99"}, f"{REPOSITORY}:v1.99.1"),
+        ({"kubernetes_version": "1.99", "image": "mirror/ca"}, "mirror/ca:v1.99.1"),
+        ({"kubernetes_version": "1.99", "autoscaler_version": "1.99"}, f"{REPOSITORY}:v1.99.1"),
+        ({"kubernetes_version": "1.99", "autoscaler_version": "1.99.0"}, f"{REPOSITORY}:v1.99.0"),
+        ({"kubernetes_version": "1.98"}, f"{REPOSITORY}:v1.36.1"),
+        ({"kubernetes_version": "1.31"}, f"{REPOSITORY}:v1.31.9"),
+        ({"kubernetes_version": "1.30"}, f"{REPOSITORY}:v1.30.7"),
+    ],
+)
+def test_releases_extend_the_table(options, image):
+    options = options | {"releases": {1.99: "v1.99.1", "1.98": "1.36.1", "v1.31": "1.31.9"}}
+    assert rendered("image", **options) == pod(**options)["containers"][0]["image"] == image
+    assert rendered("iam_policy", **options)["Statement"]
+
+
+def test_a_release_from_releases_is_not_doubted():
+    assert render("image", load(RenderOptions, BASICS | {"releases": {"1.31": "1.31.9"}}))[1] == []
+
+
+def test_an_empty_list_leaves_a_flag_out():
+    assert flags(extra_args={"expander": [], "v": []}).keys() == flags().keys() - {"expander", "v"}
+
+
+def test_a_patch_deletes_a_named_item():
+    patch = {"spec": {"ports": [{"name": "http", "$patch": "delete"}, {"name": "metrics", "port": 80}]}}
+    assert by_kind(patches={"Service": patch})["Service"]["spec"]["ports"] == [{"name": "metrics", "port": 80}]
+
+
 def test_a_patch_that_rejects_election_flags_gets_none():
     assert not [name for name in flags(kubernetes_version="1.32", autoscaler_version="1.32.0") if "elect" in name]
 
@@ -205,6 +236,11 @@ def test_a_patch_merges_by_name_and_removes_by_null():
     [
         ({"kubernetes_version": 1.30}, 'Quote it: "1.30"'),
         ({"kubernetes_version": "1.99"}, "option image, like registry.k8s.io"),
+        ({"kubernetes_version": "1.99"}, 'option releases, like {"1.99": 1.99.0}'),
+        ({"releases": {1.40: "1.40.0"}}, "maps 1.4 to 1.40.0.*in quotes"),
+        ({"releases": {"1.37": 1.37}}, "with its patch"),
+        ({"releases": {"1.37.1": "1.37.1"}}, "Map a minor"),
+        ({"releases": {"1.31": "1.32.0"}}, "allow_version_skew"),
         ({"kubernetes_version": "1.16"}, "option image, like .*v1.16.7"),
         ({"kubernetes_version": "1.32", "image": f"{REPOSITORY}:v1.35.2"}, "allow_version_skew"),
         ({"region": "eu-west-1b"}, "Use its region, eu-west-1"),

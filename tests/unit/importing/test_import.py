@@ -91,6 +91,11 @@ def test_nodefits_defaults_do_not_change_which_nodes_are_bought():
     assert ("expander" in command, "balance" in command) == (False, False)
 
 
+def test_priorities_can_be_added_to_an_install_that_had_no_expander():
+    options = imported(with_flags()).options | {"priorities": {"1": ["a"]}}
+    assert "--expander=priority,least-waste" in pod_of(rendered(options))["containers"][0]["command"]
+
+
 def test_a_pod_that_spreads_itself_still_does():
     selector = {"matchLabels": {"app.kubernetes.io/name": "scaler"}}
     spread = [{"maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": "DoNotSchedule", "labelSelector": selector}]
@@ -148,6 +153,8 @@ def test_another_workload_becomes_a_deployment(kind):
     ("documents", "named"),
     [
         (with_flags("--of-a-fork=1"), "--of-a-fork"),
+        (with_flags("--max-nodes-total=-3"), "--max-nodes-total"),
+        ([each for each in rendered({"extra_env": {"A_TOKEN": "x"}}) if each["kind"] != "Secret"], "autoscaler-env"),
         (with_flags("--cloud-provider=hetzner"), "cloud provider hetzner"),
         (with_flags(command=["/opt/bin/cluster-autoscaler"]), "/opt/bin/cluster-autoscaler"),
         (manifest({"command": ["sh", "-c", ". /env; /cluster-autoscaler --cloud-provider=aws"]}), "starts sh"),
@@ -213,7 +220,13 @@ def test_no_secret_is_printed_wherever_it_stands():
     sidecar = {
         "name": "agent",
         "image": "agent:1",
-        "args": [f"--token={PASSWORD}", "--password", f"{PASSWORD}!", f"https://me:{PASSWORD}@example.com"],
+        "args": [
+            f"--token={PASSWORD}",
+            f"env PGPASSWORD={PASSWORD} run",
+            "--password",
+            f"{PASSWORD}!",
+            f"https://me:{PASSWORD}@example.com",
+        ],
         "env": [{"name": "DB_PASSWORD", "value": f"{PASSWORD}?"}],
     }
     objects = with_flags(f"--api-key={PASSWORD}", f"--max-nodes-total=https://me:{PASSWORD}@example.com")
@@ -263,6 +276,8 @@ OPTIONS = optional(
     extra_args=optional(
         v=st.integers(0, 9) | some([]),
         address=some(":9000"),
+        cloud_config=some("/cloud.conf"),
+        regional=some(True, []),
         balance_similar_node_groups=some(True, False, []),
         leader_elect_lease_duration=some("30s", "60s"),
         leader_elect_retry_period=some("2s", "10s"),
