@@ -5,6 +5,11 @@ minor_changes:
   - deploy - ``--diff`` starts with a summary of image, flags, rights, groups and IAM, and then shows what changes as YAML.
   - cluster_autoscaler - takes the AWS connection options, and is in the action group ``aws``.
   - autoscaler_iam - ``node_selector`` tells whose role gets the policy with the identity ``node_role``.
+  - deploy - ``adopt`` keeps the old install's settings, under your own variables, also on later runs. What cannot be
+    carried over stops the run. ``drop_settings`` leaves settings behind.
+breaking_changes:
+  - deploy - an adopted install keeps its namespace, service account and AWS identity. To start from nodefit's defaults
+    as before, set ``cluster_autoscaler_drop_settings=all``.
 bugfixes:
   - deploy, remove, cluster_autoscaler, autoscaler_iam - nothing is written if the kubeconfig leads to another cluster
     than the one that owns the groups. The check needs ``autoscaling:DescribeAutoScalingGroups`` and

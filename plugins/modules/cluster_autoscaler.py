@@ -12,8 +12,10 @@ description:
   - Asks the cluster for its version, region and size, and applies the image, flags and RBAC that go with them.
   - Waits until the new pod leads and writes a fresh status. If it does not, the task fails with the cause, and the
     release that worked before is restored.
-  - Never runs beside an autoscaler that something else installed.
-  - Makes no call to a cloud. The role C(nodefit.autoscaler.cluster_autoscaler) adds the tags and the IAM role.
+  - Never runs beside an autoscaler that something else installed. With O(adopt), it replaces that one and keeps its
+    settings.
+  - Changes nothing in a cloud. The role C(nodefit.autoscaler.cluster_autoscaler) adds the tags and the IAM role.
+  - On AWS, it checks before its first write that the groups are this cluster's. Without credentials, it only warns.
 extends_documentation_fragment:
   - nodefit.autoscaler._cluster_autoscaler
   - nodefit.autoscaler._kubernetes
@@ -45,11 +47,24 @@ EXAMPLES = r"""
 
 RETURN = r"""
 changes:
-  description: One line for each object that is created, updated, replaced, restarted or deleted.
+  description: One line for each object that is created, updated, adopted, replaced, restarted or deleted.
   returned: success
   type: list
   elements: str
   sample: [Update Deployment kube-system/cluster-autoscaler]
+summary:
+  description: What changes in the image, the flags, the rights, the groups and IAM, in one line each.
+  returned: success
+  type: list
+  elements: str
+tags:
+  description: The result of M(nodefit.autoscaler.asg_tags).
+  returned: when the role manages the tags
+  type: dict
+iam:
+  description: The result of M(nodefit.autoscaler.autoscaler_iam).
+  returned: when the role manages IAM
+  type: dict
 working:
   description: Whether this release was seen to lead and to write a fresh status.
   returned: success

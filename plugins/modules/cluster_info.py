@@ -63,7 +63,8 @@ role_arn:
   returned: success
   type: str
 autoscalers:
-  description: Each Cluster Autoscaler's C(kind), C(namespace), C(name), C(installer), C(image), C(memory), C(identity).
+  description: Each Cluster Autoscaler's C(kind), C(namespace), C(name), C(installer), C(image), C(memory), C(identity),
+    C(role_arn) and C(cloud_provider).
   returned: success
   type: list
   elements: dict

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from ..module_utils._catalog.sizing import MIN_MEMORY, memory_for
@@ -12,27 +13,26 @@ from ..module_utils._catalog.versions import parse_version
 from ..module_utils._errors import NodefitError
 from ..module_utils._jobs.deploy.request import Request
 from ..module_utils._options.connection import AwsConnection, KubeConnection, parse_region
-from ..module_utils._options.deploy import ClusterInfoOptions, DeployOptions, LifeCycle
+from ..module_utils._options.deploy import DeployOptions, LifeCycle
 from ..module_utils._options.loading import canonical, load
 from ..module_utils._options.spec import options_of
 from ..module_utils._units import format_quantity, parse_quantity
+from ._adoption import adopted_settings
 from ._render.clouds import aws_identity
-from ._render.manifests import render_manifests
+from ._render.manifests import Objects
 from ._render.release import choose_release
 
 # Runs a module of this collection, by its short name, where the task runs.
 Execute = Callable[[str, dict[str, Any]], dict[str, Any]]
+_Run = Callable[..., dict[str, Any]]
 
 _CLOUDS = ("aws", "azure", "gce")
 _CONNECTIONS = {*options_of(KubeConnection), *options_of(AwsConnection)}
 _SHARED_WITH_IAM = ("identity", "namespace", "service_account", "oidc_audience", "node_selector")
 # Only these travel to the module as arguments, which may be logged; `extra_env` may hold secrets.
-_FORWARDED = {
-    *_CONNECTIONS,
-    *options_of(ClusterInfoOptions),
-    *options_of(LifeCycle),
-    *("cluster_name", "cloud_provider", "create_service_account", "credentials_secret", "azure_client_secret"),
-}
+_FORWARDED = {*_CONNECTIONS, *options_of(LifeCycle), "cluster_name", "azure_client_secret"}
+# These too, and an adopted install may have set them.
+_OF_INSTALL = ("namespace", "service_account", "cloud_provider", "create_service_account", "credentials_secret")
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,21 +54,27 @@ def deploy(arguments: Mapping[str, Any], execute: Execute) -> dict[str, Any]:
         raise NodefitError(
             "The cluster's name is required. Set nodefit_cluster_name, as with -e nodefit_cluster_name=prod."
         )
-    options = load(DeployOptions, given)
+    own = load(DeployOptions, given)
 
-    def run(request: Request, **more: Any) -> dict[str, Any]:
+    def run(request: Request, options: DeployOptions, **more: Any) -> dict[str, Any]:
         forwarded = {name: given[name] for name in given.keys() & _FORWARDED}
+        forwarded |= {name: getattr(options, name) for name in _OF_INSTALL}
         return execute("cluster_autoscaler", forwarded | more | {"payload": json.dumps(asdict(request))})
 
-    facts = run(Request("survey"))
+    facts = run(Request("survey", iam=_aws_request(own, role).iam), own)
     if facts.get("failed"):
         return facts
-    job = _install if options.state == "present" else _remove
-    return job(options, role, facts, run)
+    adopted = adopted_settings(facts, own, role.manage_iam)
+    options = load(DeployOptions, adopted.under(given, own))
+    role = replace(role, manage_iam=role.manage_iam and not adopted.has_credentials)
+    if options.state == "absent":
+        return _remove(options, role, facts, run)
+    result = _install(options, role, facts, run, partial(adopted.render, given=given))
+    return result if result.get("failed") else result | {"warnings": adopted.notes + result["warnings"]}
 
 
 def _install(
-    options: DeployOptions, role: RoleOptions, facts: dict[str, Any], run: Callable[..., dict[str, Any]]
+    options: DeployOptions, role: RoleOptions, facts: dict[str, Any], run: _Run, render: Callable[..., Objects]
 ) -> dict[str, Any]:
     is_aws = options.cloud_provider == "aws"
     if role.tags.get("groups") and not is_aws:
@@ -83,12 +89,11 @@ def _install(
 
     def apply(credentials: dict[str, Any]) -> dict[str, Any]:
         full = completed(replace(options, **credentials), facts)
-        manifests = render_manifests(full, release)
+        rendered = replace(request, manifests=render(full, release), credentials=credentials)
+        region = full.region if is_aws else None
         return {
-            **run(
-                replace(request, manifests=manifests, credentials=credentials), region=full.region if is_aws else None
-            ),
-            "region": full.region if is_aws else None,
+            **run(rendered, full, region=region),
+            "region": region,
             "identity": aws_identity(full) if is_aws else None,
             "memory": format_quantity("memory", full.memory or MIN_MEMORY),
         }
@@ -106,13 +111,11 @@ def _install(
     }
 
 
-def _remove(
-    options: DeployOptions, role: RoleOptions, facts: dict[str, Any], run: Callable[..., dict[str, Any]]
-) -> dict[str, Any]:
+def _remove(options: DeployOptions, role: RoleOptions, facts: dict[str, Any], run: _Run) -> dict[str, Any]:
     cloud: Any = _installed(facts).get("cloud_provider") or next(iter(_clouds(facts)), options.cloud_provider)
-    request = _aws_request(replace(options, cloud_provider=cloud), role)
+    options = replace(options, cloud_provider=cloud)
     region = _region(options, facts) if cloud == "aws" else None
-    return {**run(request, cloud_provider=cloud, region=region), "cloud_provider": cloud}
+    return {**run(_aws_request(options, role), options, region=region), "cloud_provider": cloud}
 
 
 def _aws_request(options: DeployOptions, role: RoleOptions) -> Request:

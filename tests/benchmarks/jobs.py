@@ -42,7 +42,6 @@ def report(box, timed, runs):
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--peer", help="a program that deploys another way; it gets -e with asg_names")
     arguments = parser.parse_args(argv)
     for groups, nodes in ((12, 0), (100, 0), (0, 1000)):
         print(f"{nodes:,} nodes and {nodes * 31:,} pods" if nodes else f"{groups} groups", flush=True)
@@ -57,6 +56,3 @@ def main(argv=None):
             if nodes:
                 large(box, nodes)
             report(box, timed, arguments.runs)
-            if arguments.peer and groups == 12:  # last, since a deploy refuses to run beside the peer's install
-                names = json.dumps({"asg_names": [f"workers-{number}" for number in range(groups)]})
-                report(box, {"peer's deploy": [arguments.peer, "-e", names]}, arguments.runs)

@@ -11,6 +11,8 @@ import yaml
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("roles/*/README.md"))]
 PLUGINS = [*sorted(ROOT.glob("plugins/modules/[a-z]*.py")), *sorted(ROOT.glob("plugins/lookup/[a-z]*.py"))]
+# It needs a Helm release, so test_adoption.py runs it.
+HELM_GUIDE = ROOT / "docs/from-helm.md"
 
 # A command or a block that is in neither table, and of no kind below, fails the collection of the tests.
 PROGRAMS_LEFT_OUT = {
@@ -32,7 +34,7 @@ class Example(NamedTuple):
 
 
 def find_examples():
-    for page in PAGES:
+    for page in (each for each in PAGES if each != HELM_GUIDE):
         text = page.read_text()
         for block in re.finditer(r"^ *```(\w*)\n(.*?)^ *```$", text, re.MULTILINE | re.DOTALL):
             source = f"{page.relative_to(ROOT)}:{len(text[: block.start()].splitlines()) + 1}"

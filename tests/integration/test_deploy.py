@@ -187,8 +187,8 @@ def test_an_existing_install_is_refused_or_adopted_but_never_doubled(cluster, na
     assert [each["metadata"]["name"] for each in cluster.kube.items("/apis/apps/v1/deployments")] == [
         "cluster-autoscaler"
     ]
-    assert container(cluster)["resources"]["limits"] == {"memory": "600Mi"}
-    assert "--max-nodes-total=9" in result["summary"][1]
+    assert container(cluster)["resources"]["limits"] == {"cpu": "100m", "memory": "600Mi"}
+    assert "--max-nodes-total=9" in container(cluster)["command"]
     assert "their-plain-secret" not in json.dumps(result)
     assert not deploy(cluster)["changed"]
 

@@ -15,6 +15,10 @@ IDENTITY = "nodefit.io/identity"
 # EKS's own, on the service account.
 ROLE_ARN = "eks.amazonaws.com/role-arn"
 
+# The ConfigMap with the settings of an adopted install, and what stands there before the name of a secret variable.
+ADOPTED_SETTINGS = "cluster-autoscaler-adopted"
+PLACEHOLDER = "the adopted value of "
+
 
 def is_ours(manifest: dict[str, Any], labels: dict[str, str] = LABELS) -> bool:
     return labels.items() <= (manifest["metadata"].get("labels") or {}).items()
@@ -22,14 +26,12 @@ def is_ours(manifest: dict[str, Any], labels: dict[str, str] = LABELS) -> bool:
 
 def identity_of(install: Install) -> str | None:
     """Only our own installs tell."""
-    pod_metadata = install.workload["spec"].get("template", {}).get("metadata", {})
-    return (pod_metadata.get("annotations") or {}).get(IDENTITY)
+    return (install.pod_metadata.get("annotations") or {}).get(IDENTITY)
 
 
 def is_secret(name: str, value: str) -> bool:
     """Of an environment variable. A proxy's URL may hold a password."""
     is_named_so = re.search(r"SECRET|PASSW|TOKEN|CREDENTIAL|(?<![A-Z])KEY|APIKEY", name.upper())
-    return bool(
-        (is_named_so and not name.upper().endswith(("_FILE", "_PATH")))
-        or re.search(r"://[^/]*@|^[^\s/:]+:[^\s/]+@", value)
-    )
+    has_password = re.search(r"://[^/]*@|^[^\s/:]+:[^\s/]+@", value)
+    is_file = name.upper().endswith(("_FILE", "_PATH"))
+    return bool((is_named_so and not is_file) or has_password or value.startswith(PLACEHOLDER))

@@ -62,16 +62,14 @@ def as_written(live: Manifest) -> Manifest:
     return {**{key: value for key, value in live.items() if key != "status"}, "metadata": metadata}
 
 
-def references(install: Install) -> set[str]:
-    """The titles of the objects that the pod needs."""
-    spec, namespace = install.pod_spec, install.namespace
-    named = [("ServiceAccount", install.service_account), *_mounted(spec)]
-    named += [("Secret", each.get("name")) for each in spec.get("imagePullSecrets") or ()]
-    return {
-        f"Namespace {namespace}",
-        f"PriorityClass {spec.get('priorityClassName')}",
-        *(f"{kind} {namespace}/{name}" for kind, name in named),
-    }
+def references(install: Install) -> list[Manifest]:
+    """The objects in its namespace that the pod needs, with only their kinds and names."""
+    named = [("ServiceAccount", install.service_account), *_mounted(install.pod_spec)]
+    named += [("Secret", each["name"]) for each in install.pod_spec.get("imagePullSecrets") or ()]
+    return [
+        {"apiVersion": "v1", "kind": kind, "metadata": {"name": name, "namespace": install.namespace}}
+        for kind, name in dict.fromkeys(named)
+    ]
 
 
 def _mounted(part: Any) -> Iterator[tuple[str, str]]:

@@ -24,7 +24,8 @@ def plan_keeping(
     kube: Kube, changes: list[Change], wanted: list[Manifest], new: Install
 ) -> tuple[list[Change], list[str]]:
     """Changes to the records of the releases that `changes` take objects from, and what to do next with each."""
-    needed = {*map(title_of, wanted), *references(new)}
+    needed = set(map(title_of, wanted + references(new)))
+    needed |= {f"Namespace {new.namespace}", f"PriorityClass {new.pod_spec.get('priorityClassName')}"}
     annotations = [each.before["metadata"].get("annotations") or {} for each in changes if each.before]
     releases = {tuple(each[key] for key in _RELEASE) for each in annotations if each.keys() >= set(_RELEASE)}
     updates, notes = [], []

@@ -10,12 +10,13 @@ from ..._catalog import marks
 from ..._catalog.install import Install, installs_in
 from ..._errors import NodefitError
 from ..._kube.client import Kube
+from ..._kube.install_objects import read_install_objects
 from ..._kube.installs import find_installs
 from ..._options.deploy import DeployOptions
 from .aws_changes import AwsChanges
 from .changes import Change
 from .helm import plan_keeping
-from .plan import plan_pruning, plan_rollout
+from .plan import plan_pruning, plan_rollout, require_movable
 from .report import report, summary
 from .request import Request
 from .rivals import (
@@ -27,6 +28,7 @@ from .rivals import (
     rivals_among,
 )
 from .rollout import Progress, await_working, explain, observe
+from .secrets import fill_secrets
 
 
 def install(kube: Kube, options: DeployOptions, request: Request, check_mode: bool) -> dict[str, Any]:
@@ -35,8 +37,7 @@ def install(kube: Kube, options: DeployOptions, request: Request, check_mode: bo
     ours, rivals = ours_among(installs), rivals_among(installs)
     refuse_other_cluster(ours, options)
     refuse_rivals(rivals, options)
-    wanted = request.manifests
-    new = next(installs_in(wanted), None)
+    new = next(installs_in(request.manifests), None)
     if new is None:
         raise NodefitError("No rendered object runs Cluster Autoscaler. Check the patch for the Deployment.")
     aws = AwsChanges(options, request, new.flags)
@@ -47,6 +48,8 @@ def install(kube: Kube, options: DeployOptions, request: Request, check_mode: bo
     if any(marks.identity_of(each) == "node_role" for each in ours):
         aws.plan_leaving_node_role()
 
+    wanted = fill_secrets(kube, request.manifests, ours, rivals)
+    require_movable(kube, wanted, new, ours + rivals)
     changes = plan_rollout(kube, options, wanted, ours + rivals)
     keeping, helm_notes = plan_keeping(kube, changes, wanted, new)
     changes = keeping + changes
@@ -55,7 +58,8 @@ def install(kube: Kube, options: DeployOptions, request: Request, check_mode: bo
     waits = options.wait and new.replicas > 0
     changes += _restarts(earlier, changes) if waits else []
     result = report(changes + pruning, aws.tags, aws.iam)
-    result["summary"] = summary(_objects_before(changes, wanted), wanted, result)
+    before = [each for old in (rivals + ours)[:1] for each in read_install_objects(kube, old)] if changes else wanted
+    result["summary"] = summary(before, wanted, result)
     result["warnings"] += [*helm_notes, *adoption_notes(rivals)]
     if result["changed"]:
         result["warnings"] += aws.check_membership(kube)
@@ -82,11 +86,6 @@ def install(kube: Kube, options: DeployOptions, request: Request, check_mode: bo
 
 def _credentials(iam: dict[str, Any]) -> dict[str, str | None]:
     return {"identity": iam["identity"], "role_arn": iam["role_arn"] if iam["identity"] == "irsa" else None}
-
-
-def _objects_before(changes: list[Change], wanted: list[Any]) -> list[Any]:
-    changed = [each.manifest for each in changes]
-    return [each.before for each in changes if each.before] + [each for each in wanted if each not in changed]
 
 
 def _restarts(earlier: Progress, changes: list[Change]) -> list[Change]:

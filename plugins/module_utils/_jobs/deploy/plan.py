@@ -8,7 +8,7 @@ from ..._catalog import marks
 from ..._catalog.install import Install
 from ..._errors import NodefitError
 from ..._kube.client import Kube, KubeError, tolerating
-from ..._kube.objects import Manifest, apply, find_labelled, path_of, title_of, with_metadata
+from ..._kube.objects import Manifest, apply, find_labelled, path_of, references, title_of, with_metadata
 from ..._options.deploy import DeployOptions
 from ..._options.schedule import ScheduleOptions
 from .changes import Change, comparable, installer_marks
@@ -61,6 +61,16 @@ def require_references(kube: Kube, namespace: str, options: DeployOptions | Sche
         _require(kube, "service account", namespace, options.service_account, "create_service_account")
     if options.credentials_secret:
         _require(kube, "secret", namespace, options.credentials_secret, "credentials_secret")
+
+
+def require_movable(kube: Kube, wanted: list[Manifest], new: Install, installs: list[Install]) -> None:
+    """A pod cannot use the Secrets and ConfigMaps of the namespace that it leaves."""
+    made = set(map(title_of, wanted))
+    left = (each for old in installs if old.namespace != new.namespace for each in references(old))
+    moved = {title_of(with_metadata(each, namespace=new.namespace)) for each in left}
+    for each in references(new):
+        if title_of(each) in moved - made and not kube.find(path_of(each)):
+            raise NodefitError(f"The pod needs {title_of(each)}. Copy it to that namespace, or keep the old namespace.")
 
 
 def plan_pruning(kube: Kube, options: DeployOptions, ours: list[Install], keep: list[Manifest]) -> list[Change]:
