@@ -15,7 +15,7 @@ from ..module_utils._errors import NodefitError, did_you_mean
 from ..module_utils._options.deploy import DeployOptions
 from ..module_utils._options.render import Rendering
 from ..module_utils._options.spec import options_of
-from ._render.arguments import GROUP_FLAGS, default_discovery
+from ._render.groups import GROUP_FLAGS, default_discovery
 from ._render.manifests import Objects, render_manifests
 from ._render.patches import apply_patches
 from ._render.release import Release

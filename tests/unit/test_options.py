@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.kubeconfig import resolve
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connection import (
     AwsConnection,
     KubeConnection,
@@ -160,3 +161,8 @@ def test_quantities_survive_formatting(resource, amount):
 @given(st.integers(0, 10**8))
 def test_durations_survive_formatting(seconds):
     assert parse_duration(format_duration(seconds)) == seconds
+
+
+def test_a_host_without_a_scheme_gets_its_token_over_tls():
+    cluster, user, _ = resolve(load(KubeConnection, {"host": "api.example.com:6443", "api_key": "secret"}))
+    assert (cluster.server, user.token) == ("https://api.example.com:6443", "secret")

@@ -56,7 +56,7 @@ class Kube:
     def __init__(self, connection: KubeConnection) -> None:
         self._cluster, user, kubeconfig = resolve(connection)
         # The API server's URL, with no credentials in it.
-        self.server = self.host = self._cluster.server
+        self.server = self._cluster.server
         saved_in = None if connection.persist_config is False else kubeconfig
         self._credentials = Credentials(self._cluster, user, saved_in)
         self._pool_for = cache(partial(connection_pool, self._cluster, connection=connection))

@@ -138,7 +138,9 @@ def resolve(connection: KubeConnection) -> tuple[Cluster, User, Kubeconfig]:
         cluster, user = _service_account()
     else:
         cluster, user = kubeconfig.select(context)
-    _set_server(cluster, user, connection.host or cluster.server)
+    # kubectl would take http for a bare host, and the option api_key would then travel in the clear.
+    host = connection.host and ("" if "://" in connection.host else "https://") + connection.host.strip()
+    _set_server(cluster, user, host or cluster.server)
     _apply_options(cluster, user, connection)
     return cluster, user, kubeconfig
 

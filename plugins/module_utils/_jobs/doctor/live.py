@@ -68,7 +68,7 @@ def _without_workload(cluster: Cluster) -> Iterator[Finding]:
     configmap = cluster.kube.find("/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status")
     status = parse_status(configmap or {})
     if not status.is_fresh(cluster.now):
-        yield finding("not-installed", [f"No workload of {cluster.kube.host} runs cluster-autoscaler."])
+        yield finding("not-installed", [f"No workload of {cluster.kube.server} runs cluster-autoscaler."])
         return
     yield from liveness.reported(status) if status.running else ()
     raise NodefitError("A Cluster Autoscaler runs outside the cluster's workloads, so only its status was read.")
