@@ -83,7 +83,7 @@ class Adopted:
             "namespace": options.namespace,
             "labels": options.labels | marks.LABELS,
         }
-        data = {"format": _FORMAT, "settings.yaml": yaml.safe_dump(self.settings, allow_unicode=True, sort_keys=False)}
+        data = {"format": _FORMAT, "settings.yaml": yaml.safe_dump(self.settings, sort_keys=False)}
         return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
 
 

@@ -62,6 +62,8 @@ def home(prod, isolated, tmp_path, monkeypatch, capsys):
     (tmp_path / ".kube").mkdir()
     for name, text in files.items():
         (tmp_path / name).write_text(text)
+    main(["import", "install.yaml"])
+    (tmp_path / "autoscaler.yml").write_text(capsys.readouterr().out)
     return tmp_path
 
 
@@ -71,6 +73,7 @@ def test_commands(example, capsys):
         words, target = (command[:-2], command[-1]) if ">" in command else (command, None)
         if words[0] == "nodefit":
             arguments = [Path(word).name if word.startswith("/") else word for word in words[1:]]
+            arguments += ["install.yaml"] * (arguments == ["import"])  # the sandbox has no live install
             code = main(arguments + ["--once"] * ("--interval" in words))
             output, errors = capsys.readouterr()
             # With no autoscaler installed, a doctor that works has something to find.
@@ -91,6 +94,10 @@ def imported(playbook, variables):
     return {"ansible.builtin.import_playbook": playbook, "vars": variables}
 
 
+def extra_vars(text):
+    return yaml.safe_load(Path(text[1:]).read_text()) if text.startswith("@") else dict([text.split("=", 1)])
+
+
 def local_play(example, **keywords):
     return {"name": example.source, "hosts": "localhost", "gather_facts": False, **keywords}
 
@@ -102,7 +109,7 @@ def plays(home):
         tuple(w for w in line[1:] if w not in ("--check", "--diff")) for line in lines
     ):
         assert set(flags[::2]) <= {"-e"}, flags
-        yield [imported(playbook, dict(pair.split("=", 1) for pair in flags[1::2]))]
+        yield [imported(playbook, {name: value for each in flags[1::2] for name, value in extra_vars(each).items()})]
     for example in of_kind("variables"):
         if "nodefit_cluster_name" in example.content:
             yield [imported("nodefit.autoscaler.deploy", example.content)]

@@ -87,7 +87,9 @@ def permission_policy(
     def group_arn(pattern: str) -> str:
         return arn("autoscaling", f"autoScalingGroup:*:autoScalingGroupName/{pattern}")
 
-    statements = [_allow("Read", [each for each in needed if each not in (*WRITES, DESCRIBE_NODEGROUP)], "*")]
+    statements = [_allow("Read", [each for each in needed if each not in WRITES and not each.startswith("eks:")], "*")]
+    if _DESCRIBE_CLUSTER in needed:
+        statements.append(_allow("ReadClusters", [_DESCRIBE_CLUSTER], arn("eks", "cluster/*")))
     if DESCRIBE_NODEGROUP in needed:
         nodegroups = arn("eks", f"nodegroup/{_literal(cluster_name) if cluster_name else '*'}/*/*")
         statements.append(_allow("ReadNodeGroups", [DESCRIBE_NODEGROUP], nodegroups))

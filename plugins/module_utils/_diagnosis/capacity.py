@@ -15,7 +15,15 @@ from .findings import Finding, finding, some
 _PATIENCE = 300
 _MOST_WORKLOADS = 20
 # By the codes of the model's verdicts.
-_BLOCKERS = ("budget", "overlapping_budgets", "no_controller", "custom_controller", "system_pod", "local_storage")
+_BLOCKERS = (
+    "budget",
+    "overlapping_budgets",
+    "no_controller",
+    "custom_controller",
+    "system_pod",
+    "local_storage",
+    "pinned",
+)
 _WISHES = ("protected", "annotated")
 _PASSING = ("timer", "unneeded", "step_limit", "recent_purchase", "starting", "leaving", "budget_in_use", "replacing")
 

@@ -133,7 +133,9 @@ def test_why_pods_wait_and_idle_nodes_stay(box, clinic):
     box.settle()
 
     node = box.instances("workers")[0].hostname
-    box.add_deployment("cache", nodeName=node, volumes=[{"name": "scratch", "emptyDir": {}}])
+    box.add_deployment(
+        "cache", nodeSelector={"kubernetes.io/hostname": node}, volumes=[{"name": "scratch", "emptyDir": {}}]
+    )
     box.settle()
     expect("scale-down-blocked", node, "safe-to-evict-local-volumes=scratch")
     with clinic.changed(with_flags("--skip-nodes-with-local-storage=false")):

@@ -6,14 +6,14 @@ import os
 from pathlib import Path
 
 import yaml
-from kubernetes.utils import parse_quantity
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.render import RenderOptions
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._units import parse_quantity
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._render.terms import render
 
 CHART = os.environ.get("NODEFIT_TEST_CHART")
-MANIFEST = Path(__file__).with_name("manifest.yaml")
+MANIFEST = Path(__file__).with_name("manifest.txt")
 ROLE_ARN = "arn:aws:iam::123456789012:role/autoscaler"
 PASSWORD = "hunter2"
 AWS = {"autoDiscovery": {"clusterName": "prod"}, "awsRegion": "eu-west-1", "image": {"tag": "v1.31.2"}}
@@ -172,7 +172,7 @@ def _spell_out(container, secrets):
     container["flags"] = [word if "=" in word else f"{word}=true" for word in words]
     del container["name"]
     for amounts in (container.get("resources") or {}).values():
-        amounts |= {name: str(parse_quantity(str(amount)).normalize()) for name, amount in amounts.items()}
+        amounts |= {name: str(parse_quantity(name, str(amount))) for name, amount in amounts.items()}
     env = {each["name"]: each.get("value", each.get("valueFrom")) for each in container.get("env", ())}
     for name, value in env.items():
         reference = value.get("secretKeyRef", {}) if isinstance(value, dict) else {}
