@@ -20,7 +20,7 @@ def main(argv=None):
         for box in (ours, theirs):
             box.add_system_group(managed=True)
             for name in GROUPS:
-                box.add_group(name, managed=True)
+                box.add_group(name, managed=box is ours)  # amazon.aws fails on the group of an EKS node group
         deploy = ["ansible-playbook", "nodefit.autoscaler.deploy", f"-enodefit_cluster_name={ours.cluster_name}"]
         peer = [arguments.peer, "-e", json.dumps({"asg_names": GROUPS})]
         results = medians({"nodefit": partial(once, ours, deploy), "peer": partial(once, theirs, peer)}, arguments.runs)
