@@ -3,8 +3,8 @@
 import re
 import subprocess
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.cluster_info import cluster_info
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.schedule.run import scale_schedule
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.deploy.cluster_info import cluster_info
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.schedule.run import scale_schedule
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils import _schedule
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._registry import MODULES

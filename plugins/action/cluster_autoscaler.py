@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from ..plugin_utils._action import Action
-from ..plugin_utils._deploy import Execute, deploy
-from ..plugin_utils._diff import readable_diff
+from ..plugin_utils._deploy.action import Execute, deploy
+from ..plugin_utils._deploy.diff import readable_diff
 from ..plugin_utils._render.terms import plain
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..plugin_utils._action import Action
-from ..plugin_utils._deploy import Execute
+from ..plugin_utils._deploy.action import Execute
 from ..plugin_utils._schedule import schedule
 
 

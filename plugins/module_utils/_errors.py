@@ -1,4 +1,4 @@
-"""The one failure that users are meant to see."""
+"""The failures that users are meant to see."""
 
 from __future__ import annotations
 
@@ -20,6 +20,15 @@ class NodefitError(Exception):
 
     def as_result(self) -> dict[str, Any]:
         return {"changed": False, **self.result, "failed": True, "msg": str(self)}
+
+
+class ApiError(NodefitError):
+    """A call to the cluster or to the cloud failed."""
+
+    # False if no answer came. The call may then have been carried out.
+    is_answered = False
+    # True if the same call would fail again, as when a right is missing.
+    is_final = False
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -67,8 +67,8 @@ left_out:
   elements: str
 """
 
-from ..module_utils._jobs.asg_tags import asg_tags
 from ..module_utils._module import run
+from ..module_utils._operations.tags.run import asg_tags
 from ..module_utils._options.tags import TagOptions
 
 

@@ -75,8 +75,8 @@ changes:
   elements: str
 """
 
-from ..module_utils._jobs.iam.run import autoscaler_iam
 from ..module_utils._module import run
+from ..module_utils._operations.iam.run import autoscaler_iam
 from ..module_utils._options.iam import IamOptions
 
 

@@ -115,8 +115,8 @@ rolled_back:
   type: bool
 """
 
-from ..module_utils._jobs.deploy.run import cluster_autoscaler
 from ..module_utils._module import run
+from ..module_utils._operations.deploy.run import cluster_autoscaler
 from ..module_utils._options.deploy import DeployOptions
 
 

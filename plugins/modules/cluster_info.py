@@ -70,8 +70,8 @@ autoscalers:
   elements: dict
 """
 
-from ..module_utils._jobs.cluster_info import cluster_info
 from ..module_utils._module import run
+from ..module_utils._operations.deploy.cluster_info import cluster_info
 from ..module_utils._options.deploy import ClusterInfoOptions
 
 

@@ -95,8 +95,8 @@ not_checked:
   elements: dict
 """
 
-from ..module_utils._jobs.doctor.run import doctor
 from ..module_utils._module import run
+from ..module_utils._operations.doctor.run import doctor
 from ..module_utils._options.doctor import DoctorOptions
 
 

@@ -106,8 +106,8 @@ replacement:
   type: dict
 """
 
-from ..module_utils._jobs.scale.run import scale
 from ..module_utils._module import run
+from ..module_utils._operations.scale.run import scale
 from ..module_utils._options.scale import ScaleOptions
 
 

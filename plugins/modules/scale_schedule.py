@@ -41,8 +41,8 @@ script:
   sample: /etc/nodefit/prod/run
 """
 
-from ..module_utils._jobs.schedule.run import scale_schedule
 from ..module_utils._module import run
+from ..module_utils._operations.schedule.run import scale_schedule
 from ..module_utils._options.schedule import ScheduleOptions
 
 

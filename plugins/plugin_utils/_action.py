@@ -8,7 +8,7 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._errors import NodefitError
-from ._deploy import Execute
+from ._deploy.action import Execute
 from ._render.terms import plain
 
 

@@ -7,14 +7,14 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..module_utils._catalog.versions import parse_version
+from ..module_utils._cluster_autoscaler.versions import parse_version
 from ..module_utils._errors import NodefitError
 from ..module_utils._options.connection import KubeConnection
 from ..module_utils._options.loading import canonical, load
 from ..module_utils._options.scale import ScaleOptions
 from ..module_utils._options.schedule import ScheduleOptions
 from ..module_utils._options.spec import options_of
-from ._deploy import Execute
+from ._deploy.action import Execute
 from ._render.cron_job import render_cron_job
 
 _CONNECTION = set(options_of(KubeConnection))

@@ -8,11 +8,11 @@ import pytest
 import urllib3
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.scale import act, run
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.client import Kube
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.state import StateStore
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale import act, run
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connection import KubeConnection
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._ports import StateStore
 from tests.integration.scaling import make_pass, our_taints
 
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/nodefit"
@@ -28,7 +28,7 @@ _shared_loader = functools.cache(botocore.session.create_loader)
 def no_waiting(monkeypatch):
     monkeypatch.setattr(act, "SETTLE_SECONDS", 0.05)
     monkeypatch.setattr(act, "_FIRST_PAUSE", 0.05)
-    monkeypatch.setattr(run, "DOUBT_SECONDS", 0)
+    monkeypatch.setattr(run, "UNCONFIRMED_SECONDS", 0)
     monkeypatch.setattr(urllib3.Retry, "sleep", lambda *unused: None)
     monkeypatch.setattr(botocore.retries.standard.ExponentialBackoff, "delay_amount", lambda *unused: 0)
     # Otherwise each pass parses AWS's service models again.

@@ -1,6 +1,6 @@
 """Shorthand for tests that make passes in this process."""
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.scale.run import scale
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.run import scale
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import ScaleOptions
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.deploy import rollout
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.deploy import rollout
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._render.patches import merge
 from tests.helm import helm_binary
 from tests.integration import deploying

@@ -1,7 +1,7 @@
 import pytest
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.asg_tags import asg_tags
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.tags.run import asg_tags
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.tags import TagOptions
 from tests.sandbox import faults

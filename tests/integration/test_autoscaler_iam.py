@@ -4,8 +4,8 @@ import pytest
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.client import Aws, AwsError
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.iam import plan
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.iam.run import autoscaler_iam
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.iam import plan
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.iam.run import autoscaler_iam
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connection import AwsConnection
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.iam import IamOptions
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load

@@ -7,25 +7,23 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.discovery 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.groups import all_groups, read_groups
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.iam import read_hosts
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.launch_specs import with_launch_specs
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.model.node_groups import as_node_group
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.prices import read_prices
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._catalog.iam import permission_policy
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autoscaler.iam import permission_policy
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.client import Kube
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.nodes import read_nodes
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels import Taint
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connection import (
     AwsConnection,
     KubeConnection,
 )
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.machines.templates import (
-    template,
-    unit_weight,
-)
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import Taint
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._units import GIB
 from tests.sandbox import faults
 from tests.sandbox.aws import instance_types
 from tests.sandbox.aws.ec2 import IMAGE
+from tests.unit.group_builders import template_of
 
 CONTROL_PLANE = {"node-role.kubernetes.io/control-plane": ""}
 FOUR_CORES = {"InstanceRequirements": {"VCpuCount": {"Min": 4, "Max": 4}, "MemoryMiB": {"Min": 8192}}}
@@ -107,7 +105,7 @@ def test_the_template_of_an_empty_group_matches_the_node_that_comes(box):
         box.add_group(kind.replace(".", "-"), kind, min=1, disk=50, **managed)
     real = {node.instance_id: node for node in nodes()}
     for group in specs().values():
-        node, expected = real[group.instances[0].id], template(group, None, "us-east-1a")
+        node, expected = real[group.instances[0].id], template_of(group, None, "us-east-1a")
         assert expected.taints == node.taints
         assert set(node.labels.items() - expected.labels.items()) == {("kubernetes.io/hostname", node.name)}
         for name, amount in node.allocatable.items():
@@ -124,16 +122,16 @@ def test_every_way_to_launch_is_read_under_the_scale_policy(box, monkeypatch):
     for name, value in box.enforce(permission_policy(None, cluster_name="sandbox", region="us-east-1")).items():
         monkeypatch.setenv(name, value)
     found = specs()
-    assert (unit_weight(found["weighted"]), found["weighted"].launch.spot) == (4, True)
+    assert (as_node_group(found["weighted"]).weight, found["weighted"].launch.spot) == (4, True)
     assert "unequal size" in found["weighted"].warnings[0]
-    assert len(found["attributes"].launch.machines) > 50 and unit_weight(found["attributes"]) == 4
+    assert len(found["attributes"].launch.instance_types) > 50 and as_node_group(found["attributes"]).weight == 4
     managed = found["managed"].launch
     assert (managed.spot, managed.disk, managed.taints) == (True, 80 * GIB, (Taint("a", "PreferNoSchedule", "b"),))
-    assert found["neuron"].launch.machines[0].accelerators == {"aws.amazon.com/neuron": 1}
+    assert found["neuron"].launch.instance_types[0].accelerators == {"aws.amazon.com/neuron": 1}
     image = box.aws("ec2").describe_images(ImageIds=[IMAGE])["Images"][0]
     assert found["neuron"].launch.disk == image["BlockDeviceMappings"][0]["Ebs"]["VolumeSize"] * GIB
-    assert [machine.type for machine in found["retired"].launch.machines] == ["m5.large"]
-    assert (found["classic"].launch.machines[0].type, found["classic"].launch.spot) == ("c5.large", True)
+    assert [machine.type for machine in found["retired"].launch.instance_types] == ["m5.large"]
+    assert (found["classic"].launch.instance_types[0].type, found["classic"].launch.spot) == ("c5.large", True)
     prices = read_prices(aws(), list(found.values()))
     assert (prices["m5.large"], prices["m5.xlarge"], prices["m5.large/spot"]) == (0.096, 0.192, 0.0336)
     assert not [call.name for call in box.aws_calls if call.status == 403]
@@ -144,8 +142,8 @@ def test_every_instance_type_gives_a_template(box):
     for start in range(0, len(names), 40):
         box.add_group(f"mixed-{start}", overrides=names[start : start + 40])
     groups = specs().values()
-    assert sum(len(group.launch.machines) for group in groups) == len(names)
-    assert all(template(group, None, "us-east-1a").allocatable["pods"] > 0 for group in groups)
+    assert sum(len(group.launch.instance_types) for group in groups) == len(names)
+    assert all(template_of(group, None, "us-east-1a").allocatable["pods"] > 0 for group in groups)
 
 
 def test_versions_are_resolved_and_a_new_one_changes_the_launch_key(box):
@@ -162,7 +160,7 @@ def test_versions_are_resolved_and_a_new_one_changes_the_launch_key(box):
         reference = {"LaunchTemplateName": name, "Version": version}
         box.aws("autoscaling").update_auto_scaling_group(AutoScalingGroupName=name, LaunchTemplate=reference)
     after = specs()
-    assert [after[name].launch.machines[0].type for name in versions] == ["r5.large", "m5.large", "c5.large"]
+    assert [after[name].launch.instance_types[0].type for name in versions] == ["r5.large", "m5.large", "c5.large"]
     assert before["latest"].launch_key != after["latest"].launch_key
     assert before["more-0"].launch_key == after["more-0"].launch_key
 

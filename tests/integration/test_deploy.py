@@ -4,14 +4,14 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.cluster_info import cluster_info
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.deploy import rivals, rollout
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.deploy import other_autoscalers, rollout
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.deploy.cluster_info import cluster_info
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.deploy import (
     ClusterInfoOptions,
     DeployOptions,
 )
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
-from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._deploy import completed
+from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._deploy.action import completed
 from tests.integration.deploying import DEPLOYMENT, add_foreign_autoscaler, container, deploy, failure, real_writes
 from tests.sandbox import faults
 from tests.sandbox.autoscaler_status import go_time
@@ -210,7 +210,7 @@ def test_an_autoscaler_outside_the_cluster_is_seen_by_its_status(cluster, monkey
         cluster.kube.patch(f"{CONFIG_MAPS}/cluster-autoscaler-status", {"metadata": metadata})
 
     cluster.kube.create(CONFIG_MAPS, {"metadata": {"name": "cluster-autoscaler-status"}})
-    write_status(age=rivals.SILENCE + 5)
+    write_status(age=other_autoscalers.SILENCE + 5)
     assert deploy(cluster, check=True)["changed"]
 
     write_status(age=5)

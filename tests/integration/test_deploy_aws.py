@@ -3,7 +3,7 @@
 import pytest
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.deploy import rollout
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.deploy import rollout
 from tests.integration.deploying import DEPLOYMENT, as_role, deploy, failure, real_writes
 from tests.integration.test_autoscaler_iam import ANY_POLICY, ROLE, add_group_with_role, inline_policies, provide, roles
 from tests.sandbox import faults

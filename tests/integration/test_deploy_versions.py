@@ -2,9 +2,9 @@
 
 import pytest
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._catalog.command_line import parse_flags
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._catalog.rbac import needed_rules
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._catalog.versions import parse_version
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autoscaler.command_line import parse_flags
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autoscaler.rbac import needed_rules
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autoscaler.versions import parse_version
 from tests.integration.deploying import container, deploy
 from tests.sandbox import Sandbox
 from tests.sandbox.kube import KubeError

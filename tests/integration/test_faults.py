@@ -9,8 +9,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.scale import run
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube import client as kube_client
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube import cluster as kube_cluster
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale import run
 from tests.integration.faulting import (
     EVICT,
     LEASE,
@@ -135,8 +136,8 @@ def test_a_termination_that_arrives_late_is_not_sent_again(box, monkeypatch):
     delayed = []
     box.fault(lambda exchange: delayed.append(exchange.perform), TERMINATE)
     assert "only if it is still in service" in attempt(box, **AT_ONCE)["msg"]
-    monkeypatch.setattr(run, "DOUBT_SECONDS", 60)
-    monkeypatch.setattr(run, "time", SimpleNamespace(sleep=lambda seconds: delayed.pop()()))
+    monkeypatch.setattr(run, "UNCONFIRMED_SECONDS", 60)
+    monkeypatch.setattr(kube_cluster, "time", SimpleNamespace(sleep=lambda seconds: delayed.pop()()))
 
     assert codes(shrink(box)) == ["leaving", "minimum_size"]
     assert len(called(box, TERMINATE)) == 1

@@ -12,8 +12,8 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.objects i
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connection import KubeConnection
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._cli.main import main
-from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._import import import_install
-from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._import.files import import_documents
+from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._deploy.importing import import_install
+from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._deploy.importing.files import import_documents
 from tests.helm import helm_binary
 from tests.integration.deploying import DEPLOYMENT, add_foreign_autoscaler, deploy
 from tests.unit.importing.installs import CHART, CHART_VALUES, MANIFEST, PASSWORD, ROLE_ARN, lost, rendered

@@ -6,9 +6,9 @@ import pytest
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.client import Aws
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.membership import require_membership
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.client import Kube
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.nodes import read_nodes
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.membership import require_membership
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import ScaleOptions
 from tests.sandbox import faults

@@ -11,10 +11,10 @@ from pathlib import Path
 import msgspec
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.client import Kube
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.state import StateStore
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.state import KubeStateStore
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.snapshot_file import dump, parse
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connection import KubeConnection
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model import snapshot
 
 STORED = Path(__file__).with_name("stored")
 
@@ -34,14 +34,14 @@ def test_a_state_of_format_1_opens_whole(box):
     config_map = {"metadata": {"name": "nodefit-state"}, "data": {"format": "1"}, "binaryData": content}
     box.kube.create("/api/v1/namespaces/kube-system/configmaps", config_map)
 
-    state = StateStore(Kube(load(KubeConnection, {})), "kube-system").read()
+    state = KubeStateStore(Kube(load(KubeConnection, {})), "kube-system").read()
 
     assert lost(json.loads(text), json.loads(msgspec.json.encode(state))) == []
 
 
 def test_a_snapshot_of_format_1_opens_whole():
     text = (STORED / "snapshot-1.json").read_text()
-    assert lost(json.loads(text), json.loads(snapshot.dump(snapshot.parse(text, "the file")))) == []
+    assert lost(json.loads(text), json.loads(dump(parse(text, "the file")))) == []
 
 
 def test_a_snapshot_of_format_1_gives_the_plan_that_it_gave_then(box):

@@ -3,25 +3,26 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.tags import TagOptions
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.machines import tags
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.machines.enrolment import kept_out
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.machines.tag_ledger import (
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.model import tags
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.model.node_groups import as_node_group
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.model.tag_ledger import (
     LEDGER,
     Ledger,
     read_ledger,
 )
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.machines.tagging import (
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.groups import ScaleDownOverrides
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels import Taint
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.tags.selection import kept_out
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.tags.wanted_tags import (
     given_tags,
     tagging,
     untagging,
 )
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.machines.templates import template
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import Taint
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.tags import TagOptions
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._units import GIB, MIB
-from tests.unit.group_builders import G4DN, M5_LARGE, M5_XLARGE, TEMPLATE, ZONE, group, holding, node
+from tests.unit.group_builders import G4DN, M5_LARGE, M5_XLARGE, TEMPLATE, ZONE, group, holding, node, template_of
 
 PROD = "k8s.io/cluster-autoscaler/prod"
 NAMES = st.from_regex(r"([a-z]{1,8}\.io/)?[a-z]{1,8}", fullmatch=True)
@@ -95,9 +96,8 @@ def test_a_malformed_tag_is_reported_and_says_nothing(key, value):
 
 def test_a_group_option_is_given_only_if_well_formed():
     options = {tags.OPTION_PREFIX + "scaledownunneededtime": "2m", tags.OPTION_PREFIX + "scaledownunreadytime": "x"}
-    assert tags.group_option(group(tags=options), "scaledownunneededtime") == "2m"
-    assert tags.group_option(group(tags=options), "scaledownunreadytime") is None
-    assert tags.group_option(group(), "scaledownunneededtime") is None
+    assert as_node_group(group(tags=options)).overrides == ScaleDownOverrides(unneeded_time=120)
+    assert as_node_group(group()).overrides == ScaleDownOverrides()
 
 
 @given(st.dictionaries(NAMES, st.integers(0, 3), min_size=1, max_size=49))
@@ -131,7 +131,7 @@ def test_new_hardware_outdates_learnt_sizes_but_not_labels():
     learnt = tagged(group(M5_LARGE), node(1, labels={"team": "a"}, resources={"pods": 17}))
     assert learnt.tags[TEMPLATE + "resources/pods"] == "17"
     larger = group(M5_XLARGE, tags=learnt.tags)
-    assert template(larger, None, ZONE).allocatable["cpu"] == 3920
+    assert template_of(larger, None, ZONE).allocatable["cpu"] == 3920
     assert (tagged(larger).tags[TEMPLATE + "resources/pods"], tagged(larger).tags[TEMPLATE + "label/team"]) == (
         "58",
         "a",
@@ -156,7 +156,7 @@ def test_gpu_nodes_without_a_device_plugin_are_learnt_from_once_that_is_stated()
 def test_given_tags_stay_until_purged():
     extras = {"node_labels": {"a": True}, "node_taints": ["b:NoExecute"], "node_resources": {"memory": "5Gi"}}
     made = tagged(group(M5_LARGE), **extras)
-    described = template(made, None, ZONE)
+    described = template_of(made, None, ZONE)
     assert (described.labels["a"], described.allocatable["memory"]) == ("true", 5 * GIB)
     assert described.taints == (Taint("b", "NoExecute"),)
     assert tagged(made) == made

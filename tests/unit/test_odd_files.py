@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._documents import parse_yaml
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.pods import Volume
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.snapshot import dump, parse
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.pods import Volume
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.snapshot_file import dump, parse
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._cli.main import main
 from tests.unit.scaling.world import AT_ONCE, World
 
@@ -26,14 +26,14 @@ def saved():
     world.pods("web", on=world.group("workers", nodes=2), claims=("default/data",))
     world.pods("big", cpu="1900m")
     world.snapshot.volumes["default/data"] = Volume(driver="ebs.csi.aws.com")
-    return dump(world.snapshot)
+    return dump(world.observed())
 
 
 def edited(path, value):
     file = json.loads(saved())
     reduce(getitem, path[:-1], file)[path[-1]] = value
     world = World()
-    world.snapshot = parse(json.dumps(file), "file")
+    world.restore(parse(json.dumps(file), "file"))
     return world
 
 

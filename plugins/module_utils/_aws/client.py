@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from .._errors import NodefitError
+from .._errors import ApiError, NodefitError
 from .._options.connection import AwsConnection
 from . import models
 
@@ -21,17 +21,16 @@ _URL_VARIABLES = re.compile(r"AWS_ENDPOINT_URL\w*|(?i:https?_proxy)")
 _KEY_VARIABLES = {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_SECURITY_TOKEN"}
 
 
-class AwsError(NodefitError):
+class AwsError(ApiError):
     """`code` is AWS's error code, or empty if no answer came."""
 
     def __init__(self, message: str, code: str = "") -> None:
         super().__init__(message)
         self.code = code
-        self.denied = code in _DENIED
-        # AWS understood the request, and its answer is that there is no such thing or that it cannot be done.
-        self.is_answer = "NotFound" in code or code.startswith(("Invalid", "Validation"))
-        # Asking again would not help.
-        self.is_final = self.denied or self.is_answer
+        self.is_answered, self.denied = bool(code), code in _DENIED
+        # AWS understood the request, and says that there is no such thing or that it cannot be done.
+        self.is_rejected = "NotFound" in code or code.startswith(("Invalid", "Validation"))
+        self.is_final = self.denied or self.is_rejected
 
 
 class Aws:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from .._errors import NodefitError, did_you_mean
-from .._scaling.machines.tags import ENABLED, cluster_tag, is_disabled, is_discovered, near_misses
-from .._scaling.model.groups import Group
-from .._scaling.model.nodes import Node
+from .._model.nodes import Node
 from .client import Aws
 from .groups import all_groups, groups_with_any_key, read_groups
+from .model.groups import AutoScalingGroup
+from .model.tags import ENABLED, cluster_tag, is_disabled, is_discovered, near_misses
 
 _SHOWN = 10
 
@@ -21,7 +21,7 @@ def discover(
     nodes: list[Node],
     remembered: list[str],
     include_control_plane: bool,
-) -> tuple[list[Group], list[str]]:
+) -> tuple[list[AutoScalingGroup], list[str]]:
     """The groups, by name, and warnings. `remembered` are groups that held worker nodes earlier."""
     if names:
         return named_groups(aws, names), []
@@ -46,7 +46,7 @@ def discover(
     return managed, [f"{untagged}, so the groups of the worker nodes are managed."] if untagged else []
 
 
-def named_groups(aws: Aws, names: list[str]) -> list[Group]:
+def named_groups(aws: Aws, names: list[str]) -> list[AutoScalingGroup]:
     groups = read_groups(aws, names)
     if unknown := sorted(set(names) - {group.name for group in groups}):
         known = [group.name for group in all_groups(aws)]
@@ -60,8 +60,11 @@ def named_groups(aws: Aws, names: list[str]) -> list[Group]:
 
 
 def worker_groups(
-    groups: Iterable[Group], nodes: list[Node], remembered: Iterable[str] = (), include_control_plane: bool = False
-) -> list[Group]:
+    groups: Iterable[AutoScalingGroup],
+    nodes: list[Node],
+    remembered: Iterable[str] = (),
+    include_control_plane: bool = False,
+) -> list[AutoScalingGroup]:
     joined, known = {node.instance_id for node in nodes}, set(remembered)
     avoided = set() if include_control_plane else {node.instance_id for node in nodes if node.is_control_plane}
     return [
@@ -69,11 +72,11 @@ def worker_groups(
     ]
 
 
-def holds_any(group: Group, instance_ids: set[str]) -> bool:
+def holds_any(group: AutoScalingGroup, instance_ids: set[str]) -> bool:
     return any(instance.id in instance_ids for instance in group.instances)
 
 
-def nothing_found(aws: Aws, everything: list[Group], subject: str) -> NodefitError:
+def nothing_found(aws: Aws, everything: list[AutoScalingGroup], subject: str) -> NodefitError:
     present = ", ".join(group.name for group in everything[:_SHOWN]) + (", ..." if len(everything) > _SHOWN else "")
     return NodefitError(
         f"{subject} that may be managed holds a worker node of this cluster. "

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._libraries import Struct, field
-from .._scaling.model.labels import Taint
+from .._model.labels import Taint
 from .client import Aws, AwsError
 
 _EFFECTS = {"NO_SCHEDULE": "NoSchedule", "NO_EXECUTE": "NoExecute", "PREFER_NO_SCHEDULE": "PreferNoSchedule"}

@@ -5,27 +5,30 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from .._scaling.machines.tags import TEMPLATE_PREFIX
-from .._scaling.model.groups import Choice, Group, Instance, digest
-from .batches import batches, concurrently
+from .._digest import digest
+from .._model.groups import Instance
+from .._threads import concurrently
+from .batches import batches
 from .client import Aws
+from .model.groups import AutoScalingGroup, LaunchOverride
+from .model.tags import TEMPLATE_PREFIX
 
 
-def read_groups(aws: Aws, names: Iterable[str]) -> list[Group]:
+def read_groups(aws: Aws, names: Iterable[str]) -> list[AutoScalingGroup]:
     """Unknown names are left out."""
     found = concurrently(lambda batch: _describe(aws, AutoScalingGroupNames=batch), batches(sorted(set(names)), 50))
     return [group for batch in found for group in batch]
 
 
-def all_groups(aws: Aws) -> list[Group]:
+def all_groups(aws: Aws) -> list[AutoScalingGroup]:
     return _describe(aws)
 
 
-def groups_with_any_key(aws: Aws, *keys: str) -> list[Group]:
+def groups_with_any_key(aws: Aws, *keys: str) -> list[AutoScalingGroup]:
     return _describe(aws, Filters=[{"Name": "tag-key", "Values": keys}])
 
 
-def groups_with_tags(aws: Aws, tags: Mapping[str, str]) -> list[Group]:
+def groups_with_tags(aws: Aws, tags: Mapping[str, str]) -> list[AutoScalingGroup]:
     """All tags must match; an empty value matches any."""
     filters = [
         {"Name": f"tag:{key}", "Values": [value]} if value else {"Name": "tag-key", "Values": [key]}
@@ -34,16 +37,16 @@ def groups_with_tags(aws: Aws, tags: Mapping[str, str]) -> list[Group]:
     return _describe(aws, Filters=filters)
 
 
-def _describe(aws: Aws, **selection: Any) -> list[Group]:
+def _describe(aws: Aws, **selection: Any) -> list[AutoScalingGroup]:
     found = aws.items("autoscaling:DescribeAutoScalingGroups", "AutoScalingGroups", MaxRecords=100, **selection)
     return sorted(map(_group, found), key=lambda group: group.name)
 
 
-def _group(wire: dict[str, Any]) -> Group:
+def _group(wire: dict[str, Any]) -> AutoScalingGroup:
     tags = {tag["Key"]: tag.get("Value", "") for tag in wire.get("Tags", ())}
-    choices = _choices(wire)
+    overrides = _overrides(wire)
     distribution = wire.get("MixedInstancesPolicy", {}).get("InstancesDistribution", {})
-    return Group(
+    return AutoScalingGroup(
         name=wire["AutoScalingGroupName"],
         min_size=wire["MinSize"],
         max_size=wire["MaxSize"],
@@ -52,10 +55,10 @@ def _group(wire: dict[str, Any]) -> Group:
         instances=tuple(sorted(map(_instance, wire.get("Instances", ())), key=lambda instance: instance.id)),
         tags=tags,
         suspended=tuple(sorted(each["ProcessName"] for each in wire.get("SuspendedProcesses", ()))),
-        launch_key=digest(choices, {key: value for key, value in tags.items() if key.startswith(TEMPLATE_PREFIX)}),
+        launch_key=digest(overrides, {key: value for key, value in tags.items() if key.startswith(TEMPLATE_PREFIX)}),
         problem=_problem(wire),
         uid=digest(wire.get("AutoScalingGroupARN")),
-        choices=choices,
+        overrides=overrides,
         capacity_type=wire.get("DesiredCapacityType") or "units",
         spot_policy=distribution.get("OnDemandPercentageAboveBaseCapacity") == 0
         and wire["DesiredCapacity"] >= distribution.get("OnDemandBaseCapacity", 0),
@@ -88,17 +91,17 @@ def _instance(wire: dict[str, Any]) -> Instance:
     )
 
 
-def _choices(wire: dict[str, Any]) -> tuple[Choice, ...]:
+def _overrides(wire: dict[str, Any]) -> tuple[LaunchOverride, ...]:
     mixed = wire.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {})
     shared = mixed.get("LaunchTemplateSpecification") or wire.get("LaunchTemplate")
     if not shared:
-        return (Choice(configuration=name),) if (name := wire.get("LaunchConfigurationName")) else ()
-    return tuple(_choice(override, shared) for override in mixed.get("Overrides") or [{}])
+        return (LaunchOverride(configuration=name),) if (name := wire.get("LaunchConfigurationName")) else ()
+    return tuple(_override(override, shared) for override in mixed.get("Overrides") or [{}])
 
 
-def _choice(override: dict[str, Any], shared: dict[str, str]) -> Choice:
+def _override(override: dict[str, Any], shared: dict[str, str]) -> LaunchOverride:
     template = override.get("LaunchTemplateSpecification") or shared
-    return Choice(
+    return LaunchOverride(
         template=template.get("LaunchTemplateId") or template["LaunchTemplateName"],
         version=template.get("Version") or "$Default",
         type=override.get("InstanceType", ""),

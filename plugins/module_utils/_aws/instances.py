@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from .batches import batches, concurrently
+from .._threads import concurrently
+from .batches import batches
 from .client import Aws
 
 _MOST_FILTER_VALUES = 200

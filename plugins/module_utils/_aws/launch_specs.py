@@ -2,71 +2,76 @@
 
 from __future__ import annotations
 
+from .._digest import digest
 from .._libraries import msgspec
-from .._scaling.machines.tags import EKS_CLUSTER, EKS_NODEGROUP, parse_template_tags
-from .._scaling.model.groups import Choice, Group, LaunchSpec, Machine, digest
 from .._threads import in_background
 from .._units import GIB, MIB
 from .batches import answer, each_answer
-from .blueprints import Blueprint, Blueprints
 from .client import Aws, AwsError
 from .eks import Nodegroup, read_nodegroup
-from .machines import Image, matching_types, read_images, read_machines
+from .instance_types import Image, matching_types, read_images, read_instance_types
+from .launch_templates import LaunchTemplateData, LaunchTemplates
+from .model.groups import AutoScalingGroup, Ec2InstanceType, LaunchOverride, LaunchSpec
+from .model.tags import EKS_CLUSTER, EKS_NODEGROUP, parse_template_tags
 
 # GiB: the root volume of the EKS images, and the most that Bottlerocket's read-only one takes.
 _USUAL_DISK, _OS_ONLY_DISK = 20, 4
 
 
-def with_launch_specs(aws: Aws, groups: list[Group]) -> list[Group]:
+def with_launch_specs(aws: Aws, groups: list[AutoScalingGroup]) -> list[AutoScalingGroup]:
     """Each group gains its `launch`, or else a `problem`."""
     managed = [key for key in map(_nodegroup_key, groups) if all(key)]
     nodegroups = in_background(each_answer, lambda key: read_nodegroup(aws, *key), managed)
-    catalog = _Catalog(aws, [choice for group in groups for choice in group.choices])
+    catalog = _Catalog(aws, [override for group in groups for override in group.overrides])
     return [_completed(group, catalog, nodegroups.result().get(_nodegroup_key(group))) for group in groups]
 
 
-def _nodegroup_key(group: Group) -> tuple[str, str]:
+def _nodegroup_key(group: AutoScalingGroup) -> tuple[str, str]:
     return group.tags.get(EKS_CLUSTER, ""), group.tags.get(EKS_NODEGROUP, "")
 
 
 class _Catalog:
     """Everything that EC2 has to say about some choices, each thing asked once."""
 
-    def __init__(self, aws: Aws, choices: list[Choice]) -> None:
-        self._blueprints = Blueprints(aws, choices)
-        readable = [choice for choice in choices if isinstance(self._blueprints.of(choice), Blueprint)]
-        self._images = read_images(aws, (self.blueprint(choice).image for choice in readable))
+    def __init__(self, aws: Aws, overrides: list[LaunchOverride]) -> None:
+        self._templates = LaunchTemplates(aws, overrides)
+        readable = [override for override in overrides if isinstance(self._templates.of(override), LaunchTemplateData)]
+        self._images = read_images(aws, (self.template_data(override).image for override in readable))
         queries = {digest(query): query for query in map(self._query, readable) if query}
         self._matches = each_answer(lambda key: matching_types(aws, *queries[key]), queries)
-        types = (self._types(choice) for choice in readable)
-        self._machines = read_machines(aws, (name for each in types if isinstance(each, list) for name in each))
+        types = (self._types(override) for override in readable)
+        self._instance_types = read_instance_types(
+            aws, (name for each in types if isinstance(each, list) for name in each)
+        )
 
-    def blueprint(self, choice: Choice) -> Blueprint:
-        return answer(self._blueprints.of(choice))
+    def template_data(self, override: LaunchOverride) -> LaunchTemplateData:
+        return answer(self._templates.of(override))
 
-    def image(self, choice: Choice) -> Image:
-        return self._images.get(self.blueprint(choice).image, Image())
+    def image(self, override: LaunchOverride) -> Image:
+        return self._images.get(self.template_data(override).image, Image())
 
-    def machines(self, choice: Choice) -> list[Machine]:
-        return [answer(self._machines[name]) for name in answer(self._types(choice)) if name in self._machines]
+    def instance_types(self, override: LaunchOverride) -> list[Ec2InstanceType]:
+        return [
+            answer(self._instance_types[name]) for name in answer(self._types(override)) if name in self._instance_types
+        ]
 
-    def _query(self, choice: Choice) -> tuple[dict[str, object], Image] | None:
-        requirements = choice.requirements or self.blueprint(choice).requirements
-        return (requirements, self.image(choice)) if requirements and not choice.type else None
+    def _query(self, override: LaunchOverride) -> tuple[dict[str, object], Image] | None:
+        requirements = override.requirements or self.template_data(override).requirements
+        return (requirements, self.image(override)) if requirements and not override.type else None
 
-    def _types(self, choice: Choice) -> list[str] | AwsError:
-        if query := self._query(choice):
+    def _types(self, override: LaunchOverride) -> list[str] | AwsError:
+        if query := self._query(override):
             return self._matches[digest(query)]
-        return list(filter(None, [choice.type or self.blueprint(choice).type]))
+        return list(filter(None, [override.type or self.template_data(override).type]))
 
 
-def _completed(group: Group, catalog: _Catalog, found: Nodegroup | AwsError | None) -> Group:
+def _completed(group: AutoScalingGroup, catalog: _Catalog, found: Nodegroup | AwsError | None) -> AutoScalingGroup:
     nodegroup = found if isinstance(found, Nodegroup) else Nodegroup()
     try:
         launch = _launch_spec(group, catalog, nodegroup)
     except AwsError as error:
         return msgspec.structs.replace(group, problem=group.problem or f"cannot tell what it launches: {error}")
-    weights = {machine.type: machine.weight for machine in launch.machines}
+    weights = {instance_type.type: instance_type.weight for instance_type in launch.instance_types}
     return msgspec.structs.replace(
         group,
         launch=launch,
@@ -80,48 +85,50 @@ def _completed(group: Group, catalog: _Catalog, found: Nodegroup | AwsError | No
     )
 
 
-def _launch_spec(group: Group, catalog: _Catalog, nodegroup: Nodegroup) -> LaunchSpec:
-    machines = {
-        machine.type: msgspec.structs.replace(machine, weight=_weight(group, choice, machine))
-        for choice in group.choices
-        for machine in catalog.machines(choice)
+def _launch_spec(group: AutoScalingGroup, catalog: _Catalog, nodegroup: Nodegroup) -> LaunchSpec:
+    instance_types = {
+        instance_type.type: msgspec.structs.replace(instance_type, weight=_weight(group, override, instance_type))
+        for override in group.overrides
+        for instance_type in catalog.instance_types(override)
     }
-    if not machines:
+    if not instance_types:
         raise AwsError("It names no instance type that the region has.", "NotFound")
-    blueprints = [catalog.blueprint(choice) for choice in group.choices]
-    images = [catalog.image(choice) for choice in group.choices]
+    templates = [catalog.template_data(override) for override in group.overrides]
+    images = [catalog.image(override) for override in group.overrides]
     return LaunchSpec(
-        machines=tuple(machines.values()),
-        disk=min(_disk(*pair, nodegroup) for pair in zip(blueprints, images, strict=True)) * GIB,
-        spot=group.spot_policy or nodegroup.spot or all(each.spot for each in blueprints),
+        instance_types=tuple(instance_types.values()),
+        disk=min(_disk(*pair, nodegroup) for pair in zip(templates, images, strict=True)) * GIB,
+        spot=group.spot_policy or nodegroup.spot or all(each.spot for each in templates),
         labels=nodegroup.labels,
         taints=nodegroup.taints,
         os="windows" if nodegroup.windows else images[0].os,
-        origins=tuple(sorted({each.origin for each in blueprints})),
-        user_data_taints=tuple(sorted({word for each in blueprints for word in each.user_data_taints})),
+        origins=tuple(sorted({each.origin for each in templates})),
+        user_data_taints=tuple(sorted({word for each in templates for word in each.user_data_taints})),
     )
 
 
-def _weight(group: Group, choice: Choice, machine: Machine) -> int:
-    return {"vcpu": machine.vcpus, "memory-mib": machine.memory // MIB}.get(group.capacity_type, choice.weight)
+def _weight(group: AutoScalingGroup, override: LaunchOverride, instance_type: Ec2InstanceType) -> int:
+    return {"vcpu": instance_type.vcpus, "memory-mib": instance_type.memory // MIB}.get(
+        group.capacity_type, override.weight
+    )
 
 
-def _disk(blueprint: Blueprint, image: Image, nodegroup: Nodegroup) -> int:
+def _disk(template_data: LaunchTemplateData, image: Image, nodegroup: Nodegroup) -> int:
     """GiB of the volume that holds the kubelet's directory."""
-    sizes = image.disks | blueprint.disks
-    given = next((blueprint.disks[device] for device in image.root_devices if device in blueprint.disks), 0)
+    sizes = image.disks | template_data.disks
+    given = next((template_data.disks[device] for device in image.root_devices if device in template_data.disks), 0)
     root = given or nodegroup.disk or next((sizes[device] for device in image.root_devices if device in sizes), 0)
     return root if root > _OS_ONLY_DISK else sizes.get("/dev/xvdb", root or _USUAL_DISK)
 
 
-def _warnings(group: Group, launch: LaunchSpec, nodegroup: Nodegroup | AwsError | None) -> tuple[str, ...]:
+def _warnings(group: AutoScalingGroup, launch: LaunchSpec, nodegroup: Nodegroup | AwsError | None) -> tuple[str, ...]:
     warnings = [
         f"The tag {key} of the group {group.name} is ignored. {reason}"
         for key, reason in parse_template_tags(group.tags).malformed.items()
     ]
     if isinstance(nodegroup, AwsError):
         warnings.append(f"The EKS labels and taints of the group {group.name} are unknown. {nodegroup}")
-    vcpus, memory = ([getattr(each, size) for each in launch.machines] for size in ("vcpus", "memory"))
+    vcpus, memory = ([getattr(each, size) for each in launch.instance_types] for size in ("vcpus", "memory"))
     if max(vcpus) > min(vcpus) or max(memory) > 1.1 * min(memory):
         warnings.append(
             f"The group {group.name} mixes instance types of unequal size, so the smallest is assumed. "

@@ -10,11 +10,11 @@ from datetime import datetime, timezone
 from typing import Any
 from urllib.parse import urlsplit
 
-from .._catalog.partitions import partition_of
-from .._scaling.machines.prices import price_key
-from .._scaling.model.groups import Group
+from .._cluster_autoscaler.partitions import partition_of
+from .._model.groups import price_key
 from .batches import batches, each_answer
 from .client import Aws, AwsError
+from .model.groups import AutoScalingGroup
 
 _PRODUCTS = "pricing:GetProducts"
 _PRICING_REGIONS = {"eu": "eu-central-1", "ap": "ap-south-1"}
@@ -29,7 +29,7 @@ _PLAIN_LINUX = {
 _FEW = 20
 
 
-def read_prices(aws: Aws, groups: list[Group]) -> dict[str, float]:
+def read_prices(aws: Aws, groups: list[AutoScalingGroup]) -> dict[str, float]:
     """Dollars an hour, by `price_key`."""
     partition = partition_of(aws.region)
     prices: dict[str, float] = {}
@@ -41,12 +41,12 @@ def read_prices(aws: Aws, groups: list[Group]) -> dict[str, float]:
     return prices
 
 
-def _types(groups: list[Group], spot: bool) -> list[str]:
+def _types(groups: list[AutoScalingGroup], spot: bool) -> list[str]:
     names = {
         name
         for group in groups
         if group.launch and group.launch.spot == spot
-        for name in [each.type for each in group.launch.machines] + [each.type for each in group.instances]
+        for name in [each.type for each in group.launch.instance_types] + [each.type for each in group.instances]
     }
     return sorted(names - {""})
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .batches import concurrently
+from .._threads import concurrently
 from .client import Aws
 from .iam import find_inline_policy
 

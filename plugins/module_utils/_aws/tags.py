@@ -5,15 +5,16 @@ from __future__ import annotations
 import re
 
 from .._errors import NodefitError
-from .._scaling.machines.tagging import Retagging
-from .._scaling.machines.tags import EKS_NODEGROUP, cluster_tag, is_discovered, tagged_clusters
-from .._scaling.model.groups import Group
-from .._scaling.model.nodes import Node
-from .batches import batches, concurrently
+from .._model.nodes import Node
+from .._threads import concurrently
+from .batches import batches
 from .client import Aws
 from .discovery import holds_any, nothing_found, worker_groups
 from .eks import nodegroup_names, read_nodegroup
 from .groups import all_groups, groups_with_any_key, groups_with_tags, read_groups
+from .model.groups import AutoScalingGroup
+from .model.tag_ledger import Retagging
+from .model.tags import EKS_NODEGROUP, cluster_tag, is_discovered, tagged_clusters
 
 _TAGS_PER_CALL = 25
 # Writes have a small allowance, which the whole account shares.
@@ -22,7 +23,7 @@ _NOT_WORKERS = re.compile(r"master|control[-_ ]?plane|apiserver|etcd|bastion", r
 _ROLE_PREFIX = "k8s.io/role/"
 
 
-def cluster_groups(aws: Aws, cluster_name: str) -> list[Group]:
+def cluster_groups(aws: Aws, cluster_name: str) -> list[AutoScalingGroup]:
     """Those that EKS, kOps, the cloud provider or Cluster Autoscaler count to the cluster."""
     groups = groups_with_any_key(aws, cluster_tag(cluster_name), f"kubernetes.io/cluster/{cluster_name}")
     groups += groups_with_tags(aws, {"KubernetesCluster": cluster_name})
@@ -31,7 +32,7 @@ def cluster_groups(aws: Aws, cluster_name: str) -> list[Group]:
     return groups + read_groups(aws, (name for each in nodegroups for name in each.groups))
 
 
-def untagged_worker_groups(aws: Aws, cluster_name: str, nodes: list[Node]) -> list[Group]:
+def untagged_worker_groups(aws: Aws, cluster_name: str, nodes: list[Node]) -> list[AutoScalingGroup]:
     everything = all_groups(aws)
     if not (groups := worker_groups(everything, nodes)):
         raise nothing_found(aws, everything, f"No group in {aws.region} is tagged for {cluster_name}, and none")
@@ -44,12 +45,12 @@ def untagged_worker_groups(aws: Aws, cluster_name: str, nodes: list[Node]) -> li
     return groups
 
 
-def only_workers(groups: list[Group], nodes: list[Node], cluster_name: str) -> list[Group]:
+def only_workers(groups: list[AutoScalingGroup], nodes: list[Node], cluster_name: str) -> list[AutoScalingGroup]:
     """Nodes tell best, then a role tag. Failing both the name must do, since a wrong yes puts etcd at risk."""
     control_plane = {node.instance_id for node in nodes if node.is_control_plane}
     joined = {node.instance_id for node in nodes}
 
-    def is_worker(group: Group) -> bool:
+    def is_worker(group: AutoScalingGroup) -> bool:
         if holds_any(group, joined):
             return not holds_any(group, control_plane)
         roles = [key for key in group.tags if key.startswith(_ROLE_PREFIX)]

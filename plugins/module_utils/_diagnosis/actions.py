@@ -6,8 +6,9 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 
-from .._catalog.iam import DESCRIBE_NODEGROUP, WRITES
-from .findings import Finding, finding, some
+from .._cluster_autoscaler.iam import DESCRIBE_NODEGROUP, WRITES
+from .._text import some
+from .findings import Finding, finding
 
 # Without the others it still scales groups that have a node.
 _VITAL = (*WRITES, "autoscaling:DescribeAutoScalingGroups", "autoscaling:DescribeTags")

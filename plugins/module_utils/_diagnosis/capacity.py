@@ -4,28 +4,36 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
-from .._scaling.model.snapshot import Snapshot
-from .._scaling.planner import Plan
-from .._scaling.up.scale_up import Waiting
+from .._model.snapshot import Snapshot
+from .._planner.plan import NodePlan, PendingPods, Plan
+from .._planner.reasons import ABOUT_TO_GO, Cause, ReasonCode
+from .._text import some
 from .._units import format_duration
 from .commands import command, on_group
-from .findings import Finding, finding, some
+from .findings import Finding, finding
 
 # Many times an autoscaler's loop, or the minute between passes.
 _PATIENCE = 300
 _MOST_WORKLOADS = 20
-# By the codes of the model's verdicts.
-_BLOCKERS = (
-    "budget",
-    "overlapping_budgets",
-    "no_controller",
-    "custom_controller",
-    "system_pod",
-    "local_storage",
-    "pinned",
-)
-_WISHES = ("protected", "annotated")
-_PASSING = ("timer", "unneeded", "step_limit", "recent_purchase", "starting", "leaving", "budget_in_use", "replacing")
+# What a pod's owner could change, what an owner has asked for, and what passes by itself.
+_BLOCKERS = {
+    ReasonCode.BUDGET,
+    ReasonCode.OVERLAPPING_BUDGETS,
+    ReasonCode.NO_CONTROLLER,
+    ReasonCode.CUSTOM_CONTROLLER,
+    ReasonCode.SYSTEM_POD,
+    ReasonCode.LOCAL_STORAGE,
+    ReasonCode.PINNED,
+}
+_WISHES = {ReasonCode.PROTECTED, ReasonCode.ANNOTATED}
+_PASSING = {
+    *ABOUT_TO_GO,
+    ReasonCode.UNNEEDED,
+    ReasonCode.STARTING,
+    ReasonCode.LEAVING,
+    ReasonCode.BUDGET_IN_USE,
+    ReasonCode.REPLACING,
+}
 
 
 def launches(snapshot: Snapshot, provision_time: float) -> Iterator[Finding]:
@@ -51,31 +59,33 @@ def launches(snapshot: Snapshot, provision_time: float) -> Iterator[Finding]:
 def pending_pods(plan: Plan, ignored: Collection[str]) -> Iterator[Finding]:
     """`ignored` are pods, as NAMESPACE/NAME, that other checks speak for."""
     waiting = sorted(
-        (each for each in plan.waiting if str(each.pods[0]) not in ignored), key=lambda each: -len(each.pods)
+        (each for each in plan.pending if str(each.pods[0]) not in ignored), key=lambda each: -len(each.pods)
     )
-    limited = {(group.name, plan.fleet.limit(group)) for group in plan.fleet.groups}
-    yield from (_unplaceable(each, limited) for each in waiting[:_MOST_WORKLOADS])
+    yield from map(_unplaceable, waiting[:_MOST_WORKLOADS])
     if rest := waiting[_MOST_WORKLOADS:]:
         evidence = (f"{each.pods[0].workload}: {each.reason}." for each in rest)
         yield finding("pod-pending", evidence, f"{len(rest)} more workloads get no node.")
-    explained, now = {pod for each in plan.waiting for pod in each.pods}, plan.snapshot.now
+    explained, now = {pod for each in plan.pending for pod in each.pods}, plan.snapshot.now
     overdue = [
         pod
         for pod in plan.snapshot.pods
         if pod.state == "unschedulable" and pod not in explained and now - pod.created > _PATIENCE
     ]
-    if overdue and plan.purchases:
+    if overdue and plan.new_nodes:
         evidence = (f"{pod} is {format_duration(now - pod.created)} old and has no node." for pod in overdue)
-        summary = f"Pods wait although a node of {some(plan.purchases)} would take them: {some(map(str, overdue))}."
+        summary = f"Pods wait although a node of {some(plan.new_nodes)} would take them: {some(map(str, overdue))}."
         yield finding("pods-waiting", evidence, summary)
 
 
-def _unplaceable(waiting: Waiting, limited: set[tuple[str, str]]) -> Finding:
-    """`limited` pairs groups with why they cannot grow. If that is all that stops one, the pods are not at fault."""
+def _unplaceable(waiting: PendingPods) -> Finding:
+    """If only a limit keeps a group from helping, the pods are not at fault."""
     pods = waiting.pods
     return finding(
-        "pod-pending" if limited.isdisjoint(waiting.by_group.items()) else "pods-waiting",
-        [f"Pending: {some(map(str, pods))}.", *(f"{group}: {reason}." for group, reason in waiting.by_group.items())],
+        "pods-waiting" if any(each.is_limit for each in waiting.by_group.values()) else "pod-pending",
+        [
+            f"Pending: {some(map(str, pods))}.",
+            *(f"{group}: {each.reason}." for group, each in waiting.by_group.items()),
+        ],
         f"{pods[0].workload} gets no node: {waiting.reason}.",
         # Without a reason for each group, the pod has asked for no node, as with a scheduling gate.
         "" if waiting.by_group else "Nothing, if that is intended.",
@@ -84,9 +94,9 @@ def _unplaceable(waiting: Waiting, limited: set[tuple[str, str]]) -> Finding:
 
 
 def limits(plan: Plan) -> Iterator[Finding]:
-    reasons = {pair for each in plan.waiting for pair in each.by_group.items()}
+    obstacles = {pair for each in plan.pending for pair in each.by_group.items()}
     for group in plan.snapshot.groups:
-        is_wanted = any(name == group.name and "maximum size" in reason for name, reason in reasons)
+        is_wanted = any(name == group.name and each.cause is Cause.GROUP_MAXIMUM for name, each in obstacles)
         if is_wanted or group.min_size < group.max_size <= group.desired:
             larger = on_group("update-auto-scaling-group", group.name, "--max-size", str(2 * group.max_size or 1))
             yield finding(
@@ -98,40 +108,29 @@ def limits(plan: Plan) -> Iterator[Finding]:
                 f"Raise the maximum: {larger}. A maximum in `--nodes` wins over the group's own.",
                 None if is_wanted else "info",
             )
-    if capped := sorted(f"{name}: {reason}." for name, reason in reasons if "_total" in reason):
+    if capped := sorted(f"{name}: {each.reason}." for name, each in obstacles if each.cause is Cause.CLUSTER_LIMIT):
         yield finding("cluster-at-limit", capped)
 
 
-def idle_nodes(plan: Plan, threshold: float) -> list[dict[str, str]]:
-    """Each node whose CPU and memory requests are under that share, with why it is still there."""
-    shares = plan.usage[:2].max(axis=0)
-    verdicts = (
-        (node, plan.verdicts[node.name]) for at, node in enumerate(plan.snapshot.nodes) if shares[at] < threshold
-    )
+def idle_nodes(plan: Plan, threshold: float) -> list[NodePlan]:
+    """The nodes that stay although their CPU and memory requests are under that share."""
     return [
-        {"name": node.name, "code": verdict.code, "reason": verdict.reason, "remedy": verdict.remedy}
-        for node, verdict in verdicts
-        if verdict.code not in _PASSING
+        each for each in plan.nodes.values() if max(each.usage[:2]) < threshold and each.decision.code not in _PASSING
     ]
 
 
-def blocked_nodes(plan: Plan, idle: list[dict[str, str]], ignored: Collection[str]) -> Iterator[Finding]:
+def blocked_nodes(plan: Plan, idle: list[NodePlan], ignored: Collection[str]) -> Iterator[Finding]:
     """Of the idle nodes, those that only a pod or an annotation keeps. The autoscaler's own is expected to stay."""
-    nodes = plan.snapshot.nodes
     hosts = {pod.node for pod in plan.snapshot.pods if str(pod) in ignored}
-    spare = {
-        nodes[index].name
-        for index, member in plan.fleet.members.items()
-        if len(nodes) > max(index, 1) and member.group.group.desired > member.group.min_size
-    }
-    by_remedy: dict[tuple[str, str], list[dict[str, str]]] = {}
-    for node in idle:
-        if node["code"] in (*_BLOCKERS, *_WISHES) and node["name"] in spare and node["name"] not in hosts:
-            by_remedy.setdefault((node["code"], node["remedy"]), []).append(node)
+    may_shrink = {name for name, group in plan.groups.items() if group.observed.desired > group.min_size}
+    by_remedy: dict[tuple[ReasonCode, str], list[NodePlan]] = {}
+    for each in idle if len(plan.nodes) > 1 else ():
+        if each.decision.code in _BLOCKERS | _WISHES and each.group in may_shrink and each.node.name not in hosts:
+            by_remedy.setdefault((each.decision.code, each.decision.remedy), []).append(each)
     for (code, remedy), kept in by_remedy.items():
         yield finding(
             "node-stays" if code in _WISHES else "scale-down-blocked",
-            (f"{node['name']}: {node['reason']}." for node in kept),
-            f"The idle node {some(node['name'] for node in kept)} stays: {kept[0]['reason']}.",
+            (f"{each.node.name}: {each.decision.reason}." for each in kept),
+            f"The idle node {some(each.node.name for each in kept)} stays: {kept[0].decision.reason}.",
             remedy,
         )

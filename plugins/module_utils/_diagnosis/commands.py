@@ -6,7 +6,7 @@ import json
 import shlex
 from typing import Any
 
-from .._catalog.install import Install
+from .._cluster_autoscaler.install import Install
 
 _SOURCES = {"Helm": "the chart's values", "kOps": "the kOps cluster spec", "nodefit": "the deploy's variables"}
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from .._catalog.command_line import discovery_tags, fixed_groups
-from .._catalog.install import Install
+from .._aws.model.groups import AutoScalingGroup
+from .._aws.model.tags import ENABLED, PREFIX, is_disabled, near_misses
+from .._cluster_autoscaler.command_line import discovery_tags, fixed_groups
+from .._cluster_autoscaler.install import Install
 from .._errors import did_you_mean
-from .._scaling.machines.tags import ENABLED, PREFIX, is_disabled, near_misses
-from .._scaling.model.groups import Group
+from .._text import some
 from .commands import tag_group
-from .findings import Finding, finding, some
+from .findings import Finding, finding
 
 
 def wanted_tags(install: Install) -> dict[str, str]:
@@ -35,7 +36,11 @@ def any_group(install: Install) -> Iterator[Finding]:
 
 
 def discovery(
-    install: Install, everything: list[Group], managed: list[Group], workers: set[str], region: str
+    install: Install,
+    everything: list[AutoScalingGroup],
+    managed: list[AutoScalingGroup],
+    workers: set[str],
+    region: str,
 ) -> Iterator[Finding]:
     """`workers` names the groups that hold a node of this cluster."""
     names = [group.name for group in everything]
@@ -56,7 +61,7 @@ def discovery(
             yield _near_miss(group, wanted, is_only_cause=not managed)
 
 
-def _is_meant(group: Group, wanted: dict[str, str], workers: set[str]) -> bool:
+def _is_meant(group: AutoScalingGroup, wanted: dict[str, str], workers: set[str]) -> bool:
     """It has the cluster's own tag, in any spelling; or it has this cluster's nodes and something like a wanted tag."""
     spelt = {key.strip().lower(): value.strip().lower() for key, value in group.tags.items()}
     own = ((key.strip().lower(), value.strip().lower()) for key, value in wanted.items() if key.strip() != ENABLED)
@@ -66,7 +71,7 @@ def _is_meant(group: Group, wanted: dict[str, str], workers: set[str]) -> bool:
     return group.name in workers and any(_closest(group, key) for key in wanted if not key.startswith("kubernetes.io/"))
 
 
-def _near_miss(group: Group, wanted: dict[str, str], is_only_cause: bool) -> Finding:
+def _near_miss(group: AutoScalingGroup, wanted: dict[str, str], is_only_cause: bool) -> Finding:
     unmet = {key: value for key, value in wanted.items() if key not in group.tags or value not in ("", group.tags[key])}
     evidence = []
     for key, value in unmet.items():
@@ -81,7 +86,7 @@ def _near_miss(group: Group, wanted: dict[str, str], is_only_cause: bool) -> Fin
     )
 
 
-def _closest(group: Group, key: str, taken: dict[str, str] | None = None) -> str:
+def _closest(group: AutoScalingGroup, key: str, taken: dict[str, str] | None = None) -> str:
     keys = {each.strip().lower(): each for each in group.tags if each not in (taken or ())}
     return next((keys[each] for each in get_close_matches(key.lower(), keys, n=1, cutoff=0.8)), "")
 

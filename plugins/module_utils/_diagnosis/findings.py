@@ -53,12 +53,6 @@ def reaches(severity: Severity, threshold: str) -> bool:
     return threshold in SEVERITIES[SEVERITIES.index(severity) :]
 
 
-def some(names: Iterable[str], limit: int = 3) -> str:
-    """Like "a, b, c and 4 more"."""
-    listed = list(dict.fromkeys(names))
-    return ", ".join(listed[:limit]) + (f" and {len(listed) - limit} more" if len(listed) > limit else "")
-
-
 def corroborate(observed: Iterable[Finding], logged: Iterable[Finding]) -> list[Finding]:
     """Both lists as one. What was observed is more exact, so a log's finding of the same code only adds evidence."""
     merged = list(observed)

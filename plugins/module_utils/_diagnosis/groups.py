@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._scaling.machines.tags import EKS_NODEGROUP, parse_template_tags
-from .._scaling.model.groups import Group
+from .._aws.model.groups import AutoScalingGroup
+from .._aws.model.tags import EKS_NODEGROUP, parse_template_tags
 from .commands import on_group
 from .findings import Finding, finding
 
 
-def processes(group: Group) -> Iterator[Finding]:
+def processes(group: AutoScalingGroup) -> Iterator[Finding]:
     if stopped := [name for name in ("Launch", "Terminate") if name in group.suspended]:
         resume = on_group("resume-processes", group.name, "--scaling-processes", *stopped)
         summary = f"The group {group.name} has {' and '.join(stopped)} suspended."
@@ -27,7 +27,7 @@ def processes(group: Group) -> Iterator[Finding]:
         )
 
 
-def malformed_tags(group: Group) -> Iterator[Finding]:
+def malformed_tags(group: AutoScalingGroup) -> Iterator[Finding]:
     if malformed := parse_template_tags(group.tags).malformed:
         yield finding(
             "tag-malformed",
@@ -37,10 +37,10 @@ def malformed_tags(group: Group) -> Iterator[Finding]:
         )
 
 
-def evenness(group: Group) -> Iterator[Finding]:
-    machines = group.launch.machines if group.launch else ()
+def evenness(group: AutoScalingGroup) -> Iterator[Finding]:
+    machines = group.launch.instance_types if group.launch else ()
     memories = [machine.memory for machine in machines]
-    if any(choice.weight > 1 for choice in group.choices) or group.capacity_type != "units":
+    if any(choice.weight > 1 for choice in group.overrides) or group.capacity_type != "units":
         summary = f"{group.name} counts its capacity in weights, which the autoscaler reads as nodes."
         yield finding("group-uneven", [f"Its desired capacity is {group.desired}."], summary)
     elif len({machine.vcpus for machine in machines}) > 1 or (memories and min(memories) < 0.9 * max(memories)):

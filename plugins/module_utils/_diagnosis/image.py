@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._catalog.command_line import value_of
-from .._catalog.flags import accepted_flags, flag_problems
-from .._catalog.install import Install
-from .._catalog.releases import REPOSITORY, image_of, known_fault, kubernetes_for, release_for
-from .._catalog.versions import Version, split_image
+from .._cluster_autoscaler.command_line import value_of
+from .._cluster_autoscaler.flags import accepted_flags, flag_problems
+from .._cluster_autoscaler.install import Install
+from .._cluster_autoscaler.releases import REPOSITORY, image_of, known_fault, kubernetes_for, release_for
+from .._cluster_autoscaler.versions import Version, split_image
 from .commands import change, patch_container
 from .findings import Finding, finding
 

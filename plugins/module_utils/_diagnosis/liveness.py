@@ -6,13 +6,14 @@ from collections.abc import Iterator, Mapping
 from itertools import combinations
 from typing import Any
 
-from .._catalog.command_line import is_on, value_of
-from .._catalog.install import Install
-from .._catalog.status import GroupStatus, Status
+from .._cluster_autoscaler.command_line import is_on, value_of
+from .._cluster_autoscaler.install import Install
+from .._cluster_autoscaler.status import GroupStatus, Status
 from .._errors import NodefitError
+from .._text import some
 from .._units import format_duration
 from .commands import change
-from .findings import Finding, finding, some
+from .findings import Finding, finding
 from .pods import is_running, timestamp
 
 # A new pod waits out its predecessor's Lease, and writes a first status as soon as it leads.

@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from .._scaling.model.labels import BETA_ZONE, ZONE, Taint
-from .._scaling.model.nodes import Node
+from .._model.labels import Taint
+from .._model.nodes import Node
+from .._model.well_known import BETA_ZONE, ZONE
+from .._text import some
 from .._units import format_duration
 from .commands import command
-from .findings import Finding, finding, some
+from .findings import Finding, finding
 
 DELETION_TAINT = "ToBeDeletedByClusterAutoscaler"
 # As the AWS VPC and host-local network plugins say it.

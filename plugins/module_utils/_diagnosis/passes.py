@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .._scaling.model.state import State
+from .._model.state import State
+from .._text import some
 from .._units import format_duration
 from .commands import command
-from .findings import Finding, finding, some
+from .findings import Finding, finding
 
 _LEAST_SILENCE = 600
 _LONGEST_PASS = 120

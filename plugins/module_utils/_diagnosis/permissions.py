@@ -6,7 +6,8 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from .findings import Finding, finding, some
+from .._text import some
+from .findings import Finding, finding
 
 _READING = ("get", "list", "watch")
 # What the autoscaler does with these, so that one grant ends the matter and not just the first refusal.

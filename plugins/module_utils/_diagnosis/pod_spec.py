@@ -6,10 +6,10 @@ import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .._catalog.command_line import is_on, value_of
-from .._catalog.install import Install
-from .._catalog.sizing import cpu_for, memory_for, memory_needed
-from .._scaling.model.labels import CONTROL_PLANE_LABELS
+from .._cluster_autoscaler.command_line import is_on, value_of
+from .._cluster_autoscaler.install import Install
+from .._cluster_autoscaler.sizing import cpu_for, memory_for, memory_needed
+from .._model.well_known import CONTROL_PLANE_LABELS
 from .._units import format_quantity, parse_quantity
 from .commands import change, patch_container, patch_pod
 from .findings import Finding, finding

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from .._catalog.command_line import value_of
-from .._catalog.install import Install
-from .._catalog.rbac import needed_rules
-from .._catalog.versions import Version
+from .._cluster_autoscaler.command_line import value_of
+from .._cluster_autoscaler.install import Install
+from .._cluster_autoscaler.rbac import needed_rules
+from .._cluster_autoscaler.versions import Version
 from .._errors import NodefitError
 from .findings import Finding
 from .permissions import Denial, denied

@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from .._catalog.command_line import is_on
-from .._catalog.iam import DESCRIBE_NODEGROUP, WRITES, actions
-from .._catalog.install import Install
-from .._catalog.partitions import partition_of
-from .._catalog.versions import Version
+from .._aws.model.groups import AutoScalingGroup
+from .._aws.model.tags import EKS_CLUSTER, EKS_NODEGROUP
+from .._cluster_autoscaler.command_line import is_on
+from .._cluster_autoscaler.iam import DESCRIBE_NODEGROUP, WRITES, actions
+from .._cluster_autoscaler.install import Install
+from .._cluster_autoscaler.partitions import partition_of
+from .._cluster_autoscaler.versions import Version
 from .._errors import NodefitError
-from .._scaling.machines.tags import EKS_CLUSTER, EKS_NODEGROUP
-from .._scaling.model.groups import Group
+from .._text import some
 from .actions import refused
 from .commands import tag_group
-from .findings import Finding, finding, some
+from .findings import Finding, finding
 from .policies import Request, Statement, allows, conditions, names_action, names_resource
 
 _GROUP_TAG_KEYS = ("aws:ResourceTag/", "autoscaling:ResourceTag/")
@@ -37,7 +38,7 @@ class Grants:
 
 
 def permissions(
-    install: Install, version: Version, grants: Grants, groups: list[Group], region: str
+    install: Install, version: Version, grants: Grants, groups: list[AutoScalingGroup], region: str
 ) -> Iterator[Finding]:
     """Ends with an error if some answer depends on what is not known, so that the check does not count as passed."""
     missing: dict[str, str] = {}
@@ -63,7 +64,9 @@ def permissions(
         raise NodefitError(f"The policies allow {some(undecided)} under conditions that cannot be judged from here.")
 
 
-def _requests(action: str, groups: list[Group], region: str, account: str) -> Iterator[tuple[Group | None, Request]]:
+def _requests(
+    action: str, groups: list[AutoScalingGroup], region: str, account: str
+) -> Iterator[tuple[AutoScalingGroup | None, Request]]:
     def arn(service: str, resource: str) -> str:
         return f"arn:{partition_of(region)}:{service}:{region}:{account}:{resource}"
 
@@ -100,7 +103,7 @@ def _obstacle(grants: Grants, request: Request) -> str:
     return f": it is not allowed on the resource {request.resource}"
 
 
-def _mismatch(grants: Grants, group: Group, request: Request) -> Finding | None:
+def _mismatch(grants: Grants, group: AutoScalingGroup, request: Request) -> Finding | None:
     """If the action is allowed, but on other groups."""
     statements = _allowing(grants, request.action)
     if not statements or allows(statements, request) is not False:
@@ -123,8 +126,8 @@ def _mismatch(grants: Grants, group: Group, request: Request) -> Finding | None:
     )
 
 
-def _is_used(action: str, install: Install, groups: list[Group]) -> bool:
-    choices = [choice for group in groups for choice in group.choices]
+def _is_used(action: str, install: Install, groups: list[AutoScalingGroup]) -> bool:
+    choices = [choice for group in groups for choice in group.overrides]
     by_attributes = any(choice.requirements for choice in choices)
     return {
         "autoscaling:DescribeLaunchConfigurations": any(choice.configuration for choice in choices),

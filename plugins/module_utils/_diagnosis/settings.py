@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from .._catalog.command_line import TRUE
-from .._catalog.install import Install
-from .._catalog.versions import Version
+from .._cluster_autoscaler.command_line import TRUE
+from .._cluster_autoscaler.install import Install
+from .._cluster_autoscaler.versions import Version
 from .._documents import parse_yaml
 from .._errors import NodefitError
 from .._options.connection import region_of_zone

@@ -4,21 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._scaling.machines.tags import (
-    LABEL_PREFIX,
-    RESOURCE_PREFIX,
-    TAINT_PREFIX,
-    format_template_tags,
-    parse_template_tags,
-)
-from .._scaling.machines.templates import remember, template
-from .._scaling.model.groups import Group, LaunchSpec
-from .._scaling.model.labels import EBS_ZONE
-from .._scaling.model.nodes import Node
-from .._scaling.model.snapshot import Snapshot
+from .._aws.model.tags import LABEL_PREFIX, RESOURCE_PREFIX, TAINT_PREFIX, format_template_tags, parse_template_tags
+from .._model.groups import NodeGroup
+from .._model.nodes import Node
+from .._model.snapshot import Snapshot
+from .._model.well_known import EBS_ZONE
+from .._planner.templates.learning import shared_node
+from .._planner.templates.templates import template_node
+from .._text import some
 from .._units import format_quantity
 from .commands import tag_group
-from .findings import Finding, finding, some
+from .findings import Finding, finding
 
 _STORAGE = "ephemeral-storage"
 _ACCELERATOR = "k8s.amazonaws.com/accelerator"
@@ -27,12 +23,12 @@ _PLATFORM_DOMAINS = ("kubernetes.io", "k8s.io", "amazonaws.com", "k8s.aws", "aws
 
 
 def template_tags(snapshot: Snapshot) -> Iterator[Finding]:
-    requested = {name for shape in {pod.shape for pod in snapshot.pods} for name in shape.requests}
+    requested = {name for pod_class in {pod.pod_class for pod in snapshot.pods} for name in pod_class.requests}
     terms = (term for volume in snapshot.volumes.values() for either in volume.node_terms for term in either)
     has_zonal_volumes = any(requirement.key == EBS_ZONE for term in terms for requirement in term)
     untagged = []
     for group in snapshot.groups:
-        seen = remember(group, snapshot.nodes, ())
+        seen = shared_node(group, snapshot.nodes, ())
         if seen and not seen.outdated:
             yield from _stale(group, seen, snapshot.nodes)
         if group.min_size == 0:
@@ -45,7 +41,7 @@ def template_tags(snapshot: Snapshot) -> Iterator[Finding]:
         yield finding("template-incomplete", (f"{name} lacks that tag." for name in untagged), summary, fix, "info")
 
 
-def _stale(group: Group, seen: Node, nodes: list[Node]) -> Iterator[Finding]:
+def _stale(group: NodeGroup, seen: Node, nodes: list[Node]) -> Iterator[Finding]:
     tags, instances = parse_template_tags(group.tags), {each.id for each in group.instances}
     own = [node for node in nodes if node.instance_id in instances]
     wrong = {
@@ -69,15 +65,15 @@ def _stale(group: Group, seen: Node, nodes: list[Node]) -> Iterator[Finding]:
         )
 
 
-def _expected_taints(group: Group) -> tuple[object, ...]:
+def _expected_taints(group: NodeGroup) -> tuple[object, ...]:
     """Without start-up taints, which running nodes have rightly lost."""
-    expected = template(group, None, "")
+    expected = template_node(group, None, "")
     return expected.taints if expected else tuple(parse_template_tags(group.tags).taints)
 
 
-def _incomplete(group: Group, seen: Node | None, requested: set[str]) -> Iterator[Finding]:
-    launch, tags = group.launch or LaunchSpec(()), parse_template_tags(group.tags)
-    node = template(group, seen, "") or Node(group.name, {}, {})
+def _incomplete(group: NodeGroup, seen: Node | None, requested: set[str]) -> Iterator[Finding]:
+    launch, tags = group.launch, parse_template_tags(group.tags)
+    node = template_node(group, seen, "") or Node(group.name, {}, {})
     labels = {
         key: value
         for key, value in (seen.labels if seen else {}).items()
@@ -105,7 +101,7 @@ def _is_platform_label(key: str) -> bool:
     return key.rpartition("/")[0].endswith(_PLATFORM_DOMAINS) and key != _ACCELERATOR
 
 
-def _zone_label(group: Group) -> Iterator[Finding]:
+def _zone_label(group: NodeGroup) -> Iterator[Finding]:
     key = LABEL_PREFIX + EBS_ZONE
     if len(group.zones) > 1:
         summary = f"{group.name} spans zones, so from zero it cannot promise a node in a volume's zone."

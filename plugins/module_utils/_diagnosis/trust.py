@@ -6,9 +6,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from .._catalog.iam import POD_IDENTITY_SERVICE, bare_issuer, subject, trust_policy
-from .._catalog.install import Install
-from .._catalog.releases import POD_IDENTITY
+from .._cluster_autoscaler.iam import POD_IDENTITY_SERVICE, bare_issuer, subject, trust_policy
+from .._cluster_autoscaler.install import Install
+from .._cluster_autoscaler.releases import POD_IDENTITY
 from .commands import command
 from .findings import Finding, finding
 from .policies import Request, Statement, allows, conditions, listed, names_action, statements_of

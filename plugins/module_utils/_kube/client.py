@@ -12,7 +12,7 @@ from functools import cache, cached_property, partial
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
-from .._errors import NodefitError
+from .._errors import ApiError, NodefitError
 from .._libraries import msgspec
 from .._options.connection import KubeConnection
 from .._threads import in_background
@@ -41,13 +41,14 @@ _REMEDIES = {
 }
 
 
-class KubeError(NodefitError):
+class KubeError(ApiError):
     """`status` is the HTTP status, or 0 if no answer came. `details` is that field of the server's Status."""
 
     def __init__(self, message: str, status: int = 0, details: dict[str, Any] | None = None) -> None:
         super().__init__(message)
         self.status = status
         self.details = details or {}
+        self.is_answered, self.is_final = bool(status), status in (400, 403, 422)
 
 
 class Kube:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 
 from .._libraries import field, msgspec
-from .._scaling.model.labels import NODE_NAME, Requirement
-from .._scaling.model.pods import Shape
+from .._model.labels import NODE_NAME, Requirement
+from .._model.pods import PodClass
 from .client import Kube
 from .pod_specs import PodSpec, Requirements
 from .pods import Owner, PodMetadata, WirePod, shape_of
@@ -55,7 +55,7 @@ class _RuntimeClass(Wire):
     scheduling: _Scheduling = field(default_factory=_Scheduling)
 
 
-def read_daemon_sets(kube: Kube) -> list[Shape]:
+def read_daemon_sets(kube: Kube) -> list[PodClass]:
     """A template has not been through admission, so the defaults that a pod would get there are added here."""
     daemon_sets = [
         each for each in kube.items("/apis/apps/v1/daemonsets", _DaemonSet) if not each.metadata.deletion_timestamp
@@ -67,18 +67,20 @@ def read_daemon_sets(kube: Kube) -> list[Shape]:
     if any(each.spec.template.spec.runtime_class_name for each in daemon_sets):
         path = f"/apis/node.k8s.io/{'v1' if kube.minor >= 20 else 'v1beta1'}/runtimeclasses"
         runtime_classes = {each.metadata.name: each for each in kube.items(path, _RuntimeClass)}
-    shapes = []
+    pod_classes = []
     for each in daemon_sets:
         metadata, spec = each.spec.template.metadata, each.spec.template.spec
         metadata.namespace = each.metadata.namespace
         metadata.owner_references = (Owner(kind="DaemonSet", name=each.metadata.name, controller=True),)
         spec.volumes = []
         _admit(spec, default_requests[metadata.namespace], runtime_classes.get(spec.runtime_class_name))
-        shape = shape_of(WirePod(metadata=metadata, spec=spec), kube.minor)
+        pod_class = shape_of(WirePod(metadata=metadata, spec=spec), kube.minor)
         if spec.node_name:
-            shape = msgspec.structs.replace(shape, node_terms=((Requirement(NODE_NAME, "In", (spec.node_name,)),),))
-        shapes.append(shape)
-    return shapes
+            pod_class = msgspec.structs.replace(
+                pod_class, node_terms=((Requirement(NODE_NAME, "In", (spec.node_name,)),),)
+            )
+        pod_classes.append(pod_class)
+    return pod_classes
 
 
 def _read_default_requests(kube: Kube) -> dict[str, dict[str, str]]:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import Literal
 
 from .._libraries import field, msgspec
-from .._scaling.down.taints import Marks
-from .._scaling.model.labels import EXCLUDED_BY_US, EXCLUDED_LABEL, REMOVAL_TAINT, UNNEEDED_TAINT
-from .._scaling.model.pods import Pod
+from .._model.nodes import Marks
+from .._model.pods import Pod
+from .._model.snapshot import TrafficPolicy
+from .._model.well_known import EXCLUDED_BY_US, EXCLUDED_LABEL, OUR_TAINT_KEYS
+from .._ports import EvictionRefusal, RefusalKind
 from .client import Kube, KubeError, tolerating
 from .wire import Metadata, Wire
 
-_OURS = (REMOVAL_TAINT, UNNEEDED_TAINT)
+# A kubelet writes its Node every few seconds, so a conflict is retried.
 _ATTEMPTS = 6
 _TARGET_TYPE = "service.beta.kubernetes.io/aws-load-balancer-nlb-target-type"
 
@@ -30,14 +31,24 @@ class _Object(Wire):
     spec: _Spec = field(default_factory=_Spec)
 
 
-def set_marks(kube: Kube, node: str, wanted: Marks) -> None:
-    """Everyone else's taints and labels stay as they are: the write fails if the node has changed since it was read."""
+def set_marks(kube: Kube, node: str, wanted: Marks) -> KubeError | None:
+    """Sets our taints and label, and leaves everyone else's as they are. Returns the refusal, if there is one."""
+    try:
+        _patch_marks(kube, node, wanted)
+    except KubeError as error:
+        if not error.is_answered:
+            raise
+        return error
+    return None
+
+
+def _patch_marks(kube: Kube, node: str, wanted: Marks) -> None:
     path = f"/api/v1/nodes/{node}"
     for attempt in range(1, _ATTEMPTS + 1):
         with tolerating(404) if attempt == _ATTEMPTS else tolerating(404, 409):
             current = kube.find(path)
             if current:
-                others = [taint for taint in current["spec"].get("taints", ()) if taint["key"] not in _OURS]
+                others = [taint for taint in current["spec"].get("taints", ()) if taint["key"] not in OUR_TAINT_KEYS]
                 metadata = {"resourceVersion": current["metadata"]["resourceVersion"]}
                 if current["metadata"].get("labels", {}).get(EXCLUDED_LABEL) in (None, EXCLUDED_BY_US):
                     metadata["labels"] = {EXCLUDED_LABEL: EXCLUDED_BY_US if wanted.is_excluded else None}
@@ -46,8 +57,8 @@ def set_marks(kube: Kube, node: str, wanted: Marks) -> None:
             return
 
 
-def read_traffic_policy(kube: Kube) -> Literal["", "Cluster", "Local"]:
-    """The strictest among the Services that a load balancer may reach through a node, if there are any."""
+def read_traffic_policy(kube: Kube) -> TrafficPolicy:
+    """Looks at the Services that a load balancer may reach through a node."""
     with tolerating(403):
         policies = {
             each.spec.external_traffic_policy
@@ -59,25 +70,33 @@ def read_traffic_policy(kube: Kube) -> Literal["", "Cluster", "Local"]:
 
 
 def count_attachments(kube: Kube) -> Counter[str]:
-    """By node. A Node's own status stops listing a volume when its detachment begins, not when it ends."""
+    """Counts VolumeAttachments by node. A Node's own status drops a volume too early, when its detachment begins."""
     with tolerating(403):
         return Counter(each.spec.node_name for each in kube.items("/apis/storage.k8s.io/v1/volumeattachments", _Object))
     return Counter()
 
 
-def evict(kube: Kube, pod: Pod, *, dry_run: bool = False) -> KubeError | None:
-    """The refusal, if the pod is still there. Its UID is named so that a successor of the same name is spared."""
+def evict(kube: Kube, pod: Pod, *, dry_run: bool = False) -> EvictionRefusal | None:
+    """Evicts the pod, or returns the refusal. It names the UID, to spare a successor of the same name."""
     eviction = {
         "apiVersion": "policy/v1" if kube.minor >= 22 else "policy/v1beta1",
         "kind": "Eviction",
-        "metadata": {"name": pod.name, "namespace": pod.shape.namespace},
+        "metadata": {"name": pod.name, "namespace": pod.pod_class.namespace},
         "deleteOptions": {"preconditions": {"uid": pod.uid}},
     }
     try:
-        path = f"/api/v1/namespaces/{pod.shape.namespace}/pods/{pod.name}/eviction"
+        path = f"/api/v1/namespaces/{pod.pod_class.namespace}/pods/{pod.name}/eviction"
         kube.request("POST", path, eviction, query={"dryRun": "All"} if dry_run else {}, retry_on=())
     except KubeError as error:
-        if not error.status:
+        if not error.is_answered:
             raise
-        return None if error.status == 404 else error
+        return None if error.status == 404 else _refusal(error)
     return None
+
+
+def _refusal(error: KubeError) -> EvictionRefusal:
+    causes = {cause.get("reason"): cause.get("message", "") for cause in error.details.get("causes", ())}
+    if error.status == 429 and "DisruptionBudget" in causes:
+        return EvictionRefusal(RefusalKind.BUDGET, causes["DisruptionBudget"])
+    is_forbidden = error.status in (401, 403) and "NamespaceTerminating" not in causes
+    return EvictionRefusal(RefusalKind.FORBIDDEN if is_forbidden else RefusalKind.OTHER, str(error).rstrip("."))

@@ -4,24 +4,29 @@ from __future__ import annotations
 
 from datetime import datetime, timezone
 
+from .._model.pods import Pod
+from .._ports import Event
 from .client import Kube
 
 
-def record(kube: Kube, subject: dict[str, str], reason: str, message: str, *, warning: bool = False) -> None:
-    """`subject` has the object's kind, name and UID, and its namespace if it has one."""
-    now = f"{datetime.fromtimestamp(kube.now(), timezone.utc):%Y-%m-%dT%H:%M:%SZ}"
-    event = {
+def record(kube: Kube, event: Event) -> None:
+    now, about = f"{datetime.fromtimestamp(kube.now(), timezone.utc):%Y-%m-%dT%H:%M:%SZ}", event.subject
+    if isinstance(about, Pod):
+        subject = {"kind": "Pod", "namespace": about.pod_class.namespace, "name": about.name, "uid": about.uid}
+    else:
+        subject = {"kind": "Node", "name": about, "uid": about}  # kubectl describe looks for the name as the UID
+    body = {
         "metadata": {"generateName": f"{subject['name'][:50].rstrip('.-')}-"},
         "involvedObject": {"apiVersion": "v1", **subject},
-        "type": "Warning" if warning else "Normal",
-        "reason": reason,
-        "message": message[:1024],
+        "type": "Normal",
+        "reason": event.reason,
+        "message": event.message[:1024],
         "source": {"component": "nodefit"},
         "firstTimestamp": now,
         "lastTimestamp": now,
         "count": 1,
     }
-    kube.request("POST", f"/api/v1/namespaces/{subject.get('namespace', 'default')}/events", event, retry=False)
+    kube.request("POST", f"/api/v1/namespaces/{subject.get('namespace', 'default')}/events", body, retry=False)
 
 
 def read_network_failures(kube: Kube) -> dict[str, str]:

@@ -8,8 +8,8 @@ from base64 import b64decode
 from collections.abc import Iterator
 from typing import Any
 
-from .._catalog.flags import expanders
-from .._catalog.install import MANAGED_BY, Install
+from .._cluster_autoscaler.flags import expanders
+from .._cluster_autoscaler.install import MANAGED_BY, Install
 from .._documents import parse_yaml
 from .._errors import NodefitError
 from .client import Kube

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from .._catalog.install import Install, installs_in
-from .._catalog.status import Status, parse_status
+from .._cluster_autoscaler.install import Install, installs_in
+from .._cluster_autoscaler.status import Status, parse_status
 from .._libraries import Raw, msgspec
 from .client import Kube, KubeError
 

@@ -15,6 +15,7 @@ from .._errors import NodefitError
 from .client import Kube, KubeError, tolerating
 
 NAME = "nodefit"
+# A dead pass's lock must be free before the next minute's pass. A live one may miss a few renewals.
 _DURATION, _RENEW_EVERY = 40, 8
 _RELEASE_WAIT = 5
 
@@ -52,7 +53,7 @@ class Lease:
         return ""
 
     def confirm(self) -> None:
-        """Called before each round of writes."""
+        """Renews the lock, or fails if it is lost."""
         started = self._kube.now()
         with tolerating(404, 422):
             self._set("renewTime", self._now())
@@ -67,7 +68,7 @@ class Lease:
             self.confirm()
 
     def release(self, last_write: Callable[[], None] | None) -> None:
-        """Waits only briefly, since the pass may be ending because the server is silent."""
+        """Frees the lock. It waits only briefly, since the pass may be ending because the server is silent."""
         self._released.set()
         if self._is_claimed:
             telling = threading.Thread(target=self._give_up, args=(last_write,), daemon=True)
@@ -99,12 +100,12 @@ class Lease:
 
 
 def _is_from_the_future(lease: dict[str, Any], now: float) -> bool:
-    """As when the server's clock has been set back. Waiting for such a lease could take hours."""
+    """Whether the server's clock has been set back since the renewal. Waiting for such a lease could take hours."""
     return bool(holder_of({"spec": {**lease["spec"], "leaseDurationSeconds": 0}}, now + _DURATION / 2))
 
 
 def holder_of(lease: dict[str, Any] | None, now: float) -> str:
-    """Nobody, if the lease has run out."""
+    """Who holds the lease. It is empty if the lease has run out."""
     spec = (lease or {}).get("spec", {})
     if not spec.get("renewTime"):
         return ""

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
-from .._errors import NodefitError
 from .._libraries import field
-from .._options.connection import region_of_zone
-from .._scaling.model.labels import Taint
-from .._scaling.model.nodes import Node
+from .._model.labels import Taint
+from .._model.nodes import Node
 from .client import Kube
 from .wire import Condition, Metadata, Wire, resources, seconds
 
@@ -51,16 +47,6 @@ def read_nodes(kube: Kube) -> list[Node]:
 def read_node(kube: Kube, name: str) -> Node | None:
     wire = kube.find(f"/api/v1/nodes/{name}", _Node)
     return _node(wire) if wire else None
-
-
-def region_of(nodes: Iterable[Node]) -> str:
-    """From provider IDs, which look like aws:///ZONE/INSTANCE."""
-    parts = {part for node in nodes if node.provider_id.startswith("aws:") for part in node.provider_id.split("/")[:-1]}
-    regions = sorted(set(filter(None, map(region_of_zone, parts))))
-    if len(regions) != 1:
-        found = f"the nodes are in {' and '.join(regions)}" if regions else "no node has an AWS provider ID"
-        raise NodefitError(f"Cannot tell the AWS region: {found}. Set the option region, or AWS_REGION.")
-    return regions[0]
 
 
 def _node(wire: _Node) -> Node:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from .._catalog.install import Install
+from .._cluster_autoscaler.install import Install
 from .client import APPLY_PATCH, Kube, tolerating
 
 Manifest = dict[str, Any]

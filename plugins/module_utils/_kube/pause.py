@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from .._errors import NodefitError
+from .._model.snapshot import Pause
 from .._options.loading import load
 from .._options.timetable import PauseSwitch, parse_moment
-from .._scaling.model.snapshot import Pause
 from .client import Kube
 
 NAME = "nodefit-pause"

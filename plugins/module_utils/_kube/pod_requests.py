@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 
-from .._scaling.model.nodes import Resources
+from .._model.nodes import Resources
 from .pod_specs import Container, PodSpec, Requirements
 from .wire import MOST, Wire, amount
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .._libraries import field
-from .._scaling.model.labels import ANYWHERE, Alternatives, Requirement, Toleration, equal_to, matches
-from .._scaling.model.pods import Audience, HostPort, PodTerm, Spread
+from .._model.labels import ANYWHERE, Alternatives, Requirement, Toleration, equal_to, matches
+from .._model.pods import HostPort, PodAffinityTerm, PodSelector, TopologySpreadConstraint
 from .wire import LabelSelector, NodeSelector, Wire, selector
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -41,7 +41,7 @@ class Container(Wire):
     ports: tuple[Port, ...] = ()
 
 
-class PodAffinityTerm(Wire):
+class _AffinityTerm(Wire):
     topology_key: str = ""
     label_selector: LabelSelector | None = None
     namespaces: tuple[str, ...] = ()
@@ -49,7 +49,7 @@ class PodAffinityTerm(Wire):
 
 
 class PodAffinity(Wire):
-    required: tuple[PodAffinityTerm, ...] = field(default=(), name=_REQUIRED)
+    required: tuple[_AffinityTerm, ...] = field(default=(), name=_REQUIRED)
 
 
 class NodeAffinity(Wire):
@@ -153,25 +153,25 @@ def host_ports(spec: PodSpec, minor: int) -> tuple[HostPort, ...]:
     return tuple(each for each in ports if each.port)
 
 
-def pod_terms(rules: PodAffinity | None, namespace: str, minor: int) -> Iterator[PodTerm]:
+def pod_terms(rules: PodAffinity | None, namespace: str, minor: int) -> Iterator[PodAffinityTerm]:
     """The API server has already merged matchLabelKeys into these selectors."""
     for term in rules.required if rules else ():
         pods, scope = selector(term.label_selector), selector(term.namespace_selector)
-        audience = Audience(pods, term.namespaces or (() if term.namespace_selector else (namespace,)), scope)
+        pod_selector = PodSelector(pods, term.namespaces or (() if term.namespace_selector else (namespace,)), scope)
         if scope and minor >= _WIDENS_NAMESPACE_SELECTORS and matches(scope, {}):
-            yield PodTerm(Audience(pods, (), ()), term.topology_key, repelled=audience)
+            yield PodAffinityTerm(PodSelector(pods, (), ()), term.topology_key, repelled=pod_selector)
         else:
-            yield PodTerm(audience, term.topology_key)
+            yield PodAffinityTerm(pod_selector, term.topology_key)
 
 
-def spreads(spec: PodSpec, namespace: str, labels: dict[str, str], minor: int) -> Iterator[Spread]:
+def spreads(spec: PodSpec, namespace: str, labels: dict[str, str], minor: int) -> Iterator[TopologySpreadConstraint]:
     for each in spec.topology_spread_constraints:
         if each.when_unsatisfiable == "DoNotSchedule":
             base = selector(each.label_selector)
             own = (Requirement(key, "In", (labels[key],)) for key in each.match_label_keys if key in labels)
             merged = None if base is None else (*base, *own)
-            yield Spread(
-                Audience(merged if merged or minor < _IGNORES_EMPTY_SPREAD else None, (namespace,)),
+            yield TopologySpreadConstraint(
+                PodSelector(merged if merged or minor < _IGNORES_EMPTY_SPREAD else None, (namespace,)),
                 each.topology_key,
                 each.max_skew,
                 each.min_domains,

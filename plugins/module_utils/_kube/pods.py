@@ -10,7 +10,7 @@ from typing import Any
 
 from .._errors import NodefitError
 from .._libraries import Raw, field, msgspec
-from .._scaling.model.pods import Pod, Shape
+from .._model.pods import Pod, PodClass
 from .._units import parse_duration
 from . import pod_requests, pod_specs, protobuf
 from .client import Kube, page_decoder
@@ -96,10 +96,10 @@ class WirePod(Wire):
 class PodReader:
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
-        self._shapes: dict[bytes, Shape] = {}
+        self._shapes: dict[bytes, PodClass] = {}
         self._firsts: dict[bytes, Pod] = {}
         self._encode = msgspec.msgpack.Encoder().encode
-        self.images: dict[Shape, list[str]] = {}
+        self.images: dict[PodClass, list[str]] = {}
 
     @cached_property
     def _minor(self) -> int:
@@ -145,7 +145,7 @@ class PodReader:
         if first is None:
             first = self._firsts[blanked] = self._pod(msgspec.convert(protobuf.as_json(message), WirePod))
         queued = _queued(node, version)
-        return Pod(name, first.shape, uid, created, node or first.node, first.state, deleted, queued, first.ready)
+        return Pod(name, first.pod_class, uid, created, node or first.node, first.state, deleted, queued, first.ready)
 
     def _pod(self, wire: WirePod) -> Pod:
         """What is left of it, without what differs between replicas, names its shape."""
@@ -167,13 +167,13 @@ class PodReader:
                 spec.volumes and any(volume.ephemeral for volume in spec.volumes) and metadata.name,
             )
         )
-        shape = self._shapes.get(key)
-        if shape is None:
-            shape = self._shapes[key] = shape_of(wire, self._minor)
-            self.images[shape] = [container.image for container in spec.containers]
+        pod_class = self._shapes.get(key)
+        if pod_class is None:
+            pod_class = self._shapes[key] = shape_of(wire, self._minor)
+            self.images[pod_class] = [container.image for container in spec.containers]
         return Pod(
             metadata.name,
-            shape,
+            pod_class,
             metadata.uid,
             seconds(metadata.creation_timestamp),
             node or status.nominated_node_name,
@@ -184,7 +184,7 @@ class PodReader:
         )
 
 
-def shape_of(wire: WirePod, minor: int) -> Shape:
+def shape_of(wire: WirePod, minor: int) -> PodClass:
     """`minor` is the cluster's version, since the scheduler's rules have changed over time."""
     metadata, spec = wire.metadata, wire.spec
     namespace, affinity = metadata.namespace, spec.affinity or Affinity()
@@ -196,7 +196,7 @@ def shape_of(wire: WirePod, minor: int) -> Shape:
     own_claims = tuple(f"{namespace}/{metadata.name}-{each.name}" for each in spec.volumes if each.ephemeral)
     claims = (f"{namespace}/{source.claim_name}" for each in spec.volumes if (source := each.persistent_volume_claim))
     requests = pod_requests.requests(spec, statuses, wire.status.is_resize_infeasible)
-    return Shape(
+    return PodClass(
         namespace=namespace,
         requests=requests,
         not_overcommitted=pod_requests.not_overcommitted(spec, requests, minor),

@@ -6,18 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from .._libraries import field, msgspec
-from .._scaling.model.labels import (
-    ANYWHERE,
-    BETA_REGION,
-    BETA_ZONE,
-    NODE_NAME,
-    REGION,
-    ZONE,
-    Alternatives,
-    Requirement,
-    matches,
-)
-from .._scaling.model.pods import Pod, Volume
+from .._model.labels import ANYWHERE, NODE_NAME, Alternatives, Requirement, matches
+from .._model.pods import Pod, Volume
+from .._model.well_known import BETA_REGION, BETA_ZONE, REGION, ZONE
 from .client import Kube
 from .wire import LabelSelector, Metadata, NodeSelector, Wire, amount, selector
 
@@ -102,11 +93,11 @@ class _StorageClass(Wire):
 
 def read_volumes(kube: Kube, pods: Sequence[Pod]) -> dict[str, Volume]:
     """For the claims of these pods, each named NAMESPACE/NAME."""
-    users = [pod for pod in pods if pod.shape.claims]
+    users = [pod for pod in pods if pod.pod_class.claims]
     if not users:
         return {}
-    owners = {claim: pod.uid for pod in users for claim in pod.shape.own_claims}
-    wanted = sorted({claim for pod in users for claim in pod.shape.claims})
+    owners = {claim: pod.uid for pod in users for claim in pod.pod_class.own_claims}
+    wanted = sorted({claim for pod in users for claim in pod.pod_class.claims})
     volumes = dict.fromkeys(wanted, Volume(problem="does not exist"))
     claims = list(kube.items("/api/v1/persistentvolumeclaims", _Object))
     storage = _Storage(kube)

@@ -7,8 +7,8 @@ from datetime import datetime
 
 from .._errors import NodefitError
 from .._libraries import Struct, field
-from .._scaling.model.labels import NODE_NAME, Requirement, Selector, equal_to
-from .._scaling.model.nodes import Resources
+from .._model.labels import NODE_NAME, Requirement, Selector, equal_to
+from .._model.nodes import Resources
 from .._units import parse_quantity
 
 # The scheduler counts in 64 bits.

@@ -7,9 +7,10 @@ import json
 import sys
 from typing import Any, get_args
 
-from ...module_utils._diagnosis.findings import reaches, some
-from ...module_utils._jobs.doctor.run import doctor
+from ...module_utils._diagnosis.findings import reaches
+from ...module_utils._operations.doctor.run import doctor
 from ...module_utils._options.doctor import DoctorOptions, Threshold
+from ...module_utils._text import some
 from .flags import add_flags, read_options
 
 # Apart from 1, for a doctor that could not work, and 2, for a wrong command line.

@@ -6,17 +6,17 @@ import argparse
 import sys
 from typing import Any
 
-from ...module_utils._catalog.releases import kubernetes_for
-from ...module_utils._catalog.versions import parse_version
+from ...module_utils._cluster_autoscaler.releases import kubernetes_for
+from ...module_utils._cluster_autoscaler.versions import parse_version
 from ...module_utils._documents import parse_yaml, read_file
 from ...module_utils._errors import NodefitError
 from ...module_utils._kube.client import Kube
 from ...module_utils._kube.install_objects import read_helm_release, read_install_objects
 from ...module_utils._kube.installs import find_installs
 from ...module_utils._options.connection import KubeConnection
-from .._import import Imported, import_install
-from .._import.files import import_documents
-from .._import.variables import as_variables
+from .._deploy.importing import Imported, import_install
+from .._deploy.importing.files import import_documents
+from .._deploy.importing.variables import as_variables
 from .flags import add_flags, read_options
 
 _NAMESPACE = "kube-system"

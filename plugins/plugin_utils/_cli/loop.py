@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
 from ...module_utils._errors import NodefitError
-from ...module_utils._jobs.scale.metrics import Metrics
+from ...module_utils._operations.scale.metrics import Metrics
 from ...module_utils._options.scale import ScaleOptions
 
 

@@ -16,7 +16,7 @@ from typing import Any
 
 from ...module_utils._diagnosis.redaction import redact
 from ...module_utils._errors import NodefitError
-from ...module_utils._jobs.scale.run import scale
+from ...module_utils._operations.scale.run import scale
 from ...module_utils._options.scale import Policy, ScaleOptions, Scope
 from ...module_utils._options.spec import options_of
 from ...module_utils._units import parse_duration

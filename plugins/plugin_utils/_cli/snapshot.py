@@ -10,9 +10,9 @@ from typing import Any
 
 from ...module_utils._documents import read_file
 from ...module_utils._errors import NodefitError
-from ...module_utils._jobs.scale.offline import plan_from, take_snapshot
+from ...module_utils._operations.scale.offline import plan_from, take_snapshot
+from ...module_utils._operations.scale.snapshot_file import dump, parse
 from ...module_utils._options.scale import ScaleOptions
-from ...module_utils._scaling.model.snapshot import dump, parse
 from ...module_utils._units import MIB
 from .flags import add_flags, read_options
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import yaml
 
-from ...module_utils._catalog.command_line import Flags, is_on
-from ...module_utils._catalog.flag_ranges import range_problems
-from ...module_utils._catalog.flags import REPEATABLE, accepted_flags, expanders, flag_problems
-from ...module_utils._catalog.releases import OLDEST
-from ...module_utils._catalog.versions import Version
+from ...module_utils._cluster_autoscaler.command_line import Flags, is_on
+from ...module_utils._cluster_autoscaler.flag_ranges import range_problems
+from ...module_utils._cluster_autoscaler.flags import REPEATABLE, accepted_flags, expanders, flag_problems
+from ...module_utils._cluster_autoscaler.releases import OLDEST
+from ...module_utils._cluster_autoscaler.versions import Version
 from ...module_utils._errors import NodefitError
 from ...module_utils._options.render import Rendering
 from ...module_utils._units import parse_duration

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from ...module_utils._catalog.command_line import Flags
-from ...module_utils._catalog.marks import ROLE_ARN
-from ...module_utils._catalog.releases import POD_IDENTITY
-from ...module_utils._catalog.versions import Version
+from ...module_utils._cluster_autoscaler.command_line import Flags
+from ...module_utils._cluster_autoscaler.marks import ROLE_ARN
+from ...module_utils._cluster_autoscaler.releases import POD_IDENTITY
+from ...module_utils._cluster_autoscaler.versions import Version
 from ...module_utils._errors import NodefitError
 from ...module_utils._options.connection import parse_region
 from ...module_utils._options.render import Rendering

@@ -8,10 +8,10 @@ from typing import Any
 
 import yaml
 
-from ...module_utils._catalog import marks
-from ...module_utils._catalog.pass_rbac import LABELS, NAME, RULES
-from ...module_utils._catalog.versions import Version
-from ...module_utils._jobs.schedule.cron import cron_times
+from ...module_utils._cluster_autoscaler import marks
+from ...module_utils._cluster_autoscaler.pass_rbac import LABELS, NAME, RULES
+from ...module_utils._cluster_autoscaler.versions import Version
+from ...module_utils._operations.schedule.cron import cron_times
 from ...module_utils._options.connection import AwsConnection, KubeConnection
 from ...module_utils._options.loading import load
 from ...module_utils._options.render import Rendering

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from ...module_utils._catalog.command_line import Flags
+from ...module_utils._aws.model.tags import ENABLED, cluster_tag
+from ...module_utils._cluster_autoscaler.command_line import Flags
 from ...module_utils._errors import NodefitError
 from ...module_utils._options.render import NodeGroup, Rendering
-from ...module_utils._scaling.machines.tags import ENABLED, cluster_tag
 
 DISCOVERY = "node-group-auto-discovery"
 GROUP_FLAGS = ("nodes", DISCOVERY)

@@ -7,13 +7,13 @@ import json
 from base64 import b64encode
 from typing import Any
 
-from ...module_utils._catalog import marks
-from ...module_utils._catalog.command_line import Flags, is_on, value_of
-from ...module_utils._catalog.rbac import Rule, needed_rules
-from ...module_utils._catalog.sizing import MIN_MEMORY, cpu_for
+from ...module_utils._cluster_autoscaler import marks
+from ...module_utils._cluster_autoscaler.command_line import Flags, is_on, value_of
+from ...module_utils._cluster_autoscaler.rbac import Rule, needed_rules
+from ...module_utils._cluster_autoscaler.sizing import MIN_MEMORY, cpu_for
 from ...module_utils._errors import NodefitError
+from ...module_utils._model.well_known import CONTROL_PLANE_LABELS
 from ...module_utils._options.render import Rendering
-from ...module_utils._scaling.model.labels import CONTROL_PLANE_LABELS
 from ...module_utils._units import format_quantity
 from .arguments import build_flags, priority_table
 from .clouds import AWS_TOKEN_FOLDER, Access, cloud_access

@@ -5,14 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ...module_utils._catalog import releases
-from ...module_utils._catalog.releases import NEWEST, OLDEST
-from ...module_utils._catalog.versions import (
-    Version,
-    image_version,
-    parse_kubernetes_version,
-    split_image,
-)
+from ...module_utils._cluster_autoscaler import releases
+from ...module_utils._cluster_autoscaler.releases import NEWEST, OLDEST
+from ...module_utils._cluster_autoscaler.versions import Version, image_version, parse_kubernetes_version, split_image
 from ...module_utils._errors import NodefitError
 from ...module_utils._options.render import Rendering
 

@@ -6,8 +6,8 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from ...module_utils._catalog import iam
-from ...module_utils._catalog.sizing import memory_for
+from ...module_utils._cluster_autoscaler import iam
+from ...module_utils._cluster_autoscaler.sizing import memory_for
 from ...module_utils._errors import NodefitError, did_you_mean
 from ...module_utils._options.render import RenderOptions
 from .clouds import aws_region

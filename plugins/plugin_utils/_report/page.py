@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...module_utils._errors import NodefitError
 from ...module_utils._files import write_file
-from ...module_utils._scaling.result import counted
+from ...module_utils._text import counted
 from .view import Item, by_size, dollars, mean_usage, monthly, outcome, staying
 
 

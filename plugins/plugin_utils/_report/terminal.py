@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from ...module_utils._scaling.result import counted
+from ...module_utils._text import counted
 from .view import Item, by_size, dollars, mean_usage, monthly, outcome, staying
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ...module_utils._scaling.result import idle_result, message
+from ...module_utils._operations.scale.result import idle_result, message
 
 Item = dict[str, Any]
 

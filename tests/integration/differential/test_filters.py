@@ -5,16 +5,18 @@ from dataclasses import dataclass
 import pytest
 from msgspec.structs import replace
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.scale.observe import observe
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.client import Kube
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.pods import PodReader
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels import ANYWHERE
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.snapshot import Snapshot
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.state import State
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.connect import connect
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.read import read_snapshot
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import Policy, ScaleOptions
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.fleet.survey import survey
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import ANYWHERE
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.snapshot import Snapshot
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.state import State
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.scheduler.filters import feasible, obstacles
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner.cluster_state.build import build_cluster_state
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner.scheduler.filters import (
+    fits_now,
+    misfit_reasons,
+)
 from tests.integration.differential import oracle
 from tests.integration.differential.clusters import PROBES, RandomCluster
 from tests.integration.differential.settings import CASES, FIRST_SEED
@@ -33,8 +35,7 @@ def run_trial(box, seed):
     box.add_group("empty", zones="d")  # a node that could be bought must not count as a spread domain
     RandomCluster(box, seed).build()
     options = load(ScaleOptions, {"cluster_name": box.cluster_name, "prices": {"empty": 1}})
-    kube = Kube(options)
-    snapshot = observe(kube, options, State(), PodReader(kube))[0]
+    snapshot = read_snapshot(connect(options), options, State())
     verdicts = {name: nodes for name, nodes in oracle.verdicts(box).items() if name.startswith("probe")}
     return Trial(seed, snapshot, verdicts)
 
@@ -48,14 +49,14 @@ def trials(sandbox):
 
 
 def disagreements(trial, snapshot):
-    cluster = survey(snapshot, load(Policy, {}), State()).cluster
+    cluster = build_cluster_state(snapshot, load(Policy, {}), State()).model
     pods = {pod.name: pod for pod in snapshot.pods}
     for name, passed in trial.scheduler.items():
         pod = pods[name]
-        fits = feasible(cluster, pod.shape) & cluster.open & (pod.state != "gated")
+        fits = fits_now(cluster, pod.pod_class) & cluster.schedulable & (pod.state != "gated")
         for index, node in enumerate(cluster.nodes):
             if fits[index] != (node.name in passed):
-                verdict = obstacles(cluster, pod.shape, [index])[0] or "it fits"
+                verdict = misfit_reasons(cluster, pod.pod_class, [index])[0] or "it fits"
                 yield f"seed {trial.seed}, {name} on {node.name}: only the model says that {verdict}"
 
 
@@ -77,13 +78,17 @@ def pods_with(**fields):
 
 def shapes_with(change, state=None):
     def edit(pod):
-        return replace(pod, shape=replace(pod.shape, **change(pod.shape))) if state in (None, pod.state) else pod
+        return (
+            replace(pod, pod_class=replace(pod.pod_class, **change(pod.pod_class)))
+            if state in (None, pod.state)
+            else pod
+        )
 
     return lambda snapshot: replace(snapshot, pods=list(map(edit, snapshot.pods)))
 
 
 def spreads_with(**fields):
-    return shapes_with(lambda shape: {"spread": tuple(replace(each, **fields) for each in shape.spread)})
+    return shapes_with(lambda pod_class: {"spread": tuple(replace(each, **fields) for each in pod_class.spread)})
 
 
 def nodes_with(change):
@@ -110,12 +115,12 @@ BLINDFOLDS = {
     "extended resources": (endless("nvidia.com/gpu"), 0),
     "cordons": (nodes_with(lambda node: {"cordoned": False}), 0),
     "taints": (nodes_with(lambda node: {"taints": ()}), 0),
-    "tolerations": (shapes_with(lambda shape: {"tolerations": ()}), 0),
-    "node affinity": (shapes_with(lambda shape: {"node_terms": ANYWHERE}), 0),
-    "host ports": (shapes_with(lambda shape: {"host_ports": ()}), 0),
-    "pod affinity": (shapes_with(lambda shape: {"affinity": ()}), 0),
-    "own anti-affinity": (shapes_with(lambda shape: {"anti_affinity": ()}, "untried"), 0),
-    "others' anti-affinity": (shapes_with(lambda shape: {"anti_affinity": ()}, "bound"), 0),
+    "tolerations": (shapes_with(lambda pod_class: {"tolerations": ()}), 0),
+    "node affinity": (shapes_with(lambda pod_class: {"node_terms": ANYWHERE}), 0),
+    "host ports": (shapes_with(lambda pod_class: {"host_ports": ()}), 0),
+    "pod affinity": (shapes_with(lambda pod_class: {"affinity": ()}), 0),
+    "own anti-affinity": (shapes_with(lambda pod_class: {"anti_affinity": ()}, "untried"), 0),
+    "others' anti-affinity": (shapes_with(lambda pod_class: {"anti_affinity": ()}, "bound"), 0),
     "namespace labels": (lambda snapshot: replace(snapshot, namespace_labels={}), 22),
     "skew": (spreads_with(max_skew=99), 0),
     "minDomains": (spreads_with(min_domains=1), 27),

@@ -3,8 +3,8 @@
 from contextlib import contextmanager
 from copy import deepcopy
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.doctor.run import doctor
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.iam.run import autoscaler_iam
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.doctor.run import doctor
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.iam.run import autoscaler_iam
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.doctor import DoctorOptions
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.iam import IamOptions
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load

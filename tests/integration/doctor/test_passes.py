@@ -1,11 +1,11 @@
 import pytest
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.scale.run import scale
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.client import Kube
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.state import StateStore
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.run import scale
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import ScaleOptions
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._ports import StateStore
 from tests.sandbox import faults
 from tests.sandbox.kube import timestamp
 

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._catalog.versions import Version
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autoscaler.versions import Version
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.deploy.secrets import hide_secrets
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.deploy.secrets import hide_secrets
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.deploy import DeployOptions
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
-from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._adoption import Adopted, adopted_settings
+from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._deploy.adoption import Adopted, adopted_settings
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._render.release import choose_release
 
 LIMITS = st.dictionaries(

@@ -4,22 +4,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._catalog import releases
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._catalog.command_line import (
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autoscaler import releases
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autoscaler.command_line import (
     is_autoscaler,
     manages,
     parse_flags,
 )
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._catalog.flags import flag_problems
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._catalog.install import installs_in
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._catalog.rbac import needed_rules
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._catalog.sizing import (
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autoscaler.flags import flag_problems
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autoscaler.install import installs_in
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autoscaler.rbac import needed_rules
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autoscaler.sizing import (
     MIN_MEMORY,
     memory_for,
     memory_needed,
 )
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._catalog.status import parse_status
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._catalog.versions import (
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autoscaler.status import parse_status
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autoscaler.versions import (
     Version,
     image_version,
     parse_kubernetes_version,

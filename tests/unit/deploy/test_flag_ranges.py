@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._catalog.flag_ranges import range_problems
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._catalog.flags import accepted_flags
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._catalog.releases import SUPPORTED
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autoscaler.flag_ranges import range_problems
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autoscaler.flags import accepted_flags
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autoscaler.releases import SUPPORTED
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
 from tests.unit.deploy.test_render import flags
 

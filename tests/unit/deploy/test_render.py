@@ -7,8 +7,8 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._catalog.command_line import parse_flags
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._catalog.releases import SUPPORTED
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autoscaler.command_line import parse_flags
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autoscaler.releases import SUPPORTED
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.render import RenderOptions

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils import _diagnosis
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._catalog.install import installs_in
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autoscaler.install import installs_in
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._diagnosis import liveness, pod_spec
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._diagnosis.codes.catalog import CODES, consequences_of
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._diagnosis.codes.code import SEVERITIES
@@ -25,7 +25,7 @@ FINDINGS = st.builds(
 
 def test_every_code_is_raised_somewhere_and_explains_only_other_codes():
     package = Path(_diagnosis.__file__).parent
-    files = [*package.glob("*.py"), *package.glob("logs/*.py"), *package.parent.glob("_jobs/doctor/*.py")]
+    files = [*package.glob("*.py"), *package.glob("logs/*.py"), *package.parent.glob("_operations/doctor/*.py")]
     quoted = set(re.findall(r'"([a-z-]+)"', "".join(path.read_text() for path in files)))
     assert CODES.keys() - quoted == set()
     assert [code for code in CODES if code in consequences_of(code)] == []

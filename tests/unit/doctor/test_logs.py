@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._diagnosis.findings import fold
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._diagnosis.logs.reader import LogReader
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.doctor.run import doctor
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.doctor.run import doctor
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.doctor import DoctorOptions
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 

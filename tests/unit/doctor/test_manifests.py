@@ -5,9 +5,9 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._catalog.releases import SUPPORTED
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autoscaler.releases import SUPPORTED
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.doctor.run import doctor
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.doctor.run import doctor
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.doctor import DoctorOptions
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 

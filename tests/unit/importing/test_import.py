@@ -6,12 +6,12 @@ from ansible.parsing.dataloader import DataLoader
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._catalog.releases import SUPPORTED
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autoscaler.releases import SUPPORTED
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._cli.main import main
-from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._import import Imported
-from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._import.difference import difference
-from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._import.files import import_documents
-from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._import.variables import as_variables
+from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._deploy.importing import Imported
+from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._deploy.importing.difference import difference
+from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._deploy.importing.files import import_documents
+from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._deploy.importing.variables import as_variables
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._render.patches import merge
 from tests.unit.importing.installs import AWS, CHART_VALUES, MANIFEST, PASSWORD, ROLE_ARN, lost, rendered
 

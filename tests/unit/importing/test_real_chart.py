@@ -5,7 +5,7 @@ import subprocess
 import pytest
 import yaml
 
-from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._import.files import import_documents
+from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._deploy.importing.files import import_documents
 from tests.helm import helm_binary
 from tests.unit.importing.installs import CHART, CHART_VALUES, lost, rendered
 

@@ -32,4 +32,4 @@ def read_pods(*pods, minor=34):
 
 
 def read_shape(minor=34, **fields):
-    return read_pods(pod(**fields), minor=minor)[0].shape
+    return read_pods(pod(**fields), minor=minor)[0].pod_class

@@ -1,29 +1,24 @@
-"""Makes real passes on a simulation. It stands in for their reads and writes, and holds each write to the rules."""
+"""Makes real passes on a simulation. It implements their ports, and holds each write to the rules."""
 
 from collections import Counter
-from types import SimpleNamespace
 
 import msgspec
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws import batches, capacity
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.scale import (
-    act,
-    buy,
-    drains,
-    evict,
-    release,
-    terminate,
-    unjoined,
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.model.node_groups import as_node_group
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels import Taint
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.state import State
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.run import dry_run, make_pass
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._ports import (
+    EvictionRefusal,
+    Groups,
+    Ports,
+    RefusalKind,
+    Workloads,
 )
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.scale.writer import Writer
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.client import KubeError
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.down.taints import CLOSED
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.state import State
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.planner import plan
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.result import result
 from tests.unit.scaling.simulation import IMMOVABLE
 
 EXCLUDED = "node.kubernetes.io/exclude-from-external-load-balancers"
+REMOVING = Taint("nodefit.io/removing", "NoSchedule")
 
 
 class Killed(BaseException):
@@ -31,102 +26,128 @@ class Killed(BaseException):
 
 
 class Referee:
-    def __init__(self, world, options, monkeypatch):
+    """Is all four ports at once."""
+
+    def __init__(self, world, options):
         self.world, self.options, self.counts = world, options, Counter()
-        self._writes_left = None
         self.evictions = Counter()
-        clock = SimpleNamespace(monotonic=self.now, sleep=lambda seconds: world.wait(max(seconds, 5)))
-        stand_ins = {
-            "time": clock,
-            "concurrently": lambda call, keys: list(map(call, keys)),
-            "announce": lambda writer: None,
-            "PodReader": lambda kube: SimpleNamespace(read=lambda node: list(world.snapshot.pods)),
-            "read_node": lambda kube, name: world.named(name),
-            "read_groups": lambda aws, names: [world.find(name) for name in sorted(set(names))],
-            "read_nodes": lambda kube: world.snapshot.nodes,
-            "count_attachments": lambda kube: Counter(),
-            "set_marks": self._mortal(self._taint),
-            "evict": self._mortal(self._evict),
-            "set_desired": self._mortal(self._set_desired),
-            "terminate": self._mortal(self._terminate),
-        }
-        for module in (act, buy, drains, evict, release, terminate, unjoined, capacity, batches):
-            for name in stand_ins.keys() & vars(module):
-                monkeypatch.setattr(module, name, stand_ins[name])
+        self._ports = Ports(self, self, self, self)
+        self._writes_left, self._read_fails = None, False
+
+    def tainted(self):
+        return {node.name for node in self.world.snapshot.nodes if REMOVING in node.taints}
+
+    def dry_run(self):
+        return dry_run(self._ports, self.options)
+
+    def make_pass(self, *, writes=None, failed_read=False):
+        """Returns the result, or None if the pass was killed, which it is after that many `writes`."""
+        self._writes_left, self._read_fails, were_tainted = writes, failed_read, self.tainted()
+        self.counts["passes"] += 1
+        try:
+            result = make_pass(self._ports, self.options)
+        except Killed:
+            self.counts["killed"] += 1
+            return None
+        self.counts["swaps"] += bool(result["summary"]["nodes_bought"] and result["replacement"])
+        step = max(1, int(self.options.scale_down_step_percentage * len(result["nodes"]) + 1e-9))
+        never_ready = {node.name for node in self.world.snapshot.nodes if not node.ready}
+        assert result["replacement"] or len(self.tainted() - were_tainted - never_ready) <= step
+        assert self.tainted() == {name for name in self.read().removals if self.world.named(name)}
+        assert all(each["reason"] and (each["remedy"] or each["action"] == "remove") for each in result["nodes"])
+        reported = (each for each in result["pending"] + result["expected"] if "(headroom)" not in each["workload"])
+        assert sum(each["count"] for each in reported) == self._waiting_at_read
+        return result
+
+    def _count_write(self):
+        if self._writes_left == 0:
+            raise Killed
+        self._writes_left = self._writes_left and self._writes_left - 1
+
+    # Clock
 
     def now(self):
         return self.world.snapshot.now
 
-    def closed(self):
-        return {node.name for node in self.world.snapshot.nodes if CLOSED in node.taints}
+    def sleep(self, seconds):
+        self.world.wait(max(seconds, 5))
 
-    def plan(self):
-        snapshot = self.world.snapshot
-        return plan(
-            msgspec.structs.replace(snapshot, pods=list(snapshot.pods), nodes=list(snapshot.nodes)), self.options
-        )
+    # StateStore
 
-    def make_pass(self, *, writes=None, failed_read=False):
-        """Returns the plan as carried out, or None if the pass was killed, which it is after that many `writes`."""
-        self.world.snapshot.failed_reads = ["A read failed."] * failed_read
-        self._writes_left, made, was_closed = writes, self.plan(), self.closed()
-        self.counts["passes"] += 1
-        lease = SimpleNamespace(confirm=lambda: None, check=lambda: None)
-        store = SimpleNamespace(write=self._mortal(self._store))
-        try:
-            act.act(Writer(self.options, self, None, lease, store, made, lambda remaining: None))
-        except Killed:
-            self.counts["killed"] += 1
-            return None
-        self.counts["swaps"] += bool(made.purchases and made.state.replacement)
-        step = max(1, int(self.options.scale_down_step_percentage * len(made.snapshot.nodes) + 1e-9))
-        assert made.state.replacement or len(self.closed() - was_closed - self._never_ready()) <= step
-        assert self.closed() == {name for name in self.world.snapshot.state.removals if self.world.named(name)}
-        assert all(each.reason and (each.remedy or each.action == "remove") for each in made.verdicts.values())
-        told = result(made)
-        waiting = sum(pod.state != "bound" for pod in made.snapshot.pods)
-        headroom = sum(pod.state == "spare" for each in made.waiting for pod in each.pods)
-        assert sum(each["count"] for each in told["pending"] + told["expected"]) - headroom == waiting
-        return made
+    def read(self):
+        return self.world.snapshot.state
 
-    def _never_ready(self):
-        return {node.name for node in self.world.snapshot.nodes if not node.ready}
-
-    def _mortal(self, write):
-        def counted(*arguments, **named):
-            if self._writes_left == 0:
-                raise Killed
-            self._writes_left = self._writes_left and self._writes_left - 1
-            return write(*arguments, **named)
-
-        return counted
-
-    def _store(self, state):
+    def write(self, state):
+        self._count_write()
         self.world.snapshot.state = msgspec.json.decode(msgspec.json.encode(state), type=State)
 
-    def _taint(self, kube, name, marks):
-        assert (CLOSED in marks.taints) == (name in self.world.snapshot.state.removals)
-        self.counts["reopened"] += name in self.closed() and CLOSED not in marks.taints
-        if node := self.world.named(name):
-            theirs = (taint for taint in node.taints if not taint.key.startswith("nodefit.io/"))
-            labels = {key: value for key, value in node.labels.items() if key != EXCLUDED}
-            labels |= {EXCLUDED: "nodefit"} if marks.is_excluded else {}
-            self.world.edit_node(name, taints=(*theirs, *marks.taints), labels=labels)
+    def lock(self):
+        return ""
 
-    def _set_desired(self, aws, name, desired):
-        group = self.world.find(name)
-        assert group.desired < desired <= group.max_size
-        self.counts["purchases"] += 1
-        self.world.edit_group(name, desired=desired)
+    def require_lock(self, *, renew=True):
+        pass
 
-    def _evict(self, kube, wanted, dry_run=False):
+    def unlock(self, status):
+        return []
+
+    # Cluster
+
+    def read_nodes(self):
+        return list(self.world.snapshot.nodes)
+
+    def read_node(self, name):
+        return self.world.named(name)
+
+    def read_workloads(self):
+        snapshot = self.world.snapshot
+        self._waiting_at_read = sum(pod.state != "bound" for pod in snapshot.pods)
+        return Workloads(list(snapshot.pods), snapshot.daemon_sets, snapshot.budgets, snapshot.volumes, {})
+
+    def read_pods(self, node=""):
+        return [pod for pod in self.world.snapshot.pods if not node or pod.node == node]
+
+    def read_uid(self):
+        return self.world.snapshot.identity.uid
+
+    def read_traffic_policy(self):
+        return ""
+
+    def count_volume_attachments(self):
+        return {}
+
+    def find_own_node(self, nodes, pods):
+        return ""
+
+    def find_contested_groups(self, snapshot):
+        return set()
+
+    def record_events(self, events):
+        pass
+
+    def set_marks(self, marks):
+        for name, wanted in marks.items():
+            self._count_write()
+            assert (REMOVING in wanted.taints) == (name in self.read().removals)
+            self.counts["reopened"] += name in self.tainted() and REMOVING not in wanted.taints
+            if node := self.world.named(name):
+                theirs = (taint for taint in node.taints if not taint.key.startswith("nodefit.io/"))
+                labels = {key: value for key, value in node.labels.items() if key != EXCLUDED}
+                labels |= {EXCLUDED: "nodefit"} if wanted.is_excluded else {}
+                self.world.edit_node(name, taints=(*theirs, *wanted.taints), labels=labels)
+        return {}
+
+    def evict(self, pods, *, dry_run=False):
+        return {pod: refusal for pod in pods if (refusal := self._evict(pod, dry_run))}
+
+    def _evict(self, wanted, dry_run):
+        self._count_write()
         world, workload = self.world, self.world.workload_of(wanted)
         assert workload.kind not in IMMOVABLE
-        assert wanted.node in self.closed()
-        assert not world.snapshot.failed_reads
+        assert wanted.node in self.tainted()
+        assert not self._read_fails
         if workload.max_unavailable is not None and not world.allowed(workload):
             self.counts["refused"] += 1
-            return KubeError("Cannot evict pod as it would violate the pod's disruption budget.", 429)
+            return EvictionRefusal(RefusalKind.BUDGET, "The disruption budget needs more healthy pods")
         if dry_run:
             return None
         pod = next(pod for pod in world.snapshot.pods if pod.uid == wanted.uid)
@@ -135,19 +156,45 @@ class Referee:
         self.evictions[workload.name] += 1
         return world.delete(pod)
 
-    def _terminate(self, aws, instance_id, *, is_replaced):
-        world, snapshot = self.world, self.world.snapshot
+    # Cloud
+
+    def read_groups(self, nodes, state, now):
+        snapshot = self.world.observed()
+        launches = (dict(snapshot.launched), dict(snapshot.addresses), dict(snapshot.launch_failures))
+        return Groups(snapshot.groups, *launches, failed_reads=["A read failed."] * self._read_fails)
+
+    def reread_groups(self, names):
+        return [as_node_group(self.world.find(name)) for name in sorted(names)]
+
+    def find_refreshing(self, names):
+        return {name: name in self.world.snapshot.refreshing for name in names}
+
+    def identify(self, nodes, groups, cluster):
+        return self.world.snapshot.identity
+
+    def increase_sizes(self, sizes):
+        for name, size in sizes.items():
+            self._count_write()
+            group = self.world.find(name)
+            assert group.desired < size <= group.max_size
+            self.counts["purchases"] += 1
+            self.world.edit_group(name, desired=size)
+        return {}
+
+    def terminate(self, termination):
+        self._count_write()
+        world, snapshot, instance_id = self.world, self.world.snapshot, termination.instance.id
         [(group, instance)] = [(g, each) for g in snapshot.groups for each in g.instances if each.id == instance_id]
         node = next((node for node in snapshot.nodes if node.instance_id == instance_id), None)
-        assert not snapshot.failed_reads
+        assert not self._read_fails
         if node:
-            assert node.name in self.closed() and EXCLUDED in node.labels
+            assert node.name in self.tainted() and EXCLUDED in node.labels
             assert snapshot.state.removals[node.name].sent
             assert not world.on(node.name)
         else:
             assert snapshot.now - snapshot.launched[instance_id] >= self.options.max_node_provision_time
             assert instance_id in snapshot.state.terminated
-        if is_replaced:
+        if termination.is_replaced:
             assert not (node and node.ready)
         else:
             working = {each.instance_id for each in snapshot.nodes if each.ready}
@@ -159,4 +206,4 @@ class Referee:
             in_zone = Counter(each.zone for each in group.instances)
             assert "AZRebalance" in group.suspended or in_zone[instance.zone] == max(in_zone.values())
         self.counts["terminated"] += 1
-        world.end_instance(group, instance, decrement=not is_replaced)
+        world.end_instance(group, instance, decrement=not termination.is_replaced)

@@ -5,14 +5,10 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import (
-    HOSTNAME,
-    Taint,
-    Toleration,
-    equal_to,
-)
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.pods import Pod, PodTerm
-from tests.unit.scaling.world import World, app, shape
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels import Taint, Toleration, equal_to
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.pods import Pod, PodAffinityTerm
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.well_known import HOSTNAME
+from tests.unit.scaling.world import World, app, pod_class
 
 ZONE, EBS_ZONE = "topology.kubernetes.io/zone", "topology.ebs.csi.aws.com/zone"
 NOT_READY = Taint("node.kubernetes.io/not-ready", "NoSchedule")
@@ -58,8 +54,8 @@ class Workload:
         if self.selector:
             fields["node_terms"] = (equal_to(self.selector),)
         if self.one_per_node:
-            fields["anti_affinity"] = (PodTerm(app(self.name), HOSTNAME),)
-        self.shape = shape(self.name, f"{self.cpu}m", f"{self.memory}Mi", **fields)
+            fields["anti_affinity"] = (PodAffinityTerm(app(self.name), HOSTNAME),)
+        self.pod_class = pod_class(self.name, f"{self.cpu}m", f"{self.memory}Mi", **fields)
 
 
 class Simulation(World):
@@ -76,16 +72,16 @@ class Simulation(World):
         self._joins_at, self._bound_at = {}, {}
 
     def workload_of(self, pod):
-        return self.workloads[pod.shape.owner_name]
+        return self.workloads[pod.pod_class.owner_name]
 
     def on(self, node):
-        return [pod for pod in self.snapshot.pods if pod.node == node and not pod.shape.daemon]
+        return [pod for pod in self.snapshot.pods if pod.node == node and not pod.pod_class.daemon]
 
     def named(self, name):
         return next((node for node in self.snapshot.nodes if node.name == name), None)
 
     def ready(self, workload):
-        return sum(pod.shape is workload.shape and pod.ready and not pod.deleted for pod in self.snapshot.pods)
+        return sum(pod.pod_class is workload.pod_class and pod.ready and not pod.deleted for pod in self.snapshot.pods)
 
     def allowed(self, workload):
         """Disruptions that its budget allows."""
@@ -135,7 +131,7 @@ class Simulation(World):
         return replace(pod, ready=True) if is_due else pod
 
     def _finishes(self, pod):
-        if pod.shape.daemon or not (pod.node and (workload := self.workload_of(pod)).seconds_to_finish):
+        if pod.pod_class.daemon or not (pod.node and (workload := self.workload_of(pod)).seconds_to_finish):
             return False
         is_done = self._running_for(pod) >= workload.seconds_to_finish
         workload.replicas = max(0, workload.replicas - is_done)
@@ -164,7 +160,7 @@ class Simulation(World):
 
     def _run_daemons(self):
         for name, admitted in self.admitted.items():
-            has_one = {pod.node for pod in self.snapshot.pods if pod.shape.owner_name == name}
+            has_one = {pod.node for pod in self.snapshot.pods if pod.pod_class.owner_name == name}
             for node in self.snapshot.nodes:
                 if node.name not in has_one:
                     pod = f"{name}-{node.name}"
@@ -172,11 +168,11 @@ class Simulation(World):
 
     def _replicate(self, workload):
         """A StatefulSet replaces a pod only once it has gone."""
-        mine = (pod for pod in self.snapshot.pods if pod.shape is workload.shape)
+        mine = (pod for pod in self.snapshot.pods if pod.pod_class is workload.pod_class)
         counted = [pod for pod in mine if not pod.deleted or workload.kind == "stateful"]
         for _ in range(workload.replicas - len(counted)):
             name, state = f"{workload.name}-{next(self._numbers)}", "bound" if workload.node_name else "unschedulable"
-            pod = Pod(name, workload.shape, name, self.snapshot.now, workload.node_name, state, ready=False)
+            pod = Pod(name, workload.pod_class, name, self.snapshot.now, workload.node_name, state, ready=False)
             self.snapshot.pods.append(pod)
         live = sorted((pod for pod in counted if not pod.deleted), key=lambda pod: (not pod.node, self.random.random()))
         for pod in live[workload.replicas :]:
@@ -198,7 +194,7 @@ class Simulation(World):
                 used[best].update(self._takes(pod))
 
     def _takes(self, pod):
-        return {**pod.shape.requests, "pods": 1, pod.shape.owner_name: 1}
+        return {**pod.pod_class.requests, "pods": 1, pod.pod_class.owner_name: 1}
 
     def _score(self, pod, node, used):
         workload, takes = self.workload_of(pod), self._takes(pod)

@@ -6,7 +6,6 @@ import pytest
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import ScaleOptions
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.result import result
 from tests.benchmarks.loads import PRICES
 from tests.unit.scaling.referee import Referee
 from tests.unit.scaling.simulation import Simulation, Workload
@@ -14,7 +13,7 @@ from tests.unit.scaling.world import AT_ONCE
 
 
 @pytest.fixture
-def start(monkeypatch):
+def start():
     """By default one node of 16 cores at $0.768, whose pods would fit on three of 2 cores at $0.085."""
 
     def started(*, big=None, web=None, **options):
@@ -25,7 +24,7 @@ def start(monkeypatch):
         world.seconds_to_join = 0
         world.wait(1)
         options = {"consolidate": True, "prices": PRICES} | AT_ONCE | options
-        return world, Referee(world, load(ScaleOptions, options), monkeypatch)
+        return world, Referee(world, load(ScaleOptions, options))
 
     return started
 
@@ -43,20 +42,20 @@ def live(world, referee, passes=8, seconds=120):
 
 
 def warnings(passes):
-    return " ".join(warning for made in passes for warning in made.warnings)
+    return " ".join(warning for made in passes for warning in made["warnings"])
 
 
 def test_one_node_is_replaced_by_several_cheaper_ones(start):
     world, referee = start()
     [old] = [node.name for node in world.snapshot.nodes]
 
-    first = result(referee.make_pass())
+    first = referee.make_pass()
     assert first["replacement"] == {"stage": "buying", "nodes": [old], "by": {"small": 3}, "saving": 0.513}
     assert first["nodes"][0]["reason"].endswith("replaced by 3 of small, which saves $0.513 an hour")
-    assert not referee.closed()
+    assert not referee.tainted()
 
-    assert result(live(world, referee, 1)[0])["replacement"]["stage"] == "draining"
-    assert result(live(world, referee)[-1])["replacement"] == {}
+    assert live(world, referee, 1)[0]["replacement"]["stage"] == "draining"
+    assert live(world, referee)[-1]["replacement"] == {}
     assert sizes(world) == {"small": 3}
     assert (referee.counts["purchases"], referee.counts["evicted"]) == (1, 6)
 
@@ -65,7 +64,7 @@ def test_several_nodes_are_closed_together_and_drained_a_step_at_a_time(start):
     world, referee = start(big={"nodes": 3}, web={"replicas": 3, "one_per_node": True})
     referee.make_pass()
     live(world, referee, 1)
-    assert (len(referee.closed()), referee.counts["terminated"]) == (2, 1)
+    assert (len(referee.tainted()), referee.counts["terminated"]) == (2, 1)
     live(world, referee)
     assert sizes(world) == {"small": 3}
     assert referee.counts["evicted"] == 3
@@ -83,7 +82,7 @@ def test_nothing_is_drained_or_removed_until_all_new_nodes_are_ready(start):
     world.seconds_to_join, waited = 800, 0
     world.wait(1)
     while len(world.snapshot.nodes) < 4:
-        assert not referee.make_pass().drains
+        assert {node["action"] for node in referee.make_pass()["nodes"]} == {"keep"}
         waited += len(world.snapshot.nodes) > 1
         world.wait(30)
     assert waited
@@ -93,12 +92,12 @@ def test_nothing_is_drained_or_removed_until_all_new_nodes_are_ready(start):
 
 def test_a_swap_must_be_worth_while_for_the_unneeded_time(start):
     world, referee = start(scale_down_unneeded_time="10m")
-    assert result(referee.make_pass())["replacement"]["stage"] == "proposed"
+    assert referee.make_pass()["replacement"]["stage"] == "proposed"
     live(world, referee, 4)
     world.workloads["web"].replicas = 17
-    assert not live(world, referee, 1)[0].state.replacement
+    assert not live(world, referee, 1)[0]["replacement"]
     world.workloads["web"].replicas = 6
-    assert [bool(made.purchases) for made in live(world, referee, 6)] == [False] * 5 + [True]
+    assert [bool(made["summary"]["nodes_bought"]) for made in live(world, referee, 6)] == [False] * 5 + [True]
 
 
 def test_no_swap_begins_soon_after_a_purchase(start):
@@ -106,7 +105,7 @@ def test_no_swap_begins_soon_after_a_purchase(start):
     world.workloads["tiny"] = Workload("tiny", 100, 128, 0)
     referee.make_pass()
     world.workloads["web"].replicas, world.workloads["tiny"].replicas = 0, 1
-    assert [bool(made.purchases) for made in live(world, referee, 5)] == [False] * 4 + [True]
+    assert [bool(made["summary"]["nodes_bought"]) for made in live(world, referee, 5)] == [False] * 4 + [True]
 
 
 @pytest.mark.parametrize(
@@ -128,7 +127,7 @@ def test_no_swap_begins_soon_after_a_purchase(start):
 )
 def test_what_keeps_a_node_or_limits_a_purchase_prevents_a_swap(start, settings):
     world, referee = start(**settings)
-    assert not any(made.state.replacement for made in live(world, referee, 2))
+    assert not any(made["replacement"] for made in live(world, referee, 2))
     assert sizes(world) == {"big": 1}
 
 
@@ -172,4 +171,4 @@ def test_a_swap_ends_well_whichever_write_a_pass_dies_at(start, healthy_passes, 
     assert referee.make_pass(writes=writes) is None
     live(world, referee, 6)
     assert (sizes(world), referee.counts["purchases"], referee.counts["evicted"]) == ({"small": 3}, 1, 6)
-    assert not referee.closed()
+    assert not referee.tainted()

@@ -28,7 +28,7 @@ def world():
     ],
 )
 def test_headroom_is_bought_once_and_then_kept(world, options, nodes):
-    assert world.plan(**options).purchases["workers"] == nodes
+    assert world.plan(**options).new_nodes.get("workers", 0) == nodes
     added = [world.node("workers") for _ in range(nodes)]
 
     steady = world.result(**options, **AT_ONCE)

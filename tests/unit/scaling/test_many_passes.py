@@ -5,10 +5,9 @@ from random import Random
 
 import pytest
 
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.identity import Identity
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import ScaleOptions
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.identity import Identity
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.result import result
 from tests.unit.scaling.referee import Referee
 from tests.unit.scaling.simulation import DEFECTS, EBS_ZONE, IMMOVABLE, ZONE, Simulation, Workload
 from tests.unit.scaling.world import machine
@@ -37,7 +36,7 @@ def build(random):
             min=least * weight,
             max=random.choice([4, 12, 12]) * weight,
             zones=random.choice(["a", "b", "ab", "abc"]),
-            launch={"machines": (machine(kind, weight=weight),)},
+            launch={"instance_types": (machine(kind, weight=weight),)},
             suspended=random.choice([(), (), ("AZRebalance",)]),
             tags={"kubernetes.io/cluster/test": "owned"},
         )
@@ -88,11 +87,15 @@ def live_through_trouble(world, referee, random):
         world.wait(random.choice([10, 60, 300]))
         writes = random.randint(0, 8) if random.random() < 0.15 else None
         made = referee.make_pass(writes=writes, failed_read=random.random() < 0.04)
-        if made and made.purchases and not made.drains:
-            again = referee.plan()
+        if (
+            made
+            and made["summary"]["nodes_bought"]
+            and {node["action"] for node in made["nodes"]} <= {"keep", "reopen"}
+        ):
+            again = referee.dry_run()["summary"]
             # It may serve a pod that the first could not, since that pod's zone has now become the next.
-            serves_more = sum(len(each.pods) for each in again.waiting) < sum(len(each.pods) for each in made.waiting)
-            assert serves_more or not again.purchases, "A second pass bought for the same pods"
+            serves_more = again["pods_unplaceable"] < made["summary"]["pods_unplaceable"]
+            assert serves_more or not again["nodes_bought"], "A second pass bought for the same pods"
 
 
 def stay_steady(world, referee, hours):
@@ -110,17 +113,17 @@ def come_to_rest(world, referee):
     for _ in range(150):
         world.wait(300)
         made = referee.make_pass()
-        quiet = 0 if result(made)["changed"] else quiet + 1
+        quiet = 0 if made["changed"] else quiet + 1
         if quiet == QUIET_PASSES:
             return made
     pytest.fail("A steady workload reached no steady size")
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
-def test_the_rules_hold_and_a_steady_workload_reaches_a_steady_size(seed, monkeypatch):
+def test_the_rules_hold_and_a_steady_workload_reaches_a_steady_size(seed):
     random = Random(seed)
     world, options = build(random)
-    referee = Referee(world, options, monkeypatch)
+    referee = Referee(world, options)
 
     live_through_trouble(world, referee, random)
     world.failing, world.seconds_to_join = set(), 60
@@ -132,19 +135,18 @@ def test_the_rules_hold_and_a_steady_workload_reaches_a_steady_size(seed, monkey
     # A defect may cost its group a few trial nodes in that time, and nothing else may happen.
     assert launches <= (3 * len(world.snapshot.groups) + sum(each.min_size for each in world.snapshot.groups))
     assert evictions <= 20 * launches
-    assert not referee.closed()
-    explained = {pod.uid for waiting in last.waiting for pod in waiting.pods}
-    assert {pod.uid for pod in world.on("")} <= explained
-    idle = [name for name in last.verdicts if not world.on(name)]
-    assert {last.verdicts[name].code for name in idle} <= {"minimum_size", "zone_balance", "headroom"}
+    assert not referee.tainted()
+    assert last["summary"]["pods_unplaceable"] == len(world.on(""))
+    idle = {node["code"] for node in last["nodes"] if not world.on(node["name"])}
+    assert idle <= {"minimum_size", "zone_balance", "headroom"}
 
 
 @pytest.mark.parametrize("kind", ["deployment", "stateful"])
-def test_a_pod_that_comes_straight_back_is_evicted_once(kind, monkeypatch):
+def test_a_pod_that_comes_straight_back_is_evicted_once(kind):
     world = Simulation(Random(0))
     [node] = world.group("workers", nodes=1)
     world.group("base", nodes=1, min=1)
     world.workloads["web"] = Workload("web", 100, 128, 1, kind, seconds_to_stop=200, node_name=node)
-    referee = Referee(world, load(ScaleOptions, {}), monkeypatch)
+    referee = Referee(world, load(ScaleOptions, {}))
     assert stay_steady(world, referee, hours=6) == (0, 1)
-    assert referee.plan().verdicts[node].code == "pinned"
+    assert {each["name"]: each["code"] for each in referee.dry_run()["nodes"]}[node] == "pinned"

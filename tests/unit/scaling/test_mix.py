@@ -7,13 +7,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import HOSTNAME, ZONE, equal_to
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.pods import (
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels import equal_to
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.pods import (
     HostPort,
-    PodTerm,
-    Spread,
+    PodAffinityTerm,
+    TopologySpreadConstraint,
     Volume,
 )
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.well_known import HOSTNAME, ZONE
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import Policy
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner.cluster_state.build import build_cluster_state
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner.scale_up.scale_up import plan_scale_up
 from tests.benchmarks.loads import PRICES, TYPES
 from tests.unit.scaling.world import World, app
 
@@ -34,12 +39,18 @@ def one_group_in_each_zone(instance_type="m5.large"):
     return world
 
 
-def new_nodes(made):
+def scaled_up(world, **options):
+    """The cluster state after a scale-up, and the pods that stay pending."""
+    snapshot = world.observed()
+    cluster = build_cluster_state(snapshot, load(Policy, options), snapshot.state)
+    return cluster, plan_scale_up(cluster, []).pending
+
+
+def new_nodes(cluster):
     """Each as its member and its pods, daemons aside."""
-    fleet = made.fleet
     return [
-        (fleet.members[index], [pod for pod in fleet.cluster.pods[index] if not pod.shape.daemon])
-        for index in fleet.bought
+        (cluster.members[index], [pod for pod in cluster.model.pods[index] if not pod.pod_class.daemon])
+        for index in cluster.added
     ]
 
 
@@ -122,7 +133,7 @@ def test_the_mix_allows_for_small_pods_being_spread_over_every_node(hopeless):
         pod.queued = place
     made = world.plan(prices={"m5.large": 0.1, "m5.xlarge": 0.19, "m5.2xlarge": 0.4})
     # Four m5.xlarge are the tightest packing, but would each get small pods, and so none of the large ones.
-    assert made.purchases["m5.2xlarge"] >= 1
+    assert made.new_nodes["m5.2xlarge"] >= 1
 
 
 def test_zones_are_balanced_at_equal_cost():
@@ -135,21 +146,21 @@ def test_zones_are_balanced_at_equal_cost():
 @pytest.mark.parametrize(("cpu", "each"), [("1500m", 3), ("900m", 2), ("600m", 1), ("450m", 1)])
 def test_strict_zone_spread_buys_evenly(cpu, each):
     world = one_group_in_each_zone()
-    world.pods("web", 9, cpu, spread=(Spread(app("web"), ZONE, 1),))
-    made = world.plan()
-    assert made.purchases == dict.fromkeys("abc", each)
-    assert Counter(member.zone for member, pods in new_nodes(made) for pod in pods) == dict.fromkeys(ZONES, 3)
+    world.pods("web", 9, cpu, spread=(TopologySpreadConstraint(app("web"), ZONE, 1),))
+    cluster = scaled_up(world)[0]
+    assert world.bought() == dict.fromkeys("abc", each)
+    assert Counter(member.zone for member, pods in new_nodes(cluster) for pod in pods) == dict.fromkeys(ZONES, 3)
 
 
 def test_the_last_node_of_each_zone_is_sized_for_that_zones_share():
     world = with_groups("c5.xlarge", "c5.4xlarge", zones="abc")
-    world.pods("web", 81, "700m", spread=(Spread(app("web"), ZONE, 1),))
+    world.pods("web", 81, "700m", spread=(TopologySpreadConstraint(app("web"), ZONE, 1),))
     assert world.bought(prices=PRICES) == {"c5.4xlarge": 3, "c5.xlarge": 3}
 
 
 def test_anti_affinity_gets_small_nodes_that_other_pods_share():
     world = with_groups(*TYPES)
-    world.pods("db", 4, "500m", anti_affinity=(PodTerm(app("db"), HOSTNAME),))
+    world.pods("db", 4, "500m", anti_affinity=(PodAffinityTerm(app("db"), HOSTNAME),))
     world.pods("web", 4, "1")
     assert world.bought(prices=PRICES) == {"c5.large": 4}
 
@@ -164,7 +175,7 @@ def test_workloads_that_want_one_host_port_get_a_small_node_each():
 def test_a_pod_and_the_one_it_must_be_near_share_a_node():
     world = with_groups(*TYPES)
     world.pods("cache", 1, "1500m")
-    world.pods("web", 1, "1", affinity=(PodTerm(app("cache"), HOSTNAME),))
+    world.pods("web", 1, "1", affinity=(PodAffinityTerm(app("cache"), HOSTNAME),))
     assert world.bought(prices=PRICES) == {"c5.xlarge": 1}
 
 
@@ -202,8 +213,8 @@ def test_under_a_limit_priority_is_served_first_and_then_as_many_pods_as_possibl
     world.pods("urgent", 1, "1", priority=10)
     world.pods("big", 3, "2800m")
     world.pods("small", 13, "500m")
-    made = world.plan(max_nodes_total=2)
-    served = Counter(pod.shape.owner_name for member, pods in new_nodes(made) for pod in pods)
+    cluster = scaled_up(world, max_nodes_total=2)[0]
+    served = Counter(pod.pod_class.owner_name for member, pods in new_nodes(cluster) for pod in pods)
     assert served == {"urgent": 1, "small": 12}
 
 
@@ -228,16 +239,16 @@ def test_more_pods_than_can_be_replayed_still_get_a_cheap_mix():
     for number, cpu in enumerate(sizes):
         world.pods(f"app-{number}", 20, f"{cpu}m", f"{cpu}Mi")
     made = world.plan(prices=PRICES)
-    assert not made.waiting
-    assert cost(made.purchases) < 1.05 * 20 * sum(sizes) / 2000 * PRICES["c5.large"]
+    assert not made.pending
+    assert cost(made.new_nodes) < 1.05 * 20 * sum(sizes) / 2000 * PRICES["c5.large"]
 
 
 RULES = {
     "none": lambda name: {},
-    "apart": lambda name: {"anti_affinity": (PodTerm(app(name), HOSTNAME),)},
+    "apart": lambda name: {"anti_affinity": (PodAffinityTerm(app(name), HOSTNAME),)},
     "port": lambda name: {"host_ports": (HostPort(80, "TCP", "0.0.0.0"),)},
-    "zones": lambda name: {"spread": (Spread(app(name), ZONE, 1),)},
-    "hosts": lambda name: {"spread": (Spread(app(name), HOSTNAME, 2),)},
+    "zones": lambda name: {"spread": (TopologySpreadConstraint(app(name), ZONE, 1),)},
+    "hosts": lambda name: {"spread": (TopologySpreadConstraint(app(name), HOSTNAME, 2),)},
     "tied": lambda name: {"node_terms": (equal_to({ZONE: ZONES[0]}),)},
 }
 workloads = st.lists(
@@ -281,23 +292,25 @@ def build(groups, workloads):
 @given(groups, workloads, limits)
 def test_every_new_node_is_used_and_every_rule_and_limit_holds(groups, workloads, limits):
     world = build(groups, workloads)
-    made = world.plan(**limits)
-    nodes, cluster = new_nodes(made), made.fleet.cluster
+    cluster, pending = scaled_up(world, **limits)
+    nodes = new_nodes(cluster)
 
     placed = [pod for member, pods in nodes for pod in pods]
-    assert Counter(placed + [pod for each in made.waiting for pod in each.pods]) == Counter(world.snapshot.pods)
-    assert (cluster.free[:, made.fleet.bought] >= 0).all()
+    assert Counter(placed + [pod for each in pending for pod in each.pods]) == Counter(world.snapshot.pods)
+    assert (cluster.model.free[:, cluster.added] >= 0).all()
     for member, pods in nodes:
         assert pods
-        assert sum(bool(pod.shape.host_ports) for pod in pods) <= 1
-        assert max(Counter(pod.shape for pod in pods if pod.shape.anti_affinity).values(), default=1) == 1
-        assert member.zone == ZONES[0] or not any(pod.shape.node_terms == (equal_to({ZONE: ZONES[0]}),) for pod in pods)
-    for group in made.fleet.groups:
-        in_zones = [group.population[zone] for zone in group.group.zones]
+        assert sum(bool(pod.pod_class.host_ports) for pod in pods) <= 1
+        assert max(Counter(pod.pod_class for pod in pods if pod.pod_class.anti_affinity).values(), default=1) == 1
+        assert member.zone == ZONES[0] or not any(
+            pod.pod_class.node_terms == (equal_to({ZONE: ZONES[0]}),) for pod in pods
+        )
+    for group in cluster.groups:
+        in_zones = [group.zone_counts[zone] for zone in group.observed.zones]
         assert group.desired <= group.max_size
         assert max(in_zones) - min(in_zones) <= 1
     assert len(nodes) <= limits.get("max_nodes_total", 1000)
-    assert sum(cluster.nodes[index].cores for index in made.fleet.bought) <= limits.get("max_cores_total", 1e6)
+    assert sum(cluster.model.nodes[index].cores for index in cluster.added) <= limits.get("max_cores_total", 1e6)
     assert sum(member.price for member, pods in nodes) <= limits.get("max_cost_total", 1000) + 1e-6
 
 
@@ -305,7 +318,7 @@ def test_every_new_node_is_used_and_every_rule_and_limit_holds(groups, workloads
 @given(groups, workloads)
 def test_no_pod_waits_while_a_group_in_each_zone_could_take_it(groups, workloads):
     roomy = [("r5.4xlarge", letter, 100) for letter in "abc"]
-    assert not build(groups + roomy, workloads).plan().waiting
+    assert not build(groups + roomy, workloads).plan().pending
 
 
 @settings(max_examples=25)

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.daemon_sets import read_daemon_sets
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import NODE_NAME, Requirement
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.nodes import Node
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.pods import HostPort, Pod
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.scheduler.cluster import Cluster
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.scheduler.filters import feasible
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels import NODE_NAME, Requirement
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.nodes import Node
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.pods import HostPort, Pod
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner.scheduler.filters import fits_now
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner.scheduler.model import SchedulerModel
 from tests.unit.scaling.api import Api, container, pod, read_pods, read_shape
 
 MILLICORES = st.integers(0, 4000)
@@ -23,14 +23,14 @@ def test_a_pod_asks_for_the_most_that_ever_runs_at_once_plus_overhead(apps, init
         return sum(cpu for cpu, stays in inits[:before] if stays)
 
     moments = [sum(apps) + sidecars(None), *(cpu + sidecars(at) for at, (cpu, stays) in enumerate(inits))]
-    shape = read_shape(
+    pod_class = read_shape(
         containers=[container(f"app-{at}", cpu=f"{cpu}m") for at, cpu in enumerate(apps)],
         initContainers=[
             container(f"init-{at}", stays and "Always", cpu=f"{cpu}m") for at, (cpu, stays) in enumerate(inits)
         ],
         overhead={"cpu": f"{overhead}m"},
     )
-    assert shape.requests.get("cpu", 0) == max(moments) + overhead
+    assert pod_class.requests.get("cpu", 0) == max(moments) + overhead
 
 
 def test_pod_level_requests_replace_only_what_they_name():
@@ -70,21 +70,21 @@ def resizing(name, wanted, allocated, actual, reason):
 
 @pytest.mark.parametrize("amounts", [("3", "1", "2"), ("1", "3", "2"), ("1", "2", "3")])
 def test_a_pod_that_is_being_resized_holds_the_largest_of_its_sizes(amounts):
-    assert read_pods(resizing("web", *amounts, "Deferred"))[0].shape.requests == {"cpu": 3000}
+    assert read_pods(resizing("web", *amounts, "Deferred"))[0].pod_class.requests == {"cpu": 3000}
 
 
 def test_an_infeasible_resize_holds_nothing_more_even_if_a_replica_waits_for_the_same():
     pods = read_pods(resizing("a", "64", "1", "1", "Deferred"), resizing("b", "64", "1", "1", "Infeasible"))
-    assert [each.shape.requests["cpu"] for each in pods] == [64000, 1000]
+    assert [each.pod_class.requests["cpu"] for each in pods] == [64000, 1000]
 
 
 def test_replicas_share_a_shape_unless_each_has_a_claim_of_its_own():
     token = [{"name": "token", "projected": {"sources": None}}]
     first, second = read_pods(pod("a", nodeName="one", volumes=token), pod("b", nodeName="two"))
-    assert first.shape is second.shape
+    assert first.pod_class is second.pod_class
     scratch = [{"name": "scratch", "ephemeral": {"volumeClaimTemplate": {}}}]
     pods = read_pods(pod("a", volumes=scratch), pod("b", volumes=scratch))
-    assert [each.shape.claims for each in pods] == [("default/a-scratch",), ("default/b-scratch",)]
+    assert [each.pod_class.claims for each in pods] == [("default/a-scratch",), ("default/b-scratch",)]
 
 
 @pytest.mark.parametrize(("minor", "ports"), [(31, ()), (34, (HostPort(53, "TCP", "0.0.0.0"),))])
@@ -100,7 +100,7 @@ def test_only_recent_schedulers_see_the_host_ports_of_sidecars(minor, ports):
 def test_a_spread_is_read_as_its_version_of_the_scheduler_counts_it(minor, selector, whole_domains):
     constraint = {"topologyKey": "zone", "whenUnsatisfiable": "DoNotSchedule", "labelSelector": {}}
     [spread] = read_shape(minor, topologySpreadConstraints=[constraint]).spread
-    assert (spread.audience.selector, spread.whole_domains) == (selector, whole_domains)
+    assert (spread.pod_selector.selector, spread.whole_domains) == (selector, whole_domains)
 
 
 @pytest.mark.parametrize(
@@ -127,9 +127,11 @@ def test_recent_schedulers_overlook_a_negative_namespace_selector_but_only_in_th
     plain = read_shape(minor)
 
     def fits(newcomer, resident):
-        cluster = Cluster([Node("one", {"zone": "a"}, {"pods": 9})], [shy, plain], {}, {"default": {"team": "red"}})
+        cluster = SchedulerModel(
+            [Node("one", {"zone": "a"}, {"pods": 9})], [shy, plain], {}, {"default": {"team": "red"}}
+        )
         cluster.place(Pod("resident", resident), 0)
-        return feasible(cluster, newcomer)[0]
+        return fits_now(cluster, newcomer)[0]
 
     assert fits(shy, plain) != avoids
     assert fits(plain, shy)
@@ -179,14 +181,14 @@ def test_a_daemon_set_gets_the_defaults_of_every_limit_range():
 
 
 def test_a_daemon_sets_pod_level_limit_stands_in_for_what_no_container_asks():
-    shape = daemon_shape(containers=[container(cpu="100m")], resources={"limits": {"cpu": "1", "memory": "1k"}})
-    assert shape.requests == {"cpu": 100, "memory": 1000}
+    pod_class = daemon_shape(containers=[container(cpu="100m")], resources={"limits": {"cpu": "1", "memory": "1k"}})
+    assert pod_class.requests == {"cpu": 100, "memory": 1000}
 
 
 def test_a_runtime_class_adds_overhead_to_a_daemon_set_but_opens_no_tainted_node_to_it():
     heavy = {"overhead": {"podFixed": {"cpu": "250m"}}, "scheduling": {"tolerations": [{"operator": "Exists"}]}}
-    shape = daemon_shape(runtime_class=heavy, runtimeClassName="heavy")
-    assert (shape.requests, shape.tolerations) == ({"cpu": 250}, ())
+    pod_class = daemon_shape(runtime_class=heavy, runtimeClassName="heavy")
+    assert (pod_class.requests, pod_class.tolerations) == ({"cpu": 250}, ())
 
 
 def test_a_daemon_set_that_names_a_node_runs_on_no_other():
@@ -195,5 +197,5 @@ def test_a_daemon_set_that_names_a_node_runs_on_no_other():
 
 def test_a_daemon_sets_claim_does_not_hide_its_requests():
     volumes = [{"name": "logs", "persistentVolumeClaim": {"claimName": "logs"}}]
-    shape = daemon_shape(containers=[container(cpu="1")], volumes=volumes)
-    assert (shape.requests, shape.claims) == ({"cpu": 1000}, ())
+    pod_class = daemon_shape(containers=[container(cpu="1")], volumes=volumes)
+    assert (pod_class.requests, pod_class.claims) == ({"cpu": 1000}, ())

@@ -4,11 +4,10 @@ from random import Random
 
 import pytest
 
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.identity import Identity
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels import Taint
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import ScaleOptions
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.identity import Identity
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import Taint
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.result import result
 from tests.unit.scaling.referee import Referee
 from tests.unit.scaling.simulation import DEFECTS, EBS_ZONE, ZONE, Simulation, Workload
 
@@ -22,16 +21,16 @@ def world():
 
 
 @pytest.fixture
-def live(world, monkeypatch):
+def live(world):
     """Makes passes for some hours, a minute apart at first, and returns the last result."""
 
     def lived(hours, **options):
-        referee, end = Referee(world, load(ScaleOptions, options), monkeypatch), world.snapshot.now + hours * 3600
+        referee, end = Referee(world, load(ScaleOptions, options)), world.snapshot.now + hours * 3600
         for number in range(10_000):
             world.wait(60 if number < 30 else 600)
             made = referee.make_pass()
             if world.snapshot.now >= end:
-                return result(made)
+                return made
         raise AssertionError
 
     return lived
@@ -264,7 +263,7 @@ def test_groups_that_nothing_ties_to_the_cluster_get_one_try_and_no_termination(
     last = live(24)
 
     assert (world.launches, sum(sizes(world).values())) == (3, 0 if is_removed_there else 3)
-    assert "none of the instances that were bought in it got a node" in why(last)
+    assert "none of the instances that were launched in it got a node" in why(last)
     assert "kubeconfig" in last["warnings"][0]
 
 

@@ -5,11 +5,13 @@ from collections import Counter
 import pytest
 from msgspec.structs import replace
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.down.taints import CLOSED, Marks, wanted_marks
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.machines.tags import OPTION_PREFIX
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import HOSTNAME, Taint
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.pods import PodTerm
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.state import Purchase
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.model.tags import OPTION_PREFIX
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels import Taint
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.nodes import Marks
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.pods import PodAffinityTerm
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.state import LastScaleUp
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.well_known import HOSTNAME, REMOVAL_TAINT
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.marks import changed_marks
 from tests.unit.scaling.world import AT_ONCE, World, app
 
 ALL_AT_ONCE = AT_ONCE | {"scale_down_step_percentage": 1}
@@ -58,7 +60,7 @@ def test_room_is_given_away_only_once(world):
 def test_anti_affinity_counts_the_pods_that_were_moved(world):
     nodes = world.group("workers", nodes=2)
     world.group("base", nodes=1, min=1)
-    world.pods("web", on=nodes, anti_affinity=(PodTerm(app("web"), HOSTNAME),))
+    world.pods("web", on=nodes, anti_affinity=(PodAffinityTerm(app("web"), HOSTNAME),))
     assert len(going(world, **ALL_AT_ONCE)) == 1
 
 
@@ -171,7 +173,7 @@ def test_a_failed_read_removes_nothing_and_costs_no_time(world, minutes):
 
 def test_nothing_goes_for_ten_minutes_after_a_purchase(world):
     nodes = world.group("workers", nodes=1)
-    world.snapshot.state.purchase = Purchase(world.snapshot.now, {"workers": 1}, {})
+    world.edit_state(last_scale_up=LastScaleUp(world.snapshot.now, {"workers": 1}, {}))
     world.wait(10 * MINUTE - 1)
     assert tally(world, scale_down_unneeded_time="0s") == {"recent_purchase": 1}
     world.wait(1)
@@ -192,7 +194,7 @@ def test_an_unhealthy_cluster_reopens_its_nodes(world):
     for node in [node for node in nodes if node != marked][:2]:
         world.edit_node(node, ready=False)
     made = world.plan(**AT_ONCE)
-    assert (made.verdicts[marked].action, made.verdicts[marked].code) == ("reopen", "unhealthy")
+    assert (made.nodes[marked].decision.action, made.nodes[marked].decision.code) == ("reopen", "unhealthy")
     assert not (made.drains or made.state.removals)
 
 
@@ -200,32 +202,32 @@ def test_an_unhealthy_cluster_reopens_its_nodes(world):
 def test_a_marked_node_is_taken_back_before_one_is_bought_even_at_the_maximum(world, most, pods, bought):
     [node] = world.group("workers", nodes=1, max=most)
     world.plan(**AT_ONCE)
-    world.edit_node(node, taints=(CLOSED,))
+    world.edit_node(node, taints=(REMOVAL_TAINT,))
     world.pods("web", pods, cpu="1500m")
 
     made = world.plan(**AT_ONCE)
 
-    assert (made.verdicts[node].action, made.purchases) == ("reopen", bought)
-    assert wanted_marks(made.snapshot, made.state, ()) == {node: Marks()}
+    assert (made.nodes[node].decision.action, made.new_nodes) == ("reopen", bought)
+    assert changed_marks(made, made.state) == {node: Marks()}
 
 
 def test_pods_on_a_marked_node_and_their_replacements_buy_nothing(world):
     world.pods("web", cpu="900m", on=world.group("workers", nodes=2))
     [marked] = going(world, **AT_ONCE)
-    assert world.plan(**AT_ONCE).purchases == {}
+    assert world.plan(**AT_ONCE).new_nodes == {}
     next(pod for pod in world.snapshot.pods if pod.node == marked).deleted = world.snapshot.now + 30
     world.pods("web", cpu="900m")
 
     made = world.plan(**AT_ONCE)
 
-    assert (made.purchases, [drain.node for drain in made.drains]) == ({}, [marked])
+    assert (made.new_nodes, [drain.node for drain in made.drains]) == ({}, [marked])
 
 
 def test_a_mark_without_a_record_is_lifted(world):
     [node] = world.group("workers", nodes=1, min=1)
-    world.edit_node(node, taints=(CLOSED, Taint("theirs", "NoSchedule")))
+    world.edit_node(node, taints=(REMOVAL_TAINT, Taint("theirs", "NoSchedule")))
     made = world.plan()
-    assert (made.verdicts[node].action, wanted_marks(made.snapshot, made.state, ())) == ("reopen", {node: Marks()})
+    assert (made.nodes[node].decision.action, changed_marks(made, made.state)) == ("reopen", {node: Marks()})
 
 
 def test_an_evicted_daemons_successor_is_not_evicted_in_turn(world):
@@ -240,7 +242,7 @@ def test_an_evicted_daemons_successor_is_not_evicted_in_turn(world):
 
 def send_termination(world, node, **fields):
     removals = world.snapshot.state.removals
-    removals[node] = replace(removals[node], sent=world.snapshot.now, **fields)
+    world.edit_state(removals={**removals, node: replace(removals[node], sent=world.snapshot.now, **fields)})
 
 
 def test_a_node_that_outlives_its_instance_is_no_room_for_pods(world):
@@ -250,7 +252,7 @@ def test_a_node_that_outlives_its_instance_is_no_room_for_pods(world):
     world.edit_group("workers", instances=(), desired=0)
     world.pods("web")
     made = world.plan()
-    assert (made.purchases, made.verdicts[node].code) == ({"workers": 1}, "leaving")
+    assert (made.new_nodes, made.nodes[node].decision.code) == ({"workers": 1}, "leaving")
 
 
 @pytest.mark.parametrize(("fields", "minutes"), [({"done": True}, 10), ({"tries": 4}, 0)])
@@ -261,12 +263,12 @@ def test_a_node_whose_termination_never_takes_effect_is_reopened(world, fields, 
     for _ in range(minutes):
         assert world.codes() == {node: "leaving"}
         world.wait(MINUTE)
-    assert world.plan().verdicts[node].action == "reopen"
+    assert world.plan().nodes[node].decision.action == "reopen"
 
 
 def test_a_node_rests_after_a_failed_drain(world):
     nodes = world.group("workers", nodes=1)
-    world.snapshot.state.failed_drains[nodes[0]] = (world.snapshot.now, "a budget refused")
+    world.edit_state(failed_drains={nodes[0]: (world.snapshot.now, "a budget refused")})
     assert tally(world, **AT_ONCE) == {"drain_failed": 1}
     world.wait(3 * MINUTE)
     assert going(world, **AT_ONCE) == nodes
@@ -283,7 +285,7 @@ def test_zones_take_turns_until_a_group_is_empty(world):
     world.group("workers", nodes=7, zones="abc")
     left = Counter(each.zone for each in world.find("workers").instances)
     for drain in world.plan(**ALL_AT_ONCE).drains:
-        left[drain.instance.zone] -= 1
+        left[drain.termination.instance.zone] -= 1
         assert max(left.values()) - min(left.values()) <= 1
     assert left.total() == 0
 
@@ -312,7 +314,7 @@ def test_only_a_forced_maximum_drains_pods_that_fit_nowhere_and_protections_stil
 def test_pods_are_steered_past_the_nodes_that_go_next(world):
     world.pods("web", on=world.group("workers", nodes=4))
     made = world.plan(**AT_ONCE)
-    effects = Counter(marks.taints[0].effect for marks in wanted_marks(made.snapshot, made.state, ()).values())
+    effects = Counter(marks.taints[0].effect for marks in changed_marks(made, made.state).values())
     assert effects == {"NoSchedule": 1, "PreferNoSchedule": 2}
 
 
@@ -338,7 +340,7 @@ def while_base_is(world, **fields):
 def rebuy(world, node, pods=1, **base):
     terminate(world, node)
     world.pods("web", pods, cpu="1500m")
-    assert while_base_is(world, **base).purchases
+    assert while_base_is(world, **base).new_nodes
     world.snapshot.pods.clear()
     node = world.node("workers")
     world.pods("web", cpu="1500m", on=[node])
@@ -358,7 +360,7 @@ def test_a_drain_that_was_bought_back_is_not_repeated_until_the_load_changes(wor
 
 
 def test_a_drain_that_was_taken_back_is_not_repeated(world, drained):
-    assert while_base_is(world, **FULL).verdicts[drained].action == "reopen"
+    assert while_base_is(world, **FULL).nodes[drained].decision.action == "reopen"
     assert world.codes(**AT_ONCE)[drained] == "bounced"
 
 
@@ -382,14 +384,14 @@ def test_in_another_cluster_nothing_changes_whatever_its_own_state_says(world, h
     made = world.plan(**AT_ONCE)
 
     assert made.is_foreign
-    assert not (made.purchases or made.drains)
+    assert not (made.new_nodes or made.drains)
     assert "kubeconfig" in made.warnings[0]
 
 
 def test_headroom_that_could_only_land_in_another_zone_is_not_bought_to_be_removed(world):
     world.pods("web", cpu="1500m", on=world.group("workers", nodes=1, max=2, zones="ab", suspended=("AZRebalance",)))
     made = world.plan(buffer_spare_nodes=1)
-    assert not made.purchases
+    assert not made.new_nodes
     assert "lacks headroom in us-east-1a" in made.warnings[0]
 
 

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import ZONE, Taint, equal_to
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.nodes import GPU
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.pods import Volume
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.snapshot import dump, parse
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels import Taint, equal_to
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.pods import Volume
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.well_known import GPU, ZONE
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.snapshot_file import dump, parse
 from tests.unit.scaling.world import World, machine
 
 MINUTE = 60
@@ -123,13 +123,13 @@ def test_unless_that_zone_is_next(world):
 
 
 def test_a_weighted_group_grows_in_its_own_units(world):
-    world.group("weighted", launch={"machines": (machine("m5.xlarge", weight=4),)})
+    world.group("weighted", launch={"instance_types": (machine("m5.xlarge", weight=4),)})
     world.pods("web", 2, cpu="3")
     assert world.result()["groups"][0]["after"] == 8
 
 
 def test_a_young_node_without_its_gpus_is_still_arriving(world):
-    world.group("gpu", launch={"machines": (machine("m5.xlarge", accelerators={GPU: 1}),)})
+    world.group("gpu", launch={"instance_types": (machine("m5.xlarge", accelerators={GPU: 1}),)})
     world.node("gpu", created=world.snapshot.now, allocatable={"cpu": 3920, "memory": 2**33, "pods": 58})
     world.pods("train", requests={GPU: 1})
     assert world.bought() == {}
@@ -242,8 +242,8 @@ def crowded(workloads):
 def test_a_second_pass_buys_nothing_for_the_same_pods(workloads):
     world = crowded(workloads)
     first = world.plan()
-    assert not first.waiting
-    for group, count in first.purchases.items():
+    assert not first.pending
+    for group, count in first.new_nodes.items():
         for _ in range(count):
             world.instance(group)
     world.wait(MINUTE)
@@ -253,7 +253,7 @@ def test_a_second_pass_buys_nothing_for_the_same_pods(workloads):
 @given(WORKLOADS, st.integers())
 def test_a_snapshot_gives_the_same_plan_in_any_order_and_from_its_file(workloads, seed):
     world, copy = crowded(workloads), World()
-    copy.snapshot = parse(dump(world.snapshot).decode(), "file")
+    copy.restore(parse(dump(world.observed()).decode(), "file"))
     pods = copy.snapshot.pods
     copy.snapshot = replace(copy.snapshot, pods=random.Random(seed).sample(pods, len(pods)))
     assert copy.result() == world.result()

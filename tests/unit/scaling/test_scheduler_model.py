@@ -4,24 +4,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import (
-    HOSTNAME,
-    ZONE,
-    Taint,
-    Toleration,
-    equal_to,
-)
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.nodes import Node
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.pods import (
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels import Taint, Toleration, equal_to
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.nodes import Node
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.pods import (
     HostPort,
     Pod,
-    PodTerm,
-    Spread,
+    PodAffinityTerm,
+    TopologySpreadConstraint,
     Volume,
 )
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.scheduler.cluster import Cluster
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.scheduler.filters import feasible, obstacles
-from tests.unit.scaling.world import World, app, shape
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.well_known import HOSTNAME, ZONE
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner.scheduler.filters import (
+    fits_now,
+    misfit_reasons,
+)
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner.scheduler.model import SchedulerModel
+from tests.unit.scaling.world import World, app, pod_class
 
 
 def node(name, zone, **fields):
@@ -36,13 +34,13 @@ VOLUMES = {
     "single": Volume(driver="ebs", exclusive=True),
 }
 SHAPES = [
-    shape("big", "1500m"),
-    shape("spot", tolerations=(Toleration("spot", "Exists"),), node_terms=(equal_to({ZONE: "b"}),)),
-    shape("port", host_ports=(HostPort(80, "TCP", "0.0.0.0"),)),
-    shape("friend", affinity=(PodTerm(app("big"), ZONE),)),
-    shape("loner", anti_affinity=(PodTerm(app("loner"), HOSTNAME), PodTerm(app("port"), ZONE))),
-    *(shape("even", spread=(Spread(app("even"), key, 1),)) for key in (ZONE, HOSTNAME)),
-    *(shape("disk", claims=claims) for claims in (("shared",), ("shared", "zonal"), ("single",))),
+    pod_class("big", "1500m"),
+    pod_class("spot", tolerations=(Toleration("spot", "Exists"),), node_terms=(equal_to({ZONE: "b"}),)),
+    pod_class("port", host_ports=(HostPort(80, "TCP", "0.0.0.0"),)),
+    pod_class("friend", affinity=(PodAffinityTerm(app("big"), ZONE),)),
+    pod_class("loner", anti_affinity=(PodAffinityTerm(app("loner"), HOSTNAME), PodAffinityTerm(app("port"), ZONE))),
+    *(pod_class("even", spread=(TopologySpreadConstraint(app("even"), key, 1),)) for key in (ZONE, HOSTNAME)),
+    *(pod_class("disk", claims=claims) for claims in (("shared",), ("shared", "zonal"), ("single",))),
 ]
 INDICES = st.integers(0, len(NODES) - 1)
 PODS = st.builds(Pod, st.just("pod"), st.sampled_from(SHAPES), deleted=st.sampled_from([0, 0, 1]))
@@ -50,16 +48,16 @@ PLACEMENTS = st.lists(st.tuples(PODS, INDICES), max_size=8)
 STEPS = st.lists(st.tuples(st.sampled_from(["place", "lift", "close", "copy"]), PODS, st.integers(0, 9)), max_size=8)
 
 
-def cluster_of(placements, nodes=NODES, shapes=SHAPES):
-    cluster = Cluster(nodes, shapes, VOLUMES, {})
+def cluster_of(placements, nodes=NODES, pod_classes=SHAPES):
+    cluster = SchedulerModel(nodes, pod_classes, VOLUMES, {})
     cluster.load([pod for pod, index in placements], [index for pod, index in placements])
     return cluster
 
 
 def picture(cluster):
-    arrays = (cluster.free, cluster.allocatable, cluster.attachable, cluster.open, cluster.exists)
-    verdicts = [feasible(cluster, each).tolist() for each in SHAPES]
-    siblings = [dict(cluster.census.siblings(each) or {}) for each in SHAPES]
+    arrays = (cluster.free, cluster.allocatable, cluster.attachable, cluster.schedulable, cluster.exists)
+    verdicts = [fits_now(cluster, each).tolist() for each in SHAPES]
+    siblings = [dict(cluster.topology.siblings(each) or {}) for each in SHAPES]
     return [array.tolist() for array in arrays], verdicts, siblings, [set(pods) for pods in cluster.pods]
 
 
@@ -69,11 +67,11 @@ def take(cluster, steps):
         if step == "place":
             cluster.place(pod, index)
         elif step == "close":
-            cluster.set_open(index, False)
+            cluster.set_schedulable(index, False)
         elif step == "copy":
             cluster.copy(index)
         elif cluster.pods[index]:
-            cluster.lift(cluster.pods[index][0], index)
+            cluster.remove(cluster.pods[index][0], index)
 
 
 @given(PLACEMENTS, STEPS, STEPS)
@@ -122,42 +120,42 @@ def test_a_copied_node_is_like_a_real_one_with_the_same_labels_and_pods(placemen
 @given(PLACEMENTS, st.sampled_from(SHAPES))
 def test_a_node_has_an_obstacle_exactly_if_the_pod_does_not_fit(placements, probe):
     cluster = cluster_of(placements)
-    assert [not reason for reason in obstacles(cluster, probe, [0, 1, 2])] == feasible(cluster, probe).tolist()
+    assert [not reason for reason in misfit_reasons(cluster, probe, [0, 1, 2])] == fits_now(cluster, probe).tolist()
 
 
 def test_host_ports_clash_only_on_the_same_protocol_and_overlapping_addresses():
     def using(protocol, ip):
-        return shape("port", host_ports=(HostPort(80, protocol, ip),))
+        return pod_class("port", host_ports=(HostPort(80, protocol, ip),))
 
     cluster = cluster_of([(Pod("port", using("TCP", "10.0.0.1")), 0)])
     wanted = [("TCP", "10.0.0.1"), ("TCP", "0.0.0.0"), ("TCP", "10.0.0.2"), ("UDP", "10.0.0.1")]
-    assert [feasible(cluster, using(*each))[0] for each in wanted] == [False, False, True, True]
+    assert [fits_now(cluster, using(*each))[0] for each in wanted] == [False, False, True, True]
 
 
 def test_a_volume_that_is_attached_already_needs_no_further_slot():
-    cluster = cluster_of([(Pod("disk", shape("disk", claims=("shared", "zonal"))), 0)])
-    assert [feasible(cluster, shape("disk", claims=(claim,)))[0] for claim in ("shared", "single")] == [True, False]
+    cluster = cluster_of([(Pod("disk", pod_class("disk", claims=("shared", "zonal"))), 0)])
+    assert [fits_now(cluster, pod_class("disk", claims=(claim,)))[0] for claim in ("shared", "single")] == [True, False]
 
 
 def test_huge_requests_do_not_wrap_round_into_free_room():
-    huge = shape("huge", requests={"memory": 2**63 - 1})
+    huge = pod_class("huge", requests={"memory": 2**63 - 1})
     roomy = replace(NODES[0], allocatable=NODES[0].allocatable | {"pods": 110})
     for count in range(1, 33):
         cluster = cluster_of([(Pod("huge", huge), 0)] * count, [roomy], [huge])
-        assert not feasible(cluster, shape("small", cpu="0")).any()
+        assert not fits_now(cluster, pod_class("small", cpu="0")).any()
 
 
 def test_an_overcommitted_resource_stops_only_the_pods_that_mind_it():
     cluster = cluster_of([(Pod("big", SHAPES[0]), 0)] * 2)
-    assert feasible(cluster, shape("idle", cpu="0"))[0]
-    assert not feasible(cluster, shape("idle", cpu="0", not_overcommitted=("cpu", "ephemeral-storage")))[0]
+    assert fits_now(cluster, pod_class("idle", cpu="0"))[0]
+    assert not fits_now(cluster, pod_class("idle", cpu="0", not_overcommitted=("cpu", "ephemeral-storage")))[0]
 
 
 def test_an_old_scheduler_counts_a_spread_on_nodes_that_the_pod_cannot_use():
     def fits(whole_domains):
-        spread = Spread(app("even"), ZONE, 1, whole_domains=whole_domains)
-        even = shape("even", spread=(spread,), node_terms=(equal_to({HOSTNAME: "one"}), equal_to({ZONE: "b"})))
-        return feasible(cluster_of([(Pod("even", even), 1)], shapes=[even]), even)[0]
+        spread = TopologySpreadConstraint(app("even"), ZONE, 1, whole_domains=whole_domains)
+        even = pod_class("even", spread=(spread,), node_terms=(equal_to({HOSTNAME: "one"}), equal_to({ZONE: "b"})))
+        return fits_now(cluster_of([(Pod("even", even), 1)], pod_classes=[even]), even)[0]
 
     assert (fits(False), fits(True)) == (True, False)
 

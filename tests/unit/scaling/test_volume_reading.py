@@ -4,13 +4,8 @@ import pytest
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.attach_limits import read_attach_limits
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.volumes import read_volumes
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import (
-    BETA_ZONE,
-    HOSTNAME,
-    NODE_NAME,
-    ZONE,
-    matches,
-)
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels import NODE_NAME, matches
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.well_known import BETA_ZONE, HOSTNAME, ZONE
 from tests.unit.scaling.api import Api, pod, read_pods
 
 EBS = "ebs.csi.aws.com"

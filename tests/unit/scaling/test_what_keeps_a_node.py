@@ -6,10 +6,11 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.machines.tags import OPTION_PREFIX
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.labels import Taint, Toleration
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.nodes import GPU
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.pods import Audience, Budget
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.model.tags import OPTION_PREFIX
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels import Taint, Toleration
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.pods import PodDisruptionBudget, PodSelector
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.well_known import GPU
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner.reasons import ReasonCode
 from tests.unit.scaling.world import AT_ONCE, World, machine
 
 ROOT = Path(__file__).parents[3]
@@ -27,7 +28,7 @@ def world():
 
 
 def verdict(world, **options):
-    found = world.plan(**AT_ONCE | options).verdicts[NODE]
+    found = world.plan(**AT_ONCE | options).nodes[NODE].decision
     assert found.reason
     assert bool(found.remedy) == (found.action != "remove")
     return found
@@ -76,7 +77,7 @@ def test_system_pods_are_named_and_a_budget_frees_them(world):
     assert all(str(pod) in found.reason for pod in pods)
     assert "PodDisruptionBudget" in found.remedy
 
-    world.snapshot.budgets.append(Budget("kube-system/dns", Audience((), ("kube-system",)), 1))
+    world.snapshot.budgets.append(PodDisruptionBudget("kube-system/dns", PodSelector((), ("kube-system",)), 1))
     assert verdict(world).action == "remove"
 
 
@@ -148,7 +149,7 @@ def test_options_keep_an_empty_node(world):
 
 def test_a_minimum_counts_weights():
     world = World()
-    world.group("heavy", nodes=3, min=5, launch={"machines": (machine("m5.large", weight=4),)})
+    world.group("heavy", nodes=3, min=5, launch={"instance_types": (machine("m5.large", weight=4),)})
     [group] = world.result(**AT_ONCE, scale_down_step_percentage=1)["groups"]
     assert (group["before"], group["after"]) == (12, 8)
 
@@ -204,9 +205,5 @@ def test_a_groups_option_tags_overrule_the_options(world, tags, options, code):
 
 
 def test_the_manual_lists_every_code():
-    sources = (ROOT / "plugins/module_utils").glob("[_]*/**/*.py")
-    in_code = {code for path in sources for code in re.findall(r'Verdict\(\s*"(\w+)"', path.read_text())}
-    blockers = (ROOT / "plugins/module_utils/_scaling/down/blockers.py").read_text()
-    in_code |= set(re.findall(r'(?:return|or|=) \(?\s*"([a-z_]+)",', blockers)) | {"unfinished_job"}
     listed = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/scale-down.md").read_text().split("\n## ")[2], re.MULTILINE)
-    assert set(listed) == in_code
+    assert set(listed) == {code.value for code in ReasonCode}

@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._jobs.schedule import site
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.schedule import site
 from tests.scheduling import folders, run_like_cron, schedule
 
 ODD = 'it\'s "100%" $HOME `id` %i'

@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.model.snapshot import dump
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.snapshot_file import dump
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._cli.main import main
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._report.terminal import drain_progress
 from tests.unit.scaling.world import AT_ONCE, World
@@ -17,7 +17,7 @@ ODD = "[red]x[/] :smile: <script>\"'&\x1b[2J\n"
 def run(tmp_path, capsys):
     def scale(world, *flags):
         file = tmp_path / "snapshot.json"
-        file.write_bytes(dump(world.snapshot))
+        file.write_bytes(dump(world.observed()))
         code = main(["scale", "--snapshot", str(file), "--scale-down-unneeded-time", "0s", *map(str, flags)])
         return code, *capsys.readouterr()
 

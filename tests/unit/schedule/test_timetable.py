@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import Policy
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._scaling.timetable import open_windows
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner.timetable import open_windows
 from tests.unit.scaling.world import AT_ONCE, World
 
 OFFICE = {"name": "office", "start": "30 7 * * mon-fri", "end": "0 19 * * mon-fri"}

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..findings import Finding, finding, some
+from ..._text import some
+from ..findings import Finding, finding
 from ..permissions import Denial, denied
 from .rule import Rule, Sightings
 

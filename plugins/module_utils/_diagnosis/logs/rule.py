@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from ..._text import some
 from ..codes.code import Severity
-from ..findings import Finding, finding, some
+from ..findings import Finding, finding
 
 # What a pattern's groups captured, with the log entry in which that was first seen.
 Sightings = dict[tuple[str, ...], str]

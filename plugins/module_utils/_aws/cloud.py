@@ -1,0 +1,120 @@
+"""The port `Cloud`, on Auto Scaling groups."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+
+from .._errors import ApiError
+from .._model.groups import NodeGroup
+from .._model.identity import Identity
+from .._model.nodes import Node
+from .._model.snapshot import Prices
+from .._model.state import State
+from .._options.scale import ScaleOptions
+from .._planner.plan import Termination
+from .._ports import Cluster, Groups
+from . import capacity
+from .batches import each_answer
+from .client import Aws, AwsError
+from .discovery import discover
+from .groups import read_groups
+from .identity import identify, region_of
+from .launch_specs import with_launch_specs
+from .model.groups import AutoScalingGroup
+from .model.node_groups import as_node_group
+from .prices import read_prices
+
+# On-demand prices change a few times a year, and spot prices drift by the day.
+_PRICES_LAST, _PRICES_RETRIED_AFTER = 6 * 3600, 15 * 60
+# AWS's clock and the API server's may differ by this much.
+_CLOCK_SLACK = 60
+
+
+class AwsCloud:
+    # Made by `read_groups`, since the nodes tell the region.
+    _aws: Aws
+
+    def __init__(self, options: ScaleOptions) -> None:
+        self._options = options
+
+    def read_groups(self, nodes: list[Node], state: State, now: float) -> Groups:
+        options = self._options
+        self._aws = aws = Aws(options, options.region or region_of(nodes))
+        remembered = state.groups if state.discovered is None else state.discovered
+        found, warnings = discover(
+            aws, options.cluster_name, options.groups, nodes, remembered, options.include_master_nodes
+        )
+        records = with_launch_specs(aws, found)
+        groups = list(map(as_node_group, records))
+        launch_failures, (launched, addresses) = (
+            self._read_launch_failures(groups, state),
+            self._read_unjoined(groups, nodes),
+        )
+        failed_reads = [str(failure) for failure in aws.failures if not failure.is_rejected]
+        self._require_answers()
+        prices = self._read_prices(records, state, now)
+        self._require_answers()
+        discovered = remembered if options.groups else [group.name for group in groups]
+        return Groups(groups, launched, addresses, launch_failures, discovered, prices, failed_reads, warnings)
+
+    def reread_groups(self, names: Iterable[str]) -> list[NodeGroup]:
+        return list(map(as_node_group, read_groups(self._aws, names)))
+
+    def find_refreshing(self, names: Iterable[str]) -> dict[str, bool | ApiError]:
+        answers = each_answer(partial(capacity.is_refreshing, self._aws), names)
+        self._require_answers()
+        return dict(answers)
+
+    def identify(self, nodes: Sequence[Node], groups: Sequence[NodeGroup], cluster: Cluster) -> Identity:
+        return identify(self._aws, nodes, groups, cluster.is_served_at)
+
+    def increase_sizes(self, sizes: Mapping[str, int]) -> dict[str, ApiError]:
+        answers = each_answer(lambda name: capacity.set_desired(self._aws, name, sizes[name]), sizes)
+        return {name: error for name, error in answers.items() if error}
+
+    def terminate(self, termination: Termination) -> None:
+        capacity.terminate(self._aws, termination.instance.id, is_replaced=termination.is_replaced)
+
+    def _require_answers(self) -> None:
+        """A private network may have no route to EKS or to the prices, but a pass cannot do without these two."""
+        for service in {"autoscaling", "ec2"}.intersection(self._aws.silent):
+            raise self._aws.silent[service]
+
+    def _read_launch_failures(self, groups: list[NodeGroup], state: State) -> dict[str, str]:
+        def read(name: str) -> str:
+            since = state.shortfalls[name].since - _CLOCK_SLACK if name in state.shortfalls else 0
+            return capacity.launch_failure(self._aws, name, since)
+
+        answers = each_answer(read, (group.name for group in groups if group.launched_units < group.desired))
+        return {name: answer for name, answer in answers.items() if answer and isinstance(answer, str)}
+
+    def _read_unjoined(
+        self, groups: list[NodeGroup], nodes: list[Node]
+    ) -> tuple[dict[str, float], dict[str, tuple[str, ...]]]:
+        joined = {node.instance_id for node in nodes}
+        with suppress(AwsError):  # it is among the failed reads
+            return capacity.read_launches(
+                self._aws, (each.id for group in groups for each in group.in_service if each.id not in joined)
+            )
+        return {}, {}
+
+    def _read_prices(self, groups: list[AutoScalingGroup], state: State, now: float) -> Prices | None:
+        """Reads those that the user has not given, unless the state has them."""
+        aws, given = self._aws, self._options.prices
+        unpriced = [
+            group
+            for group in groups
+            if group.launch
+            and group.name not in given
+            and any(each.type not in given for each in group.launch.instance_types)
+        ]
+        keys, is_stale = {group.launch_key for group in unpriced}, now - state.prices_read > _PRICES_LAST
+        if not keys or (keys <= set(state.priced) and not is_stale):
+            return None
+        earlier_failures = len(aws.failures)
+        prices = read_prices(aws, unpriced)
+        is_worth_retrying = not all(failure.is_final for failure in aws.failures[earlier_failures:])
+        read_at = now - (_PRICES_LAST - _PRICES_RETRIED_AFTER) * is_worth_retrying
+        return Prices(prices, read_at, sorted(keys if is_stale else keys.union(state.priced)))

@@ -1,0 +1,74 @@
+"""Auto Scaling groups as AWS describes them. Snapshots store these, so their field names are a file format."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..._libraries import Struct, field
+from ..._model.groups import Instance
+from ..._model.labels import Taint
+
+# Most Nitro types have 28 attachment slots. The root volume and two network interfaces take three.
+USUAL_VOLUMES = 25
+
+
+class Ec2InstanceType(Struct, frozen=True, omit_defaults=True):
+    type: str
+    vcpus: int
+    memory: int
+    max_pods: int
+    architecture: str = "amd64"
+    # By resource name, such as nvidia.com/gpu.
+    accelerators: dict[str, int] = field(default_factory=dict)
+    weight: int = 1
+    # EBS volumes that pods can attach.
+    volumes: int = USUAL_VOLUMES
+
+
+class LaunchOverride(Struct, frozen=True, omit_defaults=True):
+    """One way in which a group launches, before its launch template or launch configuration is read."""
+
+    configuration: str = ""
+    # An ID or a name.
+    template: str = ""
+    version: str = ""
+    type: str = ""
+    requirements: dict[str, Any] | None = None
+    weight: int = 1
+
+
+class LaunchSpec(Struct, frozen=True, omit_defaults=True, rename={"instance_types": "machines"}):
+    """What a group launches. The labels and taints are those of its EKS node group."""
+
+    instance_types: tuple[Ec2InstanceType, ...]
+    disk: int = 0
+    spot: bool = False
+    labels: dict[str, str] = field(default_factory=dict)
+    taints: tuple[Taint, ...] = ()
+    os: str = "linux"
+    # What `Instance.origin` is for an instance that is launched now.
+    origins: tuple[str, ...] = ()
+    # The words that stand before a taint's effect in the user data.
+    user_data_taints: tuple[str, ...] = ()
+
+
+class AutoScalingGroup(Struct, frozen=True, omit_defaults=True, rename={"overrides": "choices"}):
+    name: str
+    min_size: int
+    max_size: int
+    desired: int
+    zones: tuple[str, ...]
+    instances: tuple[Instance, ...] = ()
+    tags: dict[str, str] = field(default_factory=dict)
+    suspended: tuple[str, ...] = ()
+    launch_key: str = ""
+    launch: LaunchSpec | None = None
+    # Why the group cannot be used, if it cannot.
+    problem: str = ""
+    warnings: tuple[str, ...] = ()
+    overrides: tuple[LaunchOverride, ...] = ()
+    # units, vcpu or memory-mib.
+    capacity_type: str = "units"
+    # Whether its mixed instances policy makes all further capacity spot.
+    spot_policy: bool = False
+    uid: str = ""

@@ -1,0 +1,96 @@
+"""Turns an Auto Scaling group into the `NodeGroup` that the planner works with."""
+
+from __future__ import annotations
+
+from ..._model.groups import InstanceType, Launch, NodeGroup, ScaleDownOverrides, TemplateHints
+from ..._model.well_known import ARCH_LABELS, BETA_REGION, OS_LABELS, REGION, TYPE_LABELS, ZONE_LABELS
+from ..._options.connection import region_of_zone
+from ..._units import parse_duration
+from .estimates import estimate_allocatable, estimate_price, guess_from_name
+from .groups import USUAL_VOLUMES, AutoScalingGroup, LaunchSpec
+from .tag_ledger import current_tags
+from .tags import EKS_NODEGROUP, discovery_names, owners, parse_template_tags
+
+EBS_DRIVER = "ebs.csi.aws.com"
+
+
+def as_node_group(group: AutoScalingGroup) -> NodeGroup:
+    tags, spec = parse_template_tags(current_tags(group)), group.launch or LaunchSpec((), spot=group.spot_policy)
+    hints = TemplateHints(tags.labels, tuple(tags.taints), tags.resources)
+    sizes = {name: guess_from_name(name) for name in {"", *(each.type for each in group.instances)}}
+    sizes |= {each.type: each for each in spec.instance_types}
+    return NodeGroup(
+        group.name,
+        group.min_size,
+        group.max_size,
+        group.desired,
+        group.zones,
+        group.instances,
+        cloud="AWS",
+        uid=group.uid,
+        tags=group.tags,
+        owners=owners(group),
+        discovery_names=discovery_names(group),
+        launch=_launch(group, spec, hints),
+        launch_key=group.launch_key,
+        hints=hints,
+        weight=_largest_weight(group),
+        estimated_prices={name: estimate_price(each) for name, each in sizes.items()},
+        overrides=_overrides(tags.options),
+        problem=group.problem,
+        cannot_grow="its Launch process is suspended" * ("Launch" in group.suspended),
+        cannot_shrink=f"the Terminate process of {group.name} is suspended" * ("Terminate" in group.suspended),
+        rebalancer="AZRebalance" * ("AZRebalance" not in group.suspended),
+        warnings=group.warnings,
+        record=group,
+    )
+
+
+def _launch(group: AutoScalingGroup, spec: LaunchSpec, hints: TemplateHints) -> Launch:
+    instance_types = (
+        InstanceType(
+            each.type,
+            each.vcpus,
+            each.memory,
+            estimate_allocatable(each, spec.disk, EKS_NODEGROUP in group.tags),
+            dict.fromkeys(TYPE_LABELS, each.type) | dict.fromkeys(ARCH_LABELS, each.architecture),
+            each.weight,
+        )
+        for each in spec.instance_types
+    )
+    return Launch(
+        tuple(instance_types),
+        spec.labels,
+        spec.taints,
+        default_labels=dict.fromkeys(OS_LABELS, spec.os),
+        zone_labels={zone: _zone_labels(zone) for zone in group.zones},
+        attach_limits={EBS_DRIVER: min((each.volumes for each in spec.instance_types), default=USUAL_VOLUMES)},
+        declared_taints=frozenset((*spec.user_data_taints, *(each.key for each in (*spec.taints, *hints.taints)))),
+        origins=spec.origins,
+        spot=spec.spot,
+    )
+
+
+def _zone_labels(zone: str) -> dict[str, str]:
+    region = region_of_zone(zone)
+    return dict.fromkeys(ZONE_LABELS, zone) | ({REGION: region, BETA_REGION: region} if region else {})
+
+
+def _largest_weight(group: AutoScalingGroup) -> int:
+    """AWS picks the instance type, so only the largest weight is sure to bring another instance."""
+    if group.launch:
+        return max((each.weight for each in group.launch.instance_types), default=1)
+    return max([1, *(each.weight for each in group.overrides), *(each.weight for each in group.instances)])
+
+
+def _overrides(options: dict[str, str]) -> ScaleDownOverrides:
+    """Reads Cluster Autoscaler's autoscaling-options tags."""
+    durations = {name: parse_duration(text) for name, text in options.items() if name.endswith("time")}
+    shares = {name: float(text) for name, text in options.items() if name.endswith("threshold")}
+    return ScaleDownOverrides(
+        durations.get("scaledownunneededtime"),
+        durations.get("scaledownunreadytime"),
+        shares.get("scaledownutilizationthreshold"),
+        shares.get("scaledowngpuutilizationthreshold"),
+        options.get("ignoredaemonsetsutilization", "f")[0] in "1tT",
+    )

@@ -1,0 +1,108 @@
+"""The ports `Cluster` and `Clock`, on a real API server."""
+
+from __future__ import annotations
+
+import socket
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+
+from .._errors import ApiError
+from .._libraries import msgspec
+from .._model.nodes import Marks, Node
+from .._model.pods import Pod, PodClass
+from .._model.snapshot import Snapshot, TrafficPolicy
+from .._model.well_known import HOSTNAME
+from .._ports import Event, EvictionRefusal, Workloads
+from .._threads import concurrently, in_background
+from .attach_limits import read_attach_limits
+from .budgets import read_budgets
+from .client import Kube
+from .cluster_facts import cluster_uid, is_served_at
+from .daemon_sets import read_daemon_sets
+from .draining import count_attachments, evict, read_traffic_policy, set_marks
+from .events import record
+from .nodes import read_node, read_nodes
+from .other_autoscalers import contested_groups
+from .pause import read_pause
+from .pods import PodReader
+from .volumes import read_volumes
+from .wire import Metadata, Wire
+
+
+class _Namespace(Wire):
+    metadata: Metadata
+
+
+class KubeClock:
+    def __init__(self, kube: Kube) -> None:
+        self.now, self.sleep = kube.now, time.sleep
+
+
+class KubeCluster:
+    def __init__(self, kube: Kube, namespace: str) -> None:
+        self._kube, self._namespace = kube, namespace
+        # That of the last full read. It knows the pods' images.
+        self._pod_reader = PodReader(kube)
+
+    def read_nodes(self) -> list[Node]:
+        attach_limits = in_background(read_attach_limits, self._kube)
+        nodes, limits = read_nodes(self._kube), attach_limits.result()
+        return [msgspec.structs.replace(node, attach_limits=limits.get(node.name, {})) for node in nodes]
+
+    def read_node(self, name: str) -> Node | None:
+        return read_node(self._kube, name)
+
+    def read_workloads(self) -> Workloads:
+        kube, self._pod_reader = self._kube, PodReader(self._kube)
+        rules = in_background(lambda: (read_pause(kube, self._namespace), read_daemon_sets(kube), read_budgets(kube)))
+        pods = self._pod_reader.read()
+        pause, daemon_sets, budgets = rules.result()
+        namespace_labels = self._read_namespace_labels({pod.pod_class for pod in pods}.union(daemon_sets))
+        return Workloads(pods, daemon_sets, budgets, read_volumes(kube, pods), namespace_labels, pause)
+
+    def read_pods(self, node: str = "") -> list[Pod]:
+        return PodReader(self._kube).read(node)
+
+    def read_uid(self) -> str:
+        return cluster_uid(self._kube)
+
+    def read_traffic_policy(self) -> TrafficPolicy:
+        return read_traffic_policy(self._kube)
+
+    def count_volume_attachments(self) -> Mapping[str, int]:
+        return count_attachments(self._kube)
+
+    def is_served_at(self, endpoint: str, ca_certificates: str) -> bool | None:
+        return is_served_at(self._kube, endpoint, ca_certificates)
+
+    def find_own_node(self, nodes: Sequence[Node], pods: Sequence[Pod]) -> str:
+        """A machine's host name is the first part of its node's name. A pod's host name is the pod's own."""
+        host = socket.gethostname().lower()
+        for node in nodes:
+            if host.partition(".")[0] in (
+                name.partition(".")[0] for name in (node.name, node.labels.get(HOSTNAME, ""))
+            ):
+                return node.name
+        return next((pod.node for pod in pods if pod.name == host), "")
+
+    def find_contested_groups(self, snapshot: Snapshot) -> set[str]:
+        return contested_groups(self._kube, snapshot, self._pod_reader.images)
+
+    def set_marks(self, marks: Mapping[str, Marks]) -> dict[str, ApiError]:
+        refusals = concurrently(lambda node: set_marks(self._kube, node, marks[node]), marks)
+        return {node: refusal for node, refusal in zip(marks, refusals, strict=True) if refusal}
+
+    def evict(self, pods: Sequence[Pod], *, dry_run: bool = False) -> dict[Pod, EvictionRefusal]:
+        refusals = concurrently(partial(evict, self._kube, dry_run=dry_run), pods)
+        return {pod: refusal for pod, refusal in zip(pods, refusals, strict=True) if refusal}
+
+    def record_events(self, events: Sequence[Event]) -> None:
+        concurrently(partial(record, self._kube), events)
+
+    def _read_namespace_labels(self, pod_classes: Iterable[PodClass]) -> dict[str, dict[str, str]]:
+        """Only a pod affinity with a namespace selector needs them."""
+        terms = (term for each in pod_classes for term in (*each.affinity, *each.anti_affinity))
+        if not any((term.repelled or term.pod_selector).namespace_selector for term in terms):
+            return {}
+        return {each.metadata.name: each.metadata.labels for each in self._kube.items("/api/v1/namespaces", _Namespace)}

@@ -1,0 +1,129 @@
+"""Node groups, in terms that hold for any cloud. Sizes are in the group's capacity units, which weights define."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any, Literal
+
+from .._libraries import Struct, field
+from .labels import Taint
+from .nodes import Resources
+
+
+class Instance(Struct, frozen=True, omit_defaults=True):
+    id: str
+    zone: str
+    type: str
+    # "leaving" covers every lifecycle state that is not capacity: terminating, standby, detached, warmed.
+    state: Literal["starting", "running", "leaving"] = "running"
+    weight: int = 1
+    protected: bool = False
+    # The launch template and version that it came from.
+    origin: str = ""
+
+
+class InstanceType(Struct, frozen=True):
+    """An instance type that a group may launch, with the cloud's estimate of its node."""
+
+    name: str
+    cores: int
+    memory: int
+    allocatable: Resources
+    labels: dict[str, str]
+    weight: int = 1
+
+
+class TemplateHints(Struct, frozen=True):
+    """What a group's owner says of its nodes, as in Cluster Autoscaler's node-template tags. It may be wrong."""
+
+    labels: dict[str, str] = field(default_factory=dict)
+    taints: tuple[Taint, ...] = ()
+    resources: Resources = field(default_factory=dict)
+
+
+class Launch(Struct, frozen=True):
+    """What the cloud says of the nodes that a group launches."""
+
+    # Empty if they could not be read.
+    instance_types: tuple[InstanceType, ...] = ()
+    labels: dict[str, str] = field(default_factory=dict)
+    taints: tuple[Taint, ...] = ()
+    # Labels that hold unless a hint or a real node says otherwise.
+    default_labels: dict[str, str] = field(default_factory=dict)
+    # The topology labels of a node in each zone.
+    zone_labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    attach_limits: dict[str, int] = field(default_factory=dict)
+    # The keys of all taints that the group's configuration mentions.
+    declared_taints: frozenset[str] = frozenset()
+    # What `Instance.origin` is for an instance that is launched now.
+    origins: tuple[str, ...] = ()
+    spot: bool = False
+
+
+class ScaleDownOverrides(Struct, frozen=True):
+    """A group's own values for some options."""
+
+    unneeded_time: float | None = None
+    unready_time: float | None = None
+    utilization_threshold: float | None = None
+    gpu_utilization_threshold: float | None = None
+    ignore_daemon_sets_utilization: bool = False
+
+
+class NodeGroup(Struct, frozen=True):
+    name: str
+    min_size: int
+    max_size: int
+    desired: int
+    zones: tuple[str, ...]
+    instances: tuple[Instance, ...] = ()
+    # The name of its cloud, for messages.
+    cloud: str = ""
+    # Tells it from a group of the same name in another account or region.
+    uid: str = ""
+    tags: dict[str, str] = field(default_factory=dict)
+    # The clusters that its ownership tags name, and those that its discovery tags name.
+    owners: frozenset[str] = frozenset()
+    discovery_names: frozenset[str] = frozenset()
+
+    launch: Launch = field(default_factory=Launch)
+    # Changes whenever the group would launch something else. That outdates what is remembered about it.
+    launch_key: str = ""
+    hints: TemplateHints = field(default_factory=TemplateHints)
+    # The capacity units that are sure to bring one more instance.
+    weight: int = 1
+    # On-demand dollars an hour by instance type, for when no real price is known. The key "" is for an unknown type.
+    estimated_prices: dict[str, float] = field(default_factory=dict)
+    overrides: ScaleDownOverrides = field(default_factory=ScaleDownOverrides)
+
+    # Why it cannot be used at all, why it cannot grow, and why it cannot shrink.
+    problem: str = ""
+    cannot_grow: str = ""
+    cannot_shrink: str = ""
+    # The cloud's process that terminates instances, undrained, when the group's zones are uneven.
+    rebalancer: str = ""
+    warnings: tuple[str, ...] = ()
+
+    # The cloud's own description, from which all of the above is derived. Snapshots store it.
+    record: Any = None
+
+    @property
+    def in_service(self) -> list[Instance]:
+        return [each for each in self.instances if each.state != "leaving"]
+
+    @property
+    def launched_units(self) -> int:
+        return sum(each.weight for each in self.in_service)
+
+    @property
+    def claimed_by(self) -> frozenset[str]:
+        """The clusters that its most reliable tags name."""
+        return self.owners or self.discovery_names
+
+    def holds_any(self, instance_ids: Collection[str]) -> bool:
+        return any(instance.id in instance_ids for instance in self.instances)
+
+
+def price_key(instance_type: str, spot: bool) -> str:
+    """How prices are looked up."""
+    return f"{instance_type}/spot" if spot else instance_type

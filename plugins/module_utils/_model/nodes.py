@@ -1,0 +1,51 @@
+"""Nodes, as far as scaling cares."""
+
+from __future__ import annotations
+
+from .._libraries import Struct, field
+from .labels import Taint
+from .well_known import CONTROL_PLANE_LABELS, INSTANCE_ID
+
+# Millicores for cpu, and whole units for the rest.
+Resources = dict[str, int]
+
+
+class Node(Struct, frozen=True, omit_defaults=True):
+    name: str
+    labels: dict[str, str]
+    allocatable: Resources
+    taints: tuple[Taint, ...] = ()
+    attach_limits: dict[str, int] = field(default_factory=dict)
+    cores: int = 0
+    provider_id: str = ""
+    addresses: tuple[str, ...] = ()
+    attached_volumes: int = 0
+    created: float = 0
+    ready: bool = True
+    ready_changed: float = 0
+    cordoned: bool = False
+    # The annotation by which its owner asks to keep it, if any.
+    kept_by: str = ""
+    # Only for a group's observed node: the instance types behind it, and whether the launch template has changed since.
+    seen_types: tuple[str, ...] = ()
+    outdated: bool = False
+
+    @property
+    def instance_id(self) -> str:
+        """The instance behind the node. It is empty if there is none, as for a Fargate node."""
+        match = INSTANCE_ID.fullmatch(self.provider_id)
+        return match[1] if match else ""
+
+    @property
+    def is_control_plane(self) -> bool:
+        return any(label in self.labels for label in CONTROL_PLANE_LABELS) or (
+            self.labels.get("kubernetes.io/role") == "master" or self.labels.get("master") == "true"
+        )
+
+
+class Marks(Struct, frozen=True):
+    """What nodefit puts on a node."""
+
+    taints: tuple[Taint, ...] = ()
+    # Whether it has the label that takes it out of load balancers.
+    is_excluded: bool = False

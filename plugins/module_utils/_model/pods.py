@@ -1,0 +1,153 @@
+"""Pods, as far as scaling cares. Replicas share one `PodClass`, so most work is done once for all of them."""
+
+from __future__ import annotations
+
+import zlib
+from typing import Literal
+
+from .._libraries import Struct, field, msgspec
+from .labels import ANYWHERE, Alternatives, Selector, Toleration
+from .nodes import Resources
+
+# As snapshots spell them.
+_STORED_NAMES = {"pod_selector": "audience", "pod_class": "shape"}
+
+
+class PodSelector(Struct, frozen=True, omit_defaults=True):
+    """Selects pods by their labels and their namespaces."""
+
+    selector: Selector | None
+    namespaces: tuple[str, ...] = ()
+    namespace_selector: Selector | None = None
+
+
+class PodAffinityTerm(Struct, frozen=True, omit_defaults=True, rename=_STORED_NAMES):
+    pod_selector: PodSelector
+    topology_key: str
+    # The pods that an anti-affinity term keeps away once its own pod is placed, if they differ from `pod_selector`.
+    repelled: PodSelector | None = None
+
+
+class TopologySpreadConstraint(Struct, frozen=True, omit_defaults=True, rename=_STORED_NAMES):
+    pod_selector: PodSelector
+    topology_key: str
+    max_skew: int
+    min_domains: int = 1
+    honor_affinity: bool = True
+    honor_taints: bool = False
+    # Whether pods count even on those nodes of a domain that this one could not go to.
+    whole_domains: bool = False
+
+
+class HostPort(Struct, frozen=True):
+    port: int
+    protocol: str
+    ip: str
+
+
+class PodClass(Struct, frozen=True, eq=False, omit_defaults=True):
+    """What equivalent pods have in common: their requests, their required constraints and their owner."""
+
+    namespace: str
+    requests: Resources
+    labels: dict[str, str] = field(default_factory=dict)
+    # Resources that it requests none of. Old schedulers still refuse a node that has overcommitted one.
+    not_overcommitted: tuple[str, ...] = ()
+    priority: int = 0
+    preempts: bool = True
+    node_terms: Alternatives = ANYWHERE
+    tolerations: tuple[Toleration, ...] = ()
+    host_ports: tuple[HostPort, ...] = ()
+    affinity: tuple[PodAffinityTerm, ...] = ()
+    anti_affinity: tuple[PodAffinityTerm, ...] = ()
+    spread: tuple[TopologySpreadConstraint, ...] = ()
+    # Keys of the snapshot's volumes.
+    claims: tuple[str, ...] = ()
+    # Those of its ephemeral volumes, which it can use only if it is their owner.
+    own_claims: tuple[str, ...] = ()
+    # What it asks of a node that the model does not understand, if anything.
+    unmodelled: str = ""
+    custom_scheduler: str = ""
+    owner_kind: str = ""
+    owner_name: str = ""
+    # It belongs to its node, as DaemonSet pods and static pods do.
+    daemon: bool = False
+    # A drain evicts it. A daemon is evicted only if an annotation asks for that.
+    evicted: bool = True
+    safe_to_evict: bool = False
+    # The annotation that forbids its eviction, if any.
+    protected_by: str = ""
+    local_volumes: tuple[str, ...] = ()
+    scale_up_delay: float = 0
+    # Its containers are not restarted once they succeed, as a Job's are not.
+    runs_to_completion: bool = False
+
+    @property
+    def is_replaced_once_gone(self) -> bool:
+        """A ReplicaSet replaces a pod as soon as it starts to terminate; other controllers may wait for its end."""
+        return not self.daemon and self.owner_kind not in ("ReplicaSet", "ReplicationController")
+
+
+NO_CLASS = PodClass("", {})
+
+
+def demand_key(pod_class: PodClass) -> str:
+    """A fingerprint of what such a pod asks of a node. It stays the same from one pass to the next."""
+    needs = (pod_class.namespace, pod_class.requests, pod_class.node_terms, pod_class.tolerations, *pod_class.claims)
+    return f"{zlib.crc32(msgspec.json.encode(needs, order='sorted')):x}"
+
+
+class Pod(Struct, eq=False, gc=False, omit_defaults=True, rename=_STORED_NAMES):
+    name: str
+    pod_class: PodClass = NO_CLASS
+    uid: str = ""
+    created: float = 0
+    # A nominated pod counts as bound to the node that it is waiting for.
+    node: str = ""
+    # "spare" is the stand-in for a pod that headroom keeps room for.
+    state: Literal["bound", "nominated", "unschedulable", "untried", "gated", "spare"] = "bound"
+    # When its grace period ends, if it is terminating.
+    deleted: float = 0
+    # Of a pod with no node: a number that is lower the earlier the scheduler last tried it. Only a hint.
+    queued: int = 0
+    ready: bool = True
+    # Its controller named its node, so its replacement would come back there.
+    pinned: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.pod_class.namespace}/{self.name}"
+
+    @property
+    def is_unbound(self) -> bool:
+        """Whether it waits for the scheduler to choose its node."""
+        return not (self.node or self.deleted or self.pod_class.daemon)
+
+    @property
+    def needs_room(self) -> bool:
+        """Whether it would need room on another node. A terminating pod does until its replacement exists."""
+        return not self.pod_class.daemon and (not self.deleted or self.pod_class.is_replaced_once_gone)
+
+    @property
+    def workload(self) -> str:
+        pod_class = self.pod_class
+        if pod_class.owner_kind == "ReplicaSet" and "pod-template-hash" in pod_class.labels:
+            return f"{pod_class.namespace}/Deployment/{pod_class.owner_name.rpartition('-')[0]}"
+        return f"{pod_class.namespace}/{pod_class.owner_kind or 'Pod'}/{pod_class.owner_name or self.name}"
+
+
+class Volume(Struct, frozen=True, omit_defaults=True):
+    """What a claim asks of its pod's node."""
+
+    # All of them must hold.
+    node_terms: tuple[Alternatives, ...] = ()
+    driver: str = ""
+    # ReadWriteOncePod.
+    exclusive: bool = False
+    # Why no node can take its pod, if none can.
+    problem: str = ""
+
+
+class PodDisruptionBudget(Struct, frozen=True, eq=False, rename=_STORED_NAMES):
+    name: str
+    pod_selector: PodSelector
+    allowed: int

@@ -1,0 +1,65 @@
+"""Everything that a plan is made from."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from .._libraries import Struct, field
+from .groups import NodeGroup
+from .identity import Identity
+from .nodes import Node
+from .pods import Pod, PodClass, PodDisruptionBudget, Volume
+from .state import State
+
+# The strictest externalTrafficPolicy of the Services that load balancers reach through nodes. Empty if there is none.
+TrafficPolicy = Literal["", "Cluster", "Local"]
+
+
+class Pause(Struct, frozen=True):
+    by: str
+    until: float | None = None
+
+
+class Prices(Struct, frozen=True):
+    """The cloud's prices in dollars an hour, by `price_key`."""
+
+    by_key: dict[str, float]
+    read_at: float
+    # Of the groups that they were read for.
+    launch_keys: list[str]
+
+
+class Snapshot(Struct, omit_defaults=True):
+    now: float
+    nodes: list[Node] = field(default_factory=list)
+    # Finished pods hold nothing, and are left out.
+    pods: list[Pod] = field(default_factory=list)
+    daemon_sets: list[PodClass] = field(default_factory=list)
+    budgets: list[PodDisruptionBudget] = field(default_factory=list)
+    # By the claim's NAMESPACE/NAME.
+    volumes: dict[str, Volume] = field(default_factory=dict)
+    namespace_labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    traffic_policy: TrafficPolicy = ""
+    # The node that this pass runs on.
+    own_node: str = ""
+    pause: Pause | None = None
+
+    groups: list[NodeGroup] = field(default_factory=list)
+    # The groups that were last found without being named. None leaves those in the state as they are.
+    discovered: list[str] | None = None
+    # When each instance that has no node was launched.
+    launched: dict[str, float] = field(default_factory=dict)
+    # The DNS name and the IP addresses of each of those.
+    addresses: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    # The cloud's message, for each group whose last launch failed.
+    launch_failures: dict[str, str] = field(default_factory=dict)
+    # Groups whose instances the cloud is replacing.
+    refreshing: list[str] = field(default_factory=list)
+    # None if the prices in the state are recent enough.
+    prices: Prices | None = None
+
+    identity: Identity = field(default_factory=Identity)
+    state: State = field(default_factory=State)
+    # Reads that failed without making a plan impossible.
+    failed_reads: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)

@@ -1,0 +1,210 @@
+"""What one pass leaves for the next. Times are the API server's, in seconds since the epoch.
+
+The state is frozen. `_planner/next_state.py` makes each new one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Literal
+
+from .._libraries import Struct, field
+from .nodes import Node
+from .pods import PodClass
+
+FORMAT = 1
+
+# The millicores and the bytes that all workload pods request.
+Load = tuple[int, int]
+
+
+class Removal(Struct, frozen=True, omit_defaults=True):
+    """A node that is tainted for removal, and how far its drain has come."""
+
+    instance_id: str
+    since: float = 0
+    group: str = ""
+    # The workload of each pod that it had when evictions began, by the pod's UID.
+    pods: Mapping[str, str] = field(default_factory=dict)
+    # Since when evictions have been refused while no pod was terminating.
+    refused: float = 0
+    # When it was labelled for load balancers to drop it.
+    excluded: float = 0
+    # When it was first found empty.
+    emptied: float = 0
+    # When its termination was last sent, how often it was sent, and whether it has taken effect.
+    sent: float = 0
+    tries: int = 0
+    done: bool = False
+
+
+class LastDrain(Struct, frozen=True):
+    """When pods were last evicted, under what load, and how many working nodes were to stay."""
+
+    at: float
+    load: Load
+    nodes: int
+
+
+class LastScaleUp(Struct, frozen=True):
+    at: float
+    # Desired capacity by group.
+    sizes: Mapping[str, int]
+    # How many pods it was for, by `demand_key`.
+    demands: Mapping[str, int]
+
+
+class Order(Struct, frozen=True):
+    """One group's part of a scale-up. It is kept until a pass knows whether it helped."""
+
+    at: float
+    nodes: int
+    # The `demand_key` of each pod that it is for.
+    demands: tuple[str, ...]
+    # The group's instances by zone, before the order.
+    zones: Mapping[str, int]
+    # Nodes that joined just before the order, and might be mistaken for its own.
+    known: tuple[str, ...]
+
+
+class Miss(Struct, frozen=True, omit_defaults=True):
+    """What came of an order that did not help."""
+
+    # A digest of the launch template and the DaemonSets. The miss lapses when it changes.
+    key: str
+    reason: str
+    demands: tuple[str, ...] = ()
+    strikes: int = 0
+    until: float = 0
+    # For a node that did not suit: that node and its daemons.
+    node: Node | None = None
+    daemons: tuple[PodClass, ...] = ()
+    # For a zone that got no node: how many instances it had.
+    instances: int = 0
+
+
+class Consolidation(Struct, frozen=True, omit_defaults=True):
+    """Nodes that cheaper ones are to replace."""
+
+    # In the order of their drains.
+    old: tuple[str, ...]
+    # Nodes by group.
+    new: Mapping[str, int]
+    saving: float
+    # When its timer ends.
+    due: float
+    stage: Literal["proposed", "buying", "draining"] = "proposed"
+    # Desired capacity by group, once the new nodes are requested.
+    sizes: Mapping[str, int] = field(default_factory=dict)
+
+
+class LastConsolidation(Struct, frozen=True):
+    """How things stood when a consolidation last added nodes."""
+
+    load: Load
+    cost: float
+    # A digest of what the groups launched.
+    groups: str
+
+
+class Shortfall(Struct, frozen=True):
+    """Since when a group has been below its desired capacity without launching anything."""
+
+    since: float
+    launched: int
+
+
+class Backoff(Struct, frozen=True):
+    until: float
+    strikes: int
+    reason: str
+    # The failures that it already counts.
+    causes: tuple[str, ...]
+    launch_key: str
+    since: float = 0
+
+
+class ObservedNode(Struct, frozen=True):
+    """What a group's real nodes had in common, and what the group launched at that time."""
+
+    launch_key: str
+    node: Node
+    # How many of those nodes are still there.
+    witnesses: int = 0
+    # When the newest of them joined, and its name.
+    newest: tuple[float, str] = (0, "")
+    # The labels of older nodes that the newest came without.
+    lacking: tuple[str, ...] = ()
+
+
+# As format 1 spells them.
+_STORED_NAMES = {
+    "last_scale_up": "purchase",
+    "shortfalls": "unfilled",
+    "observed_nodes": "seen",
+    "last_drain": "shrunk",
+    "flap_load": "tight",
+    "consolidation": "replacement",
+    "last_consolidation": "attempt",
+    "events_sent": "explained",
+}
+
+
+class State(Struct, frozen=True, omit_defaults=True, rename=_STORED_NAMES):
+    last_pass: float = 0
+    # The time between the last two passes.
+    interval: float = 0
+    # The managed groups, and their UIDs.
+    groups: list[str] = field(default_factory=list)
+    group_uids: list[str] = field(default_factory=list)
+    # The groups that were last found without being named. One stays managed when its last worker node has gone.
+    discovered: list[str] | None = None
+    last_scale_up: LastScaleUp | None = None
+
+    # When the nodes were last checked for being unneeded.
+    checked: float = 0
+    # By node.
+    unneeded_since: Mapping[str, float] = field(default_factory=dict)
+    removals: Mapping[str, Removal] = field(default_factory=dict)
+    # When its last drain failed, and why.
+    failed_drains: Mapping[str, tuple[float, str]] = field(default_factory=dict)
+    # The UIDs of pods that came back to a tainted node in place of an evicted one.
+    pinned: list[str] = field(default_factory=list)
+    last_drain: LastDrain | None = None
+    # The load under which a drain had to be undone.
+    flap_load: Load | None = None
+    consolidation: Consolidation | None = None
+    last_consolidation: LastConsolidation | None = None
+
+    # By instance: when it was last seen to have a node.
+    joined: Mapping[str, float] = field(default_factory=dict)
+    # By instance with no node: when its termination was sent.
+    terminated: Mapping[str, float] = field(default_factory=dict)
+
+    # By group.
+    observed_nodes: Mapping[str, ObservedNode] = field(default_factory=dict)
+    orders: Mapping[str, list[Order]] = field(default_factory=dict)
+    misses: Mapping[str, Mapping[str, Miss]] = field(default_factory=dict)
+    shortfalls: Mapping[str, Shortfall] = field(default_factory=dict)
+    backoff: Mapping[str, Backoff] = field(default_factory=dict)
+    # When the cloud last refused to enlarge it.
+    refused: Mapping[str, float] = field(default_factory=dict)
+    # The groups that are proved to belong to the cluster with this UID. Each has a digest of its UID and its owner.
+    cluster_uid: str | None = None
+    proved: Mapping[str, str] = field(default_factory=dict)
+    # The launch key of each unproved group that has launched an instance for us.
+    tried: Mapping[str, str] = field(default_factory=dict)
+
+    # The cloud's prices, when they were read, and the launch keys of the groups that they were read for.
+    prices: Mapping[str, float] = field(default_factory=dict)
+    prices_read: float = 0
+    priced: list[str] = field(default_factory=list)
+    # When each pending pod got the Event with its present reason.
+    events_sent: Mapping[str, float] = field(default_factory=dict)
+    # What the schedules of other groups keep for themselves, the most recent first.
+    others: list[State] = field(default_factory=list)
+
+    @property
+    def ended_instances(self) -> set[str]:
+        """Instances that we have terminated. The cloud may go on listing them as in service for a moment."""
+        return {removal.instance_id for removal in self.removals.values() if removal.done}.union(self.terminated)

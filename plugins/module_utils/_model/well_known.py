@@ -1,0 +1,72 @@
+"""Labels, taints and resources that Kubernetes, its clouds and its add-ons put on nodes."""
+
+from __future__ import annotations
+
+import re
+
+from .labels import Taint
+
+HOSTNAME = "kubernetes.io/hostname"
+ZONE = "topology.kubernetes.io/zone"
+REGION = "topology.kubernetes.io/region"
+INSTANCE_TYPE = "node.kubernetes.io/instance-type"
+BETA_ZONE = "failure-domain.beta.kubernetes.io/zone"
+BETA_REGION = "failure-domain.beta.kubernetes.io/region"
+EBS_ZONE = "topology.ebs.csi.aws.com/zone"
+ZONE_ID = "topology.k8s.aws/zone-id"
+ZONE_LABELS = (ZONE, BETA_ZONE, EBS_ZONE)
+TOPOLOGY_LABELS = (*ZONE_LABELS, REGION, BETA_REGION)
+TYPE_LABELS = (INSTANCE_TYPE, "beta.kubernetes.io/instance-type")
+ARCH_LABELS = ("kubernetes.io/arch", "beta.kubernetes.io/arch")
+OS_LABELS = ("kubernetes.io/os", "beta.kubernetes.io/os")
+CONTROL_PLANE_LABELS = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
+
+# Load balancer controllers drop a node with this label. The value tells ours from one that someone else set.
+EXCLUDED_LABEL, EXCLUDED_BY_US = "node.kubernetes.io/exclude-from-external-load-balancers", "nodefit"
+# Prefixes of the labels that differ between the nodes of one group.
+PER_NODE_LABELS = (
+    HOSTNAME,
+    EXCLUDED_LABEL,
+    "eks.amazonaws.com/nodegroup-image",
+    "eks.amazonaws.com/sourceLaunchTemplate",
+    "topology.k8s.aws/network-node-layer-",
+    "nodefit.io/",
+)
+
+# nodefit's own. The first is on a node that is being drained. The second steers pods past the nodes that go next.
+REMOVAL_TAINT = Taint("nodefit.io/removing", "NoSchedule")
+UNNEEDED_TAINT = Taint("nodefit.io/unneeded", "PreferNoSchedule")
+OUR_TAINT_KEYS = (REMOVAL_TAINT.key, UNNEEDED_TAINT.key)
+
+# Taints that a node has only until it is set up.
+STARTUP_TAINT_PREFIXES = (
+    "startup-taint.cluster-autoscaler.kubernetes.io/",
+    "ignore-taint.cluster-autoscaler.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/uninitialized",
+    "node.cluster.x-k8s.io/uninitialized",
+    "readiness.k8s.io/",
+    "cni.istio.io/not-ready",
+)
+# As in node.cilium.io/, ebs.csi.aws.com/ and efs.csi.aws.com/agent-not-ready.
+STARTUP_TAINT_SUFFIX = "/agent-not-ready"
+# Taints that tell a node's present condition, and so say nothing of its group's next node.
+STATUS_TAINT_PREFIXES = (
+    REMOVAL_TAINT.key,
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    "status-taint.cluster-autoscaler.kubernetes.io/",
+    "ToBeDeletedByClusterAutoscaler",
+    "DeletionCandidateOfClusterAutoscaler",
+    "aws-node-termination-handler/",
+    "karpenter.sh/disrupt",
+    "weave.works/kured",
+)
+
+GPU = "nvidia.com/gpu"
+EPHEMERAL_STORAGE = "ephemeral-storage"
+# By vendor, since a sliced or shared GPU is advertised under another name.
+ACCELERATOR_PREFIXES = ("nvidia.com/", "amd.com/", "habana.ai/", "aws.amazon.com/neuron")
+
+# Finds the instance in a node's provider ID. Each cloud has its own form.
+SIMULATED = "simulated:///"
+INSTANCE_ID = re.compile(rf"(?:aws:.*/(?=i-)|{SIMULATED})([^/]*)")

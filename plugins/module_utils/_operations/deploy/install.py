@@ -1,0 +1,145 @@
+"""Installs, upgrades or adopts Cluster Autoscaler, from objects that are already rendered."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from ..._cluster_autoscaler import marks
+from ..._cluster_autoscaler.install import Install, installs_in
+from ..._errors import NodefitError
+from ..._kube.client import Kube
+from ..._kube.install_objects import read_install_objects
+from ..._kube.installs import find_installs
+from ..._options.deploy import DeployOptions
+from .aws_changes import AwsChanges
+from .changes import Change
+from .helm import plan_keeping
+from .other_autoscalers import (
+    adoption_notes,
+    ours_among,
+    refuse_hidden_autoscaler,
+    refuse_other_cluster,
+    refuse_rivals,
+    rivals_among,
+)
+from .plan import plan_pruning, plan_rollout, require_movable
+from .report import report, summary
+from .request import Request
+from .rollout import Progress, await_working, explain, observe
+from .secrets import fill_secrets
+
+
+def install(kube: Kube, options: DeployOptions, request: Request, check_mode: bool) -> dict[str, Any]:
+    """If AWS has other credentials than the manifests assume, the result holds only those, and nothing is changed."""
+    installs = find_installs(kube)
+    ours, rivals = ours_among(installs), rivals_among(installs)
+    refuse_other_cluster(ours, options)
+    refuse_rivals(rivals, options)
+    new = next(installs_in(request.manifests), None)
+    if new is None:
+        raise NodefitError("No rendered object runs Cluster Autoscaler. Check the patch for the Deployment.")
+    aws = AwsChanges(options, request, new.flags)
+    if aws.iam and (credentials := _credentials(aws.iam)) != request.credentials:
+        return {"credentials": credentials}
+    if not installs:
+        refuse_hidden_autoscaler(kube)
+    if any(marks.identity_of(each) == "node_role" for each in ours):
+        aws.plan_leaving_node_role()
+
+    wanted = fill_secrets(kube, request.manifests, ours, rivals)
+    require_movable(kube, wanted, new, ours + rivals)
+    changes = plan_rollout(kube, options, wanted, ours + rivals)
+    keeping, helm_notes = plan_keeping(kube, changes, wanted, new)
+    changes = keeping + changes
+    pruning = plan_pruning(kube, options, ours, keep=wanted + [each.workload for each in ours])
+    earlier = observe(kube, ours[0].workload) if ours else Progress("Nothing is installed.")
+    waits = options.wait and new.replicas > 0
+    changes += _restarts(earlier, changes) if waits else []
+    result = report(changes + pruning, aws.tags, aws.iam)
+    before = [each for old in (rivals + ours)[:1] for each in read_install_objects(kube, old)] if changes else wanted
+    result["summary"] = summary(before, wanted, result)
+    result["warnings"] += [*helm_notes, *adoption_notes(rivals)]
+    if result["changed"]:
+        result["warnings"] += aws.check_membership(kube)
+    result["working"] = not (changes or earlier.obstacle)
+    if check_mode or not (result["changed"] or earlier.obstacle):
+        return result
+
+    # While there is a release to go back to, new tags would hand it more groups, so they wait for the new one.
+    can_go_back = options.rollback and bool(rivals or not earlier.obstacle)
+    if not can_go_back:
+        aws.write_tags()
+    progress = _roll_out(kube, aws, changes, new, options.wait_timeout if waits else None, can_go_back)
+    if can_go_back:
+        aws.write_tags()
+    for change in pruning:  # only now, since the earlier release needed them
+        change.make(kube)
+    aws.leave_node_role()
+    if progress:
+        result["working"] = True
+        if progress.status and not progress.status.groups and not aws.tags.get("changed"):
+            result["warnings"].append("Cluster Autoscaler runs, but has found no node group. Run the doctor.")
+    return result
+
+
+def _credentials(iam: dict[str, Any]) -> dict[str, str | None]:
+    return {"identity": iam["identity"], "role_arn": iam["role_arn"] if iam["identity"] == "irsa" else None}
+
+
+def _restarts(earlier: Progress, changes: list[Change]) -> list[Change]:
+    """What made it crash may be mended by now, and the kubelet would not try again for five minutes."""
+    if any(each.manifest["kind"] == "Deployment" for each in changes):
+        return []
+    crashing = earlier.pods_waiting("CrashLoopBackOff")
+    return [Change("Restart", {"apiVersion": "v1", "kind": "Pod", **pod}) for pod in crashing]
+
+
+def _roll_out(
+    kube: Kube, aws: AwsChanges, changes: list[Change], new: Install, timeout: float | None, can_go_back: bool
+) -> Progress | None:
+    made: list[Change] = []
+    findings = []
+    try:
+        aws.write_iam()
+        for change in changes:
+            made.append(change)  # first, since a call whose reply is lost may have been carried out
+            change.make(kube)
+        progress = None if timeout is None else await_working(kube, new.workload, timeout)
+        if not (progress and progress.obstacle):
+            return progress
+        findings = explain(kube, progress)
+        cause = findings[0]
+        reason = f"{new.image} is not working. {cause.summary} {' '.join(cause.evidence[:2])} Fix: {cause.fix}"
+    except NodefitError as error:
+        reason = str(error)
+    outcome, restored = "It is left in place.", False
+    if can_go_back:
+        # IAM first: a pod gets Pod Identity only if its association is there when it is made.
+        failures = _try_all([aws.restore_iam, *(partial(change.undo, kube) for change in reversed(made))])
+        restored = not failures
+        outcome = (
+            f"The previous release could not be restored. {failures[0]}"
+            if failures
+            else "The previous release is restored."
+        )
+    left = report([], {}, {}) if restored else report(made, {} if can_go_back else aws.tags, aws.iam)
+    raise NodefitError(
+        f"{reason}\n{outcome}",
+        **left,
+        working=False,
+        rolled_back=restored,
+        findings=[each.as_dict() for each in findings],
+    )
+
+
+def _try_all(steps: list[Callable[[], None]]) -> list[NodefitError]:
+    """One step that fails must not keep the old Deployment from coming back."""
+    failures = []
+    for step in steps:
+        try:
+            step()
+        except NodefitError as error:  # noqa: PERF203
+            failures.append(error)
+    return failures

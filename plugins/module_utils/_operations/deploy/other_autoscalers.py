@@ -1,0 +1,78 @@
+"""Autoscalers that something else installed: never doubled, and replaced only when asked."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+
+from ..._cluster_autoscaler import marks
+from ..._cluster_autoscaler.command_line import value_of
+from ..._cluster_autoscaler.install import Install
+from ..._cluster_autoscaler.status import parse_status
+from ..._errors import NodefitError
+from ..._kube.client import Kube
+from ..._options.deploy import DeployOptions
+
+# Seconds without a new status after which its writer counts as gone. A loop starts every ten.
+SILENCE = 25
+_ORIGINS = {"Helm": "the Helm chart", "kOps": "the kOps add-on"}
+
+
+def ours_among(installs: list[Install]) -> list[Install]:
+    return [each for each in installs if marks.is_ours(each.workload)]
+
+
+def rivals_among(installs: list[Install]) -> list[Install]:
+    """One that Cluster API runs here for another cluster is no rival."""
+    return [
+        each
+        for each in installs
+        if not marks.is_ours(each.workload)
+        and not (value_of(each.flags, "cloud-provider") == "clusterapi" and "kubeconfig" in each.flags)
+    ]
+
+
+def refuse_rivals(rivals: list[Install], options: DeployOptions) -> None:
+    for rival in rivals:
+        found = f"{rival} is already a Cluster Autoscaler, from {_ORIGINS.get(rival.installer, 'a manifest')}"
+        if rival.metadata.get("ownerReferences"):
+            owner = rival.metadata["ownerReferences"][0]
+            raise NodefitError(f"{found}, and {owner['kind']} {owner['name']} would bring it back. Remove it there.")
+        if not options.adopt:
+            raise NodefitError(f"{found}, and two would fight over the nodes. Remove it, or set adopt to replace it.")
+
+
+def refuse_other_cluster(installs: list[Install], options: DeployOptions) -> None:
+    """The likeliest cause is a kubeconfig that points elsewhere."""
+    for install in installs:
+        cluster = install.metadata.get("annotations", {}).get(marks.CLUSTER)
+        if cluster and options.cluster_name and cluster != options.cluster_name and not options.adopt:
+            raise NodefitError(
+                f"{install} was installed for the cluster {cluster}, not {options.cluster_name}. "
+                "Check the kubeconfig's context and cluster_name, or set adopt to go on."
+            )
+
+
+def refuse_hidden_autoscaler(kube: Kube) -> None:
+    """One that runs outside the cluster, as AKS's and GKE's do, shows only by its status, which changes each loop."""
+
+    def last_written() -> float:
+        configmap = kube.find("/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status")
+        return parse_status(configmap).updated if configmap else 0
+
+    latest = first = last_written()
+    deadline = time.monotonic() + min(SILENCE, first + SILENCE - kube.now())
+    while latest == first and time.monotonic() < deadline:
+        time.sleep(0.5)
+        latest = last_written()
+    if latest > first:
+        raise NodefitError(
+            "A Cluster Autoscaler is writing kube-system/cluster-autoscaler-status, and two would fight over the "
+            "nodes. Turn off the cloud's built-in autoscaler, as on AKS or GKE, or wait until the old pod has ended."
+        )
+
+
+def adoption_notes(rivals: list[Install]) -> Iterator[str]:
+    for rival in rivals:
+        if rival.installer == "kOps":
+            yield f"kOps will bring {rival} back unless spec.clusterAutoscaler.enabled is false in the cluster's spec."

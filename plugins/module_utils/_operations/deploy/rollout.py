@@ -1,0 +1,143 @@
+"""Tells whether an autoscaler really works. A Ready pod does not: one that is stalled or on standby is Ready too."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..._cluster_autoscaler.command_line import is_on, value_of
+from ..._cluster_autoscaler.install import Install, installs_in
+from ..._cluster_autoscaler.rbac import lease_name
+from ..._cluster_autoscaler.releases import NEWEST
+from ..._cluster_autoscaler.status import Status
+from ..._diagnosis.findings import Finding, finding
+from ..._diagnosis.pods import diagnose_pods, has_just_restarted, is_current, is_running, timestamp
+from ..._kube.client import Kube, KubeError
+from ..._kube.installs import read_log, read_pods, read_status
+from ..._kube.objects import Manifest, path_of
+
+# A new IAM role is refused for some seconds, and a registry may hiccup, so the first crashes prove nothing.
+PATIENCE = 60
+_STUCK = ("CrashLoopBackOff", "ImagePullBackOff", "InvalidImageName", "CreateContainerConfigError")
+_REVISION = "deployment.kubernetes.io/revision"
+
+
+@dataclass(frozen=True, repr=False)
+class Progress:
+    """`obstacle` is empty once it works. `pods` are those of the present template."""
+
+    obstacle: str
+    install: Install | None = None
+    pods: list[Manifest] = field(default_factory=list)
+    status: Status | None = None
+
+    def pods_waiting(self, *reasons: str) -> list[Manifest]:
+        return [
+            pod
+            for pod in self.pods
+            if any(
+                each.get("state", {}).get("waiting", {}).get("reason") in reasons
+                for each in pod["status"].get("containerStatuses", ())
+            )
+        ]
+
+
+def observe(kube: Kube, workload: Manifest) -> Progress:
+    live = kube.find(path_of(workload))
+    install = next(installs_in([live] if live else []), None)
+    if install is None:
+        return Progress("The Deployment is gone.")
+    if live.get("status", {}).get("observedGeneration", 0) < live["metadata"]["generation"]:
+        return Progress("The controller manager has not taken up the Deployment.", install)
+    everyone = read_pods(kube, install)
+    template = _template_hash(kube, install)
+    pods = [pod for pod in filter(is_current, everyone) if pod["metadata"]["labels"]["pod-template-hash"] == template]
+    if not pods or not all(map(is_running, pods)):
+        return Progress(_refusal(install) or "The new pod is not running.", install, pods)
+    others = [pod for pod in everyone if pod not in pods and pod["status"].get("phase") == "Running"]
+    since = _leading_since(kube, install, pods, others)
+    if since is None:
+        return Progress("The new pod has not become the leader.", install, pods)
+    if not is_on(install.flags, "write-status-configmap"):
+        return Progress("", install, pods)
+    status = read_status(kube, install)
+    if status and status.running and status.updated >= since and status.is_fresh(kube.now(), install.flags):
+        return Progress("", install, pods, status)
+    return Progress("The new pod has not written a status of a finished loop.", install, pods, status)
+
+
+def await_working(kube: Kube, workload: Manifest, timeout: float) -> Progress:
+    """Returns when it works, when it is plainly stuck, or at the timeout."""
+    start = time.monotonic()
+    while True:
+        try:
+            progress = observe(kube, workload)
+        except KubeError as error:
+            if 0 < error.status < 429:
+                raise
+            progress = Progress(str(error))
+        waited = time.monotonic() - start
+        is_stuck = progress.pods_waiting(*_STUCK) or (progress.install and _refusal(progress.install))
+        if not progress.obstacle or waited >= timeout or (is_stuck and waited >= PATIENCE):
+            return progress
+        time.sleep(min(2, 0.2 + waited / 10))
+
+
+def await_gone(kube: Kube, install: Install, timeout: float) -> None:
+    deadline = time.monotonic() + min(timeout, PATIENCE)
+    while read_pods(kube, install) and time.monotonic() < deadline:
+        time.sleep(0.3)
+
+
+def explain(kube: Kube, progress: Progress) -> list[Finding]:
+    """The doctor's findings on the new pods and their logs, or else what the wait was left with."""
+    install, now = progress.install, kube.now()
+    logs = [
+        read_log(kube, install, pod, previous)
+        for pod in progress.pods
+        for previous in ((True, False) if has_just_restarted(pod, now) else (False,))
+        if install
+    ]
+    findings = diagnose_pods(progress.pods, "\n".join(filter(None, logs)), now)
+    if any(each.severity == "critical" for each in findings):
+        return findings
+    code = "status-stale" if any(map(is_running, progress.pods)) else "not-running"
+    return [finding(code, [progress.obstacle]), *findings]
+
+
+def lease_path(install: Install) -> str:
+    namespace, name = value_of(install.flags, "namespace"), lease_name(install.version or NEWEST, install.flags)
+    return f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases/{name}"
+
+
+def _template_hash(kube: Kube, install: Install) -> str | None:
+    labels = install.workload["spec"]["selector"]["matchLabels"]
+    path = f"/apis/apps/v1/namespaces/{install.namespace}/replicasets"
+    for each in kube.items(path, labelSelector=",".join(map("=".join, labels.items()))):
+        metadata = each["metadata"]
+        is_its_own = any(owner["uid"] == install.metadata["uid"] for owner in metadata.get("ownerReferences", ()))
+        if is_its_own and metadata["annotations"][_REVISION] == install.metadata["annotations"].get(_REVISION):
+            return str(metadata["labels"]["pod-template-hash"])
+    return None
+
+
+def _refusal(install: Install) -> str:
+    conditions = install.workload.get("status", {}).get("conditions", ())
+    return next((each["message"] for each in conditions if each["type"] == "ReplicaFailure"), "")
+
+
+def _leading_since(kube: Kube, install: Install, pods: list[Manifest], others: list[Manifest]) -> float | None:
+    """By the clock of the pod's node, which also stamps the status, so no skew between machines matters."""
+    flags = install.flags
+    names_its_holder = is_on(flags, "leader-elect") and "leases" in value_of(flags, "leader-elect-resource-lock")
+    if not names_its_holder or install.pod_spec.get("hostNetwork"):
+        return None if others else min(map(_started, pods))
+    lease: dict[str, Any] = (kube.find(lease_path(install)) or {}).get("spec", {})
+    # The holder is a host name, which is the pod's name cut to 63 characters.
+    leaders = [pod for pod in pods if pod["metadata"]["name"][:63] == lease.get("holderIdentity")]
+    return max(_started(leaders[0]), timestamp(lease.get("acquireTime"))) if leaders else None
+
+
+def _started(pod: Manifest) -> float:
+    return min(timestamp(each["state"]["running"].get("startedAt")) for each in pod["status"]["containerStatuses"])

@@ -1,0 +1,40 @@
+"""Reads what the manifests are rendered from: the cluster, and the settings of an adopted install."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..._cluster_autoscaler import marks
+from ..._cluster_autoscaler.install import Install
+from ..._kube.client import Kube
+from ..._kube.installs import find_installs
+from ..._options.deploy import DeployOptions
+from .cluster_info import describe_cluster
+from .other_autoscalers import ours_among, refuse_rivals, rivals_among
+from .request import Request
+
+
+def survey(kube: Kube, options: DeployOptions, request: Request) -> dict[str, Any]:
+    """The result of cluster_info, with `to_adopt` if an install is to be adopted now, and else `adopted`."""
+    installs = find_installs(kube)
+    facts = describe_cluster(kube, options, installs)
+    if options.state == "present" and (rivals := rivals_among(installs)):
+        from .adoption import read_for_adoption
+
+        refuse_rivals(rivals, options)
+        region = options.region or facts["region"] or facts["environment_region"]
+        return facts | {
+            "to_adopt": read_for_adoption(kube, options, rivals, region if request.iam is not None else None)
+        }
+    return facts | {"adopted": _stored_settings(kube, options, ours_among(installs))}
+
+
+def _stored_settings(kube: Kube, options: DeployOptions, ours: list[Install]) -> dict[str, str]:
+    """The binding still tells the namespace if someone has deleted the Deployment."""
+    selector = ",".join(map("=".join, marks.LABELS.items()))
+    bindings = kube.items("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", labelSelector=selector)
+    bound = [subject.get("namespace") for each in bindings for subject in each.get("subjects", ())]
+    for namespace in dict.fromkeys(filter(None, [*(each.namespace for each in ours), *bound, options.namespace])):
+        if configmap := kube.find(f"/api/v1/namespaces/{namespace}/configmaps/{marks.ADOPTED_SETTINGS}"):
+            return dict(configmap.get("data", {}))
+    return {}

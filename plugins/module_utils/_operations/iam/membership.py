@@ -1,0 +1,48 @@
+"""The proof of membership for a job that may lack rights on the groups, or a cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ..._aws.client import Aws, AwsError
+from ..._aws.groups import read_groups
+from ..._aws.tags import cluster_groups
+from ..._errors import NodefitError
+from ..._kube.client import Kube
+from ..._model.nodes import Node
+from ..membership import require_membership
+from .setting import Setting
+
+
+def check_groups(kube: Kube, aws: Aws, cluster_name: str | None, nodes: list[Node], named: Sequence[str]) -> list[str]:
+    """The groups that are tagged for the cluster, and those named. Returns warnings."""
+    try:
+        require_membership(kube, aws, cluster_name, nodes)
+        if named:
+            require_membership(kube, aws, None, nodes, read_groups(aws, named))
+    except AwsError as error:
+        if not error.denied:
+            raise
+        require_membership(kube, aws, cluster_name, nodes=[], groups=[])  # EKS may still tell
+        return [unchecked(error)]
+    return []
+
+
+def check_identity(setting: Setting) -> list[str]:
+    """With no cluster at hand there is none to mistake, and one that is deleted has nothing left to lose."""
+    options = setting.options
+    try:
+        nodes = setting.nodes
+    except NodefitError:
+        return []
+    if options.state == "absent":
+        with suppress(AwsError):
+            groups = cluster_groups(setting.aws, options.cluster_name) + read_groups(setting.aws, options.groups)
+            if not (groups or setting.eks_cluster):
+                return []
+    return check_groups(setting.kube, setting.aws, options.cluster_name, nodes, options.groups)
+
+
+def unchecked(error: NodefitError) -> str:
+    return f"It could not be checked that the kubeconfig leads to the cluster that owns the groups. {error}"

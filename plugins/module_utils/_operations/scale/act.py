@@ -1,0 +1,71 @@
+"""Carries a plan out, and records the outcome."""
+
+from __future__ import annotations
+
+from ..._planner.reasons import NodeDecision, ReasonCode
+from .add_nodes import add_nodes
+from .context import PassContext
+from .drains import Drains
+from .events import record_events
+from .evict import evict_round
+from .marks import changed_marks
+from .release import exclude_early, released
+from .terminate import terminate_round
+from .unjoined import terminate_unjoined
+
+# The scheduler may have picked a node just before it was tainted, and bind its pod a moment later.
+SETTLE_SECONDS = 1.0
+# Between rounds of a drain. Most pods end within a second or two, and the rest take their grace period.
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 3.0
+
+
+def act(context: PassContext) -> None:
+    plan = context.plan
+    if plan.is_foreign and not plan.state.tried:  # not even the state belongs in this cluster
+        return
+    drains = Drains(context)
+    exclude_early(drains)
+    context.save()
+    are_all_marked = _mark_nodes(drains)
+    if plan.new_nodes:
+        add_nodes(context)
+    if plan.failed_launches:
+        terminate_unjoined(context)
+    if are_all_marked and drains.active:
+        _drain(drains)
+    if plan.drains:
+        context.save()
+    record_events(context)
+
+
+def _mark_nodes(drains: Drains) -> bool:
+    """Brings our taints up to date, and says whether that worked. A failure must not stand in the way of a scale-up."""
+    context = drains.context
+    failures = context.cluster.set_marks(changed_marks(context.plan, context.state()))
+    context.outcome.errors += [
+        f"The taints of the node {node} were not changed. {error}" for node, error in failures.items()
+    ]
+    for drain in [drain for drain in drains.active if drain.node in failures]:
+        reason = f"it could not be tainted: {str(failures[drain.node]).rstrip('.')}"
+        drains.end(drain, NodeDecision(ReasonCode.NOT_CLOSED, reason, "Fix what refuses the taint."))
+        if failures[drain.node].is_final:
+            context.outcome.removals[drain.node] = None
+            context.outcome.failed_drains[drain.node] = (context.clock.now(), reason)
+    return not failures
+
+
+def _drain(drains: Drains) -> None:
+    """Works on all drains for up to `drain_wait`. One that takes longer stays in the state, for the next pass."""
+    context, clock = drains.context, drains.context.clock
+    end, pause = clock.now() + context.options.drain_wait, _FIRST_PAUSE
+    clock.sleep(SETTLE_SECONDS)
+    while True:
+        remaining = drains.read_remaining(drains.active)
+        context.progress({drain.node: len(pods) for drain, pods in remaining.items()})
+        evict_round(drains, {drain: pods for drain, pods in remaining.items() if pods})
+        if empty := released(drains, [drain for drain, pods in remaining.items() if not pods]):
+            terminate_round(drains, empty)
+        if not drains.active or clock.now() >= end:
+            return
+        clock.sleep(pause)
+        pause = min(_LONGEST_PAUSE, pause * 1.5)

@@ -1,0 +1,30 @@
+"""Works out our taints and labels from the state. So the next pass puts right any that a dead one left behind."""
+
+from __future__ import annotations
+
+from ..._model.nodes import Marks
+from ..._model.state import State
+from ..._model.well_known import EXCLUDED_BY_US, EXCLUDED_LABEL, OUR_TAINT_KEYS, REMOVAL_TAINT, UNNEEDED_TAINT
+from ..._planner.plan import Plan
+from ..._planner.reasons import ReasonCode
+from ..._planner.schedules import running_beside
+
+
+def changed_marks(plan: Plan, state: State) -> dict[str, Marks]:
+    """The right marks for each node that has others."""
+    changes, now = {}, plan.snapshot.now
+    # While pods are being moved, they are steered past the nodes that go next, or they would be moved again.
+    is_moving = state.last_drain is not None and state.last_drain.at == now
+    unneeded = {name for each in (state, *running_beside(state, now)) for name in each.unneeded_since}
+    for name, each in plan.nodes.items():
+        present = tuple(taint for taint in each.node.taints if taint.key in OUR_TAINT_KEYS)
+        label, removal = each.node.labels.get(EXCLUDED_LABEL), state.removals.get(name)
+        is_next = name in state.unneeded_since and (is_moving or each.decision.code is ReasonCode.UNFINISHED_JOB)
+        is_avoided = is_next or (UNNEEDED_TAINT in present and name in unneeded)
+        wanted = Marks(
+            (REMOVAL_TAINT,) if removal else (UNNEEDED_TAINT,) if is_avoided else (),
+            is_excluded=bool(removal and removal.excluded and label in (None, EXCLUDED_BY_US)),
+        )
+        if wanted != Marks(present, label == EXCLUDED_BY_US):
+            changes[name] = wanted
+    return changes

@@ -1,0 +1,33 @@
+"""Takes a snapshot to save, and plans from one later."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..._errors import NodefitError, did_you_mean
+from ..._libraries import msgspec
+from ..._model.snapshot import Snapshot
+from ..._options.scale import ScaleOptions
+from ..._planner.outcome import predicted_outcome
+from ..._planner.planner import make_plan
+from .connect import connect
+from .deadline import deadline
+from .read import read_snapshot, with_refreshes
+from .result import result
+
+
+def take_snapshot(options: ScaleOptions) -> Snapshot:
+    """Reads all that any plan could need, whatever its options."""
+    with deadline(options.max_pass_time):
+        ports = connect(options)
+        snapshot = read_snapshot(ports, options, ports.store.read())
+        return with_refreshes(ports, snapshot, [group.name for group in snapshot.groups if group.instances])
+
+
+def plan_from(snapshot: Snapshot, options: ScaleOptions) -> dict[str, Any]:
+    known = [group.name for group in snapshot.groups]
+    for name in set(options.groups).difference(known):
+        raise NodefitError(f"The snapshot has no group {name}.{did_you_mean(name, known)} Correct the option groups.")
+    groups = [group for group in snapshot.groups if group.name in (options.groups or known)]
+    plan = make_plan(msgspec.structs.replace(snapshot, groups=groups), options)
+    return result(plan, predicted_outcome(plan))

@@ -1,0 +1,96 @@
+"""Reads the cluster and its groups into a snapshot."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from ..._errors import ApiError, NodefitError
+from ..._libraries import msgspec
+from ..._model.identity import Identity
+from ..._model.nodes import Node
+from ..._model.pods import Pod
+from ..._model.snapshot import Snapshot
+from ..._model.state import State
+from ..._options.scale import ScaleOptions
+from ..._planner.cluster_state.membership import is_remembered
+from ..._planner.plan import Plan
+from ..._planner.planner import make_plan
+from ..._ports import Ports
+from ..._threads import in_background
+
+
+def read_and_plan(ports: Ports, options: ScaleOptions, state: State) -> Plan:
+    """Some reads cost a call for each group, and matter only for a removal. They are made once a plan has one."""
+    snapshot = _without_contested_groups(ports, read_snapshot(ports, options, state))
+    asked: set[str] = set()
+    while True:
+        plan = make_plan(snapshot, options)
+        completed = with_refreshes(ports, snapshot, sorted(plan.shrinking_groups() - asked))
+        completed = _with_traffic_policy(ports, completed) if plan.drains else completed
+        if (completed.refreshing, completed.failed_reads) == (snapshot.refreshing, snapshot.failed_reads):
+            return replace(plan, snapshot=completed)
+        snapshot, asked = completed, asked | plan.shrinking_groups()
+
+
+def read_snapshot(ports: Ports, options: ScaleOptions, state: State) -> Snapshot:
+    """Reads the cluster and the cloud side by side. It fails if either does, since a missing pod could cost a node."""
+    cluster, now = ports.cluster, ports.clock.now()
+    machines = in_background(lambda: (nodes := cluster.read_nodes(), ports.cloud.read_groups(nodes, state, now)))
+    uid = in_background(cluster.read_uid)
+    workloads = cluster.read_workloads()
+    nodes, groups = machines.result()
+    # What is proved is kept in the state, so most passes ask the cloud nothing more.
+    is_proved = all(is_remembered(group, state, uid.result()) for group in groups.groups)
+    identity = Identity() if is_proved else ports.cloud.identify(nodes, groups.groups, cluster)
+    return Snapshot(
+        now,
+        nodes,
+        **vars(replace(workloads, pods=_without_stale_nominations(workloads.pods, nodes))),
+        **vars(groups),
+        identity=msgspec.structs.replace(identity, uid=uid.result()),
+        own_node=options.node_name or cluster.find_own_node(nodes, workloads.pods),
+        state=state,
+    )
+
+
+def with_refreshes(ports: Ports, snapshot: Snapshot, groups: Iterable[str]) -> Snapshot:
+    answers = ports.cloud.find_refreshing(groups)
+    return msgspec.structs.replace(
+        snapshot,
+        refreshing=snapshot.refreshing + [name for name, answer in answers.items() if answer is True],
+        failed_reads=snapshot.failed_reads + [str(each) for each in answers.values() if isinstance(each, ApiError)],
+    )
+
+
+def _with_traffic_policy(ports: Ports, snapshot: Snapshot) -> Snapshot:
+    try:
+        return msgspec.structs.replace(snapshot, traffic_policy=ports.cluster.read_traffic_policy())
+    except ApiError as error:
+        if not error.is_answered:
+            raise
+        return msgspec.structs.replace(snapshot, failed_reads=[*snapshot.failed_reads, str(error)])
+
+
+def _without_contested_groups(ports: Ports, snapshot: Snapshot) -> Snapshot:
+    """Leaves out the groups that Cluster Autoscaler manages. It fails if none is left."""
+    if not (contested := ports.cluster.find_contested_groups(snapshot)):
+        return snapshot
+    message = (
+        f"A live Cluster Autoscaler manages {', '.join(sorted(contested))}, and two autoscalers would fight. "
+        "Remove it, scale it to zero, or give each its own groups."
+    )
+    if not (groups := [group for group in snapshot.groups if group.name not in contested]):
+        raise NodefitError(message)
+    return msgspec.structs.replace(snapshot, groups=groups, warnings=[*snapshot.warnings, message])
+
+
+def _without_stale_nominations(pods: list[Pod], nodes: list[Node]) -> list[Pod]:
+    """The scheduler can take minutes to notice that the node which a pod is nominated for has gone."""
+    names = {node.name for node in nodes}
+    return [
+        msgspec.structs.replace(pod, node="", state="unschedulable")
+        if pod.state == "nominated" and pod.node not in names
+        else pod
+        for pod in pods
+    ]

@@ -1,0 +1,59 @@
+"""Lets load balancers drop a node, and its volumes detach, before the node is terminated."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cache
+
+from ..._model.nodes import Marks, Node
+from ..._model.well_known import EXCLUDED_LABEL, REMOVAL_TAINT
+from ..._planner.plan import Drain
+from .context import PassContext
+from .drains import Drains
+
+
+def exclude_early(drains: Drains) -> None:
+    """Takes the nodes out of load balancers as their drains begin, so that the wait runs beside the drain.
+
+    With externalTrafficPolicy Local, a pod gets traffic only through its own node. That node must be empty first.
+    """
+    plan, now = drains.context.plan, drains.context.clock.now()
+    for drain in drains.active:
+        if EXCLUDED_LABEL in plan.nodes[drain.node].node.labels:
+            drains.note(drain, excluded=drains.removal(drain).excluded or now)
+        else:
+            drains.note(drain, excluded=0 if plan.snapshot.traffic_policy == "Local" else now)
+
+
+def released(drains: Drains, empty: list[Drain]) -> list[Drain]:
+    """Returns those of the empty nodes that nothing depends on any more, or that have waited long enough."""
+    context, options, free = drains.context, drains.context.options, []
+    attachments = cache(context.cluster.count_volume_attachments)
+    for drain in empty:
+        now = context.clock.now()
+        removal = drains.note(drain, emptied=drains.removal(drain).emptied or now)
+        if not removal.excluded:
+            removal = drains.note(drain, excluded=now)
+            drains.set_marks(drain, Marks((REMOVAL_TAINT,), is_excluded=True))
+        # A node that is not ready serves no traffic, and cannot unmount anything.
+        node = context.plan.nodes[drain.node].node
+        if node.ready and context.plan.snapshot.traffic_policy and now - removal.excluded < options.load_balancer_wait:
+            drains.wait(drain, "it is empty, and load balancers are dropping it")
+        elif (
+            node.ready
+            and now - removal.emptied < options.volume_detach_wait
+            and _is_detaching(context, node, attachments())
+        ):
+            drains.wait(drain, "it is empty, and its volumes are detaching")
+        else:
+            free.append(drain)
+    return free
+
+
+def _is_detaching(context: PassContext, node: Node, attachments: Mapping[str, int]) -> bool:
+    """Whether the node has volumes beyond those of the pods that stay on it, which will never detach."""
+    attached = attachments.get(node.name, 0)
+    if not attached and node.attached_volumes and (fresh := context.cluster.read_node(node.name)):
+        attached = fresh.attached_volumes
+    staying = (pod for pod in context.plan.snapshot.pods if pod.node == node.name and not pod.pod_class.evicted)
+    return bool(attached) and attached > len({claim for pod in staying for claim in pod.pod_class.claims})

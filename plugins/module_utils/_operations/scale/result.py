@@ -1,0 +1,182 @@
+"""Reports a plan and its outcome as the plain data that the module and the command return."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ..._model.pods import Pod
+from ..._model.state import Consolidation
+from ..._planner.outcome import Outcome, final_decisions
+from ..._planner.plan import Eviction, GroupPlan, NodePlan, PendingPods, Plan, Termination
+from ..._planner.reasons import Action, NodeDecision
+from ..._text import counted
+
+_PODS_SHOWN = 10
+_EXPECTED = {
+    "unschedulable": "there is room for it, or room has been added",
+    "untried": "the scheduler has not tried it yet",
+    "nominated": "it waits for other pods to make way",
+    "gated": "it has scheduling gates",
+}
+
+
+def result(plan: Plan, outcome: Outcome) -> dict[str, Any]:
+    decisions = final_decisions(plan, outcome)
+    removed = [drain.termination for drain in plan.drains if decisions[drain.node].action is Action.REMOVE]
+    gone = [each for each in (*removed, *outcome.failed_launches) if not each.is_replaced]
+    groups = [_group(group, outcome.new_nodes.get(name, 0), gone) for name, group in plan.groups.items()]
+    change = sum(plan.groups[name].price * count for name, count in outcome.new_nodes.items())
+    change -= sum(each.price for each in gone)
+    summary, changes = _summary(plan, outcome, decisions), list(_changes(outcome, groups, decisions))
+    return {
+        "changed": bool(changes),
+        "msg": message(summary, plan.paused),
+        "paused": plan.paused,
+        "windows": list(plan.windows),
+        "summary": summary,
+        "changes": changes,
+        "cost": {"before": round(plan.cost, 4), "after": round(plan.cost + change, 4), "change": round(change, 4)},
+        "groups": groups,
+        "pending": list(map(_pending, plan.pending)),
+        "expected": _expected(plan),
+        "nodes": [_node(each, decisions[name], outcome.evictions.get(name, [])) for name, each in plan.nodes.items()],
+        "failed_launches": [
+            {"instance_id": each.instance.id, "group": each.group, "replaced": each.is_replaced}
+            for each in outcome.failed_launches
+        ],
+        "replacement": _consolidation(plan.state.consolidation),
+        "diff": {key: {group["name"]: group[key] for group in groups} for key in ("before", "after")},
+        "warnings": [*plan.warnings, *outcome.warnings],
+    }
+
+
+def idle_result(why: str, **details: Any) -> dict[str, Any]:
+    """The result of a pass that never got as far as a plan."""
+    keys = ("windows", "changes", "groups", "pending", "expected", "nodes", "failed_launches", "warnings")
+    lists: dict[str, list[Any]] = {key: [] for key in keys}
+    return {
+        "changed": False,
+        "msg": why,
+        "paused": "",
+        "summary": {},
+        "cost": {},
+        "replacement": {},
+        **lists,
+        **details,
+    }
+
+
+def message(summary: dict[str, int], paused: str, *, dry_run: bool = False) -> str:
+    parts = [
+        (planned if dry_run else done).format(counted(summary[key], noun))
+        for key, noun, planned, done in (
+            ("nodes_bought", "node", "add {}", "{} added"),
+            ("nodes_removed", "node", "remove {}", "{} removed"),
+            ("failed_launches_ended", "failed instance", "terminate {}", "{} terminated"),
+            ("nodes_draining", "node", "drain {}", "{} draining"),
+            ("nodes_reopened", "node", "reopen {}", "{} reopened"),
+            ("pods_unplaceable", "pod", "leave {} pending", "{} left pending"),
+        )
+        if summary[key]
+    ]
+    because = f", since {paused}" * bool(paused)
+    if dry_run:
+        steps = " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
+        return f"Dry run: a pass would {steps or 'do nothing'}{because}."
+    return f"{', '.join(parts) or 'Nothing to do'}{because}."
+
+
+def _summary(plan: Plan, outcome: Outcome, decisions: Mapping[str, NodeDecision]) -> dict[str, int]:
+    actions = Counter(decision.action for decision in decisions.values())
+    return {
+        "nodes": len(plan.nodes),
+        "nodes_bought": sum(outcome.new_nodes.values()),
+        "nodes_removed": actions[Action.REMOVE],
+        "nodes_draining": actions[Action.DRAIN],
+        "nodes_reopened": actions[Action.REOPEN],
+        "failed_launches_ended": len(outcome.failed_launches),
+        "pods_evicted": sum(map(len, outcome.evictions.values())),
+        "pods_pending": sum(pod.state != "bound" for pod in plan.snapshot.pods),
+        "pods_unplaceable": sum(pod.state != "spare" for each in plan.pending for pod in each.pods),
+    }
+
+
+def _pods(pods: Sequence[Pod], reason: str) -> dict[str, Any]:
+    shown = [str(pod) for pod in pods[:_PODS_SHOWN]]
+    return {"workload": pods[0].workload, "count": len(pods), "pods": shown, "reason": reason}
+
+
+def _pending(pending: PendingPods) -> dict[str, Any]:
+    reasons = {name: obstacle.reason for name, obstacle in pending.by_group.items()}
+    return _pods(pending.pods, pending.reason) | {"reasons": reasons}
+
+
+def _expected(plan: Plan) -> list[dict[str, Any]]:
+    """Every pod that has no node and is not among the pending."""
+    pending = {pod for each in plan.pending for pod in each.pods}
+    alike: dict[tuple[str, str], list[Pod]] = defaultdict(list)
+    for pod in plan.snapshot.pods:
+        if pod.state != "bound" and pod not in pending and not (pod.deleted or pod.pod_class.daemon):
+            reason = f"a node of {plan.awaiting[pod]} is on its way" if pod in plan.awaiting else _EXPECTED[pod.state]
+            alike[pod.workload, reason].append(pod)
+    return [_pods(sorted(alike[key], key=str), key[1]) for key in sorted(alike)]
+
+
+def _group(planned: GroupPlan, new_nodes: int, gone: list[Termination]) -> dict[str, Any]:
+    group = planned.observed
+    removed_units = sum(each.instance.weight for each in gone if each.group == group.name)
+    return {
+        "name": group.name,
+        "before": group.desired,
+        "after": group.desired + new_nodes * group.weight - removed_units,
+        "min": planned.min_size,
+        "max": planned.max_size,
+        "zones": list(group.zones),
+        "instance_types": [each.name for each in group.launch.instance_types],
+        "price": round(planned.price, 4),
+        "price_source": planned.price_source,
+        "problem": planned.problem,
+    }
+
+
+def _node(planned: NodePlan, decision: NodeDecision, evictions: list[Eviction]) -> dict[str, Any]:
+    return {
+        "name": planned.node.name,
+        "group": planned.group,
+        "zone": planned.zone,
+        "instance_id": planned.node.instance_id,
+        "usage": {name: round(share, 3) for name, share in zip(("cpu", "memory", "pods"), planned.usage, strict=True)},
+        "action": decision.action.value,
+        "code": decision.code.value,
+        "reason": decision.reason,
+        "remedy": decision.remedy,
+        "evictions": [
+            {"pod": str(each.pod), "destination": each.destination, "only_replica": each.is_only_replica}
+            for each in evictions
+        ],
+    }
+
+
+def _consolidation(current: Consolidation | None) -> dict[str, Any]:
+    if current is None:
+        return {}
+    return {
+        "stage": current.stage,
+        "nodes": list(current.old),
+        "by": dict(current.new),
+        "saving": round(current.saving, 4),
+    }
+
+
+def _changes(outcome: Outcome, groups: list[dict[str, Any]], decisions: Mapping[str, NodeDecision]) -> Iterator[str]:
+    for group in groups:
+        if count := outcome.new_nodes.get(group["name"]):
+            yield f"buy {counted(count, 'node')} in {group['name']}: size {group['before']} to {group['after']}"
+    for each in outcome.failed_launches:
+        verb = "replace" if each.is_replaced else "terminate"
+        yield f"{verb} {each.instance.id} in {each.group}: it never joined the cluster"
+    for name, decision in sorted(decisions.items()):
+        if decision.action is not Action.KEEP:
+            yield f"{decision.action.value} {name}: {decision.reason}"

@@ -1,0 +1,43 @@
+"""Makes passes on a world in memory, as a schedule would."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..._model.snapshot import Snapshot
+from ..._options.scale import ScaleOptions
+from ..._planner.reasons import ABOUT_TO_GO, ReasonCode
+from ..._simulation.ports import memory_ports
+from ..._simulation.world import World
+from .run import make_pass
+
+_WAITING = {code.value for code in (*ABOUT_TO_GO, ReasonCode.DRAINING, ReasonCode.STARTING, ReasonCode.DRAIN_FAILED)}
+
+
+class Simulator:
+    def __init__(self, snapshot: Snapshot, options: ScaleOptions, interval: float = 60) -> None:
+        self.world = World(snapshot, options)
+        self._ports, self._options, self._interval = memory_ports(self.world), options, interval
+
+    def run(self, seconds: float) -> list[dict[str, Any]]:
+        """Lets that much time pass, and returns the result of each pass. It skips passes that change nothing."""
+        world, results = self.world, []
+        end = world.now + seconds
+        while world.now < end:
+            next_pass = world.now + self._interval
+            world.advance(0)
+            results.append(make_pass(self._ports, self._options))
+            is_skipping = self.is_at_rest(results[-1]) and not self._options.timetable
+            world.advance(max(0, (end if is_skipping else next_pass) - world.now))
+        return results
+
+    def is_at_rest(self, result: dict[str, Any]) -> bool:
+        """Whether further passes would change nothing, until the load changes."""
+        last = self._ports.store.read().last_scale_up
+        return not (
+            result["changed"]
+            or result["replacement"]
+            or self.world.launched
+            or any(node["code"] in _WAITING for node in result["nodes"])
+            or (last and self.world.now < last.at + self._options.scale_down_delay_after_add + self._interval)
+        )

@@ -1,0 +1,36 @@
+"""Sums a pass up for the people who read the status ConfigMap. No pass reads it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+from ..._diagnosis.redaction import redact
+from ..._text import abridged
+
+# These keep the largest cluster's status well within a ConfigMap's megabyte.
+_MOST_ROWS, _MOST_GROUPS, _LONGEST_LINE = 30, 500, 1000
+
+
+def status(result: dict[str, Any]) -> dict[str, Any]:
+    waiting = [f"{each['workload']} ({each['count']}): {each['reason']}" for each in result.get("pending", ())]
+    fields = {
+        "outcome": "failed" if result.get("failed") else "paused" if result["paused"] else "succeeded",
+        "message": redact(result["msg"])[:_LONGEST_LINE],
+        "open_windows": result.get("windows"),
+        "changes": _some(result.get("changes", [])),
+        "warnings": _some([redact(warning) for warning in result.get("warnings", ())]),
+        "dollars_an_hour": result.get("cost", {}).get("after"),
+        "groups": {group["name"]: _group(group) for group in result.get("groups", [])[:_MOST_GROUPS]},
+        "why_pods_wait": _some(waiting),
+        "why_nodes_stay": dict(Counter(node["code"] for node in result.get("nodes", ()) if node["action"] == "keep")),
+    }
+    return {key: value for key, value in fields.items() if value}
+
+
+def _group(group: dict[str, Any]) -> str:
+    return f"size {group['after']} ({group['min']} to {group['max']})" + ", cannot grow" * bool(group["problem"])
+
+
+def _some(lines: list[str]) -> list[str]:
+    return [line[:_LONGEST_LINE] for line in abridged(lines, _MOST_ROWS)]

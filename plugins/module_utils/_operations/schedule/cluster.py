@@ -1,0 +1,44 @@
+"""A schedule as a CronJob and the objects around it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..._cluster_autoscaler.pass_rbac import LABELS, NAME
+from ..._kube.client import Kube
+from ..._kube.objects import CRON_JOB_KINDS, Manifest, find_labelled, path_of, title_of
+from ..._options.loading import load
+from ..._options.scale import ScaleOptions
+from ..._options.schedule import ScheduleOptions
+from ..deploy.changes import Change, diff_of
+from ..deploy.plan import deletion, plan_objects, require_references
+from .verify import verify_membership
+
+
+def schedule_in_cluster(
+    options: ScheduleOptions, check_mode: bool, *, scale: dict[str, Any], manifests: list[Manifest]
+) -> dict[str, Any]:
+    """`manifests` is empty for a removal."""
+    each_pass = load(ScaleOptions, scale)
+    kube, namespace = Kube(options), each_pass.namespace
+    warnings = verify_membership(each_pass)
+    changes: list[Change] = []
+    if manifests:
+        require_references(kube, namespace, options)
+        changes += filter(None, plan_objects(kube, namespace, manifests, options.adopt, LABELS))
+    kept = set(map(title_of, manifests))
+    owned = find_labelled(kube, LABELS, {namespace, *_earlier_namespaces(kube)}, CRON_JOB_KINDS)
+    unwanted = (each for each in reversed(owned) if not each["metadata"].get("ownerReferences"))
+    changes += [deletion(each) for each in unwanted if title_of(each) not in kept]
+    for change in [] if check_mode else changes:
+        if change.verb == "Delete":  # by default, an old API would leave a CronJob's Jobs behind
+            kube.delete(path_of(change.manifest), propagationPolicy="Background")
+        else:
+            change.make(kube)
+    return {"changes": list(map(str, changes)), "diff": diff_of(changes), "warnings": warnings}
+
+
+def _earlier_namespaces(kube: Kube) -> list[str]:
+    """A CronJob left in another namespace would have a lock of its own."""
+    binding = kube.find(f"/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/{NAME}") or {}
+    return [subject["namespace"] for subject in binding.get("subjects", ()) if "namespace" in subject]

@@ -1,0 +1,145 @@
+"""The folder that makes a pass run with no help from its environment: a script, its options and its variables."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..._errors import NodefitError
+from ..._kube.kubeconfig import current_context
+from ..._options.connection import AwsConnection, KubeConnection
+from ..._options.spec import options_of
+from .site import Site
+from .steps import File
+from .verify import REFUSED
+
+_KEPT = re.compile(
+    r"PATH|PYTHONPATH|KUBECONFIG|(AWS|K8S_AUTH)_\w+|(?i:(https?|no)_proxy)|SSL_CERT_(FILE|DIR)|REQUESTS_CA_BUNDLE"
+)
+_PATHS = ("kubeconfig", "ca_cert", "client_cert", "client_key", "aws_ca_bundle", "metrics_file")
+_CRON_PATH = "/usr/bin:/bin"
+
+_SCRIPT = """\
+#!/bin/sh
+# Made by nodefit. Makes one pass, and takes the flags of `nodefit scale`, such as --dry-run.
+set -e
+folder=$(dirname -- "$0")
+. "$folder/environment"
+exec {python} -c {program} scale --config "$folder/options.yml" "$@"
+"""
+# With -c, Python would first look for modules in the working directory.
+_PROGRAM = """\
+import sys; sys.path[:] = {paths!r} + list(filter(None, sys.path))
+from ansible_collections.nodefit.autoscaler.plugins.{module} import main
+sys.exit(main())"""
+_COMMAND, _VERIFIER = "plugin_utils._cli.main", "module_utils._operations.schedule.verify"
+
+
+def launcher_files(site: Site, scale: dict[str, Any], env: dict[str, str], collections: str | None) -> dict[str, File]:
+    """`collections` holds this collection, which an install from Galaxy does not put on Python's path."""
+    import yaml
+
+    env = _kept_variables(site) | env
+    _refuse_unfit(scale, env)
+    exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in sorted(env.items()))
+    owner = site.account.pw_uid
+    return {
+        "options.yml": File(yaml.safe_dump(_pinned(site, scale, env)), 0o600, owner),
+        "environment": File(exports, 0o600, owner),
+        "run": _script(_COMMAND, collections),
+    }
+
+
+def rehearse(site: Site, files: dict[str, File], collections: str | None) -> None:
+    """Refuses another cluster's groups, and with `verify`, passes that would fail."""
+    done = _run_like_cron(site, files | {"run": _script(_VERIFIER, collections)})
+    if done.returncode == REFUSED:
+        raise NodefitError(done.stdout)
+    if site.options.verify and (done := _run_like_cron(site, files, "--dry-run", "--quiet")).returncode:
+        cause = done.stderr.strip().rpartition("\n")[2].removeprefix("nodefit: ").rstrip(".")
+        raise NodefitError(
+            f"Nothing was installed, since a dry run as {site.account.pw_name} with the schedule's environment failed: "
+            f"{cause}. To install all the same, set verify to false."
+        )
+
+
+def _script(module: str, collections: str | None) -> File:
+    paths = [collections] if collections and collections not in sys.path else []
+    program = _PROGRAM.format(paths=paths, module=module)
+    return File(_SCRIPT.format(python=shlex.quote(sys.executable), program=shlex.quote(program)), 0o755)
+
+
+def _run_like_cron(site: Site, files: dict[str, File], *flags: str) -> subprocess.CompletedProcess[str]:
+    """From a copy of the folder, as its user and with the variables that cron sets."""
+    account = site.account
+    bare = {"HOME": account.pw_dir, "LOGNAME": account.pw_name, "PATH": _CRON_PATH, "SHELL": "/bin/sh"}
+    identity: dict[str, Any] = {}
+    if account.pw_uid != os.geteuid():
+        groups = os.getgrouplist(account.pw_name, account.pw_gid)
+        identity = {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": groups}
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o711)
+        for name, file in files.items():
+            file.write(Path(folder, name))
+        command = ["/bin/sh", f"{folder}/run", *flags]
+        return subprocess.run(
+            command, env=bare, cwd="/", capture_output=True, errors="replace", check=False, **identity
+        )
+
+
+def _shown_options(text: str) -> str:
+    """Of how to connect, only that it is set, since a URL or an inline kubeconfig may hold a secret too."""
+    import yaml
+
+    hidden = (options_of(KubeConnection) | options_of(AwsConnection)).keys() - {"context", "region", "profile"}
+    with suppress(yaml.YAMLError, AttributeError, TypeError):
+        known = {name: "(hidden)" if name in hidden else value for name, value in yaml.safe_load(text).items()}
+        return str(yaml.safe_dump(known))
+    return "(hidden)"
+
+
+# What a diff may show of each file.
+SHOWN: dict[str, Callable[[str], str]] = {
+    "options.yml": _shown_options,
+    "environment": lambda text: "(hidden)",
+    "run": str,
+}
+
+
+def _kept_variables(site: Site) -> dict[str, str]:
+    """Another user gets none, since they are the installer's own credentials."""
+    if not site.options.keep_env or site.account.pw_uid != os.geteuid():
+        return {}
+    return {name: value for name, value in os.environ.items() if value and (name == "HOME" or _KEPT.fullmatch(name))}
+
+
+def _refuse_unfit(scale: dict[str, Any], env: dict[str, str]) -> None:
+    if "session_token" in scale or env.get("AWS_SESSION_TOKEN") or env.get("AWS_SECURITY_TOKEN"):
+        raise NodefitError(
+            "The AWS credentials have a session token, so the passes would stop when it expires. Use a profile or "
+            "the machine's role, and leave the token out or set keep_env to false."
+        )
+    for name in _PATHS:
+        if isinstance(scale.get(name), str) and not scale[name].startswith(("/", "~")):
+            raise NodefitError(f"The option {name} is a relative path, and passes run elsewhere. Give the full path.")
+    # A dry run writes no metrics, so it would not find this out.
+    if "metrics_file" in scale and not Path(scale["metrics_file"]).expanduser().parent.is_dir():
+        raise NodefitError(f"There is no folder for the metrics_file {scale['metrics_file']}. Create it first.")
+
+
+def _pinned(site: Site, scale: dict[str, Any], env: dict[str, str]) -> dict[str, Any]:
+    """With the context named, so that `kubectl config use-context` cannot turn the passes on another cluster."""
+    is_settled = any(scale.get(name) or env.get(f"K8S_AUTH_{name.upper()}") for name in ("context", "host"))
+    kubeconfig = scale.get("kubeconfig") or env.get("K8S_AUTH_KUBECONFIG") or env.get("KUBECONFIG") or "~/.kube/config"
+    if is_settled or not isinstance(kubeconfig, str):
+        return scale
+    context = current_context(kubeconfig.replace("~/", f"{env.get('HOME', site.account.pw_dir)}/"))
+    return {**scale, "context": context} if context else scale

@@ -1,0 +1,48 @@
+"""Where a schedule lives on this machine, and who runs it."""
+
+from __future__ import annotations
+
+import os
+import pwd
+import re
+from pathlib import Path
+
+from ..._digest import digest
+from ..._errors import NodefitError
+from ..._options.schedule import ScheduleOptions
+
+_LONGEST_NAME = 60
+
+
+class Site:
+    def __init__(self, options: ScheduleOptions, name: str) -> None:
+        self.options = options
+        self.slug = slug(name)
+        self.unit = f"nodefit-{self.slug}"
+        default = "/etc/nodefit" if self.is_root else "~/.config/nodefit"
+        self.folder = Path(options.config_dir or default).expanduser() / self.slug
+        self.script = self.folder / "run"
+
+    def is_wanted(self, method: str) -> bool:
+        return self.options.state == "present" and self.options.method == method
+
+    @property
+    def is_root(self) -> bool:
+        return os.geteuid() == 0
+
+    @property
+    def account(self) -> pwd.struct_passwd:
+        user = self.options.user
+        try:
+            account = pwd.getpwnam(user) if user else pwd.getpwuid(os.geteuid())
+        except KeyError:
+            raise NodefitError(f"This machine has no user {user or os.geteuid()}. Correct the option user.") from None
+        if account.pw_uid != os.geteuid() and not self.is_root:
+            raise NodefitError(f"Only root can schedule passes for {user}. Use become, or leave the option user out.")
+        return account
+
+
+def slug(name: str) -> str:
+    """Cron ignores files with other characters in their names. A hash keeps names apart that differ only in those."""
+    plain = re.sub(r"[^A-Za-z0-9_-]+", "-", name).strip("-")[:_LONGEST_NAME]
+    return name if plain == name else f"{plain}-{digest(name)[:8]}".lstrip("-")

@@ -1,0 +1,51 @@
+"""Checks, before a schedule is installed, that its cluster and its groups belong together."""
+
+from __future__ import annotations
+
+import sys
+
+from ..._aws.client import Aws, AwsError
+from ..._aws.groups import read_groups
+from ..._aws.identity import region_of
+from ..._documents import parse_yaml, read_file
+from ..._errors import NodefitError
+from ..._kube.client import Kube, KubeError
+from ..._kube.nodes import read_nodes
+from ..._options.loading import load
+from ..._options.scale import ScaleOptions
+from ..membership import require_membership
+
+REFUSED = 3
+
+
+def verify_membership(options: ScaleOptions) -> list[str]:
+    """An installer need not have the passes' access. That gives only a warning, since each pass checks for itself."""
+    if not (options.cluster_name or options.groups):
+        return []
+    try:
+        kube = Kube(options)
+        nodes = read_nodes(kube)
+        aws = Aws(options, options.region or region_of(nodes))
+        groups = read_groups(aws, options.groups) if options.groups else None
+    except NodefitError as error:
+        return _unchecked(error)
+    try:
+        require_membership(kube, aws, options.cluster_name, nodes, groups)
+    except (AwsError, KubeError) as error:
+        return _unchecked(error)
+    return []
+
+
+def main() -> int:
+    """Runs in a pass's environment, with the file of its options as the last argument."""
+    options = load(ScaleOptions, parse_yaml(read_file(sys.argv[-1]), sys.argv[-1])[0])
+    try:
+        verify_membership(options)
+    except NodefitError as error:
+        sys.stdout.write(str(error))
+        return REFUSED
+    return 0
+
+
+def _unchecked(error: NodefitError) -> list[str]:
+    return [f"Could not check that the groups belong to this cluster. {error}"]

@@ -1,0 +1,70 @@
+"""Keeps a pass off the groups that may belong to another cluster.
+
+A group with no evidence either way gets one try. If no node comes of it, all such groups are left alone.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from ..._digest import digest
+from ..._model.groups import NodeGroup
+from ..._model.identity import Membership, why_not_own
+from ..._model.snapshot import Snapshot
+from ..._model.state import State
+
+_TRIED = "none of the instances that were launched in it got a node in this cluster"
+
+
+@dataclass(frozen=True)
+class Proofs:
+    cluster_uid: str
+    # As in the state.
+    proved: Mapping[str, str]
+    tried: Mapping[str, str]
+    # Why each group that may belong to another cluster is left alone.
+    foreign: Mapping[str, str]
+
+
+def is_remembered(group: NodeGroup, state: State, cluster_uid: str) -> bool:
+    """Whether an earlier pass has proved the group to be this cluster's. A state may have been restored elsewhere."""
+    if state.cluster_uid is None:
+        return group.name in state.observed_nodes and group.uid in state.group_uids
+    return state.cluster_uid == cluster_uid and state.proved.get(group.name) == _proof(group)
+
+
+def prove_groups(snapshot: Snapshot, joined: Collection[str], provision_time: float) -> Proofs:
+    """`joined` are the instances that have a node."""
+    state, identity = snapshot.state, snapshot.identity.including(snapshot.groups, joined)
+    proved, tried = dict(state.proved) if state.cluster_uid == identity.uid else {}, dict(state.tried)
+    foreign, unproved = {}, {}
+    for group in snapshot.groups:
+        membership = identity.membership(group, joined)
+        if membership is Membership.OWN or is_remembered(group, state, identity.uid):
+            proved[group.name] = _proof(group)
+            tried.pop(group.name, None)
+            continue
+        proved.pop(group.name, None)
+        if membership is Membership.FOREIGN:
+            foreign[group.name] = why_not_own(group, membership)
+            continue
+        if group.instances and group.name in state.orders and group.uid in state.group_uids:
+            tried[group.name] = group.launch_key
+        unproved[group.name] = _doubt(group, tried.get(group.name), snapshot, provision_time)
+    if doubted := next((name for name, why in unproved.items() if why), None):
+        foreign |= {name: why or f"the group {doubted} has no node in this cluster" for name, why in unproved.items()}
+    return Proofs(identity.uid, proved, tried, foreign)
+
+
+def _doubt(group: NodeGroup, tried_with: str | None, snapshot: Snapshot, provision_time: float) -> str:
+    """Why an unproved group gets no further try, if it gets none. Another launch template earns another try."""
+    if tried_with is None:
+        return why_not_own(group, Membership.UNPROVED)
+    ages = [snapshot.now - snapshot.launched.get(each.id, snapshot.now) for each in group.instances]
+    return _TRIED if tried_with == group.launch_key and max(ages, default=provision_time) >= provision_time else ""
+
+
+def _proof(group: NodeGroup) -> str:
+    """It lapses if the group is made anew, or tagged for another cluster."""
+    return digest(group.uid, sorted(group.claimed_by))

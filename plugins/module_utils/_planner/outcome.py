@@ -1,0 +1,48 @@
+"""What happened when a plan was carried out. It is true at every moment, so a pass that fails can still report it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from .._model.state import Removal
+from .plan import Eviction, Plan, Termination
+from .reasons import NodeDecision
+
+
+@dataclass
+class Outcome:
+    # By group: the nodes that were added, and when the cloud refused to add any.
+    new_nodes: dict[str, int] = field(default_factory=dict)
+    refused: dict[str, float] = field(default_factory=dict)
+
+    # By node: how its drain ended or what it waits for, and the pods that were evicted.
+    decisions: dict[str, NodeDecision] = field(default_factory=dict)
+    evictions: dict[str, list[Eviction]] = field(default_factory=dict)
+    # By node: how far its removal has come, or None if it was given up.
+    removals: dict[str, Removal | None] = field(default_factory=dict)
+    failed_drains: dict[str, tuple[float, str]] = field(default_factory=dict)
+    # The UIDs of pods that came back to a tainted node.
+    pinned: list[str] = field(default_factory=list)
+
+    # Of instances that never became nodes: when each termination was sent, and those that took effect.
+    terminations_sent: dict[str, float] = field(default_factory=dict)
+    failed_launches: list[Termination] = field(default_factory=list)
+
+    # None until the Events are written.
+    events_sent: dict[str, float] | None = None
+    warnings: list[str] = field(default_factory=list)
+    # Failures that left the rest of the plan worth carrying out.
+    errors: list[str] = field(default_factory=list)
+
+
+def predicted_outcome(plan: Plan) -> Outcome:
+    """The outcome if every step succeeds. A dry run reports this."""
+    return Outcome(
+        new_nodes=dict(plan.new_nodes),
+        evictions={drain.node: list(drain.evictions) for drain in plan.drains},
+        failed_launches=list(plan.failed_launches),
+    )
+
+
+def final_decisions(plan: Plan, outcome: Outcome) -> dict[str, NodeDecision]:
+    return {name: each.decision for name, each in plan.nodes.items()} | outcome.decisions

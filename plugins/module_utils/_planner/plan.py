@@ -1,0 +1,115 @@
+"""What a pass intends to do. A plan never changes; `Outcome` records what then happened."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from .._model.groups import Instance, NodeGroup
+from .._model.nodes import Node
+from .._model.pods import Pod
+from .._model.snapshot import Snapshot
+from .._model.state import State
+from .._options.scale import Policy
+from .reasons import NodeDecision, Obstacle
+
+
+@dataclass(frozen=True)
+class GroupPlan:
+    observed: NodeGroup
+    # With the options and the timetable applied.
+    min_size: int
+    max_size: int
+    # Of its next node.
+    price: float
+    price_source: str
+    # Why it cannot grow, if it cannot.
+    problem: str
+    # The IDs of its instances that are ready nodes.
+    working: frozenset[str]
+
+
+@dataclass(frozen=True)
+class NodePlan:
+    node: Node
+    # Empty if it is in no managed group.
+    group: str
+    zone: str
+    # The shares of its CPU, memory and pod slots that are requested.
+    usage: tuple[float, float, float]
+    decision: NodeDecision
+
+
+@dataclass(frozen=True)
+class Eviction:
+    pod: Pod
+    # The node that its replacement is expected on. Empty if it needs none.
+    destination: str
+    # Larger pods are evicted first, while there is room for them.
+    size: float
+    is_only_replica: bool
+
+
+@dataclass(frozen=True)
+class Termination:
+    instance: Instance
+    group: str
+    price: float
+    # The group keeps its size, and the cloud launches another instance.
+    is_replaced: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Drain:
+    node: str
+    termination: Termination
+    # What is reported once the node has gone.
+    decision: NodeDecision
+    evictions: tuple[Eviction, ...] = ()
+    # The node goes even if its pods find no room, so the drain does not wait for their replacements.
+    is_forced: bool = False
+
+
+@dataclass(frozen=True)
+class PendingPods:
+    """Pods of one workload that get no node."""
+
+    pods: Sequence[Pod]
+    reason: str
+    # Empty if the reason lies with the pods alone.
+    by_group: Mapping[str, Obstacle] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Plan:
+    snapshot: Snapshot
+    # With the timetable's open windows applied.
+    policy: Policy
+    windows: Sequence[str]
+    # Why nothing may change, if scaling is paused.
+    paused: str
+    # Dollars an hour, before the pass.
+    cost: float
+    groups: Mapping[str, GroupPlan]
+    nodes: Mapping[str, NodePlan]
+    # Whether every group may belong to another cluster.
+    is_foreign: bool
+
+    # Nodes to add, by group.
+    new_nodes: Mapping[str, int]
+    drains: Sequence[Drain]
+    # Instances that never became nodes.
+    failed_launches: Sequence[Termination]
+    pending: Sequence[PendingPods]
+    # The pods that count on a node which is on its way, each with that node's group.
+    awaiting: Mapping[Pod, str]
+    warnings: Sequence[str]
+    # To be stored before any of the plan is carried out.
+    state: State
+
+    def shrinking_groups(self) -> set[str]:
+        """The groups that are to lose a node, now or at the end of a consolidation."""
+        replaced = self.state.consolidation.old if self.state.consolidation else ()
+        terminations = (*(drain.termination for drain in self.drains), *self.failed_launches)
+        groups = {self.nodes[name].group for name in replaced if name in self.nodes}
+        return groups.union(each.group for each in terminations) - {""}

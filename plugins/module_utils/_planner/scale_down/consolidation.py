@@ -1,0 +1,147 @@
+"""Takes a consolidation through its stages: wait for the timer, add the new nodes, wait for them, drain the old."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from ..._digest import digest
+from ..._libraries import msgspec
+from ..._model.state import Consolidation, LastConsolidation
+from ..._text import clock_time
+from ..reasons import ABOUT_TO_GO, LACKS_ROOM, NodeDecision, ReasonCode
+from .consolidation_search import ConsolidationCandidate, ConsolidationSearch
+from .flapping import FlapGuard, is_load_near, load_of
+from .removals import Removals
+from .unneeded import cooldown_end, unneeded_time
+
+_UNDER_WAY = NodeDecision(
+    ReasonCode.CONSOLIDATING, "other nodes are being replaced with cheaper ones", "Wait for that to end."
+)
+
+
+class Consolidator:
+    def __init__(self, removals: Removals, flap_guard: FlapGuard) -> None:
+        self._removals, self._flap_guard, self._search = removals, flap_guard, ConsolidationSearch(removals)
+        self._cluster = cluster = removals.cluster
+        self._index_of = {node.name: index for index, node in enumerate(cluster.snapshot.nodes)}
+        stored, last = cluster.state.consolidation, cluster.state.last_consolidation
+        # One that is only proposed lasts only if this pass finds it again.
+        self.current = stored if stored and stored.stage != "proposed" else None
+        self.last = last if last and is_load_near(cluster.snapshot, last.load) else None
+        self.warnings: list[str] = []
+
+    def hold(self) -> None:
+        """A hold reopens the old nodes, which ends a consolidation that was draining them."""
+        if self.current and self.current.stage == "draining":
+            self.current = None
+
+    def resume(self) -> bool:
+        """Goes on with the consolidation under way, and says whether there still is one."""
+        current = self.current
+        if current and current.stage == "buying":
+            if why := self._why_given_up(current) or ("" if self._cluster.upcoming else self._drain_old_nodes(current)):
+                self.warnings.append(f"The nodes {', '.join(current.old)} are not replaced after all: {why}.")
+                self.current = None
+        elif current and not any(map(self._removals.has_pods_to_evict, current.old)):
+            self.current = None
+        if self.current:
+            # No other node goes meanwhile, so the new ones are safe while they are empty.
+            self._removals.unneeded.since.clear()
+            self._explain(self.current)
+            self._removals.skip(_UNDER_WAY)
+        return self.current is not None
+
+    def begin(self) -> None:
+        """Proposes a consolidation if the pass has nothing else to do. Once its timer has run, adds the new nodes."""
+        cluster = self._cluster
+        if not (cluster.policy.consolidate and self._is_idle() and self._may_try()):
+            return
+        nodes, decisions, proposed = cluster.snapshot.nodes, self._removals.decisions, cluster.state.consolidation
+        eligible = [index for index, each in decisions.items() if each.code in LACKS_ROOM and nodes[index].ready]
+        again = [self._index_of.get(name, -1) for name in proposed.old] if proposed else []
+        candidate = self._search.for_nodes(again) if again and set(again) <= set(eligible) else None
+        due = proposed.due if candidate and proposed else None
+        if candidate := candidate or (self._search.best(eligible) if eligible else None):
+            old = tuple(nodes[index].name for index in candidate.old)
+            new = dict(sorted(Counter(group.name for group, zone in candidate.new).items()))
+            wait = max(unneeded_time(cluster.members[index].group, cluster.policy) for index in candidate.old)
+            self.current = Consolidation(old, new, candidate.saving, due or cluster.now + wait)
+            if self.current.due <= cluster.now:
+                self.current = self._add_new_nodes(self.current, candidate)
+            self._explain(self.current)
+
+    def _is_idle(self) -> bool:
+        removals, now = self._removals, self._cluster.now
+        return not (
+            self._cluster.upcoming
+            or any(removals.has_pods_to_evict(name) or each.since == now for name, each in removals.marked.items())
+            or any(decision.code in ABOUT_TO_GO for decision in removals.decisions.values())
+            or cooldown_end(self._cluster)
+        )
+
+    def _may_try(self) -> bool:
+        """Under one load, each consolidation must start from a lower cost than the last. So they come to an end."""
+        is_new = not self.last or self.last.groups != self._groups_digest() or self._cost() < self.last.cost
+        return is_new and not self._flap_guard.flap_load
+
+    def _groups_digest(self) -> str:
+        return digest(sorted((group.name, group.launch_key) for group in self._cluster.snapshot.groups))
+
+    def _cost(self) -> float:
+        return round(self._cluster.totals.cost, 6)
+
+    def _add_new_nodes(self, proposed: Consolidation, candidate: ConsolidationCandidate) -> Consolidation:
+        self.last = LastConsolidation(load_of(self._cluster.snapshot), self._cost(), self._groups_digest())
+        for offer in candidate.new:
+            self._cluster.add_node(*offer)
+        sizes = {group.name: group.desired for group, zone in candidate.new}
+        return msgspec.structs.replace(proposed, stage="buying", sizes=sizes)
+
+    def _why_given_up(self, current: Consolidation) -> str:
+        cluster = self._cluster
+        groups = {group.name: group for group in cluster.groups}
+        if not cluster.policy.consolidate:
+            return "consolidate is off"
+        if cluster.added:
+            return "the load has grown"
+        for name in current.sizes:
+            if name not in groups or groups[name].problem:
+                return f"{name} cannot grow"
+        short = [name for name, size in current.sizes.items() if groups[name].desired < size]
+        if short and len(short) == len(current.sizes) and cluster.state.refused.keys().isdisjoint(short):
+            self.last = None  # the pass died before it added anything, so it may be tried again
+        return f"{short[0]} was not enlarged" if short else ""
+
+    def _drain_old_nodes(self, current: Consolidation) -> str:
+        """Drains those that can still go, if that saves anything. Otherwise it says why not."""
+        cluster, search = self._cluster, self._search
+        spent = sum(group.price * current.new.get(group.name, 0) for group in cluster.groups)
+        old = [index for index in self._indices(current) if self._removals.may_go(index)]
+        while search.price(old) > spent:
+            with cluster.model.trial() as keep:
+                emptied = search.simulate_drains(old)
+                if len(emptied) == len(old):
+                    keep()
+                    for index, moves in emptied.items():
+                        self._removals.drain(index, moves)
+                    names = tuple(cluster.snapshot.nodes[index].name for index in old)
+                    self.current = msgspec.structs.replace(
+                        current, old=names, stage="draining", saving=search.price(old) - spent
+                    )
+                    return ""
+            old.remove(next(index for index in old if index not in emptied))
+        return "too few of them can still be drained"
+
+    def _explain(self, current: Consolidation) -> None:
+        """Gives the old nodes their decisions, until their drains do."""
+        by = ", ".join(f"{count} of {name}" for name, count in current.new.items()) or "room on other nodes"
+        what = f"replaced by {by}, which saves ${current.saving:.3f} an hour"
+        decision = NodeDecision(ReasonCode.REPLACING, f"it is among the nodes being {what}", "Wait for the new nodes.")
+        if current.stage == "proposed":
+            reason = f"it is among the nodes to be {what}, at {clock_time(current.due)} if that lasts"
+            decision = NodeDecision(ReasonCode.TIMER, reason, "Wait, or lower scale_down_unneeded_time.")
+        for index in self._indices(current) if current.stage != "draining" else ():
+            self._removals.decide(index, decision)
+
+    def _indices(self, current: Consolidation) -> list[int]:
+        return [self._index_of[name] for name in current.old if name in self._index_of]

@@ -1,0 +1,130 @@
+"""Finds nodes that cheaper ones could replace, such that the scheduler will find room for every evicted pod."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+
+from ..cluster_state.cluster_state import Offer
+from ..reasons import NodeDecision
+from ..scale_up.headroom import HeadroomPools
+from ..scale_up.mix.scenarios import HIGH_STRANDING_PENALTY, ScenarioSettings
+from ..scale_up.packing import add_nodes_for
+from ..scheduler.arrays import np
+from ..scheduler.model import PODS
+from ..scheduler.placement import like_the_scheduler
+from .removal_simulation import Moves
+from .removals import Removals
+
+# These bound the work of a pass and the disruption of one consolidation.
+# They were tuned on the consolidation benchmark.
+_MOST_PODS = 400
+_SET_SIZES, _SINGLE_NODES, _FULL_SEARCHES = (2, 3, 4, 6, 9, 14, 22, 34, 50), 6, 4
+_FULL_EFFORT = 0.6
+
+
+@dataclass(frozen=True)
+class ConsolidationCandidate:
+    # In the order of their drains.
+    old: list[int]
+    new: list[Offer]
+    saving: float
+
+
+class ConsolidationSearch:
+    def __init__(self, removals: Removals) -> None:
+        self._cluster, self._simulator, self._step = removals.cluster, removals.simulator, removals.step
+
+    def best(self, eligible: list[int]) -> ConsolidationCandidate | None:
+        """Ranks sets of nodes by greedy packing, which is quick and optimistic. Only the best few get a full search."""
+        estimates = filter(None, (self._pack(list(old), effort=0) for old in dict.fromkeys(self._sets(eligible))))
+        best = None
+        for estimate in sorted(estimates, key=lambda each: (-round(each.saving, 6), len(each.old)))[:_FULL_SEARCHES]:
+            if best and best.saving >= estimate.saving - 1e-9:
+                break
+            candidate = self.for_nodes(estimate.old)
+            if candidate and not (best and best.saving >= candidate.saving):
+                best = candidate
+        return best
+
+    def for_nodes(self, old: list[int]) -> ConsolidationCandidate | None:
+        """The cheapest replacement for just these nodes, if there is one."""
+        if (candidate := self._pack(old, _FULL_EFFORT)) is None:
+            return None
+        with self._cluster.model.trial():
+            for offer in candidate.new:
+                self._cluster.add_node(*offer)
+            return candidate if list(self.simulate_drains(old)) == old else None
+
+    def simulate_drains(self, old: list[int]) -> dict[int, Moves]:
+        """Taints all the nodes and then empties them a step at a time, as the passes will. It skips any that fail."""
+        model, emptied = self._cluster.model, {}
+        choose = like_the_scheduler(model)
+        for index in old:
+            model.set_schedulable(index, False)
+        for step in (old[start : start + self._step] for start in range(0, len(old), self._step)):
+            for index in step if self._simulator.fits_in_any_order(step, choose) else ():
+                if not isinstance(moves := self._simulator.remove(index, choose), NodeDecision):
+                    emptied[index] = moves
+        return emptied
+
+    def price(self, nodes: list[int]) -> float:
+        return sum(self._cluster.members[index].price for index in nodes)
+
+    def _pack(self, old: list[int], effort: float) -> ConsolidationCandidate | None:
+        """Finds new nodes for the pods of the old. The old ones count towards every limit, since they run meanwhile."""
+        cluster, members = self._cluster, self._cluster.members
+        turns = {pod: at // self._step for at, index in enumerate(old) for pod in self._simulator.pods_to_move(index)}
+        with cluster.model.trial():
+            pods = self._simulator.move_pods(old, lambda pod_class, fits: None, give_up=False)[1]
+            if add_nodes_for(cluster, pods, ScenarioSettings(HIGH_STRANDING_PENALTY, turns, effort)):
+                return None
+            HeadroomPools(cluster).top_up()
+            new, saving = [members[index] for index in cluster.added], self.price(old) - self.price(cluster.added)
+        if not 0 < saving >= self.price(old) * cluster.policy.consolidation_min_saving - 1e-9:
+            return None
+        # A group of higher priority is preferred whatever it costs, even when it is full.
+        if any(member.group.priority < members[old[0]].group.priority for member in new):
+            return None
+        return ConsolidationCandidate(old, [(member.group, member.zone) for member in new], saving)
+
+    def _sets(self, eligible: list[int]) -> Iterator[tuple[int, ...]]:
+        """The sets of nodes to try. Within each priority, these are the most wasteful nodes, singly and together."""
+        members, nodes = self._cluster.members, self._cluster.model.nodes
+        waste = dict(zip(eligible, self._waste(eligible), strict=True))
+        ranked = sorted(eligible, key=lambda index: (-waste[index], nodes[index].name))
+        for priority in sorted({members[index].group.priority for index in eligible}):
+            tier = [index for index in ranked if members[index].group.priority == priority]
+            sets = [*([index] for index in tier[:_SINGLE_NODES]), *(tier[:size] for size in _SET_SIZES)]
+            # Waste that cannot be helped must not hide the nodes further down for ever.
+            start = int(self._cluster.now // 60) % len(tier)
+            sets += [tier[start : start + size] for size in (1, 4, 14) if len(tier) > _SINGLE_NODES]
+            yield from filter(None, map(self._in_drain_order, sets))
+
+    def _waste(self, indices: list[int]) -> list[float]:
+        """The share of each node's price that the best-fitting kind of node would save, if it came in any size."""
+        model = self._cluster.model
+        kinds = {(group.price, *model.free[:PODS, group.templates[zone]]) for group, zone in self._cluster.offers()}
+        used, needed = (model.allocatable - model.free)[:PODS, indices].T, np.full(len(indices), 1e9)
+        for price, *room in kinds:
+            needed = np.minimum(needed, price * (used / np.maximum(room, 1)).max(axis=1))
+        waste: list[float] = (1 - needed / [self.price([index]) or 1e-9 for index in indices]).round(6).tolist()
+        return waste
+
+    def _in_drain_order(self, nodes: list[int]) -> tuple[int, ...]:
+        """Orders the nodes so that large pods move while there is room. It drops those that their groups need."""
+        cluster, pods_of, order = self._cluster, self._simulator.pods_to_move, []
+        totals = accumulate(len(pods_of(index)) for index in nodes)
+        nodes = [index for index, total in zip(nodes, totals, strict=True) if total <= _MOST_PODS]
+        nodes.sort(key=lambda index: -max((cluster.model.size(pod.pod_class) for pod in pods_of(index)), default=0))
+        with cluster.model.trial():
+            while (index := next(filter(self._may_leave, nodes), None)) is not None:
+                cluster.remove_node(index)
+                nodes.remove(index)
+                order.append(index)
+        return tuple(order)
+
+    def _may_leave(self, index: int) -> bool:
+        member = self._cluster.members[index]
+        return bool(member.instance and not member.group.termination_blocker(member.instance))

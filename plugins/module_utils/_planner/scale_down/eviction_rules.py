@@ -1,0 +1,160 @@
+"""Says which pods may not be evicted, however much room there is elsewhere."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+
+from ..._model.labels import tolerates
+from ..._model.nodes import Node
+from ..._model.pods import Pod, PodClass, PodDisruptionBudget
+from ..._model.selector_index import SelectorIndex
+from ..._model.snapshot import Snapshot
+from ..._model.well_known import REMOVAL_TAINT
+from ..._options.scale import Policy
+from ..._text import some
+from ..reasons import NodeDecision, ReasonCode
+from .replicas import ReadyReplicas
+
+_BUILT_IN_CONTROLLERS = ("ReplicaSet", "ReplicationController", "StatefulSet", "Job")
+_ALLOW = "annotate it cluster-autoscaler.kubernetes.io/safe-to-evict=true"
+RELAX_BUDGET = "Add replicas, fix the unhealthy ones, or relax the budget."
+# A pod that outlasts its grace period by this much is held by a finalizer or a dead kubelet. Cluster Autoscaler agrees.
+_OVERDUE = 30
+_OTHERS_SHOWN = 5
+
+# In these, the reason goes on from "the pod NAME".
+_PINNED = NodeDecision(
+    ReasonCode.PINNED, "has its node's name in its template, so it would come straight back", "Remove nodeName there."
+)
+_UNFINISHED = NodeDecision(
+    ReasonCode.UNFINISHED_JOB, "would lose its work if it were evicted", f"Wait for it to finish, or {_ALLOW}."
+)
+_SINGLE = NodeDecision(ReasonCode.SINGLE_REPLICA, "is its workload's only pod", "Add a replica.")
+
+
+class EvictionRules:
+    def __init__(self, snapshot: Snapshot, policy: Policy, pinned: Iterable[str]) -> None:
+        """`pinned` are the UIDs of pods that came back to a tainted node."""
+        self._snapshot, self._policy, self._pinned = snapshot, policy, set(pinned)
+        budgets = ((budget.pod_selector, budget) for budget in snapshot.budgets)
+        self.budgets_of = SelectorIndex(budgets, snapshot.namespace_labels).concerning
+        self._class_blocker = cache(
+            lambda each: self._fixed_rule(each) or self._optional_rule(each) or self._job_rule(each)
+        )
+
+    def blocker(self, pods: Iterable[Pod]) -> NodeDecision | None:
+        """Names the first pod that may not be evicted, and some others. A pod that will finish by itself comes last."""
+        found = [
+            (pod, why) for pod in pods if not pod.deleted and pod.state == "bound" and (why := self._pod_blocker(pod))
+        ]
+        if not found:
+            return None
+        (pod, why), *rest = sorted(found, key=lambda pair: pair[1].code is ReasonCode.UNFINISHED_JOB)
+        others = f" (also in the way: {some((str(pair[0]) for pair in rest), _OTHERS_SHOWN)})" if rest else ""
+        return replace(why, reason=f"the pod {pod} {why.reason}{others}")
+
+    def replica_blocker(self, pods: Iterable[Pod]) -> NodeDecision | None:
+        return next(filter(None, map(self.replicas.blocker, pods)), None)
+
+    def budget_blocker(self, pods: Iterable[Pod], spent: Counter[PodDisruptionBudget]) -> NodeDecision | None:
+        """A budget need allow only one disruption, since the drain retries as replacements become ready."""
+        for pod in pods:
+            for budget in self.budgets_charged(pod):
+                if budget.allowed < 1:
+                    reason = f"the budget {budget.name} allows no disruption of the pod {pod}"
+                    return NodeDecision(ReasonCode.BUDGET, reason, RELAX_BUDGET)
+                if spent[budget] >= budget.allowed:
+                    reason = f"other drains are using up the budget {budget.name}"
+                    return NodeDecision(ReasonCode.BUDGET_IN_USE, reason, "Wait for them, or relax the budget.")
+        return None
+
+    def budgets_charged(self, pod: Pod) -> Sequence[PodDisruptionBudget]:
+        """The budgets that a drain of the pod's node would draw on."""
+        return self.budgets_of(pod.pod_class) if pod.pod_class.evicted and not pod.deleted else ()
+
+    def is_only_replica(self, pod: Pod) -> bool:
+        return self._bound_replicas[pod.workload] == 1
+
+    @cached_property
+    def replicas(self) -> ReadyReplicas:
+        return ReadyReplicas(self._snapshot.pods, self._policy.expendable_pods_priority_cutoff)
+
+    def _pod_blocker(self, pod: Pod) -> NodeDecision | None:
+        blocker: NodeDecision | None = self._class_blocker(pod.pod_class)
+        if blocker:
+            return blocker
+        if (pod.pinned or pod.uid in self._pinned) and not pod.pod_class.daemon:
+            return _PINNED
+        return _SINGLE if self._policy.skip_nodes_with_single_replicas and self.is_only_replica(pod) else None
+
+    def _fixed_rule(self, pod_class: PodClass) -> NodeDecision | None:
+        """The rules that no option and no safe-to-evict annotation turns off."""
+        if pod_class.protected_by:
+            remedy = "Remove the annotation, or wait for the pod to end."
+            return NodeDecision(ReasonCode.PROTECTED, f"is annotated {pod_class.protected_by}", remedy)
+        if pod_class.evicted and len(budgets := self.budgets_of(pod_class)) > 1:
+            reason = f"is under {' and '.join(budget.name for budget in budgets)}, so the API refuses to evict it"
+            return NodeDecision(ReasonCode.OVERLAPPING_BUDGETS, reason, "Keep one budget for it.")
+        if pod_class.daemon:
+            return None
+        if pod_class.unmodelled or pod_class.custom_scheduler:
+            what = pod_class.unmodelled or f"the scheduler {pod_class.custom_scheduler}"
+            return NodeDecision(
+                ReasonCode.UNMODELLED, f"uses {what}, which nodefit does not model", "Drain the node yourself."
+            )
+        if tolerates(pod_class.tolerations, REMOVAL_TAINT):
+            reason = "tolerates every taint, so its replacement would land on the node again"
+            return NodeDecision(ReasonCode.TOLERATES_ALL, reason, "Give its tolerations keys.")
+        return None
+
+    def _optional_rule(self, pod_class: PodClass) -> NodeDecision | None:
+        """Cluster Autoscaler's rules."""
+        policy, kind = self._policy, pod_class.owner_kind
+        if pod_class.daemon or pod_class.safe_to_evict or pod_class.priority < policy.expendable_pods_priority_cutoff:
+            return None
+        if not kind:
+            return NodeDecision(
+                ReasonCode.NO_CONTROLLER, "has no controller to replace it", f"Give it one, or {_ALLOW}."
+            )
+        if policy.skip_nodes_with_custom_controller_pods and kind not in _BUILT_IN_CONTROLLERS:
+            reason = f"belongs to a {kind}, which may not replace it"
+            return NodeDecision(ReasonCode.CUSTOM_CONTROLLER, reason, f"If it does, {_ALLOW}.")
+        if (
+            policy.skip_nodes_with_system_pods
+            and pod_class.namespace == "kube-system"
+            and not self.budgets_of(pod_class)
+        ):
+            remedy = f"Give it a PodDisruptionBudget, or {_ALLOW}."
+            return NodeDecision(ReasonCode.SYSTEM_POD, "is in kube-system and has no budget", remedy)
+        if policy.skip_nodes_with_local_storage and (names := ",".join(pod_class.local_volumes)):
+            annotation = f"cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes={names}"
+            reason = f"keeps data on the node, in the volume {names}"
+            return NodeDecision(ReasonCode.LOCAL_STORAGE, reason, f"If it may be lost, annotate it {annotation}.")
+        return None
+
+    def _job_rule(self, pod_class: PodClass) -> NodeDecision | None:
+        finishes = pod_class.runs_to_completion or pod_class.owner_kind == "Job"
+        is_exempt = pod_class.daemon or pod_class.safe_to_evict or not self._policy.skip_nodes_with_jobs
+        return _UNFINISHED if finishes and not is_exempt else None
+
+    @cached_property
+    def _bound_replicas(self) -> Counter[str]:
+        pods = self._snapshot.pods
+        return Counter(
+            pod.workload for pod in pods if pod.state == "bound" and not (pod.deleted or pod.pod_class.daemon)
+        )
+
+
+def annotation_blocker(node: Node) -> NodeDecision | None:
+    """Whether the node's owner has asked to keep it."""
+    if not node.kept_by:
+        return None
+    return NodeDecision(ReasonCode.ANNOTATED, f"it is annotated {node.kept_by}", "Remove the annotation.")
+
+
+def is_gone(pod: Pod, now: float) -> bool:
+    """Whether a terminating pod no longer runs, though its object is still there."""
+    return bool(pod.deleted) and now > pod.deleted + _OVERDUE

@@ -1,0 +1,62 @@
+"""Stops flapping. Once a drain has had to be undone, no pod is evicted until the load changes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection
+
+from ..._model.snapshot import Snapshot
+from ..._model.state import LastDrain, Load
+from ..cluster_state.cluster_state import ClusterState
+
+# A shortage this long after a drain is no longer blamed on it.
+_BLAMED_FOR = 3600
+
+
+class FlapGuard:
+    def __init__(self, cluster: ClusterState) -> None:
+        self._snapshot = cluster.snapshot
+        self.last_drain, self.flap_load = cluster.state.last_drain, cluster.state.flap_load
+
+    def note_drains(self, marked: Collection[str], *, evicts: bool) -> None:
+        """`marked` are all nodes that are to go."""
+        snapshot, last, staying = self._snapshot, self.last_drain, self._staying(marked)
+        if evicts:
+            self.last_drain = LastDrain(snapshot.now, load_of(snapshot), staying)
+        elif last:
+            self.last_drain = LastDrain(last.at, last.load, min(last.nodes, staying))
+
+    def note_shortage(self) -> None:
+        """Notes that a node was added or reopened. The last drain is to blame, unless load grew or a node was lost."""
+        snapshot, last, self.last_drain = self._snapshot, self.last_drain, None
+        if last and snapshot.now - last.at < _BLAMED_FOR and self._staying(snapshot.state.removals) >= last.nodes:
+            load = load_of(snapshot)
+            if load[0] <= last.load[0] and load[1] <= last.load[1]:
+                self.flap_load = load
+
+    def is_active(self) -> bool:
+        """Whether the load is still the one under which a drain was undone. If it is not, that load is forgotten."""
+        if self.flap_load and not is_load_near(self._snapshot, self.flap_load):
+            self.flap_load = None
+        return self.flap_load is not None
+
+    def _staying(self, marked: Collection[str]) -> int:
+        return sum(node.ready and not node.cordoned and node.name not in marked for node in self._snapshot.nodes)
+
+
+def is_load_near(snapshot: Snapshot, load: Load) -> bool:
+    """Whether the cluster's load is within half an average node of this one."""
+    nodes = snapshot.nodes
+    return all(
+        2 * len(nodes) * abs(now - then) <= sum(node.allocatable.get(resource, 0) for node in nodes)
+        for resource, now, then in zip(("cpu", "memory"), load_of(snapshot), load, strict=True)
+    )
+
+
+def load_of(snapshot: Snapshot) -> Load:
+    """What the workloads request. It does not change during a drain."""
+    counts = Counter(pod.pod_class for pod in snapshot.pods if pod.needs_room)
+    cpu, memory = (
+        sum(each.requests.get(name, 0) * count for each, count in counts.items()) for name in ("cpu", "memory")
+    )
+    return cpu, memory

@@ -1,0 +1,218 @@
+"""Marks nodes for removal and plans their drains, a few in each pass."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from ..._model.groups import Instance
+from ..._model.nodes import Node
+from ..._model.pods import Pod, PodDisruptionBudget
+from ..._model.state import Removal
+from ..cluster_state.cluster_state import ClusterState
+from ..plan import Drain, Eviction, Termination
+from ..reasons import LEAVING, Action, NodeDecision, ReasonCode
+from ..scheduler.arrays import np
+from ..scheduler.placement import NodeChooser, largest_first, like_the_scheduler
+from ..schedules import groups_of_others
+from .flapping import FlapGuard
+from .removal_simulation import Moves, RemovalSimulator
+from .unneeded import UnneededNodes
+
+_TIGHT_FIT = NodeDecision(
+    ReasonCode.TIGHT_FIT,
+    "its pods fit elsewhere only if packed more tightly than the scheduler will",
+    "Lower requests, or wait for the load to change.",
+)
+_STEP_LIMIT = NodeDecision(
+    ReasonCode.STEP_LIMIT, "it is next, once other nodes have gone", "Raise scale_down_step_percentage."
+)
+_NEVER_READY = NodeDecision(ReasonCode.NEVER_READY, "it never became ready", action=Action.REMOVE)
+
+
+class Removals:
+    def __init__(self, cluster: ClusterState, flap_guard: FlapGuard) -> None:
+        self.cluster, self._flap_guard, self._nodes = cluster, flap_guard, cluster.snapshot.nodes
+        self.simulator = RemovalSimulator(cluster)
+        self.unneeded = UnneededNodes(self.simulator)
+        # By name, the nodes that are to have the removal taint.
+        self.marked = dict(cluster.state.removals)
+        self.decisions: dict[int, NodeDecision] = {}
+        self.drains: list[Drain] = []
+        self._candidates = self._find_candidates()
+        by_percentage = int(cluster.policy.scale_down_step_percentage * len(self._candidates) + 1e-9)
+        # How many nodes a pass may drain, and how many this one does.
+        self.step, self._taken = max(cluster.policy.scale_down_step_fixed, by_percentage), 0
+        self._spent: Counter[PodDisruptionBudget] = Counter()
+
+    def hold(self, why: NodeDecision) -> None:
+        """Removes nothing, and reopens every node. A failed read is brief, so it does not reset the timers."""
+        for name in (self._nodes[index].name for index in self._candidates):
+            if self.marked.pop(name, None):
+                self.unneeded.since[name] = 0
+        self.skip(why)
+        if why.code is not ReasonCode.FAILED_READ:
+            self.unneeded.since.clear()
+
+    def skip(self, why: NodeDecision) -> None:
+        """Begins no new removal."""
+        self.decisions |= dict.fromkeys(self._undecided(), why)
+        self.unneeded.stop_wanted_timers(self._candidates)
+
+    def resume(self) -> None:
+        """Goes on with each removal that earlier passes began, or gives it up."""
+        model, index_of = self.cluster.model, {self._nodes[index].name: index for index in self._undecided()}
+        was_schedulable = {
+            index_of[name]: bool(model.schedulable[index_of[name]]) for name in self.marked if name in index_of
+        }
+        for index in was_schedulable:
+            model.set_schedulable(index, False)
+        for index, is_schedulable in was_schedulable.items():
+            result = self.simulator.blocker(index) or self.simulator.remove(index, self._scheduler())
+            if isinstance(result, NodeDecision):
+                model.set_schedulable(index, is_schedulable)
+                self.keep(index, result)
+                if result.code in (ReasonCode.NEEDED, ReasonCode.HEADROOM):
+                    self._flap_guard.note_shortage()
+            else:
+                self.drain(index, result)
+
+    def begin(self, *, only_empty: bool) -> None:
+        """Drains the unneeded nodes whose time has come, if the scheduler too will find room for their pods."""
+        unneeded, staying = self.unneeded.find(self._undecided(), only_empty=only_empty)
+        self.decisions |= staying
+        choose, spent = self._scheduler(avoided=unneeded), self._spent.copy()
+        forced = {index for index in unneeded if self.simulator.is_forced_out(index)}
+        chosen: list[int] = []
+        with self.cluster.model.trial():
+            for index in unneeded:
+                is_full = self._taken + len(chosen) >= self.step
+                blocker = self.unneeded.why_not_yet(index) or (
+                    _STEP_LIMIT if is_full else self._try(index, choose, spent)
+                )
+                self.decisions[index] = blocker or _STEP_LIMIT
+                chosen += [] if blocker else [index]
+        # The drains run side by side, so their pods must also fit when they are mixed.
+        while len(chosen) > 1 and not (forced.issuperset(chosen) or self.simulator.fits_in_any_order(chosen, choose)):
+            chosen = chosen[: len(chosen) // 2]
+        moves = self.simulator.move_pods(chosen, choose, give_up=False)[0]
+        for index in chosen:
+            self.cluster.remove_node(index)
+            self.drain(index, moves)
+
+    def drain(self, index: int, moves: Moves) -> None:
+        """Marks a node that the simulation has emptied. It is drained in this pass if the step limit allows."""
+        member, pods = self.cluster.members[index], self.cluster.bound_pods[index]
+        if member.instance is None:
+            return
+        removal = self._mark(index, member.instance)
+        # A drain that only waits, as for a pod's grace period, must not hold the others up.
+        is_waiting = bool(removal.emptied or (removal.pods and any(pod.deleted for pod in pods)))
+        if self._taken >= self.step and not is_waiting:
+            self.decisions[index] = replace(_STEP_LIMIT, action=Action.DRAIN)
+            return
+        self._taken += not is_waiting
+        self._spend(index, self._spent)
+        evictions = self._evictions((pod for pod in pods if _is_evicted(pod, removal)), moves)
+        reason = "its pods fit elsewhere" if evictions else "it is empty"
+        self.decisions[index] = decision = NodeDecision(ReasonCode.UNNEEDED, reason, action=Action.REMOVE)
+        is_forced = member.group.force_max_size and member.group.observed.desired > member.group.max_size
+        termination = Termination(member.instance, member.group.name, member.price)
+        self.drains.append(Drain(self._nodes[index].name, termination, decision, evictions, is_forced))
+
+    def drain_never_ready(self, index: int, termination: Termination) -> None:
+        """Such a node has no pods to move, so no timer and no step limit applies."""
+        self._mark(index, termination.instance)
+        self.cluster.model.set_schedulable(index, False)
+        self.drains.append(Drain(self._nodes[index].name, termination, _NEVER_READY))
+        self.decisions[index] = _NEVER_READY
+
+    def keep(self, index: int, why: NodeDecision) -> None:
+        """Gives up any removal of the node."""
+        self.marked.pop(self._nodes[index].name, None)
+        self.decide(index, why)
+
+    def decide(self, index: int, decision: NodeDecision) -> None:
+        self.decisions[index] = decision
+
+    def may_go(self, index: int) -> bool:
+        """Whether only a lack of room could keep the node."""
+        return index in self._undecided() and not self.unneeded.blocker(index, only_empty=False)
+
+    def has_pods_to_evict(self, name: str) -> bool:
+        """Whether the node is marked, and some of its pods are yet to be evicted."""
+        removal = self.marked.get(name)
+        pods = (pod for at in self._candidates if self._nodes[at].name == name for pod in self.cluster.bound_pods[at])
+        return bool(removal and not removal.done and any(_is_evicted(pod, removal) for pod in pods))
+
+    def _find_candidates(self) -> list[int]:
+        """The managed nodes whose instances are in service. All others get their decisions here."""
+        candidates, theirs = [], groups_of_others(self.cluster.state, self.cluster.now)
+        for index, node in enumerate(self._nodes):
+            member, removal = self.cluster.members.get(index), self.marked.get(node.name)
+            if (removal and removal.done) or (member and member.instance and member.instance.state == "leaving"):
+                self.decisions[index] = LEAVING
+            elif member:
+                candidates.append(index)
+            elif removal and removal.group in theirs:
+                self.decisions[index] = NodeDecision(
+                    ReasonCode.UNMANAGED, "another schedule is draining it", "Wait for that."
+                )
+            else:
+                self.keep(index, _unmanaged(node))
+        return candidates
+
+    def _undecided(self) -> list[int]:
+        return [index for index in self._candidates if index not in self.decisions]
+
+    def _mark(self, index: int, instance: Instance) -> Removal:
+        name, group = self._nodes[index].name, self.cluster.members[index].group.name
+        self.unneeded.since.pop(name, None)
+        return self.marked.setdefault(name, Removal(instance.id, self.cluster.now, group))
+
+    def _evictions(self, pods: Iterable[Pod], moves: Moves) -> tuple[Eviction, ...]:
+        model, rules = self.cluster.model, self.simulator.rules
+        return tuple(
+            Eviction(
+                pod,
+                model.nodes[moves[pod]].name if pod in moves else "",
+                model.size(pod.pod_class),
+                rules.is_only_replica(pod),
+            )
+            for pod in largest_first(model, pods)
+        )
+
+    def _scheduler(self, avoided: Sequence[int] = ()) -> NodeChooser:
+        """Places pods as the scheduler will, on nodes that can take them now."""
+        soft_taints = np.zeros(len(self.cluster.model), dtype=bool)
+        soft_taints[list(avoided)] = True
+        serving, choose = self.cluster.serving(), like_the_scheduler(self.cluster.model, soft_taints)
+        return lambda pod_class, fits: choose(pod_class, fits & serving)
+
+    def _try(self, index: int, choose: NodeChooser, spent: Counter[PodDisruptionBudget]) -> NodeDecision | None:
+        """Removes the node in the simulation, or says why it cannot go now."""
+        if blocker := self.simulator.rules.budget_blocker(self.cluster.bound_pods[index], spent):
+            return blocker
+        if not (self.simulator.is_forced_out(index) or self.simulator.fits_in_any_order([index], choose)):
+            return _TIGHT_FIT
+        if isinstance(result := self.simulator.remove(index, choose), NodeDecision):
+            return result
+        self._spend(index, spent)
+        return None
+
+    def _spend(self, index: int, spent: Counter[PodDisruptionBudget]) -> None:
+        for pod in self.cluster.bound_pods[index]:
+            spent.update(self.simulator.rules.budgets_charged(pod))
+
+
+def _unmanaged(node: Node) -> NodeDecision:
+    if node.provider_id:
+        return NodeDecision(ReasonCode.UNMANAGED, "it is in no managed group", "Tag its group, or name it in groups.")
+    return NodeDecision(ReasonCode.UNMANAGED, "it has no provider ID", "Set the kubelet's --provider-id.")
+
+
+def _is_evicted(pod: Pod, removal: Removal) -> bool:
+    """Whether the drain evicts the pod. An evicted daemon's successor stays, or the drain would never end."""
+    is_successor = pod.pod_class.daemon and pod.created > removal.since
+    return pod.state == "bound" and pod.pod_class.evicted and not (pod.deleted or is_successor)

@@ -1,0 +1,165 @@
+"""Finds the nodes that could all go together, and keeps their timers."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+
+from ..._model.well_known import GPU
+from ..._options.scale import Policy
+from ..._text import clock_time
+from ..cluster_state.cluster_state import ClusterState
+from ..cluster_state.planned_group import PlannedGroup
+from ..reasons import NodeDecision, ReasonCode
+from ..scheduler.arrays import np
+from ..scheduler.model import PODS
+from ..scheduler.placement import NodeChooser, first_fit
+from .removal_simulation import RemovalSimulator
+
+# Timers start again after a gap in the checks of this long, or of three intervals if that is longer.
+_LONG_GAP = 30 * 60
+# API servers' clocks may differ by this much.
+_CLOCK_SLACK = 60
+_BOUNCED = NodeDecision(
+    ReasonCode.BOUNCED, "under this load, the last drain had to be undone", "Wait for the load to change."
+)
+
+
+class UnneededNodes:
+    def __init__(self, simulator: RemovalSimulator) -> None:
+        self._simulator = simulator
+        self._cluster = cluster = simulator.cluster
+        self._nodes, self._policy, self._now = cluster.snapshot.nodes, cluster.policy, cluster.now
+        self.checked = cluster.state.checked
+        longest_gap = max(_LONG_GAP, 3 * cluster.snapshot.state.interval)
+        # By node name. Nobody saw whether a node stayed unneeded through a gap.
+        self.since = (
+            dict(cluster.state.unneeded_since) if -_CLOCK_SLACK <= self._now - self.checked <= longest_gap else {}
+        )
+        # Nodes that only Jobs keep. They count as unneeded if there is room elsewhere, so that new work avoids them.
+        self._finishing: dict[int, NodeDecision] = {}
+
+    def find(self, candidates: Iterable[int], *, only_empty: bool) -> tuple[list[int], dict[int, NodeDecision]]:
+        """Returns the unneeded nodes, the best first, and why the others stay. Only the first keep their timers."""
+        blockers = {index: self.blocker(index, only_empty=only_empty) for index in candidates}
+        staying = {index: blocker for index, blocker in blockers.items() if blocker}
+        self._finishing = {
+            index: blocker for index, blocker in staying.items() if blocker.code is ReasonCode.UNFINISHED_JOB
+        }
+        order = sorted(
+            (index for index in blockers if index in self._finishing or index not in staying), key=self._rank
+        )
+        model = self._cluster.model
+        # Pods go to the nodes that are least likely to go themselves.
+        rank = np.full(len(model), len(order) + 1, dtype=np.int32)
+        rank[order] = np.arange(1, len(order) + 1)
+        with model.trial():
+            unneeded, needed = self._remove_each(order, first_fit(model, rank * self._cluster.serving()))
+        self.since = {name: self.since.get(name, self._now) for name in (self._nodes[at].name for at in unneeded)}
+        self.checked = self._now
+        return unneeded, needed | staying
+
+    def stop_wanted_timers(self, candidates: Iterable[int]) -> None:
+        """For a pass that does not check the nodes. Timers run on, except on nodes that pending pods count on."""
+        for index in candidates:
+            if any(pod.state not in ("bound", "spare") for pod in self._cluster.model.pods[index]):
+                self.since.pop(self._nodes[index].name, None)
+
+    def why_not_yet(self, index: int) -> NodeDecision | None:
+        """Why an unneeded node has to wait, if it has to."""
+        if index in self._finishing or self._simulator.is_forced_out(index):
+            return self._finishing.get(index)
+        node, group = self._nodes[index], self._cluster.members[index].group
+        wait = unneeded_time(group, self._policy, is_ready=node.ready)
+        if wait and (due := self.since[node.name] + wait) > self._now:
+            option = "scale_down_unneeded_time" if node.ready else "scale_down_unready_time"
+            reason = f"it is not needed, and goes at {clock_time(due)} if that lasts"
+            return NodeDecision(ReasonCode.TIMER, reason, f"Wait, or lower {option}.")
+        if until := cooldown_end(self._cluster):
+            return after_scale_up(f"it is not needed, but none goes before {clock_time(until)}")
+        return None
+
+    def blocker(self, index: int, *, only_empty: bool) -> NodeDecision | None:
+        """Why no removal of the node may begin, whatever room there is elsewhere."""
+        simulator, pods = self._simulator, self._cluster.bound_pods[index]
+        if failure := self._cluster.state.failed_drains.get(self._nodes[index].name):
+            again = clock_time(failure[0] + self._policy.scale_down_delay_after_failure)
+            reason = f"its last drain failed: {failure[1]}"
+            return NodeDecision(ReasonCode.DRAIN_FAILED, reason, f"Fix that. It is tried again at {again}.")
+        if blocker := simulator.blocker(index) or simulator.rules.budget_blocker(pods, Counter()):
+            return blocker
+        if simulator.is_forced_out(index):
+            return None
+        if blocker := simulator.rules.replica_blocker(pods):
+            return blocker
+        if only_empty and any(pod.state == "bound" and not pod.pod_class.daemon for pod in pods):
+            return _BOUNCED
+        return self._utilization_blocker(index)
+
+    def _utilization_blocker(self, index: int) -> NodeDecision | None:
+        """As in Cluster Autoscaler, a GPU threshold goes by GPUs alone."""
+        overrides, node = self._cluster.members[index].group.observed.overrides, self._nodes[index]
+        resources, threshold = ["cpu", "memory"], overrides.utilization_threshold
+        if node.allocatable.get(GPU) and overrides.gpu_utilization_threshold is not None:
+            resources, threshold = [GPU], overrides.gpu_utilization_threshold
+        threshold = self._policy.scale_down_utilization_threshold if threshold is None else threshold
+        if threshold >= 1:
+            return None
+        counted = [pod.pod_class for pod in self._cluster.bound_pods[index]]
+        counted = [each for each in counted if not (each.daemon and overrides.ignore_daemon_sets_utilization)]
+        used = max(
+            sum(each.requests.get(name, 0) for each in counted) / max(1, node.allocatable.get(name, 0))
+            for name in resources
+        )
+        reason = f"it is {used:.0%} used, above the threshold of {threshold:.0%}"
+        remedy = "Raise scale_down_utilization_threshold, or the group's tag."
+        return NodeDecision(ReasonCode.UTILIZATION, reason, remedy) if used > threshold else None
+
+    def _rank(self, index: int) -> tuple[object, ...]:
+        """Empty nodes go first, then those whose timers run, then those with the fewest evictions for each dollar."""
+        name, price = self._nodes[index].name, self._cluster.members[index].price
+        pods = len(self._simulator.pods_to_move(index))
+        fullness = float(self._cluster.usage[:PODS, index].sum())
+        return (
+            index in self._finishing,
+            pods > 0,
+            name not in self.since,
+            pods / (price or 1e-6),
+            -price,
+            fullness,
+            name,
+        )
+
+    def _remove_each(self, order: list[int], choose: NodeChooser) -> tuple[list[int], dict[int, NodeDecision]]:
+        """Returns the nodes that could be removed one after another, and why the others could not."""
+        removed: list[int] = []
+        needed: dict[int, NodeDecision] = {}
+        while order:
+            before = len(removed)
+            for index in order:
+                result = self._simulator.remove(index, choose)
+                if isinstance(result, NodeDecision):
+                    needed[index] = result
+                else:
+                    needed.pop(index, None)
+                    removed.append(index)
+            # A zone that had too few nodes to lose one may now have as many as the others.
+            uneven = [index for index in order if index in needed and needed[index].code is ReasonCode.ZONE_BALANCE]
+            order = uneven if len(removed) > before else []
+        return removed, needed
+
+
+def unneeded_time(group: PlannedGroup, policy: Policy, *, is_ready: bool = True) -> float:
+    """How long one of the group's nodes must be unneeded before it goes."""
+    own = group.observed.overrides.unneeded_time if is_ready else group.observed.overrides.unready_time
+    return own if own is not None else policy.scale_down_unneeded_time if is_ready else policy.scale_down_unready_time
+
+
+def cooldown_end(cluster: ClusterState) -> float | None:
+    """When scale_down_delay_after_add ends, if it is still running."""
+    last, delay = cluster.state.last_scale_up, cluster.policy.scale_down_delay_after_add
+    return last.at + delay if delay and last and last.at + delay > cluster.now else None
+
+
+def after_scale_up(reason: str) -> NodeDecision:
+    return NodeDecision(ReasonCode.RECENT_PURCHASE, reason, "Wait, or lower scale_down_delay_after_add.")

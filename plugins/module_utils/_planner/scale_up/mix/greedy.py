@@ -1,0 +1,90 @@
+"""Chooses one node at a time: the kind that holds the most value for its price."""
+
+from __future__ import annotations
+
+from ...scheduler.arrays import Array, np
+from .problem import Layout, PackingProblem
+
+# These bound the work for each node. The cost benchmark has 12 kinds, so all of them are tried there.
+_KINDS_TRIED, _ROWS_TRIED = 14, 64
+
+
+class Greedy:
+    """Rates a node by its pods' `value` (by row) over its `cost` (by kind). With `in_order`, earlier rows go first."""
+
+    def __init__(self, problem: PackingProblem, value: Array, cost: Array, *, in_order: bool = False) -> None:
+        self._problem, self._value, self._cost, self._in_order = problem, value, cost, in_order
+        # Pods that no node chosen so far is expected to take.
+        self.unclaimed = problem.counts.copy()
+        # Whoever places the pods keeps this count. A new node gets only its zone's share of those that must spread.
+        self.unplaced = problem.counts.copy()
+        # What all the pods would cost on each kind alone, if pods could be split.
+        self.bulk = cost * (problem.counts @ problem.requests / problem.room.clip(0.5)).max(axis=1)
+
+    def layout(self) -> Layout:
+        """Packs all pods, except those that the limits leave no room for."""
+        problem = self._problem
+        existing = np.arange(len(problem.existing))
+        layout = [(int(kind), _rows(self._claim(self._fill(existing[[kind]], None)[0]))) for kind in existing]
+        mix = np.zeros(len(problem.price))
+        for row in range(len(problem.counts)):
+            while self.unclaimed[row] and len(kinds := np.flatnonzero(problem.suits[row] & problem.available(mix))):
+                kind, load = self.choose(row, kinds)
+                layout.append((kind, _rows(load)))
+                mix[kind] += 1
+                while (self.unclaimed >= load).all() and problem.available(mix)[kind]:
+                    self._claim(load)
+                    layout.append(layout[-1])
+                    mix[kind] += 1
+        return layout
+
+    def choose(self, row: int, kinds: Array) -> tuple[int, Array]:
+        """The best of these kinds for a pod of the row, and how many pods of each row it is expected to take."""
+        problem = self._problem
+        if len(kinds) > _KINDS_TRIED:
+            alone = self._cost[kinds] / np.minimum(problem.alone[row, kinds], self.unclaimed[row]).clip(0.5)
+            ranked = [kinds[each.argsort(kind="stable")[: _KINDS_TRIED // 2]] for each in (alone, self.bulk[kinds])]
+            kinds = np.array(sorted({*ranked[0], *ranked[1]}))
+        loads = self._fill(kinds, row)
+        value = loads @ self._value
+        best = np.lexsort((problem.price[kinds] / value, (self._cost[kinds] / value).astype(np.float32)))[0]
+        return int(kinds[best]), self._claim(loads[best])
+
+    def _claim(self, load: Array) -> Array:
+        self.unclaimed = np.maximum(self.unclaimed - load, 0)
+        return load
+
+    def _fill(self, kinds: Array, first: int | None) -> Array:
+        """Loads a node of each kind, always with the pods that best match the room that is left on it."""
+        problem, nodes = self._problem, np.arange(len(kinds))
+        loads = np.zeros((len(kinds), len(problem.counts)), dtype=np.int64)
+        rows = np.flatnonzero(self.unclaimed)
+        rows = rows[:_ROWS_TRIED] if self._in_order else rows[:: 1 + len(rows) // _ROWS_TRIED]
+        rows = rows if first is None else np.append(first, rows[rows != first])
+        if not len(rows):
+            return loads
+        requests, exclusion, free = problem.requests[rows], problem.exclusion[rows], problem.room[kinds]
+        most = np.minimum(problem.most[rows], -(-self.unplaced[rows] // problem.domains[rows]))
+        wanted = np.minimum(self.unclaimed[rows].clip(1), most) * problem.suits[rows][:, kinds].T
+        scale, by_resource = 1 / free.clip(1) ** 2, np.ascontiguousarray(requests.T)
+        per_request, not_requested = 1 / requests.clip(1), np.where(requests > 0, 1e-9, np.inf)
+        loaded, has_exclusions = np.zeros_like(wanted), exclusion.any()
+        picks, taken = np.zeros(len(kinds), dtype=np.intp), np.full(len(kinds), int(first is not None))
+        while True:
+            loaded[nodes, picks] += taken
+            free -= requests[picks] * taken[:, None]
+            if has_exclusions:
+                wanted[(exclusion == exclusion[picks, None]) & (taken * exclusion[picks] > 0)[:, None]] = 0
+            fits = (wanted > loaded) & (by_resource[:, None] <= free.T[:, :, None]).all(axis=0)
+            if not fits.any():
+                loads[:, rows] = loaded
+                return loads
+            picks = (fits if self._in_order else fits * ((free * scale) @ by_resource)).argmax(axis=1)
+            room = (free * per_request[picks] + not_requested[picks]).min(axis=1).astype(np.int64)
+            room = room if self._in_order else (room + 1) // 2
+            taken = np.minimum(room, wanted[nodes, picks] - loaded[nodes, picks]) * fits[nodes, picks]
+
+
+def _rows(load: Array) -> list[int]:
+    rows: list[int] = np.repeat(np.arange(len(load)), load).tolist()
+    return rows

@@ -1,0 +1,118 @@
+"""The scheduler's filters. Each yields the nodes that pass, with a function that says why one did not."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import partial
+
+from ..._model.labels import Alternatives
+from ..._model.pods import PodClass
+from ..._units import GIB, MIB, format_quantity
+from .arrays import Array, np
+from .label_index import label_of, untolerated
+from .model import PODS, SchedulerModel
+from .topology import Checks, pod_affinity, pod_anti_affinity, saying, topology_spread
+
+_ANY_ADDRESS = "0.0.0.0"
+
+
+def matches_node(model: SchedulerModel, pod_class: PodClass) -> Array:
+    """The nodes whose labels and taints suit the pod, whatever is on them."""
+    return _all(model, _kind(model, pod_class))
+
+
+def fits_now(model: SchedulerModel, pod_class: PodClass) -> Array:
+    """The nodes that the pod fits on now. That includes unschedulable nodes and templates."""
+    return _all(model, _checks(model, pod_class))
+
+
+def misfit_reasons(model: SchedulerModel, pod_class: PodClass, indices: list[int]) -> list[str]:
+    """For each of these nodes, the first thing that keeps the pod off it, or nothing."""
+    checks = list(_checks(model, pod_class))
+    return [next((explain(index) for passed, explain in checks if not passed[index]), "") for index in indices]
+
+
+def _all(model: SchedulerModel, checks: Checks) -> Array:
+    result = np.ones(len(model), dtype=bool)
+    for check in checks:
+        result &= check[0]
+    return result
+
+
+def _checks(model: SchedulerModel, pod_class: PodClass) -> Checks:
+    yield from _kind(model, pod_class)
+    yield from _resources(model, pod_class)
+    if pod_class.host_ports:
+        yield from _host_ports(model, pod_class)
+    if pod_class.claims:
+        yield from _attachments(model, pod_class)
+    if pod_class.affinity:
+        yield from pod_affinity(model, pod_class)
+    yield from pod_anti_affinity(model, pod_class)
+    if pod_class.spread:
+        yield from topology_spread(model, pod_class)
+
+
+def _kind(model: SchedulerModel, pod_class: PodClass) -> Checks:
+    def taint(index: int) -> str:
+        taints = untolerated(model.nodes[index].taints, pod_class.tolerations)
+        return f"it does not tolerate the taint {taints[0]}" if taints else "the node is cordoned"
+
+    def labels(subject: str, alternatives: Alternatives, index: int) -> str:
+        node = model.nodes[index]
+        unmet = (next(each for each in term if not each.accepts(label_of(node, each.key))) for term in alternatives)
+        return f"{subject} needs a node with {' or '.join(map(str, unmet)) or 'an empty or illegal term'}"
+
+    label_index, origin = model.label_index, model.origin
+    yield label_index.matching(pod_class.node_terms)[origin], partial(labels, "it", pod_class.node_terms)
+    yield label_index.admitting(pod_class.tolerations)[origin], taint
+    for claim in pod_class.claims:
+        volume = model.volumes[claim]
+        if volume.problem:
+            yield _only(model, ()), saying(f"its claim {claim} {volume.problem}")
+        for alternatives in volume.node_terms:
+            yield label_index.matching(alternatives)[origin], partial(labels, f"its volume {claim}", alternatives)
+
+
+def _resources(model: SchedulerModel, pod_class: PodClass) -> Checks:
+    def explain(row: int, index: int) -> str:
+        if row == PODS:
+            return "the node has no pod slot left"
+        name, needed, free = model.resources[row], int(request[row]), max(0, int(model.free[row, index]))
+        shown = free // MIB * MIB if free > GIB else free
+        return f"it needs {format_quantity(name, needed)} {name}, and the node has {format_quantity(name, shown)} free"
+
+    request = model.request(pod_class)
+    for row, amount in enumerate(request.tolist()):
+        if amount:
+            yield model.free[row] >= amount, partial(explain, row)
+    for name in pod_class.not_overcommitted:
+        if name in model.resources:
+            yield model.free[model.resources.index(name)] >= 0, saying(f"the node's {name} is overcommitted")
+
+
+def _host_ports(model: SchedulerModel, pod_class: PodClass) -> Checks:
+    for wanted in pod_class.host_ports:
+        for ip, users in model.topology.port_users[wanted.port, wanted.protocol].items():
+            if ip == wanted.ip or _ANY_ADDRESS in (ip, wanted.ip):
+                yield ~_only(model, users), saying(f"host port {wanted.port} is taken")
+
+
+def _attachments(model: SchedulerModel, pod_class: PodClass) -> Checks:
+    needed: dict[str, Array] = defaultdict(lambda: np.zeros(len(model), dtype=np.int64))
+    for claim in pod_class.claims:
+        volume, users = model.volumes[claim], model.topology.claim_users[claim]
+        if volume.exclusive and users:
+            yield _only(model, ()), saying(f"its ReadWriteOncePod claim {claim} is in use")
+        if volume.driver:
+            needed[volume.driver] += ~_only(model, users)
+    for driver, count in needed.items():
+        attachable = np.maximum(model.attachable[model.driver_rows[driver]], 0)
+        yield count <= attachable, saying(f"the node cannot attach enough volumes of {driver}")
+
+
+def _only(model: SchedulerModel, indices: Iterable[int]) -> Array:
+    mask = np.zeros(len(model), dtype=bool)
+    mask[list(indices)] = True
+    return mask

@@ -1,0 +1,86 @@
+"""Two ways to put pods on nodes: as tightly as they can go, and as the scheduler would."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+
+from ..._model.pods import Pod, PodClass
+from ..._model.well_known import HOSTNAME, ZONE
+from .arrays import Array, np
+from .filters import fits_now
+from .model import CPU, MEMORY, PODS, SchedulerModel
+from .scoring import HOST_SKEW, SPREAD_WEIGHT, TAINT_WEIGHT, ZONE_SKEW, crowding, resource_score
+from .topology import per_domain
+
+# Picks a node for a pod from those that it fits on, schedulable or not. None leaves it without one.
+NodeChooser = Callable[[PodClass, "Array"], "int | None"]
+
+
+def place_all(
+    model: SchedulerModel, pods: Sequence[Pod], choose: NodeChooser, *, give_up: bool = False
+) -> tuple[dict[Pod, int], list[Pod]]:
+    """Returns where pods went, and those left over. With `give_up` it stops once one is sure to be left."""
+    placed: dict[Pod, int] = {}
+    while True:
+        before, stuck = len(placed), set()
+        for pod in pods:
+            index = None if pod.pod_class in stuck else choose(pod.pod_class, fits_now(model, pod.pod_class))
+            if index is not None:
+                model.place(pod, index)
+                placed[pod] = index
+            elif give_up and not _may_fit_later(pod.pod_class):
+                return placed, [pod]
+            else:
+                stuck.add(pod.pod_class)
+        pods = [pod for pod in pods if pod not in placed]
+        if len(placed) == before or not any(map(_may_fit_later, stuck)):
+            return placed, list(pods)
+
+
+def _may_fit_later(pod_class: PodClass) -> bool:
+    """Whether placing other pods can make room for it, as with pod affinity or a topology spread."""
+    return bool(pod_class.affinity or pod_class.spread)
+
+
+def largest_first(model: SchedulerModel, pods: Iterable[Pod]) -> list[Pod]:
+    """Sorts pods by priority and then by size. Replicas stay together."""
+    return sorted(pods, key=lambda pod: (-pod.pod_class.priority, -model.size(pod.pod_class), pod.workload, pod.name))
+
+
+def first_fit(model: SchedulerModel, rank: Array | None = None) -> NodeChooser:
+    """Picks the first schedulable node, or that of the highest `rank`. A rank of 0 rules a node out."""
+
+    def choose(pod_class: PodClass, fits: Array) -> int | None:
+        candidates = fits & model.schedulable if rank is None else (fits & model.schedulable) * rank
+        return int(candidates.argmax()) if candidates.any() else None
+
+    return choose
+
+
+def like_the_scheduler(model: SchedulerModel, avoided: Array | None = None) -> NodeChooser:
+    """Picks by the default scores. `avoided` are the nodes with a PreferNoSchedule taint."""
+
+    def choose(pod_class: PodClass, fits: Array) -> int | None:
+        nodes = np.flatnonzero(fits & model.schedulable)
+        if len(nodes) < 2:
+            return int(nodes[0]) if len(nodes) else None
+        left = model.free[:PODS, nodes] - model.request(pod_class)[:PODS, None]
+        shares = left / model.allocatable[:PODS, nodes].clip(1)
+        score = resource_score(shares[CPU], shares[MEMORY]) + SPREAD_WEIGHT * _spread_score(model, pod_class, nodes)
+        return int(nodes[(score if avoided is None else score - TAINT_WEIGHT * avoided[nodes]).argmax()])
+
+    return choose
+
+
+def _spread_score(model: SchedulerModel, pod_class: PodClass, nodes: Array) -> Array | float:
+    """The score of the spread constraints that the scheduler gives to replicas that have none."""
+    siblings = model.topology.siblings(pod_class)
+    if not siblings:
+        return 0.0
+    total = np.zeros(len(nodes))
+    for key, max_skew in ((HOSTNAME, HOST_SKEW), (ZONE, ZONE_SKEW)):
+        domain = model.domains(key)
+        domains = len(nodes) if key == HOSTNAME else np.count_nonzero(np.bincount(domain[nodes]))
+        total += crowding(per_domain(siblings, domain)[domain[nodes]], domains, max_skew)
+    score: Array = (total.min() - total) / total.max()
+    return score

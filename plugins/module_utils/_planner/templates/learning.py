@@ -1,0 +1,102 @@
+"""Learns from a group's real nodes what its next one will be like. An edit by hand is not taken for the group's own."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ..._libraries import msgspec
+from ..._model.groups import Instance, Launch, NodeGroup
+from ..._model.nodes import Node
+from ..._model.state import ObservedNode
+from .templates import common_labels, is_starting, lasting_labels, lasting_taints, smallest, template_node
+
+# Drivers and operators label a new node, and lift their taints, within about this long.
+SETTLES_WITHIN = 3 * 60
+# A new node may have lacked a label by accident, so the older nodes are believed again after a day.
+_LACKING_FOR = 24 * 3600
+
+
+def observe_nodes(
+    group: NodeGroup, nodes: list[Node], earlier: ObservedNode | None, startup_taints: Collection[str], now: float
+) -> ObservedNode | None:
+    """Updates what is known of the group's nodes. A cordoned or very new node counts only if there is no other."""
+    if earlier is None and all(node.cordoned for node in nodes):
+        nodes = [msgspec.structs.replace(node, cordoned=False) for node in nodes]
+    examples = _examples(group, nodes, startup_taints) if nodes else []
+    examples = [node for node in examples if now - node.created >= SETTLES_WITHIN] or examples
+    if not (examples and group.launch.instance_types):
+        return earlier and msgspec.structs.replace(earlier, witnesses=0)
+    shared, newest = _shared(group, examples, startup_taints), max(examples, key=age_order)
+    observed = ObservedNode(group.launch_key, shared, len(examples), age_order(newest))
+    if earlier is None or (earlier.launch_key, earlier.node.outdated) != (group.launch_key, shared.outdated):
+        return observed
+
+    # The group has been seen without any other taint, so someone has added it by hand.
+    declared = group.launch.declared_taints
+    taints = tuple(each for each in shared.taints if each in earlier.node.taints or each.key in declared)
+    lacking = set(earlier.lacking) if now - earlier.newest[0] < _LACKING_FOR else set()
+    if observed.newest >= earlier.newest:
+        others = set().union(*(node.labels.items() for node in examples))
+        differing = {key for key, value in others.difference(newest.labels.items())}
+        lacking = differing if observed.newest > earlier.newest else differing & lacking
+    labels = {key: value for key, value in shared.labels.items() if key not in lacking}
+    return msgspec.structs.replace(
+        observed,
+        node=msgspec.structs.replace(shared, labels=labels, taints=taints),
+        newest=max(observed.newest, earlier.newest),
+        lacking=tuple(sorted(lacking)),
+    )
+
+
+def trusted_node(group: NodeGroup, observed: ObservedNode) -> Node:
+    """The observed node, as far as it is trusted. An undeclared taint counts only while several nodes have it."""
+    declared = group.launch.declared_taints
+    taints = tuple(each for each in observed.node.taints if observed.witnesses > 1 or each.key in declared)
+    is_outdated = observed.node.outdated or observed.launch_key != group.launch_key
+    return msgspec.structs.replace(observed.node, taints=taints, outdated=is_outdated)
+
+
+def shared_node(group: NodeGroup, nodes: list[Node], startup_taints: Collection[str]) -> Node | None:
+    """What the group's working nodes have in common now. Nodes of other groups are ignored."""
+    examples = _examples(group, nodes, startup_taints)
+    return _shared(group, examples, startup_taints) if examples else None
+
+
+def age_order(node: Node) -> tuple[float, str]:
+    """Sorts the oldest node first. Timestamps are whole seconds, so the name breaks ties."""
+    return node.created, node.name
+
+
+def _examples(group: NodeGroup, nodes: list[Node], startup_taints: Collection[str]) -> list[Node]:
+    """The group's working nodes. If some come from the present launch template, only those."""
+    instances, template = {each.id: each for each in group.instances}, template_node(group, None, "")
+    started = [
+        node
+        for node in nodes
+        if node.instance_id in instances
+        and node.ready
+        and not node.cordoned
+        and not is_starting(node, template, startup_taints)
+    ]
+    return [node for node in started if _is_current(group.launch, instances[node.instance_id])] or started
+
+
+def _shared(group: NodeGroup, examples: list[Node], startup_taints: Collection[str]) -> Node:
+    instances = {each.id: each for each in group.instances}
+    return Node(
+        name=group.name,
+        labels=common_labels([lasting_labels(group, node) for node in examples]),
+        allocatable=smallest([node.allocatable for node in examples]),
+        taints=lasting_taints(set.intersection(*(set(node.taints) for node in examples)), startup_taints),
+        attach_limits=smallest([node.attach_limits for node in examples if node.attach_limits] or [{}]),
+        cores=max(node.cores for node in examples),
+        seen_types=tuple(sorted({instances[node.instance_id].type for node in examples})),
+        outdated=not _is_current(group.launch, instances[examples[0].instance_id]),
+    )
+
+
+def _is_current(launch: Launch, instance: Instance) -> bool:
+    """Whether the group would launch such an instance now, as far as is known."""
+    has_same_origin = not (instance.origin and launch.origins) or instance.origin in launch.origins
+    types = [each.name for each in launch.instance_types]
+    return has_same_origin and (instance.type in types or not types)

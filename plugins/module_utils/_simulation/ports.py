@@ -1,0 +1,139 @@
+"""The ports, in memory. No call to them fails."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from .._errors import ApiError
+from .._libraries import msgspec
+from .._model.groups import NodeGroup
+from .._model.identity import Identity
+from .._model.nodes import Marks, Node
+from .._model.pods import Pod
+from .._model.snapshot import Snapshot, TrafficPolicy
+from .._model.state import State
+from .._model.well_known import EXCLUDED_BY_US, EXCLUDED_LABEL, OUR_TAINT_KEYS
+from .._planner.plan import Termination
+from .._ports import Cluster, Event, EvictionRefusal, Groups, Ports, Workloads
+from .world import World
+
+
+def memory_ports(world: World) -> Ports:
+    return Ports(MemoryCluster(world), MemoryCloud(world), MemoryStateStore(world.start.state), VirtualClock(world))
+
+
+class VirtualClock:
+    def __init__(self, world: World) -> None:
+        self._world = world
+
+    def now(self) -> float:
+        return self._world.now
+
+    def sleep(self, seconds: float) -> None:
+        self._world.advance(seconds)
+
+
+class MemoryStateStore:
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def read(self) -> State:
+        return self._state
+
+    def write(self, state: State) -> None:
+        self._state = state
+
+    def lock(self) -> str:
+        return ""
+
+    def require_lock(self, *, renew: bool = True) -> None:
+        pass
+
+    def unlock(self, status: Mapping[str, Any] | None) -> list[str]:
+        return []
+
+
+class MemoryCluster:
+    """Budgets allow what they allowed in the snapshot. Load balancers and volumes let go of a node at once."""
+
+    def __init__(self, world: World) -> None:
+        self._world, self._start = world, world.start
+
+    def read_nodes(self) -> list[Node]:
+        return list(self._world.nodes.values())
+
+    def read_node(self, name: str) -> Node | None:
+        node = self._world.nodes.get(name)
+        return node and msgspec.structs.replace(node, attached_volumes=0)
+
+    def read_workloads(self) -> Workloads:
+        start = self._start
+        return Workloads(self.read_pods(), start.daemon_sets, start.budgets, start.volumes, start.namespace_labels)
+
+    def read_pods(self, node: str = "") -> list[Pod]:
+        return [pod for pod in self._world.pods.values() if not node or pod.node == node]
+
+    def read_uid(self) -> str:
+        return self._start.identity.uid
+
+    def read_traffic_policy(self) -> TrafficPolicy:
+        return ""
+
+    def count_volume_attachments(self) -> Mapping[str, int]:
+        return {}
+
+    def is_served_at(self, endpoint: str, ca_certificates: str) -> bool | None:
+        return None
+
+    def find_own_node(self, nodes: Sequence[Node], pods: Sequence[Pod]) -> str:
+        return ""
+
+    def find_contested_groups(self, snapshot: Snapshot) -> set[str]:
+        return set()
+
+    def set_marks(self, marks: Mapping[str, Marks]) -> dict[str, ApiError]:
+        for name in marks.keys() & self._world.nodes.keys():
+            node, wanted = self._world.nodes[name], marks[name]
+            taints = (*(taint for taint in node.taints if taint.key not in OUR_TAINT_KEYS), *wanted.taints)
+            labels = {
+                key: value for key, value in node.labels.items() if (key, value) != (EXCLUDED_LABEL, EXCLUDED_BY_US)
+            }
+            ours = {EXCLUDED_LABEL: EXCLUDED_BY_US} if wanted.is_excluded else {}
+            self._world.nodes[name] = msgspec.structs.replace(node, taints=taints, labels=ours | labels)
+        return {}
+
+    def evict(self, pods: Sequence[Pod], *, dry_run: bool = False) -> dict[Pod, EvictionRefusal]:
+        for pod in () if dry_run else pods:
+            self._world.evict(pod)
+        return {}
+
+    def record_events(self, events: Sequence[Event]) -> None:
+        pass
+
+
+class MemoryCloud:
+    def __init__(self, world: World) -> None:
+        self._world = world
+
+    def read_groups(self, nodes: list[Node], state: State, now: float) -> Groups:
+        world = self._world
+        addresses: dict[str, tuple[str, ...]] = dict.fromkeys(world.launched, ())
+        return Groups(list(world.groups.values()), dict(world.launched), addresses, {}, prices=world.start.prices)
+
+    def reread_groups(self, names: Iterable[str]) -> list[NodeGroup]:
+        return [self._world.groups[name] for name in sorted(names)]
+
+    def find_refreshing(self, names: Iterable[str]) -> dict[str, bool | ApiError]:
+        return dict.fromkeys(names, False)
+
+    def identify(self, nodes: Sequence[Node], groups: Sequence[NodeGroup], cluster: Cluster) -> Identity:
+        return self._world.start.identity
+
+    def increase_sizes(self, sizes: Mapping[str, int]) -> dict[str, ApiError]:
+        for name, size in sizes.items():
+            self._world.edit_group(name, desired=size)
+        return {}
+
+    def terminate(self, termination: Termination) -> None:
+        self._world.terminate(termination.group, termination.instance, decrement=not termination.is_replaced)

@@ -1,0 +1,131 @@
+"""A cluster and its groups in memory. It launches instances, replaces pods and schedules them as time passes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from itertools import count
+from typing import Any
+
+from .._libraries import msgspec
+from .._model.groups import Instance
+from .._model.nodes import Node
+from .._model.pods import Pod, PodClass
+from .._model.snapshot import Snapshot
+from .._model.well_known import HOSTNAME, SIMULATED, UNNEEDED_TAINT
+from .._options.scale import Policy
+from .._planner.cluster_state.build import build_cluster_state
+from .._planner.scheduler.arrays import np
+from .._planner.scheduler.model import SchedulerModel
+from .._planner.scheduler.placement import like_the_scheduler, place_all
+
+# From the request to a ready node. EKS nodes take about this long.
+BOOT_SECONDS = 60.0
+
+
+class World:
+    """Starts from a snapshot. New nodes are as the planner predicts them, and pods start and stop at once."""
+
+    def __init__(self, snapshot: Snapshot, policy: Policy) -> None:
+        self.start, self.now = snapshot, snapshot.now
+        self.nodes = {node.name: node for node in snapshot.nodes}
+        self.pods = {pod.uid or str(pod): pod for pod in snapshot.pods}
+        self.groups = {group.name: group for group in snapshot.groups}
+        # When each instance that has no node was launched.
+        self.launched = dict(snapshot.launched)
+        self._templates = _templates(snapshot, policy)
+        self._numbers = count(1)
+
+    def advance(self, seconds: float) -> None:
+        self._launch_instances()
+        self.now += seconds
+        self._join_nodes()
+        self.pods = {key: pod for key, pod in self.pods.items() if not 0 < pod.deleted <= self.now}
+        self._schedule()
+
+    def add_pod(self, pod_class: PodClass, node: str = "") -> Pod:
+        name = f"{pod_class.owner_name}-simulated-{next(self._numbers)}"
+        self.pods[name] = pod = Pod(
+            name, pod_class, name, self.now, node, "bound" if node else "untried", ready=bool(node)
+        )
+        return pod
+
+    def delete_pod(self, pod: Pod) -> None:
+        self.pods.pop(pod.uid or str(pod), None)
+
+    def evict(self, pod: Pod) -> None:
+        """Deletes the pod. If it has a controller, that makes a new one."""
+        self.delete_pod(pod)
+        if pod.pod_class.owner_kind and not pod.pod_class.daemon:
+            self.add_pod(pod.pod_class)
+
+    def terminate(self, group_name: str, instance: Instance, *, decrement: bool) -> None:
+        group = self.groups[group_name]
+        others = tuple(each for each in group.instances if each.id != instance.id)
+        self.edit_group(group_name, instances=others, desired=group.desired - instance.weight * decrement)
+        self.launched.pop(instance.id, None)
+        for name in [name for name, node in self.nodes.items() if node.instance_id == instance.id]:
+            del self.nodes[name]
+            for pod in [pod for pod in self.pods.values() if pod.node == name]:
+                self.evict(pod)
+
+    def edit_group(self, name: str, **fields: Any) -> None:
+        self.groups[name] = msgspec.structs.replace(self.groups[name], **fields)
+
+    def _launch_instances(self) -> None:
+        for name, group in self.groups.items():
+            zones = [zone for zone in group.zones if (name, zone) in self._templates]
+            types = group.launch.instance_types
+            instance_type = max(types, key=lambda each: each.weight).name if types else ""
+            while zones and not group.cannot_grow and self.groups[name].launched_units < group.desired:
+                counts = Counter(each.zone for each in self.groups[name].in_service)
+                zone = min(zones, key=counts.__getitem__)
+                instance = Instance(f"instance-{next(self._numbers)}", zone, instance_type, weight=group.weight)
+                self.edit_group(name, instances=(*self.groups[name].instances, instance))
+                self.launched[instance.id] = self.now
+
+    def _join_nodes(self) -> None:
+        for group in self.groups.values() if self.launched else ():
+            for instance in group.in_service:
+                is_due = self.now - self.launched.get(instance.id, self.now) >= BOOT_SECONDS
+                if is_due and (group.name, instance.zone) in self._templates:
+                    del self.launched[instance.id]
+                    self._join(instance, *self._templates[group.name, instance.zone])
+
+    def _join(self, instance: Instance, template: Node, daemons: list[PodClass]) -> None:
+        name = f"node-{instance.id}"
+        labels, provider_id = template.labels | {HOSTNAME: name}, SIMULATED + instance.id
+        self.nodes[name] = msgspec.structs.replace(
+            template, name=name, labels=labels, provider_id=provider_id, created=self.now
+        )
+        for daemon in daemons:
+            self.add_pod(daemon, name)
+
+    def _schedule(self) -> None:
+        pending = {pod: key for key, pod in self.pods.items() if pod.is_unbound and pod.state != "gated"}
+        if not pending:
+            return
+        nodes = list(self.nodes.values())
+        index_of = {node.name: index for index, node in enumerate(nodes)}
+        pod_classes = {pod.pod_class for pod in self.pods.values()}
+        model = SchedulerModel(nodes, pod_classes, self.start.volumes, self.start.namespace_labels)
+        model.schedulable[:] = [node.ready for node in nodes]
+        bound = [pod for pod in self.pods.values() if pod.node in index_of]
+        model.load(bound, [index_of[pod.node] for pod in bound])
+        avoided = np.array([UNNEEDED_TAINT in node.taints for node in nodes], dtype=bool)
+        queue = sorted(
+            (pod for pod in pending if not pod.pod_class.unmodelled), key=lambda pod: -pod.pod_class.priority
+        )
+        placed = place_all(model, queue, like_the_scheduler(model, avoided))[0]
+        for pod, key in pending.items():
+            changes = {"node": nodes[placed[pod]].name, "state": "bound", "ready": True} if pod in placed else {}
+            self.pods[key] = msgspec.structs.replace(pod, **{"state": "unschedulable", **changes})
+
+
+def _templates(snapshot: Snapshot, policy: Policy) -> dict[tuple[str, str], tuple[Node, list[PodClass]]]:
+    """The node that each group launches in each zone, and its daemons."""
+    cluster = build_cluster_state(snapshot, policy, snapshot.state)
+    return {
+        (group.name, zone): (cluster.model.nodes[index], [pod.pod_class for pod in cluster.model.pods[index]])
+        for group in cluster.groups
+        for zone, index in group.templates.items()
+    }

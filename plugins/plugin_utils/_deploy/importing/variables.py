@@ -1,0 +1,79 @@
+"""An import as a file of Ansible variables."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import yaml
+
+from ....module_utils._cluster_autoscaler.marks import is_secret
+from ..._render.templating import QuotingDumper
+from .imported import Imported
+
+# The other playbooks need these too.
+_SHARED = ("cluster_name", "region")
+
+
+class _Reference(str):
+    """The one kind of text that Ansible is to expand."""
+
+
+class _Dumper(QuotingDumper):
+    def represent_text(self, data: str) -> yaml.ScalarNode:
+        if isinstance(data, _Reference):
+            return self.represent_scalar("tag:yaml.org,2002:str", str(data), '"')
+        return self.represent_scalar("!unsafe", data, '"') if re.search(r"\{[{%#]", data) else self.represent_str(data)
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+_Dumper.add_representer(_Reference, _Dumper.represent_text)
+
+
+def as_variables(imported: Imported) -> str:
+    """Each secret value becomes a variable that is not defined, so that a deploy stops until it is."""
+    secrets: dict[str, str] = {}
+    options = {name: _without_secrets(value, name, secrets) for name, value in imported.options.items()}
+    variables = {
+        ("nodefit_" if name in _SHARED else "cluster_autoscaler_") + name: each for name, each in options.items()
+    }
+    variables = dict(sorted(variables.items(), key=lambda each: not each[0].startswith("nodefit_")))
+    needed = [
+        f"Define {name}, as with Ansible Vault. Its value is a secret, and is not printed." for name in secrets.values()
+    ]
+    if "cluster_name" not in options:
+        needed.append("Set nodefit_cluster_name. The install does not tell it.")
+    sections = {"Not carried over": imported.unsupported, "To do": needed, "What changes": imported.notes}
+    lines = [
+        line for title, items in sections.items() if items for line in (f"{title}:", *(f"- {each}" for each in items))
+    ]
+    header = "".join(f"# {''.join(each if each.isprintable() else ' ' for each in line)}\n" for line in lines)
+    return header + yaml.dump(variables, None, _Dumper, explicit_start=True, sort_keys=False, width=120)
+
+
+def _without_secrets(value: Any, name: str, secrets: dict[str, str], is_variable: bool = False) -> Any:
+    """`secrets` gathers the variable for each secret value. `is_variable` says that `name` tells what the value is."""
+    if isinstance(value, list):
+        flags = [each if re.fullmatch(r"--?[\w-]+", str(each)) else "" for each in ["", *value]]
+        return [
+            _without_secrets(each, flag.lstrip("-") or name, secrets, bool(flag) and not str(each).startswith("-"))
+            for flag, each in zip(flags, value, strict=False)
+        ]
+    if isinstance(value, dict) and value.keys() == {"name", "value"}:
+        return value | {"value": _without_secrets(value["value"], value["name"], secrets, is_variable=True)}
+    if isinstance(value, dict):
+        keys = sorted(value, key=lambda key: (key != "name", key))
+        return {key: _without_secrets(value[key], key, secrets, name == "extra_env") for key in keys}
+    if not (value and isinstance(value, str)):
+        return value
+    assigned = re.findall(r"([\w-]+)=\S", value) if name in ("command", "args") else []
+    labels = [name] if is_variable or name == "azure_client_secret" else assigned
+    label = next((each for each in labels if is_secret(each, "")), "")
+    if not is_secret(label, re.sub(r"\$\(\w+\)(:\$\(\w+\))?@", "", value)):
+        return value
+    variable = "vault_" + re.sub(r"\W", "_", label or name, flags=re.ASCII).lower()
+    variable += f"_{len(secrets)}" * (variable in secrets.values())
+    return _Reference(f"{{{{ {secrets.setdefault(value, variable)} }}}}")

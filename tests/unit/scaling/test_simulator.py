@@ -1,0 +1,57 @@
+"""The real pass on the product's own ports in memory."""
+
+from random import Random
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.simulator import Simulator
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import ScaleOptions
+from tests.unit.scaling.referee import Referee
+from tests.unit.scaling.simulation import Simulation, Workload
+from tests.unit.scaling.world import World, pod_class
+
+HOUR = 3600
+
+
+def sizes(groups):
+    return {group.name: group.desired for group in groups}
+
+
+def test_a_day_of_rising_and_falling_load():
+    start = World()
+    start.group("workers", nodes=1, min=1)
+    start.daemon_set("agent")
+    simulator, web = Simulator(start.observed(), load(ScaleOptions, {})), pod_class("web", "800m")
+    world, nodes = simulator.world, []
+
+    for replicas in [2, 8, 20, 12, 4, 0]:
+        pods = [pod for pod in world.pods.values() if pod.pod_class is web]
+        for pod in pods[replicas:]:
+            world.delete_pod(pod)
+        for _ in range(replicas - len(pods)):
+            world.add_pod(web)
+        results = simulator.run(4 * HOUR)
+        assert len(results) < 40 and not results[-1]["summary"]["pods_pending"]
+        nodes.append(len(world.nodes))
+
+    assert nodes == [1, 4, 10, 6, 2, 1]
+    assert world.now == start.snapshot.now + 24 * HOUR
+
+
+@settings(max_examples=10)
+@given(st.integers(1, 6), st.integers(0, 20), st.sampled_from([300, 600, 900]))
+def test_it_comes_to_rest_where_an_independent_world_does(nodes, replicas, cpu):
+    theirs, options = Simulation(Random(0)), load(ScaleOptions, {})
+    theirs.group("workers", nodes=nodes, min=1)
+    theirs.workloads["web"] = Workload("web", cpu, 128, replicas)
+    theirs.wait(1)
+    simulator, referee = Simulator(theirs.observed(), options), Referee(theirs, options)
+
+    simulator.run(HOUR)
+    for _ in range(30):
+        theirs.wait(120)
+        referee.make_pass()
+
+    assert sizes(simulator.world.groups.values()) == sizes(theirs.snapshot.groups)
