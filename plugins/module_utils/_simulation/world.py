@@ -31,7 +31,8 @@ class World:
         self.pods = {pod.uid or str(pod): pod for pod in snapshot.pods}
         self.groups = {group.name: group for group in snapshot.groups}
         # When each instance that has no node was launched.
-        self.launched = dict(snapshot.launched)
+        joined = {node.instance_id for node in snapshot.nodes}
+        self.launched = {instance: at for instance, at in snapshot.launched.items() if instance not in joined}
         self._templates = _templates(snapshot, policy)
         self._numbers = count(1)
 
