@@ -33,7 +33,7 @@ sandbox: .venv/ready  ## Keep a cluster and a stand-in for AWS up; ARGS='--versi
 bench: .venv/ready  ## Time, memory and cost; ARGS='--help'
 	@python -m tests.benchmarks $(ARGS)
 
-generate: .venv/ready  ## Rewrite what derives from the option definitions
+generate: .venv/ready  ## Rewrite what derives from the option definitions and pod.proto
 	python -m tools.generate
 
 .venv/ready: pyproject.toml requirements.txt requirements-dev.txt

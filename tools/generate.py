@@ -1,4 +1,4 @@
-"""Writes everything that repeats the option definitions as literal text. Run by `make generate`."""
+"""Writes everything that derives from the option definitions and pod.proto. Run by `make generate`."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.spec i
     options_of,
 )
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._registry import LOOKUPS, MODULES, ROLES, Role
+from tools.pod_schema import pod_schema
 from tools.troubleshooting import troubleshooting_page
 
 ROOT = Path(__file__).parent.parent
@@ -43,6 +44,7 @@ def generated_files() -> dict[str, str]:
     sections = plugins | {f"{name} role": role.own for name, role in ROLES.items() if role.own} | CONNECTIONS
     files["docs/options.md"] = reference(sections)
     files["docs/troubleshooting.md"] = troubleshooting_page()
+    files["plugins/module_utils/_kube/pod_schema.py"] = pod_schema()
     return files
 
 

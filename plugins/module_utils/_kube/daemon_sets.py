@@ -8,18 +8,13 @@ from .._libraries import field, msgspec
 from .._model.labels import NODE_NAME, Requirement
 from .._model.pods import PodClass
 from .client import Kube
-from .pod_specs import PodSpec, Requirements
-from .pods import Owner, PodMetadata, WirePod, shape_of
+from .pod_schema import OwnerReference, Pod, PodSpec, ResourceRequirements
+from .pods import class_of
 from .wire import Metadata, Wire, amount
 
 
-class _Template(Wire):
-    spec: PodSpec
-    metadata: PodMetadata = field(default_factory=PodMetadata)
-
-
 class _Spec(Wire):
-    template: _Template
+    template: Pod
 
 
 class _DaemonSet(Wire):
@@ -42,7 +37,7 @@ class _LimitRange(Wire):
 
 
 class _Overhead(Wire):
-    pod_fixed: dict[str, str] | None = None
+    pod_fixed: dict[str, str] = field(default_factory=dict)
 
 
 class _Scheduling(Wire):
@@ -56,7 +51,7 @@ class _RuntimeClass(Wire):
 
 
 def read_daemon_sets(kube: Kube) -> list[PodClass]:
-    """A template has not been through admission, so the defaults that a pod would get there are added here."""
+    """Returns the class of each DaemonSet's pods, with the defaults that admission would add to them."""
     daemon_sets = [
         each for each in kube.items("/apis/apps/v1/daemonsets", _DaemonSet) if not each.metadata.deletion_timestamp
     ]
@@ -71,10 +66,10 @@ def read_daemon_sets(kube: Kube) -> list[PodClass]:
     for each in daemon_sets:
         metadata, spec = each.spec.template.metadata, each.spec.template.spec
         metadata.namespace = each.metadata.namespace
-        metadata.owner_references = (Owner(kind="DaemonSet", name=each.metadata.name, controller=True),)
-        spec.volumes = []
+        metadata.owner_references = (OwnerReference(kind="DaemonSet", name=each.metadata.name, controller=True),)
+        spec.volumes = ()
         _admit(spec, default_requests[metadata.namespace], runtime_classes.get(spec.runtime_class_name))
-        pod_class = shape_of(WirePod(metadata=metadata, spec=spec), kube.minor)
+        pod_class = class_of(each.spec.template, kube.minor)
         if spec.node_name:
             pod_class = msgspec.structs.replace(
                 pod_class, node_terms=((Requirement(NODE_NAME, "In", (spec.node_name,)),),)
@@ -84,7 +79,7 @@ def read_daemon_sets(kube: Kube) -> list[PodClass]:
 
 
 def _read_default_requests(kube: Kube) -> dict[str, dict[str, str]]:
-    """By namespace. Where LimitRanges differ, any of them may win, so the largest counts."""
+    """Returns the default requests by namespace. Where LimitRanges differ any may win, so the largest counts."""
     defaults: dict[str, dict[str, str]] = defaultdict(dict)
     for each in kube.items("/api/v1/limitranges", _LimitRange):
         known = defaults[each.metadata.namespace]
@@ -96,16 +91,16 @@ def _read_default_requests(kube: Kube) -> dict[str, dict[str, str]]:
 
 
 def _admit(spec: PodSpec, default_requests: dict[str, str], runtime_class: _RuntimeClass | None) -> None:
-    """A RuntimeClass's tolerations are left out: the controller picks nodes by those of the template alone."""
+    """Adds what admission would, except a RuntimeClass's tolerations: the controller picks nodes without them."""
     named: set[str] = set()
     for container in (*spec.containers, *spec.init_containers):
-        asked = container.resources or Requirements()
+        asked = container.resources
         named.update(asked.limits, asked.requests)
-        container.resources = Requirements(requests=default_requests | asked.limits | asked.requests)
+        container.resources = ResourceRequirements(requests=default_requests | asked.limits | asked.requests)
     if spec.resources:
         # The pod's limit stands in for its request, except for cpu or memory that a container names.
         limits = {name: text for name, text in spec.resources.limits.items() if name not in named & {"cpu", "memory"}}
         spec.resources.requests = limits | spec.resources.requests
     if runtime_class:
         spec.overhead = runtime_class.overhead.pod_fixed
-        spec.node_selector = (spec.node_selector or {}) | runtime_class.scheduling.node_selector
+        spec.node_selector |= runtime_class.scheduling.node_selector

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
 
 from .._model.nodes import Resources
-from .pod_specs import Container, PodSpec, Requirements
-from .wire import MOST, Wire, amount
+from .pod_schema import Container, PodSpec, PodStatus
+from .wire import MOST, amount
 
 _BASIC_RESOURCES = ("cpu", "memory", "ephemeral-storage")
 # The minor versions from which the scheduler does these things.
@@ -15,23 +14,21 @@ _SKIPS_ZERO_EXTENDED_REQUESTS = 26
 _SKIPS_ZERO_REQUESTS = 28
 
 
-class ContainerStatus(Wire):
-    name: str = ""
-    allocated_resources: dict[str, str] | None = None
-    resources: Requirements | None = None
+def requests(spec: PodSpec, status: PodStatus) -> Resources:
+    """Returns what the scheduler reserves for the pod.
 
-
-def requests(spec: PodSpec, statuses: Iterable[ContainerStatus], resize_is_infeasible: bool) -> Resources:
-    """While it is resized in place, a container holds the most of what it asks for, was granted and has."""
+    During a resize in place, a container holds the most of what it asks for, was granted and has.
+    """
+    resize_is_infeasible = any(each.reason == "Infeasible" for each in status.conditions)
     granted = {
-        each.name: _thousandths(each.allocated_resources or {}) | _thousandths(each.resources.requests)
-        for each in statuses
+        each.name: _thousandths(each.allocated_resources) | _thousandths(each.resources.requests)
+        for each in (*status.container_statuses, *status.init_container_statuses)
         if each.resources
     }
 
     def asked(container: Container) -> Counter[str]:
         # Limits stand in for missing requests; the API server does the same, but not in templates.
-        return _thousandths(container.resources.limits | container.resources.requests if container.resources else {})
+        return _thousandths(container.resources.limits | container.resources.requests)
 
     def held(container: Container) -> Counter[str]:
         if container.name not in granted:
@@ -47,20 +44,20 @@ def requests(spec: PodSpec, statuses: Iterable[ContainerStatus], resize_is_infea
             startup |= sidecars + asked(container)
     total = dict(sum(map(held, spec.containers), sidecars) | startup)
     total |= _thousandths(spec.resources.requests) if spec.resources else {}
-    with_overhead = Counter(total) + _thousandths(spec.overhead or {})
+    with_overhead = Counter(total) + _thousandths(spec.overhead)
     return {name: min(each if name == "cpu" else -(-each // 1000), MOST) for name, each in with_overhead.items()}
 
 
 def _thousandths(quantities: dict[str, str]) -> Counter[str]:
-    """1.1Gi is not a whole number of bytes, and the scheduler rounds only the sum."""
+    """Keeps the fractions: 1.1Gi is not a whole number of bytes, and the scheduler rounds only the sum."""
     return Counter({name: amount("cpu", text) for name, text in quantities.items()})
 
 
 def not_overcommitted(spec: PodSpec, amounts: Resources, minor: int) -> tuple[str, ...]:
-    """An old scheduler checks requests of zero too, unless the pod asks for nothing at all."""
+    """Returns the resources that an old scheduler checks although the pod requests none of them."""
     if minor >= _SKIPS_ZERO_REQUESTS:
         return ()
-    asked = (each.resources for each in (*spec.containers, *spec.init_containers) if each.resources)
+    asked = (each.resources for each in (*spec.containers, *spec.init_containers))
     extended = sorted({name for each in asked for name in each.limits | each.requests}.difference(_BASIC_RESOURCES))
     checked = (*_BASIC_RESOURCES, *(extended if minor < _SKIPS_ZERO_EXTENDED_REQUESTS else ()))
     return tuple(name for name in checked if name not in amounts) if amounts or extended else ()

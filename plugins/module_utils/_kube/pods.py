@@ -1,104 +1,34 @@
-"""Reads pods, working out each distinct shape only once."""
+"""Reads pods. What replicas have in common is worked out once, as their `PodClass`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime
 from functools import cached_property
 from typing import Any
 
 from .._errors import NodefitError
-from .._libraries import Raw, field, msgspec
+from .._libraries import msgspec
 from .._model.pods import Pod, PodClass
 from .._units import parse_duration
-from . import pod_requests, pod_specs, protobuf
-from .client import Kube, page_decoder
-from .pod_requests import ContainerStatus
-from .pod_specs import Affinity, PodSpec
-from .wire import Wire, seconds
+from . import pod_requests, pod_schema, pod_specs, protobuf
+from .client import Kube
+from .scratch_volumes import scratch_volumes
 
 _AUTOSCALER = "cluster-autoscaler.kubernetes.io/"
 _DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 _MIRROR = "kubernetes.io/config.mirror"
 _ANNOTATIONS = (_AUTOSCALER, _DO_NOT_DISRUPT, _MIRROR)
 _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
-# Binding a pod records no field manager. So if the controller manager owns nodeName, it took it from the template.
+_OWN_METADATA = ("name", "uid", "resource_version", "creation_timestamp", "deletion_timestamp", "managed_fields")
 _NODE_NAME, _CONTROLLER_MANAGERS = b'"f:nodeName"', ("kube-controller-manager", "k3s")
-
-
-class _Annotations(Wire):
-    safe_to_evict: str = field(default="", name=_AUTOSCALER + "safe-to-evict")
-    evictable_volumes: str = field(default="", name=_AUTOSCALER + "safe-to-evict-local-volumes")
-    daemon: str = field(default="", name=_AUTOSCALER + "daemonset-pod")
-    evict_daemon: str = field(default="", name=_AUTOSCALER + "enable-ds-eviction")
-    scale_up_delay: str = field(default="", name=_AUTOSCALER + "pod-scale-up-delay")
-    do_not_disrupt: str = field(default="", name=_DO_NOT_DISRUPT)
-    mirror: str | None = field(default=None, name=_MIRROR)
-
-
-class Owner(Wire):
-    api_version: str = ""
-    kind: str = ""
-    name: str = ""
-    controller: bool = False
-
-
-class PodMetadata(Wire):
-    name: str = ""
-    namespace: str = ""
-    uid: str = ""
-    resource_version: str = ""
-    labels: dict[str, str] = field(default_factory=dict)
-    annotations: _Annotations | None = None
-    owner_references: tuple[Owner, ...] = ()
-    creation_timestamp: datetime | None = None
-    deletion_timestamp: datetime | None = None
-
-
-class _Condition(Wire):
-    type: str = ""
-    status: str = ""
-    reason: str = ""
-
-
-class _Status(Wire):
-    conditions: tuple[_Condition, ...] = ()
-    nominated_node_name: str = ""
-    container_statuses: tuple[ContainerStatus, ...] = ()
-    init_container_statuses: tuple[ContainerStatus, ...] = ()
-
-    @property
-    def is_resize_infeasible(self) -> bool:
-        return any(each.reason == "Infeasible" for each in self.conditions)
-
-
-class _ManagedFields(Wire):
-    manager: str = ""
-    fields_v1: Raw = field(default_factory=Raw)
-
-
-class _ManagedMetadata(Wire):
-    uid: str = ""
-    managed_fields: tuple[_ManagedFields, ...] = ()
-
-
-class _ManagedPod(Wire):
-    metadata: _ManagedMetadata
-
-
-class WirePod(Wire):
-    metadata: PodMetadata
-    spec: PodSpec
-    status: _Status = field(default_factory=_Status)
 
 
 class PodReader:
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
-        self._shapes: dict[bytes, PodClass] = {}
-        self._firsts: dict[bytes, Pod] = {}
-        self._encode = msgspec.msgpack.Encoder().encode
+        self._classes: dict[bytes, PodClass] = {}
+        self._first_replicas: dict[bytes, Pod] = {}
         self.images: dict[PodClass, list[str]] = {}
 
     @cached_property
@@ -106,96 +36,97 @@ class PodReader:
         return self._kube.minor
 
     def read(self, node: str = "") -> list[Pod]:
+        """Returns the pods that have not finished, on one node or in the whole cluster."""
         fields = _UNFINISHED + (f",spec.nodeName={node}" if node else "")
         accept = f"{protobuf.MEDIA_TYPE}, application/json"
         return list(self._kube.paged("/api/v1/pods", self._page, accept, fieldSelector=fields))
 
     def _page(self, content: bytes) -> tuple[Iterable[Pod], str]:
-        if content.startswith(protobuf.MAGIC):
-            page = protobuf.parse_pod_list(content)
-            pods, token = list(map(self._replica, page.items)), page.metadata.token
-        else:
-            wires, token = page_decoder(WirePod)(content)
-            pods = list(map(self._pod, wires))
-        if pinned := _pinned(content):
-            for pod in pods:
-                pod.pinned = pod.uid in pinned
-        return pods, token
+        page = protobuf.parse_pod_list(content)
+        # Most pages have no pinned pod, which this shows without a look at each.
+        may_be_pinned = _NODE_NAME in content and any(name.encode() in content for name in _CONTROLLER_MANAGERS)
+        return [self._pod(each, may_be_pinned and _is_pinned(each)) for each in page.items], page.metadata.token
 
-    def _replica(self, message: Any) -> Pod:
-        """The hot path of a pass. With what differs between replicas blanked, only the first of them is worked out."""
-        metadata, spec = message.metadata, message.spec
-        name, uid, version, node = metadata.name, metadata.uid, metadata.resourceVersion, spec.nodeName
-        created, deleted = metadata.creationTimestamp.seconds, metadata.deletionTimestamp.seconds
-        for key in ("name", "uid", "resourceVersion", "creationTimestamp", "deletionTimestamp"):
-            metadata.ClearField(key)
-        for entry in metadata.annotations:
-            if not entry.key.startswith(_ANNOTATIONS):
-                entry.Clear()
-        for volume in spec.volumes:
-            if volume.source.HasField("projected"):
-                volume.name = ""
-            elif volume.source.HasField("ephemeral"):  # its claim is named after the pod
-                metadata.name = name
-        if node:
-            spec.nodeName = "any"
-            if spec.HasField("affinity") and any(owner.kind == "DaemonSet" for owner in metadata.ownerReferences):
-                spec.affinity.ClearField("nodeAffinity")
-        first = self._firsts.get(blanked := message.SerializeToString())
+    def _pod(self, message: Any, pinned: bool) -> Pod:
+        """Reads one pod. This is the hot path of a pass, so only the first of equal replicas is decoded in full."""
+        metadata = message.metadata
+        name, uid, version, node = metadata.name, metadata.uid, metadata.resource_version, message.spec.node_name
+        created, deleted = metadata.creation_timestamp.seconds, metadata.deletion_timestamp.seconds
+        _drop_what_differs_between_replicas(message)
+        first = self._first_replicas.get(key := message.SerializePartialToString())
         if first is None:
-            first = self._firsts[blanked] = self._pod(msgspec.convert(protobuf.as_json(message), WirePod))
-        queued = _queued(node, version)
-        return Pod(name, first.pod_class, uid, created, node or first.node, first.state, deleted, queued, first.ready)
-
-    def _pod(self, wire: WirePod) -> Pod:
-        """What is left of it, without what differs between replicas, names its shape."""
-        metadata, spec, status = wire.metadata, wire.spec, wire.status
-        node, spec.node_name = spec.node_name, ""
-        spec.volumes = [volume for volume in spec.volumes if not volume.projected]
-        if node and spec.affinity and metadata.owner_references and metadata.owner_references[0].kind == "DaemonSet":
-            spec.affinity.node_affinity = None
-        key = self._encode(
-            (
-                spec,
-                metadata.namespace,
-                metadata.labels,
-                metadata.annotations,
-                metadata.owner_references,
-                status.container_statuses,
-                status.init_container_statuses,
-                status.is_resize_infeasible,
-                spec.volumes and any(volume.ephemeral for volume in spec.volumes) and metadata.name,
-            )
-        )
-        pod_class = self._shapes.get(key)
-        if pod_class is None:
-            pod_class = self._shapes[key] = shape_of(wire, self._minor)
-            self.images[pod_class] = [container.image for container in spec.containers]
+            wire = msgspec.convert(protobuf.to_json(message), pod_schema.Pod)
+            first = self._first_replicas[key] = self._first_replica(wire)
+        queued = int(version) if not node and version.isdecimal() else 0
+        node = node or first.node
         return Pod(
-            metadata.name,
+            name, first.pod_class, uid, created, node, first.state, deleted, queued, first.ready, pinned, first.running
+        )
+
+    def _first_replica(self, wire: pod_schema.Pod) -> Pod:
+        pod_class, images = class_of(wire, self._minor), [container.image for container in wire.spec.containers]
+        # Replicas that differ only in their status share a class too.
+        pod_class = self._classes.setdefault(msgspec.json.encode((pod_class, images)), pod_class)
+        self.images[pod_class] = images
+        return Pod(
+            "",
             pod_class,
-            metadata.uid,
-            seconds(metadata.creation_timestamp),
-            node or status.nominated_node_name,
-            "bound" if node else _unbound_state(wire),
-            seconds(metadata.deletion_timestamp),
-            _queued(node, metadata.resource_version),
-            any(each.type == "Ready" and each.status == "True" for each in status.conditions),
+            node=wire.status.nominated_node_name,
+            state=_state(wire),
+            ready=any(each.type == "Ready" and each.status == "True" for each in wire.status.conditions),
+            running=wire.status.phase != "Pending",
         )
 
 
-def shape_of(wire: WirePod, minor: int) -> PodClass:
-    """`minor` is the cluster's version, since the scheduler's rules have changed over time."""
+def _drop_what_differs_between_replicas(message: Any) -> None:
+    metadata, spec = message.metadata, message.spec
+    name = metadata.name
+    for key in _OWN_METADATA:
+        metadata.ClearField(key)
+    for entry in metadata.annotations:
+        if not entry.key.startswith(_ANNOTATIONS):
+            entry.Clear()
+    for volume in spec.volumes:
+        if volume.inline.HasField("projected"):  # the token's volume has a random name
+            volume.name = ""
+        elif volume.inline.HasField("ephemeral"):  # its claim is named after the pod
+            metadata.name = name
+    if spec.node_name:
+        spec.node_name = "any"
+        # A DaemonSet gives each of its pods an affinity for one node.
+        if spec.HasField("affinity") and any(owner.kind == "DaemonSet" for owner in metadata.owner_references):
+            spec.affinity.ClearField("node_affinity")
+
+
+def _is_pinned(message: Any) -> bool:
+    """Whether the pod's template names a node. Binding records no field manager, so a manager of nodeName shows it."""
+    return any(
+        each.manager.startswith(_CONTROLLER_MANAGERS) and _NODE_NAME in each.fields_v1.json
+        for each in message.metadata.managed_fields
+    )
+
+
+def _state(wire: pod_schema.Pod) -> Any:
+    if wire.spec.node_name:
+        return "bound"
+    if wire.spec.scheduling_gates:
+        return "gated"
+    if wire.status.nominated_node_name:
+        return "nominated"
+    return "unschedulable" if any(each.reason == "Unschedulable" for each in wire.status.conditions) else "untried"
+
+
+def class_of(wire: pod_schema.Pod, minor: int) -> PodClass:
+    """Works out the pod's class. `minor` is the cluster's version, since the scheduler's rules have changed."""
     metadata, spec = wire.metadata, wire.spec
-    namespace, affinity = metadata.namespace, spec.affinity or Affinity()
-    owner = next((each for each in metadata.owner_references if each.controller), Owner())
+    namespace = metadata.namespace
+    owner = next((each for each in metadata.owner_references if each.controller), pod_schema.OwnerReference())
     group = owner.api_version.rpartition("/")[0]
     # A custom controller may call itself a Job or a StatefulSet.
     kind = owner.kind if group in ("", "apps", "batch", "extensions") else f"{owner.kind}.{group}"
-    statuses = (*wire.status.container_statuses, *wire.status.init_container_statuses)
     own_claims = tuple(f"{namespace}/{metadata.name}-{each.name}" for each in spec.volumes if each.ephemeral)
     claims = (f"{namespace}/{source.claim_name}" for each in spec.volumes if (source := each.persistent_volume_claim))
-    requests = pod_requests.requests(spec, statuses, wire.status.is_resize_infeasible)
+    requests = pod_requests.requests(spec, wire.status)
     return PodClass(
         namespace=namespace,
         requests=requests,
@@ -206,9 +137,11 @@ def shape_of(wire: WirePod, minor: int) -> PodClass:
         node_terms=pod_specs.node_terms(spec),
         tolerations=spec.tolerations,
         host_ports=pod_specs.host_ports(spec, minor),
-        affinity=tuple(pod_specs.pod_terms(affinity.pod_affinity, namespace, minor)),
-        anti_affinity=tuple(pod_specs.pod_terms(affinity.pod_anti_affinity, namespace, minor)),
-        spread=tuple(pod_specs.spreads(spec, namespace, metadata.labels, minor)),
+        affinity=tuple(pod_specs.pod_terms(spec.affinity.pod_affinity, namespace, minor)),
+        anti_affinity=tuple(pod_specs.pod_terms(spec.affinity.pod_anti_affinity, namespace, minor)),
+        spread=tuple(pod_specs.spreads(wire, "DoNotSchedule", minor)),
+        preferred_apart=pod_specs.preferred_apart(wire, minor),
+        preferred_nodes=pod_specs.preferred_nodes(spec),
         claims=tuple(dict.fromkeys((*claims, *own_claims))),
         own_claims=own_claims,
         unmodelled=pod_specs.unmodelled(spec),
@@ -216,54 +149,33 @@ def shape_of(wire: WirePod, minor: int) -> PodClass:
         runs_to_completion=spec.restart_policy in ("Never", "OnFailure"),
         owner_kind=kind,
         owner_name=owner.name,
-        **_wishes(metadata.annotations or _Annotations(), spec, kind),
+        **_annotated_fields(wire, kind),
     )
 
 
-def _wishes(annotations: _Annotations, spec: PodSpec, owner_kind: str) -> dict[str, Any]:
-    """What the pod's annotations say about moving it. A protection counts in any letter case."""
-    daemon = owner_kind in ("DaemonSet", "Node") or annotations.daemon == "true" or annotations.mirror is not None
+def _annotated_fields(wire: pod_schema.Pod, owner_kind: str) -> dict[str, Any]:
+    """Returns the fields of a class that annotations can change. A protection counts in any letter case."""
+    annotations = wire.metadata.annotations
+
+    def setting(name: str) -> str:
+        return annotations.get(_AUTOSCALER + name, "")
+
+    daemon = owner_kind in ("DaemonSet", "Node") or setting("daemonset-pod") == "true" or _MIRROR in annotations
     protected_by = ""
-    if annotations.do_not_disrupt.lower() not in ("", "false"):
-        protected_by = f"{_DO_NOT_DISRUPT}={annotations.do_not_disrupt}"
-    elif not daemon and annotations.safe_to_evict.strip().lower() in ("false", "on-completion"):
-        protected_by = f"{_AUTOSCALER}safe-to-evict={annotations.safe_to_evict}"
-    evictable = {name.strip() for name in annotations.evictable_volumes.split(",")}
+    if annotations.get(_DO_NOT_DISRUPT, "").lower() not in ("", "false"):
+        protected_by = f"{_DO_NOT_DISRUPT}={annotations[_DO_NOT_DISRUPT]}"
+    elif not daemon and setting("safe-to-evict").strip().lower() in ("false", "on-completion"):
+        protected_by = f"{_AUTOSCALER}safe-to-evict={setting('safe-to-evict')}"
+    disposable = scratch_volumes(wire) | {name.strip() for name in setting("safe-to-evict-local-volumes").split(",")}
+    local = (each.name for each in wire.spec.volumes if pod_specs.is_local(each))
     delay = 0.0
     with suppress(NodefitError):  # one pod's typo must not stop a pass
-        delay = parse_duration(annotations.scale_up_delay) if annotations.scale_up_delay else 0
+        delay = parse_duration(text) if (text := setting("pod-scale-up-delay")) else 0
     return {
         "daemon": daemon,
-        "evicted": not daemon or annotations.evict_daemon == "true",
-        "safe_to_evict": annotations.safe_to_evict == "true",
+        "evicted": not daemon or setting("enable-ds-eviction") == "true",
+        "safe_to_evict": setting("safe-to-evict") == "true",
         "protected_by": protected_by,
-        "local_volumes": tuple(each.name for each in spec.volumes if each.is_local and each.name not in evictable),
+        "local_volumes": tuple(name for name in local if name not in disposable),
         "scale_up_delay": delay,
     }
-
-
-def _pinned(content: bytes) -> set[str]:
-    """The UIDs of a page's pods whose templates name a node. Most pages need no decoding to show none."""
-    if _NODE_NAME not in content or not any(name.encode() in content for name in _CONTROLLER_MANAGERS):
-        return set()
-    entries = protobuf.managed_fields(content) if content.startswith(protobuf.MAGIC) else _managed_fields(content)
-    return {
-        uid for uid, manager, fields in entries if manager.startswith(_CONTROLLER_MANAGERS) and _NODE_NAME in fields
-    }
-
-
-def _managed_fields(content: bytes) -> Iterator[tuple[str, str, bytes]]:
-    for pod in page_decoder(_ManagedPod)(content)[0]:
-        yield from ((pod.metadata.uid, each.manager, bytes(each.fields_v1)) for each in pod.metadata.managed_fields)
-
-
-def _queued(node: str, resource_version: str) -> int:
-    return int(resource_version) if not node and resource_version.isdecimal() else 0
-
-
-def _unbound_state(wire: WirePod) -> Any:
-    if wire.spec.scheduling_gates:
-        return "gated"
-    if wire.status.nominated_node_name:
-        return "nominated"
-    return "unschedulable" if any(each.reason == "Unschedulable" for each in wire.status.conditions) else "untried"

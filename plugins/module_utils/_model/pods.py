@@ -46,7 +46,7 @@ class HostPort(Struct, frozen=True):
 
 
 class PodClass(Struct, frozen=True, eq=False, omit_defaults=True):
-    """What equivalent pods have in common: their requests, their required constraints and their owner."""
+    """What equivalent pods have in common: their requests, their constraints and their owner."""
 
     namespace: str
     requests: Resources
@@ -61,6 +61,10 @@ class PodClass(Struct, frozen=True, eq=False, omit_defaults=True):
     affinity: tuple[PodAffinityTerm, ...] = ()
     anti_affinity: tuple[PodAffinityTerm, ...] = ()
     spread: tuple[TopologySpreadConstraint, ...] = ()
+    # The topology keys over which it prefers to be apart from its own replicas.
+    preferred_apart: tuple[str, ...] = ()
+    # The weight and the selector of each term of its preferred node affinity.
+    preferred_nodes: tuple[tuple[int, Selector], ...] = ()
     # Keys of the snapshot's volumes.
     claims: tuple[str, ...] = ()
     # Those of its ephemeral volumes, which it can use only if it is their owner.
@@ -77,6 +81,7 @@ class PodClass(Struct, frozen=True, eq=False, omit_defaults=True):
     safe_to_evict: bool = False
     # The annotation that forbids its eviction, if any.
     protected_by: str = ""
+    # Its emptyDir and hostPath volumes that may hold data.
     local_volumes: tuple[str, ...] = ()
     scale_up_delay: float = 0
     # Its containers are not restarted once they succeed, as a Job's are not.
@@ -113,6 +118,8 @@ class Pod(Struct, eq=False, gc=False, omit_defaults=True, rename=_STORED_NAMES):
     ready: bool = True
     # Its controller named its node, so its replacement would come back there.
     pinned: bool = False
+    # False while its phase is Pending. The Eviction API lets such a pod go whatever its budget says.
+    running: bool = True
 
     def __str__(self) -> str:
         return f"{self.pod_class.namespace}/{self.name}"
@@ -151,3 +158,5 @@ class PodDisruptionBudget(Struct, frozen=True, eq=False, rename=_STORED_NAMES):
     name: str
     pod_selector: PodSelector
     allowed: int
+    # Whether a running pod that is not Ready can be evicted now without using the budget.
+    evicts_unhealthy: bool = False

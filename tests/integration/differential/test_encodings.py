@@ -1,14 +1,14 @@
-"""Pods are read in the API server's binary form, by a table of field numbers. Its JSON is the reference."""
+"""Pods are read in the API server's binary form, by the numbers in pod.proto. Its JSON is the reference."""
 
 import msgspec
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube import protobuf
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.client import Kube
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.pods import PodReader, WirePod
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.pods import PodReader
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connection import KubeConnection
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 
 PREFIX = "cluster-autoscaler.kubernetes.io/"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 
 class JsonKube(Kube):
@@ -37,6 +37,13 @@ def add_odd_pods(box):
     ):
         volumes = [{"name": "scratch", "emptyDir": {}}, {"name": "shm", "emptyDir": {"medium": "Memory"}}]
         box.add_deployment(f"annotated-{number}", replicas=2, annotations={key: value}, volumes=volumes)
+    term = {"topologyKey": "zone", "labelSelector": {"matchLabels": {"app": "soft"}}}
+    nodes = {"matchExpressions": [{"key": "disk", "operator": "Exists"}]}
+    affinity = {
+        "podAntiAffinity": {PREFERRED: [{"weight": 1, "podAffinityTerm": term}]},
+        "nodeAffinity": {PREFERRED: [{"weight": 7, "preference": nodes}]},
+    }
+    box.add_deployment("soft", affinity=affinity)
     box.add_pod("huge", cpu="64")
     box.add_pod("foreign", schedulerName="another", nodeSelector={"empty": ""})
     box.add_pod("disk", volumes=[{"name": "disk", "awsElasticBlockStore": {"volumeID": "vol-1"}}])
@@ -60,19 +67,8 @@ def test_both_forms_give_the_same_pods(box):
         box.wait(agree, timeout=10)  # a pod may change between the two reads
     finally:
         assert readings[0] == readings[1]
-    assert len(readings[0]) >= 18
-
-
-def json_names(kind):
-    for field in getattr(kind, "fields", ()):
-        yield field.encode_name
-        yield from json_names(field.type)
-    for inner in (*getattr(kind, "types", ()), *filter(None, [getattr(kind, "item_type", None)])):
-        yield from json_names(inner)
-
-
-def test_every_field_that_is_read_has_a_number():
-    read = {name for name in json_names(msgspec.inspect.type_info(WirePod)) if "/" not in name}
-    numbered = {text.partition("=")[0] for fields in protobuf._MESSAGES.values() for text in fields.split()}
-    assert len(read) > 60
-    assert read <= numbered
+    assert len(readings[0]) >= 19
+    by_name = {pod["name"].partition("-")[0]: pod for pod in readings[0]}
+    assert by_name["soft"]["shape"]["preferred_apart"] == ("zone",)
+    assert by_name["soft"]["shape"]["preferred_nodes"][0][0] == 7
+    assert by_name["huge"]["running"] is False

@@ -199,3 +199,52 @@ def test_a_daemon_sets_claim_does_not_hide_its_requests():
     volumes = [{"name": "logs", "persistentVolumeClaim": {"claimName": "logs"}}]
     pod_class = daemon_shape(containers=[container(cpu="1")], volumes=volumes)
     assert (pod_class.requests, pod_class.claims) == ({"cpu": 1000}, ())
+
+
+@pytest.mark.parametrize(
+    ("fields", "volume", "is_scratch"),
+    [
+        ({}, "istio-data", True),
+        ({}, "tmp", False),
+        ({}, "workload-certs", False),
+        ({"initContainers": [container("istio-proxy", "Always")]}, "workload-certs", True),
+        ({"initContainers": [container("istio-proxy", "Always")]}, "tmp", False),
+        ({"labels": {"k8s-app": "metrics-server"}}, "tmp-dir", True),
+        ({"containers": [{"image": "mirror:5000/eks/coredns:v1.11@sha256:0a"}]}, "tmp", True),
+        ({"containers": [{"image": "coredns/exporter:v1"}]}, "tmp", False),
+        ({"containers": [container("ebs-plugin"), container("csi-provisioner")]}, "socket-dir", True),
+    ],
+)
+def test_only_the_empty_dirs_of_known_add_ons_are_scratch(fields, volume, is_scratch):
+    volumes = [{"name": volume, "emptyDir": {}}, {"name": "data", "emptyDir": {}}]
+    assert read_shape(volumes=volumes, **fields).local_volumes == (("data",) if is_scratch else (volume, "data"))
+    assert read_shape(volumes=[{"name": volume, "hostPath": {"path": "/"}}], **fields).local_volumes == (volume,)
+
+
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+
+
+@given(st.sampled_from(["web", "db"]), st.sampled_from([[], ["default"], ["other"]]), st.sampled_from(["web", "db"]))
+def test_a_pod_prefers_to_be_apart_only_by_rules_that_select_itself(avoided, namespaces, spread):
+    term = {"topologyKey": "host", "labelSelector": {"matchLabels": {"app": avoided}}, "namespaces": namespaces}
+    soft = {"topologyKey": "zone", "labelSelector": {"matchLabels": {"app": spread}}}
+    pod_class = read_shape(
+        labels={"app": "web"},
+        affinity={"podAntiAffinity": {PREFERRED: [{"weight": 1, "podAffinityTerm": term}]}},
+        topologySpreadConstraints=[soft | {"whenUnsatisfiable": "ScheduleAnyway"}],
+    )
+    assert ("host" in pod_class.preferred_apart) == (avoided == "web" and namespaces != ["other"])
+    assert ("zone" in pod_class.preferred_apart) == (spread == "web")
+    assert not pod_class.spread and not pod_class.anti_affinity
+
+
+def test_preferred_nodes_are_read_with_their_weights_and_require_nothing():
+    terms = [{"weight": 9, "preference": {"matchExpressions": [{"key": "ssd", "operator": "Exists"}]}}, {"weight": 1}]
+    pod_class = read_shape(affinity={"nodeAffinity": {PREFERRED: terms}})
+    assert (pod_class.preferred_nodes, pod_class.node_terms) == (((9, (Requirement("ssd", "Exists"),)),), ((),))
+
+
+def test_replicas_in_different_phases_share_a_class():
+    starting, started = read_pods(pod("a", {"phase": "Pending"}), pod("b", {"phase": "Running"}))
+    assert (starting.running, started.running) == (False, True)
+    assert starting.pod_class is started.pod_class
