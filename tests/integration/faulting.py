@@ -6,13 +6,14 @@ import botocore.retries.standard
 import botocore.session
 import pytest
 import urllib3
+from msgspec.structs import replace
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.client import Kube
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.state import KubeStateStore
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale import act, run
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connection import KubeConnection
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._ports import StateStore
 from tests.integration.scaling import make_pass, our_taints
 
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/nodefit"
@@ -44,20 +45,19 @@ def attempt(box, **options):
 
 
 def edit_state(edit):
-    """Calls `edit(state, now)` on the stored state."""
+    """Changes the stored state. `edit(state, now)` returns the fields to change."""
     kube = Kube(load(KubeConnection, {}))
-    store = StateStore(kube, "kube-system")
+    store = KubeStateStore(kube, "kube-system")
     state = store.read()
-    edit(state, kube.now())
-    store.write(state)
+    store.write(replace(state, **edit(state, kube.now())))
 
 
 def end_timers(box):
     """As if every node had been unneeded for an hour, so that passes run with the default timers."""
 
     def edit(state, now):
-        state.unneeded_since = {node["metadata"]["name"]: now - 3600 for node in box.nodes()}
-        state.checked = state.last_pass = now
+        since = {node["metadata"]["name"]: now - 3600 for node in box.nodes()}
+        return {"unneeded_since": since, "checked": now, "last_pass": now}
 
     edit_state(edit)
 

@@ -1,6 +1,7 @@
 """Drains on the real control plane, while the cluster changes under them."""
 
 import pytest
+from msgspec.structs import replace
 
 from tests.integration.faulting import (
     EVICT,
@@ -184,7 +185,7 @@ def test_a_failed_eviction_long_into_a_drain_is_tried_again(box):
     node = one_to_drain(box)
     box.fault(faults.fail(500), EVICT, times=2)
     assert outcome(shrink(box, drain_wait="0s"), node) == ("drain", "draining")
-    edit_state(lambda state, now: setattr(state.removals[node], "since", now - 600))
+    edit_state(lambda state, now: {"removals": {node: replace(state.removals[node], since=now - 600)}})
     box.fault(faults.throttle(), EVICT, times=2)
 
     assert outcome(make_pass(box), node) == ("remove", "unneeded")

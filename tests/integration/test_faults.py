@@ -192,7 +192,7 @@ def test_the_local_clock_neither_ends_a_timer_nor_takes_a_lock(box, monkeypatch,
     assert "locked_by" in make_pass(box)
     outwait_lock(box)
     assert codes(make_pass(box)) == ["timer"]
-    edit_state(lambda state, now: state.unneeded_since.update({k: v - 605 for k, v in state.unneeded_since.items()}))
+    edit_state(lambda state, now: {"unneeded_since": {k: v - 605 for k, v in state.unneeded_since.items()}})
     assert codes(make_pass(box)) == ["unneeded"]
 
 

@@ -1,11 +1,10 @@
 import pytest
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.client import Kube
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.run import scale
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import ScaleOptions
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._ports import StateStore
+from tests.integration.faulting import edit_state
 from tests.sandbox import faults
 from tests.sandbox.kube import timestamp
 
@@ -20,10 +19,7 @@ def make_pass():
 
 
 def let_an_hour_go_by(box):
-    store = StateStore(Kube(load(ScaleOptions, {})), "kube-system")
-    state = store.read()
-    state.last_pass -= 3600
-    store.write(state)
+    edit_state(lambda state, now: {"last_pass": state.last_pass - 3600})
     box.kube.delete(LEASE)
 
 
