@@ -13,6 +13,8 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob(
 PLUGINS = [*sorted(ROOT.glob("plugins/modules/[a-z]*.py")), *sorted(ROOT.glob("plugins/lookup/[a-z]*.py"))]
 # It needs a Helm release, so test_adoption.py runs it.
 HELM_GUIDE = ROOT / "docs/from-helm.md"
+# Its steps build on each other, so test_tutorial.py runs it.
+TUTORIAL = ROOT / "docs/tutorial.md"
 
 # A command or a block that is in neither table, and of no kind below, fails the collection of the tests.
 PROGRAMS_LEFT_OUT = {
@@ -22,7 +24,7 @@ PROGRAMS_LEFT_OUT = {
 }
 LANGUAGES_LEFT_OUT = {
     **dict.fromkeys(("", "text", "json", "mermaid"), "it is output or a picture"),
-    "python": "it shows how to write a test",
+    "python": "it is for contributors",
 }
 
 
@@ -34,7 +36,7 @@ class Example(NamedTuple):
 
 
 def find_examples():
-    for page in (each for each in PAGES if each != HELM_GUIDE):
+    for page in (each for each in PAGES if each not in (HELM_GUIDE, TUTORIAL)):
         text = page.read_text()
         for block in re.finditer(r"^ *```(\w*)\n(.*?)^ *```$", text, re.MULTILINE | re.DOTALL):
             source = f"{page.relative_to(ROOT)}:{len(text[: block.start()].splitlines()) + 1}"

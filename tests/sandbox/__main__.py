@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+from .binaries import kubectl
 from .box import DEFAULT_VERSION, Sandbox
 from .commands import foreign_variables
 
@@ -28,6 +29,7 @@ def main():
     arguments = parse_arguments()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: sys.exit(0))
+    path = f"{Path(sys.executable).parent}:{kubectl(arguments.version).parent}"
     with Sandbox(arguments.version) as box:
         box.add_system_group(managed=arguments.eks)
         for name, instance_type in GROUPS.items():
@@ -35,7 +37,7 @@ def main():
         exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in box.env.items())
         unset = "".join(f"unset {name}\n" for name in foreign_variables() if name not in box.env)
         print(f"# Cluster '{box.cluster_name}' (Kubernetes {box.version}) is up. Ctrl-C stops it. In another shell:")
-        print(f'{unset}{exports}export PATH={shlex.quote(str(Path(sys.executable).parent))}:"$PATH"', flush=True)
+        print(f'{unset}{exports}export PATH={shlex.quote(path)}:"$PATH"', flush=True)
         try:
             if arguments.env_file:
                 draft = arguments.env_file.with_name(f"{arguments.env_file.name}.new")

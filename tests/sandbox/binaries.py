@@ -22,6 +22,10 @@ def binaries(version: str) -> dict[str, Path]:
     return _cached("etcd", ETCD_VERSION, ("etcd",)) | _cached("kubernetes-server", version, SERVERS)
 
 
+def kubectl(version: str) -> Path:
+    return _cached("kubernetes-client", version, ("kubectl",))["kubectl"]
+
+
 def _cached(package: str, version: str, programs: tuple[str, ...]) -> dict[str, Path]:
     home = cache_dir() / f"{package}-{version}"
     if not home.exists():

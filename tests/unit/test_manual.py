@@ -32,6 +32,18 @@ def test_relative_links_resolve(page):
     assert [link for link in links if not leads_somewhere(page, link)] == []
 
 
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_architecture_page_names_real_paths():
+    paths = re.findall(r"`((?:_\w+|plugins|tests)/[\w/.]*)`", prose(ROOT / "docs/architecture.md"))
+    bases = (ROOT, ROOT / "plugins/module_utils")
+    assert paths
+    assert [path for path in paths if not any((base / path).exists() for base in bases)] == []
+
+
 def ansible_doc(*arguments):
     command = [Path(sys.executable).with_name("ansible-doc"), *arguments]
     return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True).stdout

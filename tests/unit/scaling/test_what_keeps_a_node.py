@@ -205,5 +205,6 @@ def test_a_groups_option_tags_overrule_the_options(world, tags, options, code):
 
 
 def test_the_manual_lists_every_code():
-    listed = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/scale-down.md").read_text().split("\n## ")[2], re.MULTILINE)
+    section = (ROOT / "docs/scale-down.md").read_text().split("\n## What keeps a node")[1].split("\n## ")[0]
+    listed = re.findall(r"^\| `(\w+)` \|", section, re.MULTILINE)
     assert set(listed) == {code.value for code in ReasonCode}
