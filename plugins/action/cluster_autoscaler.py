@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..module_utils._documents import plain
 from ..plugin_utils._action import Action
 from ..plugin_utils._deploy.action import Execute, deploy
 from ..plugin_utils._deploy.diff import readable_diff
-from ..plugin_utils._render.terms import plain
 
 
 class ActionModule(Action):

@@ -47,11 +47,11 @@ from typing import Any
 from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
+from ..module_utils._documents import plain
 from ..module_utils._errors import NodefitError
 from ..module_utils._options.loading import load
 from ..module_utils._options.spec import options_of
 from ..plugin_utils._registry import MODULES, ROLES
-from ..plugin_utils._render.terms import plain
 from ..plugin_utils._variables import COMMON_PREFIX, from_text, refuse_unknown, spellings, without_omitted
 
 

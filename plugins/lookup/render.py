@@ -51,10 +51,11 @@ from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 from ansible.utils.display import Display
 
+from ..module_utils._documents import plain
 from ..module_utils._errors import NodefitError
 from ..module_utils._options.loading import load
 from ..module_utils._options.render import RenderOptions
-from ..plugin_utils._render.terms import plain, render
+from ..plugin_utils._render.render_kinds import render
 
 
 class LookupModule(LookupBase):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,11 @@ def parse_yaml(content: bytes | str, source: str) -> list[Any]:
         raise NodefitError(f"{source} holds an impossible date or number: {error}. Quote or correct it.") from error
     except (AttributeError, LookupError) as error:
         raise NodefitError(f"{source} holds a value that does not fit its tag, such as !!bool. Correct it.") from error
+
+
+def plain(value: Any) -> Any:
+    """A copy made of JSON's types only. It turns Ansible's own strings, numbers and containers into Python's."""
+    return json.loads(json.dumps(value, default=str))
 
 
 def _check_limits(content: bytes | str, source: str) -> None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
+from contextlib import suppress
 from typing import Any, TypeVar
 
 K = TypeVar("K")
@@ -17,40 +18,35 @@ _THREADS = 10
 
 def in_background(call: Callable[..., V], *arguments: Any) -> Future[V]:
     future: Future[V] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(call(*arguments))
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
+    threading.Thread(target=_resolve, args=(future, call, *arguments), daemon=True).start()
     return future
 
 
 def concurrently(call: Callable[[K], V], keys: Iterable[K], threads: int = _THREADS) -> list[V]:
-    """The results in order. A failure or a signal cancels the calls that have not begun, and is raised."""
-    queue, results = deque(enumerate(keys)), {}
+    """Calls `call` for each key, and returns the results in order.
+
+    A failure or a signal cancels the calls that have not begun. If several fail, the first key's error is raised.
+    """
+    jobs: list[tuple[Future[V], K]] = [(Future(), key) for key in keys]
+    queue = deque(jobs)
 
     def work() -> None:
-        try:
-            while job := _take(queue):
-                results[job[0]] = call(job[1])
-        finally:
-            queue.clear()
+        with suppress(IndexError):  # the queue is empty
+            while True:
+                future, key = queue.popleft()
+                _resolve(future, call, key)
+                if future.exception():
+                    queue.clear()
 
-    workers = [in_background(work) for __ in range(min(threads, len(queue)))]
     try:
-        failures = [worker.exception() for worker in workers]
+        wait([in_background(work) for __ in jobs[:threads]])
     finally:
         queue.clear()
-    for failure in filter(None, failures):
-        raise failure
-    return [results[number] for number in range(len(results))]
+    return [future.result() for future, __ in jobs]
 
 
-def _take(queue: deque[tuple[int, K]]) -> tuple[int, K] | None:
+def _resolve(future: Future[V], call: Callable[..., V], *arguments: Any) -> None:
     try:
-        return queue.popleft()
-    except IndexError:
-        return None
+        future.set_result(call(*arguments))
+    except BaseException as error:
+        future.set_exception(error)

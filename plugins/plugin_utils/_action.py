@@ -7,9 +7,9 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
+from ..module_utils._documents import plain
 from ..module_utils._errors import NodefitError
 from ._deploy.action import Execute
-from ._render.terms import plain
 
 
 class Action(ActionBase):

@@ -2,12 +2,12 @@
 
 import pytest
 
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._documents import plain
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.deploy.run import cluster_autoscaler
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._deploy import action as _deploy
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._registry import MODULES
-from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._render.terms import plain
 
 DEPLOYMENT = "/apis/apps/v1/namespaces/kube-system/deployments/cluster-autoscaler"
 

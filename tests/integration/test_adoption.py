@@ -37,7 +37,7 @@ TUNED = {
 
 @pytest.fixture
 def cluster(box, monkeypatch, tmp_path):
-    monkeypatch.setattr(rollout, "PATIENCE", 0)
+    monkeypatch.setattr(rollout, "STARTUP_GRACE", 0)
     for name in ("CACHE", "CONFIG", "DATA"):
         monkeypatch.setenv(f"HELM_{name}_HOME", str(tmp_path))
     box.add_system_group(managed=True, labels={"pool": "system"})

@@ -4,7 +4,7 @@ import pytest
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.client import Aws, AwsError
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.iam import plan
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.iam import changes
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.iam.run import autoscaler_iam
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connection import AwsConnection
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.iam import IamOptions
@@ -136,7 +136,7 @@ def test_pod_identity_life_cycle(box, monkeypatch):
     converge(box, identity="irsa")
     assert not associations(box)
 
-    monkeypatch.setattr(plan, "_PAUSES", (0,))
+    monkeypatch.setattr(changes, "_RETRY_DELAYS", (0,))
     box.fault(faults.fail(400, "InvalidParameterException"), "eks:CreatePodIdentityAssociation")
     provide(identity="pod_identity")
     assert associations(box)

@@ -25,7 +25,7 @@ MIRROR = "mirror.example.com/cluster-autoscaler"
 
 @pytest.fixture
 def cluster(box, monkeypatch):
-    monkeypatch.setattr(rollout, "PATIENCE", 1)
+    monkeypatch.setattr(rollout, "STARTUP_GRACE", 1)
     box.add_system_group()
     box.add_group("workers")
     return box
@@ -210,7 +210,7 @@ def test_an_autoscaler_outside_the_cluster_is_seen_by_its_status(cluster, monkey
         cluster.kube.patch(f"{CONFIG_MAPS}/cluster-autoscaler-status", {"metadata": metadata})
 
     cluster.kube.create(CONFIG_MAPS, {"metadata": {"name": "cluster-autoscaler-status"}})
-    write_status(age=other_autoscalers.SILENCE + 5)
+    write_status(age=other_autoscalers.STALE_STATUS_AGE + 5)
     assert deploy(cluster, check=True)["changed"]
 
     write_status(age=5)

@@ -14,7 +14,7 @@ NO_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
 
 @pytest.fixture
 def cluster(box, monkeypatch):
-    monkeypatch.setattr(rollout, "PATIENCE", 0)
+    monkeypatch.setattr(rollout, "STARTUP_GRACE", 0)
     add_group_with_role(box, "system", managed=True)
     box.fail_pods(BROKEN, "ImagePullBackOff")
     return box

@@ -13,11 +13,11 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.model.tag_
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.groups import ScaleDownOverrides
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels import Taint
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.tags.selection import kept_out
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.tags.selection import opted_out
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.tags.wanted_tags import (
     given_tags,
-    tagging,
-    untagging,
+    plan_tagging,
+    plan_untagging,
 )
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.tags import TagOptions
@@ -35,7 +35,7 @@ def applied(change):
 
 def planned(subject, *nodes, **given):
     options = load(TagOptions, {"cluster_name": "prod", **given})
-    return tagging(holding(subject, nodes), list(nodes), given_tags(options), options)
+    return plan_tagging(holding(subject, nodes), list(nodes), given_tags(options), options)
 
 
 def tagged(subject, *nodes, **given):
@@ -175,11 +175,11 @@ def test_no_group_is_enrolled_that_lacks_a_tag_which_another_has_and_no_later_ru
     groups = [
         replace(group(M5_LARGE, tags=dict.fromkeys(keys, "true")), name=str(at)) for at, keys in enumerate(present)
     ]
-    out = kept_out(groups, "prod")
+    out = opted_out(groups, "prod")
     for each, keys in zip(groups, present, strict=True):
         assert each in out or all(other <= keys for other in present)
         assert each not in out or len(keys) < 2
-    assert kept_out([each if each in out else tagged(each) for each in groups], "prod") == out
+    assert opted_out([each if each in out else tagged(each) for each in groups], "prod") == out
 
 
 def test_others_tags_are_never_changed_or_removed():
@@ -187,7 +187,7 @@ def test_others_tags_are_never_changed_or_removed():
     change = planned(theirs, node(1, labels={"team": "new"}))
     assert applied(change).tags.items() > theirs.tags.items()
     assert "is 'old' and should be 'new'" in change.warnings[0]
-    assert applied(untagging(applied(change))) == theirs
+    assert applied(plan_untagging(applied(change))) == theirs
 
 
 def test_feature_discovery_labels_do_not_use_up_the_tags():

@@ -13,7 +13,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autosc
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autoscaler.releases import SUPPORTED
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autoscaler.versions import Version
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.iam.setting import default_name
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.iam.context import default_name
 
 REFERENCE = IAMData()
 NEWEST = SUPPORTED[-1]

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from .._errors import NodefitError, did_you_mean
 from .._model.nodes import Node
+from .._text import abridged, some
 from .client import Aws
 from .groups import all_groups, groups_with_any_key, read_groups
 from .model.groups import AutoScalingGroup
@@ -37,7 +38,7 @@ def discover(
     if cluster_name:
         untagged = f"No group in {aws.region} has the tags {ENABLED} and {cluster_tag(cluster_name)}"
         if misses := near_misses(everything, cluster_name, {group.name for group in workers}):
-            shown = "; ".join(f"{name} {reason}" for name, reason in list(misses.items())[:_SHOWN])
+            shown = "; ".join(abridged((f"{name} {reason}" for name, reason in misses.items()), _SHOWN))
             raise NodefitError(
                 f"{untagged}. Near misses: {shown}. Correct the tags or cluster_name, or name the groups in groups."
             )
@@ -53,7 +54,7 @@ def named_groups(aws: Aws, names: list[str]) -> list[AutoScalingGroup]:
         same = [name for name in known if name.lower() == unknown[0].strip().lower()]
         hint = f" Did you mean {same[0]}?" if same else did_you_mean(unknown[0], known)
         raise NodefitError(
-            f"There is no Auto Scaling group {', '.join(unknown[:_SHOWN])} in {aws.region}.{hint} "
+            f"There is no Auto Scaling group {some(unknown, _SHOWN)} in {aws.region}.{hint} "
             "Check groups, the region and the account."
         )
     return groups
@@ -65,19 +66,15 @@ def worker_groups(
     remembered: Iterable[str] = (),
     include_control_plane: bool = False,
 ) -> list[AutoScalingGroup]:
+    """The groups that hold one of the nodes or are `remembered`, except those with a control-plane node."""
     joined, known = {node.instance_id for node in nodes}, set(remembered)
     avoided = set() if include_control_plane else {node.instance_id for node in nodes if node.is_control_plane}
-    return [
-        group for group in groups if (group.name in known or holds_any(group, joined)) and not holds_any(group, avoided)
-    ]
-
-
-def holds_any(group: AutoScalingGroup, instance_ids: set[str]) -> bool:
-    return any(instance.id in instance_ids for instance in group.instances)
+    instances = ((group, {each.id for each in group.instances}) for group in groups)
+    return [group for group, ids in instances if (group.name in known or ids & joined) and not ids & avoided]
 
 
 def nothing_found(aws: Aws, everything: list[AutoScalingGroup], subject: str) -> NodefitError:
-    present = ", ".join(group.name for group in everything[:_SHOWN]) + (", ..." if len(everything) > _SHOWN else "")
+    present = some((group.name for group in everything), _SHOWN)
     return NodefitError(
         f"{subject} that may be managed holds a worker node of this cluster. "
         f"Groups in {aws.region}: {present or 'none'}. "

@@ -9,12 +9,12 @@ from .._model.nodes import Node
 from .._threads import concurrently
 from .batches import batches
 from .client import Aws
-from .discovery import holds_any, nothing_found, worker_groups
+from .discovery import nothing_found, worker_groups
 from .eks import nodegroup_names, read_nodegroup
 from .groups import all_groups, groups_with_any_key, groups_with_tags, read_groups
 from .model.groups import AutoScalingGroup
-from .model.tag_ledger import Retagging
-from .model.tags import EKS_NODEGROUP, cluster_tag, is_discovered, tagged_clusters
+from .model.tag_ledger import TagChange
+from .model.tags import EKS_NODEGROUP, OWNER_PREFIX, cluster_tag, is_discovered, tagged_clusters
 
 _TAGS_PER_CALL = 25
 # Writes have a small allowance, which the whole account shares.
@@ -25,7 +25,7 @@ _ROLE_PREFIX = "k8s.io/role/"
 
 def cluster_groups(aws: Aws, cluster_name: str) -> list[AutoScalingGroup]:
     """Those that EKS, kOps, the cloud provider or Cluster Autoscaler count to the cluster."""
-    groups = groups_with_any_key(aws, cluster_tag(cluster_name), f"kubernetes.io/cluster/{cluster_name}")
+    groups = groups_with_any_key(aws, cluster_tag(cluster_name), OWNER_PREFIX + cluster_name)
     groups += groups_with_tags(aws, {"KubernetesCluster": cluster_name})
     missing = set(nodegroup_names(aws, cluster_name)) - {group.tags.get(EKS_NODEGROUP) for group in groups}
     nodegroups = concurrently(lambda name: read_nodegroup(aws, cluster_name, name), missing)
@@ -47,12 +47,12 @@ def untagged_worker_groups(aws: Aws, cluster_name: str, nodes: list[Node]) -> li
 
 def only_workers(groups: list[AutoScalingGroup], nodes: list[Node], cluster_name: str) -> list[AutoScalingGroup]:
     """Nodes tell best, then a role tag. Failing both the name must do, since a wrong yes puts etcd at risk."""
-    control_plane = {node.instance_id for node in nodes if node.is_control_plane}
-    joined = {node.instance_id for node in nodes}
+    with_nodes = {group.name for group in worker_groups(groups, nodes, include_control_plane=True)}
+    workers = {group.name for group in worker_groups(groups, nodes)}
 
     def is_worker(group: AutoScalingGroup) -> bool:
-        if holds_any(group, joined):
-            return not holds_any(group, control_plane)
+        if group.name in with_nodes:
+            return group.name in workers
         roles = [key for key in group.tags if key.startswith(_ROLE_PREFIX)]
         roles += [value for key, value in group.tags.items() if key.lower().rpartition("/")[2] == "role"]
         if not roles and (EKS_NODEGROUP in group.tags or is_discovered(group, cluster_name)):
@@ -62,11 +62,11 @@ def only_workers(groups: list[AutoScalingGroup], nodes: list[Node], cluster_name
     return list(filter(is_worker, groups))
 
 
-def write_tags(aws: Aws, changes: list[Retagging]) -> None:
+def write_tags(aws: Aws, changes: list[TagChange]) -> None:
     concurrently(lambda change: _write(aws, change), changes, _WRITERS)
 
 
-def _write(aws: Aws, change: Retagging) -> None:
+def _write(aws: Aws, change: TagChange) -> None:
     """Removals go first, to make room."""
     group = {"ResourceType": "auto-scaling-group", "ResourceId": change.group.name}
     for keys in batches(change.removed, _TAGS_PER_CALL):

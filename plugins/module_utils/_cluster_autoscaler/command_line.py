@@ -36,6 +36,11 @@ def parse_flags(argv: Sequence[str]) -> Flags:
     return flags
 
 
+def flag_name(key: str) -> str:
+    """The flag that a key of `extra_args` means: `--Scan_Interval` gives `scan-interval`."""
+    return key.strip().lstrip("-").replace("_", "-").lower()
+
+
 def is_autoscaler(image: str, command: Sequence[str] = ()) -> bool:
     """Not its namesakes: cluster-proportional-autoscaler, the VPA, an operator or a script that mentions it."""
     return bool(_IMAGE_NAME.fullmatch(split_image(image)[0])) or _after_program(command) is not None

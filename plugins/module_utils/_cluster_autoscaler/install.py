@@ -11,6 +11,7 @@ from .command_line import Flags, is_autoscaler, parse_flags, value_of
 from .versions import Version, image_version
 
 MANAGED_BY = "app.kubernetes.io/managed-by"
+PRIORITY_CONFIGMAP = "cluster-autoscaler-priority-expander"
 WORKLOAD_KINDS = ("Deployment", "StatefulSet", "DaemonSet", "Pod")
 
 

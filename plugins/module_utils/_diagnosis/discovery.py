@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from .._aws.model.groups import AutoScalingGroup
-from .._aws.model.tags import ENABLED, PREFIX, is_disabled, near_misses
+from .._aws.model.tags import ENABLED, OWNER_PREFIX, PREFIX, is_disabled, near_misses
 from .._cluster_autoscaler.command_line import discovery_tags, fixed_groups
 from .._cluster_autoscaler.install import Install
 from .._errors import did_you_mean
@@ -21,7 +21,7 @@ def wanted_tags(install: Install) -> dict[str, str]:
 
 def cluster_in_tags(install: Install) -> str:
     """The cluster's name, if the discovery flag follows a convention."""
-    keys = (key for key in wanted_tags(install) if key.startswith((PREFIX, "kubernetes.io/cluster/")))
+    keys = (key for key in wanted_tags(install) if key.startswith((PREFIX, OWNER_PREFIX)))
     return next((key.rpartition("/")[2] for key in keys if key != ENABLED), "")
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .._cluster_autoscaler.command_line import TRUE
-from .._cluster_autoscaler.install import Install
+from .._cluster_autoscaler.install import PRIORITY_CONFIGMAP, Install
 from .._cluster_autoscaler.versions import Version
 from .._documents import parse_yaml
 from .._errors import NodefitError
@@ -14,7 +14,7 @@ from .._options.connection import region_of_zone
 from .commands import change
 from .findings import Finding, finding
 
-PRIORITIES = "cluster-autoscaler-priority-expander"
+PRIORITIES = PRIORITY_CONFIGMAP
 _MANAGED, _WORKLOAD = "ARM_USE_MANAGED_IDENTITY_EXTENSION", "ARM_USE_WORKLOAD_IDENTITY_EXTENSION"
 
 

@@ -44,10 +44,11 @@ _REMEDIES = {
 class KubeError(ApiError):
     """`status` is the HTTP status, or 0 if no answer came. `details` is that field of the server's Status."""
 
-    def __init__(self, message: str, status: int = 0, details: dict[str, Any] | None = None) -> None:
+    def __init__(self, message: str, status: int = 0, details: dict[str, Any] | None = None, cause: str = "") -> None:
         super().__init__(message)
         self.status = status
         self.details = details or {}
+        self.cause = cause  # in the server's own words
         self.is_answered, self.is_final = bool(status), status in (400, 403, 422)
 
 
@@ -192,8 +193,9 @@ class Kube:
             status = msgspec.json.decode(content, type=dict[str, Any])
         except msgspec.DecodeError:
             status = {"message": error_text(content) or f"{self.server} did not answer as an API server does"}
-        message = f"Kubernetes refused {call} ({response.status}): {str(status.get('message')).rstrip('.')}."
-        raise KubeError(message + _REMEDIES.get(response.status, ""), response.status, status.get("details"))
+        cause = str(status.get("message")).rstrip(".")
+        message = f"Kubernetes refused {call} ({response.status}): {cause}.{_REMEDIES.get(response.status, '')}"
+        raise KubeError(message, response.status, status.get("details"), cause)
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:

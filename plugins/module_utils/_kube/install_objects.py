@@ -2,33 +2,19 @@
 
 from __future__ import annotations
 
-import gzip
-import json
-from base64 import b64decode
 from collections.abc import Iterator
 from typing import Any
 
 from .._cluster_autoscaler.flags import expanders
-from .._cluster_autoscaler.install import MANAGED_BY, Install
+from .._cluster_autoscaler.install import MANAGED_BY, PRIORITY_CONFIGMAP, Install
 from .._documents import parse_yaml
 from .._errors import NodefitError
 from .client import Kube
-from .objects import Manifest, find_labelled, path_of, title_of, with_metadata
+from .helm import RELEASE_NAME, decode_release, find_records, latest_record
+from .objects import RBAC_API, Manifest, find_labelled, path_of, title_of, with_metadata
 
-PRIORITIES = "cluster-autoscaler-priority-expander"
-
-_RBAC = "rbac.authorization.k8s.io/v1"
-_NEARBY: dict[str, tuple[str, ...]] = {
-    "PodDisruptionBudget": ("policy/v1", "policy/v1beta1"),
-    "Service": ("v1",),
-    "VerticalPodAutoscaler": ("autoscaling.k8s.io/v1",),
-    "ClusterRoleBinding": (_RBAC,),
-    "RoleBinding": (_RBAC,),
-}
-_MONITORS: dict[str, tuple[str, ...]] = dict.fromkeys(
-    ("ServiceMonitor", "PrometheusRule"), ("monitoring.coreos.com/v1",)
-)
-_RELEASE = "meta.helm.sh/release-name"
+_NEARBY = ("PodDisruptionBudget", "Service", "VerticalPodAutoscaler", "ClusterRoleBinding", "RoleBinding")
+_MONITORS = ("ServiceMonitor", "PrometheusRule")
 
 
 def read_install_objects(kube: Kube, install: Install) -> list[Manifest]:
@@ -38,9 +24,9 @@ def read_install_objects(kube: Kube, install: Install) -> list[Manifest]:
     # What another tool manages outlives the install, and goes on working.
     manager = manager_of(install.workload)
     nearby = [each for each in nearby if manager_of(each) == manager or each["metadata"]["name"] == install.name]
-    found = [install.workload, *companions(install, nearby), *_read_roles(kube, install, nearby)]
+    found = [install.workload, *related_objects(install, nearby), *_read_roles(kube, install, nearby)]
     found += filter(None, (kube.find(f"/api/v1/namespaces/{path}") for path in _referred_to(install)))
-    release = install.metadata.get("annotations", {}).get(_RELEASE)
+    release = install.metadata.get("annotations", {}).get(RELEASE_NAME)
     recorded = read_helm_release(kube, release, install.namespace) if release else []
     seen = set(map(title_of, found))
     return found + [each for each in recorded if title_of(each) not in seen and _is_of_same_chart(each, install)]
@@ -48,15 +34,14 @@ def read_install_objects(kube: Kube, install: Install) -> list[Manifest]:
 
 def read_helm_release(kube: Kube, name: str, namespace: str | None) -> list[Manifest]:
     """The objects as Helm recorded them for the deployed revision. There are none if there is no such release."""
-    path = f"/api/v1/namespaces/{namespace}/secrets" if namespace else "/api/v1/secrets"
-    records = list(kube.items(path, labelSelector=f"owner=helm,name={name},status=deployed"))
-    if len(homes := sorted({each["metadata"]["namespace"] for each in records})) > 1:
-        raise NodefitError(f"There is a Helm release {name} in {' and in '.join(homes)}. Choose one with --namespace.")
-    if not records:
-        return []
-    newest = max(records, key=lambda each: int(each["metadata"]["labels"]["version"]))
-    release = json.loads(gzip.decompress(b64decode(b64decode(newest["data"]["release"]))))
-    return [in_namespace(each, homes[0]) for each in parse_yaml(release["manifest"], f"The Helm release {name}")]
+    records = find_records(kube, namespace, name=name, status="deployed")
+    if len(namespaces := sorted({each["metadata"]["namespace"] for each in records})) > 1:
+        raise NodefitError(
+            f"There is a Helm release {name} in {' and in '.join(namespaces)}. Choose one with --namespace."
+        )
+    record = latest_record(records)
+    objects = parse_yaml(decode_release(record)["manifest"], f"The Helm release {name}") if record else []
+    return [in_namespace(each, namespaces[0]) for each in objects]
 
 
 def in_namespace(manifest: Manifest, namespace: str) -> Manifest:
@@ -68,7 +53,7 @@ def in_namespace(manifest: Manifest, namespace: str) -> Manifest:
 def manager_of(manifest: Manifest) -> tuple[str | None, str | None]:
     """The tool that made an object, and the Helm release."""
     labels, annotations = (manifest["metadata"].get(key) or {} for key in ("labels", "annotations"))
-    return labels.get(MANAGED_BY) or labels.get("heritage"), annotations.get(_RELEASE)
+    return labels.get(MANAGED_BY) or labels.get("heritage"), annotations.get(RELEASE_NAME)
 
 
 def binds(manifest: Manifest, install: Install) -> bool:
@@ -80,7 +65,7 @@ def binds(manifest: Manifest, install: Install) -> bool:
     )
 
 
-def companions(install: Install, objects: list[Manifest]) -> Iterator[Manifest]:
+def related_objects(install: Install, objects: list[Manifest]) -> Iterator[Manifest]:
     """The budgets, Services, monitors and vertical autoscalers that are there for this install."""
     labels = install.pod_metadata.get("labels") or {}
     services: list[dict[str, str]] = []
@@ -114,7 +99,7 @@ def _read_roles(kube: Kube, install: Install, objects: list[Manifest]) -> Iterat
     for binding in (each for each in objects if binds(each, install)):
         kind, name = binding["roleRef"]["kind"], binding["roleRef"]["name"]
         metadata = {"name": name, "namespace": binding["metadata"]["namespace"] if kind == "Role" else None}
-        role = kube.find(path_of({"apiVersion": _RBAC, "kind": kind, "metadata": metadata}))
+        role = kube.find(path_of({"apiVersion": RBAC_API, "kind": kind, "metadata": metadata}))
         if role and "kubernetes.io/bootstrapping" not in role["metadata"].get("labels", {}):
             yield from (binding, role)
 
@@ -122,7 +107,7 @@ def _read_roles(kube: Kube, install: Install, objects: list[Manifest]) -> Iterat
 def _referred_to(install: Install) -> Iterator[str]:
     yield f"{install.namespace}/serviceaccounts/{install.service_account}"
     if "priority" in expanders(install.flags):
-        yield f"{install.status_namespace}/configmaps/{PRIORITIES}"
+        yield f"{install.status_namespace}/configmaps/{PRIORITY_CONFIGMAP}"
     own_secret = {"Helm": install.name, "nodefit": f"{install.name}-env"}.get(install.installer)
     references = (each.get("valueFrom", {}).get("secretKeyRef") for each in install.container.get("env", ()))
     if any(each and each["name"] == own_secret for each in references):

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from .._cluster_autoscaler.install import Install, installs_in
 from .._cluster_autoscaler.status import Status, parse_status
 from .._libraries import Raw, msgspec
+from .._threads import concurrently
+from .._units import MIB
 from .client import Kube, KubeError
 
 _LISTS = {
@@ -19,14 +20,13 @@ _LISTS = {
     "Pod": "/api/v1/namespaces/kube-system/pods",
 }
 _OPERATORS = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
-_LOG_LINES, _LOG_BYTES = 20_000, 8 * 2**20
+_LOG_LINES, _LOG_BYTES = 20_000, 8 * MIB
 
 
 def find_installs(kube: Kube) -> list[Install]:
     """Those scaled to zero too, but not those being deleted."""
-    with ThreadPoolExecutor(len(_LISTS)) as pool:
-        found = pool.map(lambda kind: list(installs_in(_candidates(kube, kind))), _LISTS)
-        return [install for installs in found for install in installs]
+    found = concurrently(lambda kind: list(installs_in(_candidates(kube, kind))), _LISTS)
+    return [install for installs in found for install in installs]
 
 
 def read_pods(kube: Kube, install: Install) -> list[dict[str, Any]]:

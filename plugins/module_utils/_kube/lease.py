@@ -49,7 +49,7 @@ class Lease:
             if (holder := self._kube.get(self._path)["spec"].get("holderIdentity")) != self._identity:
                 self._is_claimed = False
                 return holder or "another pass"
-        threading.Thread(target=self._keep, daemon=True).start()
+        threading.Thread(target=self._keep_renewed, daemon=True).start()
         return ""
 
     def confirm(self) -> None:
@@ -71,11 +71,11 @@ class Lease:
         """Frees the lock. It waits only briefly, since the pass may be ending because the server is silent."""
         self._released.set()
         if self._is_claimed:
-            telling = threading.Thread(target=self._give_up, args=(last_write,), daemon=True)
-            telling.start()
-            telling.join(_RELEASE_WAIT)
+            releasing = threading.Thread(target=self._clear_holder, args=(last_write,), daemon=True)
+            releasing.start()
+            releasing.join(_RELEASE_WAIT)
 
-    def _give_up(self, last_write: Callable[[], None] | None) -> None:
+    def _clear_holder(self, last_write: Callable[[], None] | None) -> None:
         with suppress(NodefitError):
             if last_write:
                 self.check()
@@ -83,7 +83,7 @@ class Lease:
         with suppress(NodefitError):
             self._set("holderIdentity", "")
 
-    def _keep(self) -> None:
+    def _keep_renewed(self) -> None:
         while not self._released.wait(_RENEW_EVERY):
             with suppress(NodefitError):
                 self.confirm()

@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from .._cluster_autoscaler.install import Install
+from .._threads import concurrently
 from .client import APPLY_PATCH, Kube, tolerating
 
 Manifest = dict[str, Any]
 
 FIELD_MANAGER = "nodefit"
 
-_RBAC = "rbac.authorization.k8s.io/v1"
+RBAC_API = "rbac.authorization.k8s.io/v1"
 # With the API versions to try. What an object relies on stands before it.
 _KINDS = {
     "ServiceAccount": ("v1",),
-    "ClusterRole": (_RBAC,),
-    "ClusterRoleBinding": (_RBAC,),
-    "Role": (_RBAC,),
-    "RoleBinding": (_RBAC,),
+    "ClusterRole": (RBAC_API,),
+    "ClusterRoleBinding": (RBAC_API,),
+    "Role": (RBAC_API,),
+    "RoleBinding": (RBAC_API,),
     "Secret": ("v1",),
     "ConfigMap": ("v1",),
     "Deployment": ("apps/v1",),
@@ -29,11 +29,12 @@ _KINDS = {
     "Service": ("v1",),
     "ServiceMonitor": ("monitoring.coreos.com/v1",),
     "PrometheusRule": ("monitoring.coreos.com/v1",),
-}
-CRON_JOB_KINDS = {
-    **{kind: _KINDS[kind] for kind in _KINDS if kind.endswith(("Account", "Role", "Binding", "Secret", "ConfigMap"))},
     "CronJob": ("batch/v1", "batch/v1beta1"),
 }
+_DEPLOY_KINDS = [kind for kind in _KINDS if kind != "CronJob"]
+CRON_JOB_KINDS = [kind for kind in _KINDS if kind.endswith(("Account", "Role", "Binding", "Secret", "Map", "CronJob"))]
+# API groups that add-ons define. A cluster may not have them.
+_CUSTOM_APIS = ("monitoring.", "autoscaling.")
 _SOURCES = {
     **dict.fromkeys(("secret", "secretRef", "secretKeyRef"), "Secret"),
     **dict.fromkeys(("configMap", "configMapRef", "configMapKeyRef"), "ConfigMap"),
@@ -52,11 +53,15 @@ def path_of(manifest: Manifest) -> str:
     return f"{_list_path(manifest)}/{manifest['metadata']['name']}"
 
 
+def label_selector(labels: dict[str, str]) -> str:
+    return ",".join(map("=".join, labels.items()))
+
+
 def with_metadata(manifest: Manifest, **fields: Any) -> Manifest:
     return {**manifest, "metadata": {**manifest["metadata"], **fields}}
 
 
-def as_written(live: Manifest) -> Manifest:
+def without_server_fields(live: Manifest) -> Manifest:
     """Without what the server adds."""
     metadata = {key: value for key, value in live["metadata"].items() if key not in _SET_BY_SERVER}
     return {**{key: value for key, value in live.items() if key != "status"}, "metadata": metadata}
@@ -85,12 +90,12 @@ def apply(kube: Kube, manifest: Manifest, **query: Any) -> Manifest:
     return dict(kube.patch(path_of(manifest), manifest, APPLY_PATCH, fieldManager=FIELD_MANAGER, force="true", **query))
 
 
-def put_back(kube: Kube, earlier: Manifest) -> None:
+def restore(kube: Kube, earlier: Manifest) -> None:
     """Makes an object what it once was, down to who owns each field."""
-    manifest = as_written(earlier)
+    manifest = without_server_fields(earlier)
     if live := kube.find(path_of(earlier)):
         # Kubernetes's own kinds take an update without a version, so a busy controller cannot make it conflict.
-        is_custom = earlier["apiVersion"].startswith(("monitoring.", "autoscaling."))
+        is_custom = earlier["apiVersion"].startswith(_CUSTOM_APIS)
         version = {"resourceVersion": live["metadata"]["resourceVersion"]} if is_custom else {}
         kube.replace(path_of(earlier), with_metadata(manifest, **version))
     else:
@@ -101,23 +106,22 @@ def put_back(kube: Kube, earlier: Manifest) -> None:
 
 
 def find_labelled(
-    kube: Kube, labels: dict[str, str], namespaces: Iterable[str], kinds: dict[str, tuple[str, ...]] = _KINDS
+    kube: Kube, labels: dict[str, str], namespaces: Iterable[str], kinds: Iterable[str] = _DEPLOY_KINDS
 ) -> list[Manifest]:
     """In those namespaces and outside any."""
-    selector = ",".join(f"{key}={value}" for key, value in labels.items())
+    selector = label_selector(labels)
 
     def find(kind: str, namespace: str) -> list[Manifest]:
-        for version in kinds[kind]:
+        for version in _KINDS[kind]:
             header = {"apiVersion": version, "kind": kind}
             # Whoever may not even list an add-on's kind cannot have made such an object.
-            with tolerating(404, *([403] if version.startswith(("monitoring.", "autoscaling.")) else [])):
+            with tolerating(404, *([403] if version.startswith(_CUSTOM_APIS) else [])):
                 path = _list_path({**header, "metadata": {"namespace": namespace}})
                 return [{**header, **item} for item in kube.items(path, labelSelector=selector)]
         return []
 
     lists = [(kind, each) for kind in kinds for each in ([""] if kind.startswith("Cluster") else sorted(namespaces))]
-    with ThreadPoolExecutor(8) as pool:
-        return [manifest for found in pool.map(lambda each: find(*each), lists) for manifest in found]
+    return [manifest for found in concurrently(lambda each: find(*each), lists) for manifest in found]
 
 
 def _list_path(manifest: Manifest) -> str:

@@ -45,3 +45,7 @@ def require_membership(
                 f"The group {group.name} may not be part of the cluster at {kube.server}: {why}. "
                 f"Nothing was changed. {_REMEDY}"
             )
+
+
+def unchecked_warning(error: NodefitError) -> str:
+    return f"Could not check that the groups belong to this cluster. {error}"

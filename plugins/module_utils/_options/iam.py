@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from .connection import AwsConnection, KubeConnection
-from .names import AUDIENCE, ClusterName, matching
+from .names import AUDIENCE, ClusterName, Identity, matching
 from .spec import option
 
 _ObjectName = Annotated[str, matching(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?", "a Kubernetes name, like kube-system")]
@@ -24,7 +24,7 @@ class IamOptions(AwsConnection, KubeConnection):
     purpose: Literal["cluster_autoscaler", "scale"] = option(
         "Who uses the identity: Cluster Autoscaler, or nodefit's own pass.", default="cluster_autoscaler"
     )
-    identity: Literal["auto", "irsa", "pod_identity", "node_role", "secret"] = option(
+    identity: Identity = option(
         "How the pod gets credentials. `auto` is `irsa` on EKS or with `oidc_issuer`, and otherwise `node_role`. "
         "With `secret`, the policy is returned for you to attach to the keys' user.",
         default="auto",

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from typing import Annotated
+from typing import Annotated, Literal
 
 from .._errors import NodefitError
 from .spec import Parsed
 
 AUDIENCE = "sts.amazonaws.com"
 TAG_PREFIX = "k8s.io/cluster-autoscaler/"
+# How a pod gets its AWS credentials.
+Identity = Literal["auto", "irsa", "pod_identity", "node_role", "secret"]
 
 
 def matching(pattern: str, what: str) -> Parsed:

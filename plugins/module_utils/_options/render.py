@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from .names import AUDIENCE, ClusterName, matching
+from .names import AUDIENCE, ClusterName, Identity, matching
 from .spec import Bytes, Millicores, option
 
 _Label = Annotated[
@@ -64,7 +64,7 @@ class Rendering(Location):
     allow_version_skew: bool = option("Allow a Cluster Autoscaler of a newer minor than the cluster's.", default=False)
     image_pull_secrets: list[str] = option("Names of Secrets for the registry.")
 
-    identity: Literal["auto", "irsa", "pod_identity", "node_role", "secret"] = option(
+    identity: Identity = option(
         "How the autoscaler signs in to AWS. With `auto`, the role chooses IRSA on EKS, and the module keeps what is "
         "installed.",
         default="auto",

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from .._errors import NodefitError
 from .._units import parse_duration
 from .connection import KubeConnection
-from .names import AUDIENCE, matching
+from .names import AUDIENCE, Identity, matching
 from .spec import Bytes, Parsed, option
 
 
@@ -53,7 +53,7 @@ class InCluster:
     service_account: str = option("Name of the CronJob's service account.", default="nodefit")
     create_service_account: bool = option("False uses a service account that exists, and leaves it be.", default=True)
     adopt: bool = option("Take over objects of the same names that something else made.", default=False)
-    identity: Literal["auto", "irsa", "pod_identity", "node_role", "secret"] = option(
+    identity: Identity = option(
         "How the CronJob signs in to AWS. With `auto`, the role chooses IRSA on EKS.", default="auto"
     )
     role_arn: str | None = option("Existing IAM role for IRSA. With it, no role is made.")
@@ -67,7 +67,7 @@ class InCluster:
 
 
 @dataclass(frozen=True)
-class Cadence:
+class CommonScheduleOptions:
     state: Literal["present", "absent"] = option("`absent` removes only what nodefit made.", default="present")
     method: Literal["cron", "systemd", "cronjob"] = option(
         "What starts the passes: cron or a systemd timer on this machine, or a CronJob in the cluster.", default="cron"
@@ -78,7 +78,7 @@ class Cadence:
 
 
 @dataclass(frozen=True)
-class ScheduleOptions(InCluster, OnMachine, Cadence, KubeConnection):
+class ScheduleOptions(InCluster, OnMachine, CommonScheduleOptions, KubeConnection):
     payload: str | None = option("Internal: what the action plugin prepared, as JSON.", secret=True)
 
 

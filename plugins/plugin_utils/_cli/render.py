@@ -9,14 +9,14 @@ import sys
 import yaml
 
 from ...module_utils._options.render import RenderOptions
+from .._render.render_kinds import RENDER_KINDS, render
 from .._render.templating import QuotingDumper
-from .._render.terms import TERMS, render
 from .flags import add_flags, read_options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "term", nargs="?", default="manifests", choices=TERMS, help="What to print. Default: manifests."
+        "term", nargs="?", default="manifests", choices=RENDER_KINDS, help="What to print. Default: manifests."
     )
     parser.add_argument(
         "-o",

@@ -61,7 +61,7 @@ def deploy(arguments: Mapping[str, Any], execute: Execute) -> dict[str, Any]:
         forwarded |= {name: getattr(options, name) for name in _OF_INSTALL}
         return execute("cluster_autoscaler", forwarded | more | {"payload": json.dumps(asdict(request))})
 
-    facts = run(Request("survey", iam=_aws_request(own, role).iam), own)
+    facts = run(Request("facts", iam=_aws_request(own, role).iam), own)
     if facts.get("failed"):
         return facts
     adopted = adopted_settings(facts, own, role.manage_iam)

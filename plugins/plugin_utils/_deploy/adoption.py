@@ -9,13 +9,15 @@ from typing import Any
 import yaml
 
 from ...module_utils._cluster_autoscaler import marks
+from ...module_utils._cluster_autoscaler.command_line import flag_name
 from ...module_utils._cluster_autoscaler.versions import split_image
 from ...module_utils._documents import parse_yaml
 from ...module_utils._errors import NodefitError, did_you_mean
 from ...module_utils._options.deploy import DeployOptions
 from ...module_utils._options.render import Rendering
 from ...module_utils._options.spec import options_of
-from .._render.groups import GROUP_FLAGS, default_discovery
+from .._render.arguments import FlagError
+from .._render.groups import DISCOVERY, GROUP_FLAGS, default_discovery
 from .._render.manifests import Objects, render_manifests
 from .._render.patches import apply_patches
 from .._render.release import Release
@@ -23,9 +25,10 @@ from .._render.release import Release
 _FORMAT = "1"
 # The user's entries go on top of these. Any other option of theirs replaces the adopted one.
 _MERGED = ("extra_args", "extra_env", "labels", "pod_annotations")
-_CREDENTIALS = ("identity", "role_arn", "credentials_secret")
 _KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 _CONTAINER = "patches.Deployment.spec.template.spec.containers.cluster-autoscaler"
+_KEY_PATHS = [f"{place}.{name}" for place in ("extra_env", f"{_CONTAINER}.env") for name in _KEYS]
+_CREDENTIAL_PATHS = ("identity", "role_arn", "credentials_secret", *_KEY_PATHS)
 
 
 @dataclass(frozen=True)
@@ -37,14 +40,14 @@ class Adopted:
 
     @property
     def has_credentials(self) -> bool:
-        return bool(_without(self.settings, _credential_paths()) != self.settings)
+        return bool(_without(self.settings, _CREDENTIAL_PATHS) != self.settings)
 
     def under(self, given: Mapping[str, Any], options: DeployOptions) -> dict[str, Any]:
         """`options` are those `given`, loaded. The adopted patches are left to `render`."""
-        settings = _without(self.settings, ["patches", *self._contradicted(options)])
+        settings = _without(self.settings, ["patches", *self._conflicting(options)])
         for name in settings.keys() & given.keys() & set(_MERGED):
             own = getattr(options, name)
-            replaced = set(map(_flag_name, own) if name == "extra_args" else own)
+            replaced = set(map(flag_name, own) if name == "extra_args" else own)
             settings[name] = {key: value for key, value in settings[name].items() if key not in replaced} | own
         return {**settings, **given} | {name: settings[name] for name in settings.keys() & set(_MERGED)}
 
@@ -55,7 +58,7 @@ class Adopted:
         try:
             objects = render_manifests(replace(options, patches={}), release)
         except NodefitError as error:
-            raise NodefitError(f"{error} {self._remedy(str(error))}") from error
+            raise NodefitError(f"{error} {self._remedy(error)}") from error
         amounts = [name for name in ("memory", "cpu") if name in given]
         overridden = [f"{_CONTAINER}.resources.{side}.{name}" for side in ("requests", "limits") for name in amounts]
         overridden += [f"{_CONTAINER}.env.{name}" for name in options.extra_env]
@@ -63,16 +66,16 @@ class Adopted:
         objects = apply_patches(objects, {each["kind"]: patches.get(each["kind"], {}) for each in objects})
         return [self._config_map(options), *apply_patches(objects, options.patches)]
 
-    def _contradicted(self, options: DeployOptions) -> list[str]:
+    def _conflicting(self, options: DeployOptions) -> list[str]:
         """The settings that would undo an option of the user's which has another name."""
         paths = [f"extra_args.{name}" for name in GROUP_FLAGS if options.node_groups]
         if options.priorities and "priority" not in str(self.settings.get("extra_args", {}).get("expander")):
             paths += ["extra_args.expander", "extra_args.balance-similar-node-groups"]
-        return paths + ["node_groups" for name in map(_flag_name, options.extra_args) if name in GROUP_FLAGS]
+        return paths + ["node_groups" for name in map(flag_name, options.extra_args) if name in GROUP_FLAGS]
 
-    def _remedy(self, problem: str) -> str:
-        words = problem.replace(":", " ").replace("=", " ").replace(",", " ").split()
-        flags = [f"extra_args.{name}" for name in self.settings.get("extra_args", ()) if f"--{name}" in words]
+    def _remedy(self, error: NodefitError) -> str:
+        refused = error.flags if isinstance(error, FlagError) else ()
+        flags = [f"extra_args.{name}" for name in self.settings.get("extra_args", ()) if name in refused]
         if flags:
             return f"The adopted install has that flag. To go on without it, set drop_settings to {','.join(flags)}."
         return "If that comes from the adopted install, set the option yourself, or name it in drop_settings."
@@ -102,7 +105,7 @@ def adopted_settings(facts: dict[str, Any], options: DeployOptions, makes_iam: b
     wants_another = options.identity != "auto" and (makes_iam or options.identity != identity)
     dropped = options.drop_settings
     if wants_another or options.role_arn or options.credentials_secret:
-        dropped = [*dropped, *_credential_paths()]
+        dropped = [*dropped, *_CREDENTIAL_PATHS]
     return replace(adopted, settings=_without(adopted.settings, dropped))
 
 
@@ -120,13 +123,10 @@ def _imported(install: dict[str, Any], options: DeployOptions) -> Adopted:
     if "image" in settings:
         settings["image"] = split_image(settings["image"])[0]
     old_name, flags = imported.options.get("cluster_name"), settings.get("extra_args", {})
-    if (
-        old_name
-        and old_name != options.cluster_name
-        and not (settings.get("node_groups") or flags.keys() & set(GROUP_FLAGS))
-    ):
+    has_groups = settings.get("node_groups") or flags.keys() & set(GROUP_FLAGS)
+    if old_name and old_name != options.cluster_name and not has_groups:
         discovery = default_discovery(settings.get("cloud_provider", "aws"), old_name)
-        settings["extra_args"] = flags | {"node-group-auto-discovery": discovery}
+        settings["extra_args"] = flags | {DISCOVERY: discovery}
     adopted = Adopted(settings, imported.notes + [f"Left behind: {each}" for each in imported.unsupported])
     return adopted if adopted.has_credentials else replace(adopted, settings=settings | install["credentials"])
 
@@ -135,25 +135,13 @@ def _stored(data: dict[str, str] | None) -> Adopted:
     if not data:
         return Adopted()
     source = f"The ConfigMap {marks.ADOPTED_SETTINGS}"
-    settings = next(iter(parse_yaml(data.get("settings.yaml", ""), source)), None)
-    if (
-        data.get("format") != _FORMAT
-        or not isinstance(settings, dict)
-        or settings.keys() - options_of(Rendering).keys()
-    ):
+    settings: Any = next(iter(parse_yaml(data.get("settings.yaml", ""), source)), None)
+    is_valid = isinstance(settings, dict) and settings.keys() <= options_of(Rendering).keys()
+    if data.get("format") != _FORMAT or not is_valid:
         raise NodefitError(
             f"{source} was edited, or written by a newer nodefit. Upgrade nodefit, or set drop_settings to all."
         )
     return Adopted(settings)
-
-
-def _credential_paths() -> list[str]:
-    variables = [f"{place}.{name}" for place in ("extra_env", f"{_CONTAINER}.env") for name in _KEYS]
-    return [*_CREDENTIALS, *variables]
-
-
-def _flag_name(key: str) -> str:
-    return key.strip().lstrip("-").replace("_", "-").lower()
 
 
 def _without(value: Any, paths: Iterable[str]) -> Any:

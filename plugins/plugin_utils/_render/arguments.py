@@ -9,9 +9,9 @@ from typing import Any
 
 import yaml
 
-from ...module_utils._cluster_autoscaler.command_line import Flags, is_on
+from ...module_utils._cluster_autoscaler.command_line import Flags, flag_name, is_on
 from ...module_utils._cluster_autoscaler.flag_ranges import range_problems
-from ...module_utils._cluster_autoscaler.flags import REPEATABLE, accepted_flags, expanders, flag_problems
+from ...module_utils._cluster_autoscaler.flags import REPEATABLE, FlagProblem, accepted_flags, expanders, flag_problems
 from ...module_utils._cluster_autoscaler.releases import OLDEST
 from ...module_utils._cluster_autoscaler.versions import Version
 from ...module_utils._errors import NodefitError
@@ -21,13 +21,24 @@ from .groups import DISCOVERY, group_flags
 
 # Upstream's 15s is lost when the API server is slow for ten seconds, and each loss restarts the process.
 _LEASE_SECONDS = 60.0
+LEASE_FLAGS = ("leader-elect-lease-duration", "leader-elect-renew-deadline", "leader-elect-retry-period")
+
+
+class FlagError(NodefitError):
+    """Cluster Autoscaler would refuse the flags named in `flags`, or misbehave with them."""
+
+    def __init__(self, problems: list[FlagProblem]) -> None:
+        super().__init__(" ".join(problem.message for problem in problems))
+        self.flags = {problem.flag for problem in problems}
+        if LEASE_FLAGS[0] in self.flags:  # a conflict among the three is reported on the first
+            self.flags.update(LEASE_FLAGS)
 
 
 def build_flags(options: Rendering, release: Version) -> Flags:
     rules = max(release, OLDEST)
     flags = with_defaults(options, release, _extra_flags(options.extra_args, accepted_flags(rules)))
     if problems := flag_problems(rules, flags) + range_problems(rules, flags):
-        raise NodefitError(" ".join(problem.message for problem in problems))
+        raise FlagError(problems)
     if options.priorities and "priority" not in expanders(flags):
         raise NodefitError("The option priorities has no effect with that expander. Put priority in the flag expander.")
     if options.replicas > 1 and not is_on(flags, "leader-elect"):
@@ -81,15 +92,14 @@ def _tuning(options: Rendering, release: Version, extra: Flags) -> dict[str, str
     with suppress(NodefitError):
         lease = parse_duration((extra.get("leader-elect-lease-duration") or [""])[-1])
     if is_on(extra, "leader-elect"):
-        shares = {"lease-duration": 1, "renew-deadline": 3 / 4, "retry-period": 1 / 6}
-        tuning |= {f"leader-elect-{name}": f"{lease * share:g}s" for name, share in shares.items()}
+        tuning |= {name: f"{lease * share:g}s" for name, share in zip(LEASE_FLAGS, (1, 3 / 4, 1 / 6), strict=True)}
     return tuning | {"v": "2"}
 
 
 def _extra_flags(extra_args: dict[str, Any], types: dict[str, str]) -> Flags:
     flags: Flags = {}
     for key, value in extra_args.items():
-        name = key.strip().lstrip("-").replace("_", "-").lower()
+        name = flag_name(key)
         if name in flags:
             raise NodefitError(f"The flag {name} is in extra_args twice. Keep one.")
         flags[name] = _values(name, value, types.get(name))

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from base64 import b64encode
 from dataclasses import replace
 from typing import Any
 
 import yaml
 
-from ...module_utils._cluster_autoscaler import marks
-from ...module_utils._cluster_autoscaler.pass_rbac import LABELS, NAME, RULES
 from ...module_utils._cluster_autoscaler.versions import Version
 from ...module_utils._operations.schedule.cron import cron_times
+from ...module_utils._operations.schedule.rbac import LABELS, NAME, RULES
 from ...module_utils._options.connection import AwsConnection, KubeConnection
 from ...module_utils._options.loading import load
 from ...module_utils._options.render import Rendering
 from ...module_utils._options.schedule import InCluster, ScheduleOptions
 from ...module_utils._options.spec import options_of
 from ...module_utils._units import MIB, format_quantity
-from .clouds import AWS_TOKEN_FOLDER, cloud_access
-from .manifests import Objects, placement, rule_manifest
+from .clouds import cloud_access
+from .manifests import Objects, env_values, placement, rule_values
 from .patches import apply_patches
 from .templating import render_template
 
@@ -37,21 +35,16 @@ def render_cron_job(
     if options.identity == "pod_identity":  # EKS injects all that it needs, whatever the version
         options = replace(options, identity="auto", role_arn=None)
     access = cloud_access(options, kubernetes, {})
-    env = access.env | schedule.extra_env
-    secrets = {name: b64encode(value.encode()).decode() for name, value in env.items() if marks.is_secret(name, value)}
     values = {
         "options": options,
         "kubernetes": kubernetes,
         "labels": LABELS,
         "account_annotations": access.account_annotations,
-        "cluster_rules": [rule_manifest(rule) for rule in RULES if not rule.namespaced],
-        "namespace_rules": [rule_manifest(rule) for rule in RULES if rule.namespaced],
+        **rule_values(RULES, options),
         "config": yaml.safe_dump({name: scale[name] for name in scale.keys() - _NOT_FOR_THE_POD}),
         "times": cron_times(schedule.interval),
         "timeout": timeout,
-        "env": {name: value for name, value in env.items() if name not in secrets},
-        "secrets": secrets,
-        "token_folder": AWS_TOKEN_FOLDER if "AWS_ROLE_ARN" in access.env else None,
+        **env_values(access, schedule.extra_env),
         "memory": format_quantity("memory", schedule.memory),
         "memory_request": format_quantity("memory", min(schedule.memory, _MEMORY_REQUEST)),
         **placement(options),

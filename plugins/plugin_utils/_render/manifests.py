@@ -5,10 +5,12 @@ from __future__ import annotations
 import hashlib
 import json
 from base64 import b64encode
+from collections.abc import Sequence
 from typing import Any
 
 from ...module_utils._cluster_autoscaler import marks
 from ...module_utils._cluster_autoscaler.command_line import Flags, is_on, value_of
+from ...module_utils._cluster_autoscaler.install import PRIORITY_CONFIGMAP
 from ...module_utils._cluster_autoscaler.rbac import Rule, needed_rules
 from ...module_utils._cluster_autoscaler.sizing import MIN_MEMORY, cpu_for
 from ...module_utils._errors import NodefitError
@@ -47,7 +49,7 @@ def render_manifests(options: Rendering, release: Release) -> Objects:
     access = cloud_access(options, release.version, flags)
     values = _shared_values(options, release, flags, access.account_annotations)
     values |= _pod_values(options, flags, access) | placement(options)
-    values["priorities"] = priority_table(options.priorities)
+    values |= {"priorities": priority_table(options.priorities), "priority_configmap": PRIORITY_CONFIGMAP}
     templates = ("rbac", "settings", "deployment", "monitoring")
     return apply_patches([each for name in templates for each in render_template(name, values)], options.patches)
 
@@ -62,7 +64,6 @@ def render_rbac(options: Rendering, release: Release) -> Objects:
 
 
 def _shared_values(options: Rendering, release: Release, flags: Flags, annotations: dict[str, str]) -> dict[str, Any]:
-    rules = needed_rules(release.version, flags)
     selector = {**marks.LABELS, "app.kubernetes.io/instance": options.name}
     return {
         "options": options,
@@ -70,30 +71,44 @@ def _shared_values(options: Rendering, release: Release, flags: Flags, annotatio
         "selector": selector,
         "labels": options.labels | selector,
         "account_annotations": annotations,
-        "cluster_rules": [rule_manifest(rule) for rule in rules if not rule.namespaced] + options.extra_rules,
-        "namespace_rules": [rule_manifest(rule) for rule in rules if rule.namespaced] + options.extra_namespace_rules,
+        **rule_values(needed_rules(release.version, flags), options),
     }
 
 
-def rule_manifest(rule: Rule) -> dict[str, Any]:
+def rule_values(rules: Sequence[Rule], options: Rendering) -> dict[str, Any]:
+    return {
+        "cluster_rules": [_rule_manifest(rule) for rule in rules if not rule.namespaced] + options.extra_rules,
+        "namespace_rules": [_rule_manifest(rule) for rule in rules if rule.namespaced] + options.extra_namespace_rules,
+    }
+
+
+def env_values(access: Access, extra_env: dict[str, str]) -> dict[str, Any]:
+    """The pod's environment variables, split into plain ones and those that go into a Secret."""
+    env = access.env | extra_env
+    secrets = {name: b64encode(value.encode()).decode() for name, value in env.items() if marks.is_secret(name, value)}
+    return {
+        "env": {name: value for name, value in env.items() if name not in secrets},
+        "secrets": secrets,
+        "token_folder": AWS_TOKEN_FOLDER if "AWS_ROLE_ARN" in access.env else None,
+    }
+
+
+def _rule_manifest(rule: Rule) -> dict[str, Any]:
     names = {"resourceNames": rule.names} if rule.names else {}
     return {"apiGroups": [rule.api_group], "resources": rule.resources, **names, "verbs": rule.verbs}
 
 
 def _pod_values(options: Rendering, flags: Flags, access: Access) -> dict[str, Any]:
-    env = access.env | options.extra_env
-    secrets = {name: b64encode(value.encode()).decode() for name, value in env.items() if marks.is_secret(name, value)}
+    env = env_values(access, options.extra_env)
     annotations = {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", marks.IDENTITY: access.identity}
-    if secrets or access.account_annotations:  # these are read only when a pod starts
-        content = json.dumps([options.cluster_name, secrets, access.account_annotations], sort_keys=True)
+    if env["secrets"] or access.account_annotations:  # these are read only when a pod starts
+        content = json.dumps([options.cluster_name, env["secrets"], access.account_annotations], sort_keys=True)
         annotations["nodefit.io/credentials"] = hashlib.sha256(content.encode()).hexdigest()[:8]
     memory = options.memory or MIN_MEMORY
     return {
         "annotations": {marks.CLUSTER: options.cluster_name},
         "command": ["/cluster-autoscaler", *(f"--{name}={value}" for name in flags for value in flags[name])],
-        "env": {name: value for name, value in env.items() if name not in secrets},
-        "secrets": secrets,
-        "token_folder": AWS_TOKEN_FOLDER if "AWS_ROLE_ARN" in access.env else None,
+        **env,
         "pod_labels": access.pod_labels,
         "pod_annotations": annotations | options.pod_annotations,
         "port": int(value_of(flags, "address").rpartition(":")[2]),

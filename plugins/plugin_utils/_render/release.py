@@ -33,7 +33,7 @@ def choose_release(options: Rendering, server: Version | None = None) -> Release
             f"Cluster Autoscaler {version} is newer than Kubernetes {kubernetes.series}, and can stall on APIs that "
             "are not served. Leave the version to nodefit, or set allow_version_skew."
         )
-    return Release(kubernetes, version, _image(options.image, version), tuple(_doubts(version, kubernetes, more)))
+    return Release(kubernetes, version, _image(options.image, version), tuple(_warnings(version, kubernetes, more)))
 
 
 def _named_version(options: Rendering, more: dict[str, Version]) -> Version | None:
@@ -74,7 +74,7 @@ def _is_pinned(image: str) -> bool:
     return "@" in image or bool(split_image(image)[1])
 
 
-def _doubts(version: Version, kubernetes: Version, more: dict[str, Version]) -> Iterator[str]:
+def _warnings(version: Version, kubernetes: Version, more: dict[str, Version]) -> Iterator[str]:
     newest = releases.release_for(version)
     if not releases.is_supported(version):
         nearest = NEWEST if version > NEWEST else OLDEST

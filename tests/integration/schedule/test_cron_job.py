@@ -3,8 +3,8 @@ import json
 import pytest
 import yaml
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autoscaler.pass_rbac import RULES
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.schedule.rbac import RULES
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._cli.main import main
 from tests.integration.scaling import AT_ONCE
 from tests.sandbox import faults

@@ -13,7 +13,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.render import RenderOptions
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._cli.main import main
-from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._render.terms import render
+from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._render.render_kinds import render
 
 BASICS = {"kubernetes_version": "1.31", "cluster_name": "prod", "region": "eu-west-1"}
 BASIC_FLAGS = [f"--{name.replace('_', '-')}={value}" for name, value in BASICS.items()]

@@ -2,7 +2,7 @@
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.render import RenderOptions
-from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._render.terms import render
+from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._render.render_kinds import render
 
 IMAGE = "registry.k8s.io/autoscaling/cluster-autoscaler"
 

@@ -10,7 +10,7 @@ import yaml
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.render import RenderOptions
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._units import parse_quantity
-from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._render.terms import render
+from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._render.render_kinds import render
 
 CHART = os.environ.get("NODEFIT_TEST_CHART")
 MANIFEST = Path(__file__).with_name("manifest.txt")

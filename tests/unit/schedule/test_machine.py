@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.schedule import site
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.schedule import paths
 from tests.scheduling import folders, run_like_cron, schedule
 
 ODD = 'it\'s "100%" $HOME `id` %i'
@@ -52,7 +52,7 @@ def as_user(tmp_path, monkeypatch):
         (tmp_path / "bin" / name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
     monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setattr(site.Site, "is_root", False)
+    monkeypatch.setattr(paths.SchedulePaths, "is_root", False)
     return lambda name="prod", **options: schedule(verify=False, scale={"cluster_name": name}, **options)
 
 
@@ -84,8 +84,8 @@ def test_switching_the_method_leaves_one_schedule_and_spares_other_clusters(inst
 
 @given(st.text(min_size=1), st.text(min_size=1))
 def test_any_name_gives_a_file_name_that_cron_reads(one, other):
-    assert re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,69}", site.slug(one))
-    assert (site.slug(one) == site.slug(other)) == (one == other)
+    assert re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,69}", paths.slug(one))
+    assert (paths.slug(one) == paths.slug(other)) == (one == other)
 
 
 @pytest.mark.parametrize("method", ["cron", "systemd"])

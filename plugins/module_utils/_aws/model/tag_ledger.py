@@ -41,7 +41,7 @@ class Ledger(Struct, frozen=True):
         return {LEDGER: record, **self.owned} if self.owned else {}
 
 
-class Retagging(Struct, frozen=True):
+class TagChange(Struct, frozen=True):
     """A change to a group's tags. `before` and `after` hold only ours."""
 
     group: AutoScalingGroup

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Mapping
 from difflib import SequenceMatcher
 
+from ..._cluster_autoscaler.command_line import FALSE, TRUE
 from ..._errors import NodefitError, did_you_mean
 from ..._libraries import Struct, field
 from ..._model.labels import Taint
@@ -28,13 +29,12 @@ _OWNER_TAGS = (EKS_CLUSTER, "KubernetesCluster")
 PLANNING_TAGS = (PREFIX, OWNER_PREFIX, "eks:", *_OWNER_TAGS)
 EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 
-_BOOLEANS = ("1", "t", "T", "TRUE", "true", "True", "0", "f", "F", "FALSE", "false", "False")
 _OPTIONS: dict[str, Callable[[str], object]] = {
     "scaledownutilizationthreshold": float,
     "scaledowngpuutilizationthreshold": float,
     "scaledownunneededtime": parse_duration,
     "scaledownunreadytime": parse_duration,
-    "ignoredaemonsetsutilization": _BOOLEANS.index,
+    "ignoredaemonsetsutilization": (TRUE + FALSE).index,
 }
 
 

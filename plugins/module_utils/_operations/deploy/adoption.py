@@ -18,11 +18,11 @@ from ..._options.deploy import DeployOptions
 from .secrets import hide_secrets
 
 
-def read_for_adoption(kube: Kube, options: DeployOptions, rivals: list[Install], region: str | None) -> dict[str, Any]:
+def read_for_adoption(kube: Kube, options: DeployOptions, others: list[Install], region: str | None) -> dict[str, Any]:
     """`region` is None if AWS is not to be asked. The objects hold no secret."""
     if "all" in options.drop_settings:
         return {}
-    running = [each for each in rivals if each.replicas] or rivals
+    running = [each for each in others if each.replicas] or others
     if len(running) > 1:
         raise NodefitError(
             f"Only one install's settings can be kept, and there are {' and '.join(map(str, running))}. "
@@ -33,20 +33,20 @@ def read_for_adoption(kube: Kube, options: DeployOptions, rivals: list[Install],
     has_role = any(marks.ROLE_ARN in each["metadata"].get("annotations", {}) for each in accounts)
     credentials = {}
     if region and not has_role and value_of(install.flags, "cloud-provider") == "aws":
-        credentials = _ambient_credentials(kube, Aws(options, region), options.cluster_name or "", install)
+        credentials = _implicit_credentials(kube, Aws(options, region), options.cluster_name or "", install)
     return {"objects": hide_secrets(objects)[0], "credentials": credentials}
 
 
-def _ambient_credentials(kube: Kube, aws: Aws, cluster_name: str, install: Install) -> dict[str, str]:
+def _implicit_credentials(kube: Kube, aws: Aws, cluster_name: str, install: Install) -> dict[str, str]:
     """Those that no manifest shows, as options."""
     # EKS refuses a name with dots, such as kOps's.
     if "." not in cluster_name and (
         found := iam.find_association(aws, cluster_name, install.namespace, install.service_account)
     ):
         return {"identity": "pod_identity", "role_arn": found["roleArn"]}
-    homes = {pod["spec"].get("nodeName") for pod in read_pods(kube, install)}
+    node_names = {pod["spec"].get("nodeName") for pod in read_pods(kube, install)}
     hosts = iam.read_hosts(
-        aws, [node.instance_id for node in read_nodes(kube) if node.name in homes and node.instance_id]
+        aws, [node.instance_id for node in read_nodes(kube) if node.name in node_names and node.instance_id]
     )
     if any(host.profile and (host.shares_credentials or install.pod_spec.get("hostNetwork")) for host in hosts):
         return {"identity": "node_role"}

@@ -21,10 +21,11 @@ from ..._options.loading import load
 from ..._options.spec import options_of
 from ..._options.tags import TagOptions
 from ..iam import node_role
-from ..iam.membership import check_groups, unchecked
-from ..iam.plan import Plan
+from ..iam.changes import IamChanges
+from ..iam.context import IamContext
+from ..iam.membership import check_groups
 from ..iam.run import plan_identity
-from ..iam.setting import Setting
+from ..membership import unchecked_warning
 from ..tags.run import asg_tags
 from .request import Request
 
@@ -34,7 +35,7 @@ class AwsChanges:
 
     def __init__(self, options: DeployOptions, request: Request, flags: Flags) -> None:
         self._options, self._request, self._flags = options, request, flags
-        self._tidying: Plan | None = None
+        self._node_role_cleanup: IamChanges | None = None
 
     @cached_property
     def iam(self) -> dict[str, Any]:
@@ -57,11 +58,11 @@ class AwsChanges:
         except AwsError as error:
             if self.tags or self.iam:
                 raise
-            return [unchecked(error)]
+            return [unchecked_warning(error)]
 
     def write_iam(self) -> None:
         if self.iam:
-            self._identity[0].carry_out()
+            self._identity[0].apply()
 
     def restore_iam(self) -> None:
         if self.iam:
@@ -71,19 +72,19 @@ class AwsChanges:
         if self.tags.get("changed"):
             asg_tags(self._tag_options, False)
 
-    def plan_leaving_node_role(self) -> None:
+    def plan_node_role_cleanup(self) -> None:
         """Every pod on those nodes could go on using the policy. The old pod needs it until the new one works."""
         if self.iam and self.iam["identity"] != "node_role":
-            self._tidying = plan = Plan(self._aws)
+            self._node_role_cleanup = changes = IamChanges(self._aws)
             with suppress(NodefitError):  # the caller need have no rights on the nodes' roles
-                node_role.remove(Setting(replace(self._iam_options, role_name=None), self._aws), plan)
-            self.iam["changes"] = self.iam["changes"] + plan.changes
+                node_role.remove(IamContext(replace(self._iam_options, role_name=None), self._aws), changes)
+            self.iam["changes"] = self.iam["changes"] + changes.descriptions
             self.iam["changed"] = bool(self.iam["changes"])
-            self.iam["diff"]["before"] |= plan.before
+            self.iam["diff"]["before"] |= changes.before
 
-    def leave_node_role(self) -> None:
-        if self._tidying:
-            self._tidying.carry_out()
+    def clean_up_node_role(self) -> None:
+        if self._node_role_cleanup:
+            self._node_role_cleanup.apply()
 
     @cached_property
     def _aws(self) -> Aws:
@@ -92,8 +93,8 @@ class AwsChanges:
         return Aws(self._options, self._options.region)
 
     @cached_property
-    def _identity(self) -> tuple[Plan, dict[str, Any]]:
-        return plan_identity(Setting(self._iam_options, self._aws))
+    def _identity(self) -> tuple[IamChanges, dict[str, Any]]:
+        return plan_identity(IamContext(self._iam_options, self._aws))
 
     @cached_property
     def _iam_options(self) -> IamOptions:

@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 from ..._cluster_autoscaler.marks import ROLE_ARN, is_secret
 from ..._kube.client import Kube
-from ..._kube.objects import Manifest, apply, as_written, path_of, put_back, title_of
+from ..._kube.objects import Manifest, apply, path_of, restore, title_of, without_server_fields
 
 _HIDDEN = "(hidden)"
 # The first holds a copy of the whole object, secrets included.
-_NOISE = ("kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision")
+_IGNORED_ANNOTATIONS = ("kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision")
 _INSTALLER_MARKS = ("helm.sh/", "meta.helm.sh/", ROLE_ARN, "iam.gke.io/gcp-service-account", "azure.workload.identity/")
 
 
@@ -39,7 +39,7 @@ class Change:
         if self.verb in ("Create", "Replace") and self.manifest["kind"] != "Namespace":
             kube.delete(path_of(self.manifest))
         if self.before:
-            put_back(kube, self.before)
+            restore(kube, self.before)
 
 
 def installer_marks(account: Manifest) -> dict[str, dict[str, None]]:
@@ -49,10 +49,14 @@ def installer_marks(account: Manifest) -> dict[str, dict[str, None]]:
 
 
 def comparable(live: Manifest) -> Manifest:
-    manifest = as_written(live)
+    manifest = without_server_fields(live)
     metadata = manifest["metadata"]
     metadata.pop("managedFields", None)
-    annotations = {key: value for key, value in (metadata.pop("annotations", None) or {}).items() if key not in _NOISE}
+    annotations = {
+        key: value
+        for key, value in (metadata.pop("annotations", None) or {}).items()
+        if key not in _IGNORED_ANNOTATIONS
+    }
     metadata.update({"annotations": annotations} if annotations else {})
     return manifest
 

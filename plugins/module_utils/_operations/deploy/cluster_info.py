@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
@@ -19,6 +18,7 @@ from ..._kube.nodes import read_nodes
 from ..._model.nodes import Node
 from ..._options.deploy import ClusterInfoOptions
 from ..._options.render import Location
+from ..._threads import in_background
 
 _PLATFORM_LABELS = {
     "eks.amazonaws.com/": "eks",
@@ -34,10 +34,9 @@ def cluster_info(options: ClusterInfoOptions, check_mode: bool) -> dict[str, Any
 
 
 def describe_cluster(kube: Kube, options: Location, installs: list[Install]) -> dict[str, Any]:
-    version = kube.get("/version")["gitVersion"]
-    with ThreadPoolExecutor(1) as pool:
-        pods = pool.submit(count_pods, kube)
-        nodes = read_nodes(kube)
+    version = kube.version
+    pods = in_background(count_pods, kube)
+    nodes = read_nodes(kube)
     account = kube.find(f"/api/v1/namespaces/{options.namespace}/serviceaccounts/{options.service_account}")
     return {
         "changed": False,

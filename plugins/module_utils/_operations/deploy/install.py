@@ -15,28 +15,28 @@ from ..._kube.installs import find_installs
 from ..._options.deploy import DeployOptions
 from .aws_changes import AwsChanges
 from .changes import Change
-from .helm import plan_keeping
+from .helm import plan_keep_policies
 from .other_autoscalers import (
     adoption_notes,
+    others_among,
     ours_among,
-    refuse_hidden_autoscaler,
+    refuse_external_autoscaler,
+    refuse_other_autoscalers,
     refuse_other_cluster,
-    refuse_rivals,
-    rivals_among,
 )
 from .plan import plan_pruning, plan_rollout, require_movable
 from .report import report, summary
 from .request import Request
-from .rollout import Progress, await_working, explain, observe
+from .rollout import RolloutStatus, await_working, explain, read_rollout
 from .secrets import fill_secrets
 
 
 def install(kube: Kube, options: DeployOptions, request: Request, check_mode: bool) -> dict[str, Any]:
     """If AWS has other credentials than the manifests assume, the result holds only those, and nothing is changed."""
     installs = find_installs(kube)
-    ours, rivals = ours_among(installs), rivals_among(installs)
+    ours, others = ours_among(installs), others_among(installs)
     refuse_other_cluster(ours, options)
-    refuse_rivals(rivals, options)
+    refuse_other_autoscalers(others, options)
     new = next(installs_in(request.manifests), None)
     if new is None:
         raise NodefitError("No rendered object runs Cluster Autoscaler. Check the patch for the Deployment.")
@@ -44,42 +44,42 @@ def install(kube: Kube, options: DeployOptions, request: Request, check_mode: bo
     if aws.iam and (credentials := _credentials(aws.iam)) != request.credentials:
         return {"credentials": credentials}
     if not installs:
-        refuse_hidden_autoscaler(kube)
+        refuse_external_autoscaler(kube)
     if any(marks.identity_of(each) == "node_role" for each in ours):
-        aws.plan_leaving_node_role()
+        aws.plan_node_role_cleanup()
 
-    wanted = fill_secrets(kube, request.manifests, ours, rivals)
-    require_movable(kube, wanted, new, ours + rivals)
-    changes = plan_rollout(kube, options, wanted, ours + rivals)
-    keeping, helm_notes = plan_keeping(kube, changes, wanted, new)
-    changes = keeping + changes
+    wanted = fill_secrets(kube, request.manifests, ours, others)
+    require_movable(kube, wanted, new, ours + others)
+    changes = plan_rollout(kube, options, wanted, ours + others)
+    keep_policies, helm_notes = plan_keep_policies(kube, changes, wanted, new)
+    changes = keep_policies + changes
     pruning = plan_pruning(kube, options, ours, keep=wanted + [each.workload for each in ours])
-    earlier = observe(kube, ours[0].workload) if ours else Progress("Nothing is installed.")
+    earlier = read_rollout(kube, ours[0].workload) if ours else RolloutStatus("Nothing is installed.")
     waits = options.wait and new.replicas > 0
     changes += _restarts(earlier, changes) if waits else []
     result = report(changes + pruning, aws.tags, aws.iam)
-    before = [each for old in (rivals + ours)[:1] for each in read_install_objects(kube, old)] if changes else wanted
+    before = [each for old in (others + ours)[:1] for each in read_install_objects(kube, old)] if changes else wanted
     result["summary"] = summary(before, wanted, result)
-    result["warnings"] += [*helm_notes, *adoption_notes(rivals)]
+    result["warnings"] += [*helm_notes, *adoption_notes(others)]
     if result["changed"]:
         result["warnings"] += aws.check_membership(kube)
-    result["working"] = not (changes or earlier.obstacle)
-    if check_mode or not (result["changed"] or earlier.obstacle):
+    result["working"] = earlier.is_working and not changes
+    if check_mode or (earlier.is_working and not result["changed"]):
         return result
 
     # While there is a release to go back to, new tags would hand it more groups, so they wait for the new one.
-    can_go_back = options.rollback and bool(rivals or not earlier.obstacle)
-    if not can_go_back:
+    can_roll_back = options.rollback and (bool(others) or earlier.is_working)
+    if not can_roll_back:
         aws.write_tags()
-    progress = _roll_out(kube, aws, changes, new, options.wait_timeout if waits else None, can_go_back)
-    if can_go_back:
+    rollout = _roll_out(kube, aws, changes, new, options.wait_timeout if waits else None, can_roll_back)
+    if can_roll_back:
         aws.write_tags()
     for change in pruning:  # only now, since the earlier release needed them
         change.make(kube)
-    aws.leave_node_role()
-    if progress:
+    aws.clean_up_node_role()
+    if rollout:
         result["working"] = True
-        if progress.status and not progress.status.groups and not aws.tags.get("changed"):
+        if rollout.status and not rollout.status.groups and not aws.tags.get("changed"):
             result["warnings"].append("Cluster Autoscaler runs, but has found no node group. Run the doctor.")
     return result
 
@@ -88,7 +88,7 @@ def _credentials(iam: dict[str, Any]) -> dict[str, str | None]:
     return {"identity": iam["identity"], "role_arn": iam["role_arn"] if iam["identity"] == "irsa" else None}
 
 
-def _restarts(earlier: Progress, changes: list[Change]) -> list[Change]:
+def _restarts(earlier: RolloutStatus, changes: list[Change]) -> list[Change]:
     """What made it crash may be mended by now, and the kubelet would not try again for five minutes."""
     if any(each.manifest["kind"] == "Deployment" for each in changes):
         return []
@@ -97,8 +97,8 @@ def _restarts(earlier: Progress, changes: list[Change]) -> list[Change]:
 
 
 def _roll_out(
-    kube: Kube, aws: AwsChanges, changes: list[Change], new: Install, timeout: float | None, can_go_back: bool
-) -> Progress | None:
+    kube: Kube, aws: AwsChanges, changes: list[Change], new: Install, timeout: float | None, can_roll_back: bool
+) -> RolloutStatus | None:
     made: list[Change] = []
     findings = []
     try:
@@ -106,16 +106,16 @@ def _roll_out(
         for change in changes:
             made.append(change)  # first, since a call whose reply is lost may have been carried out
             change.make(kube)
-        progress = None if timeout is None else await_working(kube, new.workload, timeout)
-        if not (progress and progress.obstacle):
-            return progress
-        findings = explain(kube, progress)
+        rollout = None if timeout is None else await_working(kube, new.workload, timeout)
+        if rollout is None or rollout.is_working:
+            return rollout
+        findings = explain(kube, rollout)
         cause = findings[0]
         reason = f"{new.image} is not working. {cause.summary} {' '.join(cause.evidence[:2])} Fix: {cause.fix}"
     except NodefitError as error:
         reason = str(error)
     outcome, restored = "It is left in place.", False
-    if can_go_back:
+    if can_roll_back:
         # IAM first: a pod gets Pod Identity only if its association is there when it is made.
         failures = _try_all([aws.restore_iam, *(partial(change.undo, kube) for change in reversed(made))])
         restored = not failures
@@ -124,7 +124,7 @@ def _roll_out(
             if failures
             else "The previous release is restored."
         )
-    left = report([], {}, {}) if restored else report(made, {} if can_go_back else aws.tags, aws.iam)
+    left = report([], {}, {}) if restored else report(made, {} if can_roll_back else aws.tags, aws.iam)
     raise NodefitError(
         f"{reason}\n{outcome}",
         **left,

@@ -14,7 +14,7 @@ from ..._kube.client import Kube
 from ..._options.deploy import DeployOptions
 
 # Seconds without a new status after which its writer counts as gone. A loop starts every ten.
-SILENCE = 25
+STALE_STATUS_AGE = 25
 _ORIGINS = {"Helm": "the Helm chart", "kOps": "the kOps add-on"}
 
 
@@ -22,7 +22,7 @@ def ours_among(installs: list[Install]) -> list[Install]:
     return [each for each in installs if marks.is_ours(each.workload)]
 
 
-def rivals_among(installs: list[Install]) -> list[Install]:
+def others_among(installs: list[Install]) -> list[Install]:
     """One that Cluster API runs here for another cluster is no rival."""
     return [
         each
@@ -32,11 +32,11 @@ def rivals_among(installs: list[Install]) -> list[Install]:
     ]
 
 
-def refuse_rivals(rivals: list[Install], options: DeployOptions) -> None:
-    for rival in rivals:
-        found = f"{rival} is already a Cluster Autoscaler, from {_ORIGINS.get(rival.installer, 'a manifest')}"
-        if rival.metadata.get("ownerReferences"):
-            owner = rival.metadata["ownerReferences"][0]
+def refuse_other_autoscalers(others: list[Install], options: DeployOptions) -> None:
+    for other in others:
+        found = f"{other} is already a Cluster Autoscaler, from {_ORIGINS.get(other.installer, 'a manifest')}"
+        if other.metadata.get("ownerReferences"):
+            owner = other.metadata["ownerReferences"][0]
             raise NodefitError(f"{found}, and {owner['kind']} {owner['name']} would bring it back. Remove it there.")
         if not options.adopt:
             raise NodefitError(f"{found}, and two would fight over the nodes. Remove it, or set adopt to replace it.")
@@ -53,7 +53,7 @@ def refuse_other_cluster(installs: list[Install], options: DeployOptions) -> Non
             )
 
 
-def refuse_hidden_autoscaler(kube: Kube) -> None:
+def refuse_external_autoscaler(kube: Kube) -> None:
     """One that runs outside the cluster, as AKS's and GKE's do, shows only by its status, which changes each loop."""
 
     def last_written() -> float:
@@ -61,7 +61,7 @@ def refuse_hidden_autoscaler(kube: Kube) -> None:
         return parse_status(configmap).updated if configmap else 0
 
     latest = first = last_written()
-    deadline = time.monotonic() + min(SILENCE, first + SILENCE - kube.now())
+    deadline = time.monotonic() + min(STALE_STATUS_AGE, first + STALE_STATUS_AGE - kube.now())
     while latest == first and time.monotonic() < deadline:
         time.sleep(0.5)
         latest = last_written()
@@ -72,7 +72,7 @@ def refuse_hidden_autoscaler(kube: Kube) -> None:
         )
 
 
-def adoption_notes(rivals: list[Install]) -> Iterator[str]:
-    for rival in rivals:
-        if rival.installer == "kOps":
-            yield f"kOps will bring {rival} back unless spec.clusterAutoscaler.enabled is false in the cluster's spec."
+def adoption_notes(others: list[Install]) -> Iterator[str]:
+    for other in others:
+        if other.installer == "kOps":
+            yield f"kOps will bring {other} back unless spec.clusterAutoscaler.enabled is false in the cluster's spec."

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor
-
 from ..._cluster_autoscaler import marks
 from ..._cluster_autoscaler.install import Install
 from ..._errors import NodefitError
@@ -11,6 +9,7 @@ from ..._kube.client import Kube, KubeError, tolerating
 from ..._kube.objects import Manifest, apply, find_labelled, path_of, references, title_of, with_metadata
 from ..._options.deploy import DeployOptions
 from ..._options.schedule import ScheduleOptions
+from ..._threads import concurrently
 from .changes import Change, comparable, installer_marks
 
 _ADD_ONS = {
@@ -49,11 +48,10 @@ def plan_objects(
     kube: Kube, namespace: str, wanted: list[Manifest], adopt: bool, labels: dict[str, str]
 ) -> list[Change | None]:
     """What the namespace needs, and then each object. One that exists without `labels` is someone else's."""
-    home = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
-    has_namespace = kube.find(path_of(home)) is not None
-    with ThreadPoolExecutor(8) as pool:
-        planned = pool.map(lambda manifest: _plan(kube, manifest, has_namespace, adopt, labels), wanted)
-        return [None if has_namespace else Change("Create", home, after=home), *planned]
+    namespace_object = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
+    has_namespace = kube.find(path_of(namespace_object)) is not None
+    planned = concurrently(lambda manifest: _plan(kube, manifest, has_namespace, adopt, labels), wanted)
+    return [None if has_namespace else Change("Create", namespace_object, after=namespace_object), *planned]
 
 
 def require_references(kube: Kube, namespace: str, options: DeployOptions | ScheduleOptions) -> None:
@@ -76,11 +74,15 @@ def require_movable(kube: Kube, wanted: list[Manifest], new: Install, installs: 
 def plan_pruning(kube: Kube, options: DeployOptions, ours: list[Install], keep: list[Manifest]) -> list[Change]:
     """The Deployment first, then the reverse of the order of making."""
     owned = find_labelled(kube, marks.LABELS, {options.namespace, *(each.namespace for each in ours)})
+    return sorted(plan_deletions(owned, keep), key=lambda each: each.manifest["kind"] != "Deployment")
+
+
+def plan_deletions(owned: list[Manifest], keep: list[Manifest]) -> list[Change]:
+    """Deletes the objects that are not in `keep`, last made first."""
     kept = set(map(title_of, keep))
-    # Controllers copy labels to what they make, as to a service account's token.
+    # Controllers copy labels to what they make, such as a service account's token.
     made = (each for each in reversed(owned) if not each["metadata"].get("ownerReferences"))
-    unwanted = [each for each in made if title_of(each) not in kept]
-    return [deletion(each) for each in sorted(unwanted, key=lambda each: each["kind"] != "Deployment")]
+    return [deletion(each) for each in made if title_of(each) not in kept]
 
 
 def deletion(live: Manifest) -> Change:
@@ -106,10 +108,10 @@ def _plan(kube: Kube, manifest: Manifest, has_namespace: bool, adopt: bool, labe
         with tolerating(422):  # it may be valid as a new object: some fields cannot change
             after = apply(kube, manifest, dryRun="All")
             return Change("Update", manifest, live, after) if comparable(after) != comparable(live) else None
-    stand_in = {"name": "nodefit-dry-run"} if live else {}
+    dry_run_metadata = {"name": "nodefit-dry-run"} if live else {}
     if not has_namespace and "namespace" in manifest["metadata"]:
-        stand_in = {"name": "nodefit-dry-run", "namespace": "kube-system"}
-    accepted = _check_new(kube, with_metadata(manifest, **stand_in), title_of(manifest))
+        dry_run_metadata = {"name": "nodefit-dry-run", "namespace": "kube-system"}
+    accepted = _check_new(kube, with_metadata(manifest, **dry_run_metadata), title_of(manifest))
     # With the server's defaults, it can be compared with the Deployment that it succeeds.
     after = manifest | {"spec": accepted["spec"]} if manifest["kind"] == "Deployment" else manifest
     return Change("Replace" if live else "Create", manifest, live, after)
@@ -125,9 +127,7 @@ def _check_new(kube: Kube, manifest: Manifest, title: str) -> Manifest:
         if error.status == 404 and kind in _ADD_ONS:
             raise NodefitError(f"The cluster does not serve the kind {kind}. {_ADD_ONS[kind]}") from error
         # Server-side apply answers an unknown field with 500.
-        if error.status in (400, 422) or (error.status == 500 and "typed patch" in str(error)):
-            reason = str(error).partition("): ")[2]
-            raise NodefitError(
-                f"Kubernetes would not accept {title}: {reason} Correct the option behind it."
-            ) from error
+        if error.status in (400, 422) or (error.status == 500 and "typed patch" in error.cause):
+            message = f"Kubernetes would not accept {title}: {error.cause}. Correct the option that sets it."
+            raise NodefitError(message) from error
         raise

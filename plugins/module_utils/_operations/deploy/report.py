@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from ..._cluster_autoscaler.install import Install, installs_in
 from ..._kube.objects import Manifest
+from ..._text import some
 from .changes import Change, diff_of, without_secrets
 
 _SHOWN = 5
@@ -39,8 +40,8 @@ def summary(before: list[Manifest], after: list[Manifest], result: dict[str, Any
     lines = {
         "Image": " -> ".join(images) + " (no change)" * (len(images) == 1),
         "Flags": _difference(_flags(old), _flags(new)),
-        "Rights": _rights_difference(set(_rights(before)), set(_rights(after))),
-        "Groups": _of_part(result, "tags", f"change the tags of {_some(tagged)}" if tagged else ""),
+        "Rights": _permissions_difference(set(_permissions(before)), set(_permissions(after))),
+        "Groups": _of_part(result, "tags", f"change the tags of {some(tagged, _SHOWN)}" if tagged else ""),
         "IAM": _of_part(result, "iam", "; ".join(result.get("iam", {}).get("changes", ()))),
     }
     return [f"{name + ':':8}{text or 'no change'}" for name, text in lines.items()]
@@ -66,20 +67,17 @@ def _difference(old: list[str], new: list[str]) -> str:
     return "; ".join(f"{verb} {' '.join(flags)}" for verb, flags in sides.items() if flags)
 
 
-def _rights(objects: list[Manifest]) -> Iterator[tuple[str, str]]:
+def _permissions(objects: list[Manifest]) -> Iterator[tuple[str, str]]:
     for rule in (rule for each in objects if each["kind"].endswith("Role") for rule in each.get("rules") or ()):
         yield from ((resource, verb) for resource in rule.get("resources", ()) for verb in rule["verbs"])
 
 
-def _rights_difference(old: set[tuple[str, str]], new: set[tuple[str, str]]) -> str:
-    def by_resource(rights: set[tuple[str, str]]) -> Iterator[str]:
-        for resource in sorted({resource for resource, verb in rights}):
-            yield f"{resource} ({', '.join(sorted(verb for each, verb in rights if each == resource))})"
+def _permissions_difference(old: set[tuple[str, str]], new: set[tuple[str, str]]) -> str:
+    def by_resource(permissions: set[tuple[str, str]]) -> Iterator[str]:
+        for resource in sorted({resource for resource, verb in permissions}):
+            yield f"{resource} ({', '.join(sorted(verb for each, verb in permissions if each == resource))})"
 
     sides = {"add": new - old, "drop": old - new}
-    return "; ".join(f"{verb} {_some(by_resource(rights))}" for verb, rights in sides.items() if rights)
-
-
-def _some(names: Iterable[str]) -> str:
-    names = list(names)
-    return ", ".join(names[:_SHOWN]) + f" and {len(names) - _SHOWN} more" * (len(names) > _SHOWN)
+    return "; ".join(
+        f"{verb} {some(by_resource(permissions), _SHOWN)}" for verb, permissions in sides.items() if permissions
+    )

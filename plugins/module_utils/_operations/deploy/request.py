@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 @dataclass(frozen=True, repr=False)
 class Request:
-    step: Literal["survey", "apply"] = "survey"
+    step: Literal["facts", "apply"] = "facts"
     manifests: list[dict[str, Any]] = field(default_factory=list)
     # Options of the modules asg_tags and autoscaler_iam. None leaves that part alone.
     tags: dict[str, Any] | None = None

@@ -15,22 +15,26 @@ from ..._diagnosis.findings import Finding, finding
 from ..._diagnosis.pods import diagnose_pods, has_just_restarted, is_current, is_running, timestamp
 from ..._kube.client import Kube, KubeError
 from ..._kube.installs import read_log, read_pods, read_status
-from ..._kube.objects import Manifest, path_of
+from ..._kube.objects import Manifest, label_selector, path_of
 
 # A new IAM role is refused for some seconds, and a registry may hiccup, so the first crashes prove nothing.
-PATIENCE = 60
+STARTUP_GRACE = 60
 _STUCK = ("CrashLoopBackOff", "ImagePullBackOff", "InvalidImageName", "CreateContainerConfigError")
 _REVISION = "deployment.kubernetes.io/revision"
 
 
 @dataclass(frozen=True, repr=False)
-class Progress:
-    """`obstacle` is empty once it works. `pods` are those of the present template."""
+class RolloutStatus:
+    """`reason` is empty once it works. `pods` are those of the present template."""
 
-    obstacle: str
+    reason: str
     install: Install | None = None
     pods: list[Manifest] = field(default_factory=list)
     status: Status | None = None
+
+    @property
+    def is_working(self) -> bool:
+        return not self.reason
 
     def pods_waiting(self, *reasons: str) -> list[Manifest]:
         return [
@@ -43,78 +47,78 @@ class Progress:
         ]
 
 
-def observe(kube: Kube, workload: Manifest) -> Progress:
+def read_rollout(kube: Kube, workload: Manifest) -> RolloutStatus:
     live = kube.find(path_of(workload))
     install = next(installs_in([live] if live else []), None)
     if install is None:
-        return Progress("The Deployment is gone.")
+        return RolloutStatus("The Deployment is gone.")
     if live.get("status", {}).get("observedGeneration", 0) < live["metadata"]["generation"]:
-        return Progress("The controller manager has not taken up the Deployment.", install)
-    everyone = read_pods(kube, install)
+        return RolloutStatus("The controller manager has not taken up the Deployment.", install)
+    all_pods = read_pods(kube, install)
     template = _template_hash(kube, install)
-    pods = [pod for pod in filter(is_current, everyone) if pod["metadata"]["labels"]["pod-template-hash"] == template]
+    pods = [pod for pod in filter(is_current, all_pods) if pod["metadata"]["labels"]["pod-template-hash"] == template]
     if not pods or not all(map(is_running, pods)):
-        return Progress(_refusal(install) or "The new pod is not running.", install, pods)
-    others = [pod for pod in everyone if pod not in pods and pod["status"].get("phase") == "Running"]
+        return RolloutStatus(_replica_failure(install) or "The new pod is not running.", install, pods)
+    others = [pod for pod in all_pods if pod not in pods and pod["status"].get("phase") == "Running"]
     since = _leading_since(kube, install, pods, others)
     if since is None:
-        return Progress("The new pod has not become the leader.", install, pods)
+        return RolloutStatus("The new pod has not become the leader.", install, pods)
     if not is_on(install.flags, "write-status-configmap"):
-        return Progress("", install, pods)
+        return RolloutStatus("", install, pods)
     status = read_status(kube, install)
     if status and status.running and status.updated >= since and status.is_fresh(kube.now(), install.flags):
-        return Progress("", install, pods, status)
-    return Progress("The new pod has not written a status of a finished loop.", install, pods, status)
+        return RolloutStatus("", install, pods, status)
+    return RolloutStatus("The new pod has not written a status of a finished loop.", install, pods, status)
 
 
-def await_working(kube: Kube, workload: Manifest, timeout: float) -> Progress:
+def await_working(kube: Kube, workload: Manifest, timeout: float) -> RolloutStatus:
     """Returns when it works, when it is plainly stuck, or at the timeout."""
     start = time.monotonic()
     while True:
         try:
-            progress = observe(kube, workload)
+            rollout = read_rollout(kube, workload)
         except KubeError as error:
             if 0 < error.status < 429:
                 raise
-            progress = Progress(str(error))
+            rollout = RolloutStatus(str(error))
         waited = time.monotonic() - start
-        is_stuck = progress.pods_waiting(*_STUCK) or (progress.install and _refusal(progress.install))
-        if not progress.obstacle or waited >= timeout or (is_stuck and waited >= PATIENCE):
-            return progress
+        is_stuck = rollout.pods_waiting(*_STUCK) or (rollout.install and _replica_failure(rollout.install))
+        if rollout.is_working or waited >= timeout or (is_stuck and waited >= STARTUP_GRACE):
+            return rollout
         time.sleep(min(2, 0.2 + waited / 10))
 
 
 def await_gone(kube: Kube, install: Install, timeout: float) -> None:
-    deadline = time.monotonic() + min(timeout, PATIENCE)
+    deadline = time.monotonic() + min(timeout, STARTUP_GRACE)
     while read_pods(kube, install) and time.monotonic() < deadline:
         time.sleep(0.3)
 
 
-def explain(kube: Kube, progress: Progress) -> list[Finding]:
+def explain(kube: Kube, rollout: RolloutStatus) -> list[Finding]:
     """The doctor's findings on the new pods and their logs, or else what the wait was left with."""
-    install, now = progress.install, kube.now()
+    install, now = rollout.install, kube.now()
     logs = [
         read_log(kube, install, pod, previous)
-        for pod in progress.pods
+        for pod in rollout.pods
         for previous in ((True, False) if has_just_restarted(pod, now) else (False,))
         if install
     ]
-    findings = diagnose_pods(progress.pods, "\n".join(filter(None, logs)), now)
+    findings = diagnose_pods(rollout.pods, "\n".join(filter(None, logs)), now)
     if any(each.severity == "critical" for each in findings):
         return findings
-    code = "status-stale" if any(map(is_running, progress.pods)) else "not-running"
-    return [finding(code, [progress.obstacle]), *findings]
+    code = "status-stale" if any(map(is_running, rollout.pods)) else "not-running"
+    return [finding(code, [rollout.reason]), *findings]
 
 
 def lease_path(install: Install) -> str:
-    namespace, name = value_of(install.flags, "namespace"), lease_name(install.version or NEWEST, install.flags)
-    return f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases/{name}"
+    name = lease_name(install.version or NEWEST, install.flags)
+    return f"/apis/coordination.k8s.io/v1/namespaces/{install.status_namespace}/leases/{name}"
 
 
 def _template_hash(kube: Kube, install: Install) -> str | None:
-    labels = install.workload["spec"]["selector"]["matchLabels"]
+    selector = label_selector(install.workload["spec"]["selector"]["matchLabels"])
     path = f"/apis/apps/v1/namespaces/{install.namespace}/replicasets"
-    for each in kube.items(path, labelSelector=",".join(map("=".join, labels.items()))):
+    for each in kube.items(path, labelSelector=selector):
         metadata = each["metadata"]
         is_its_own = any(owner["uid"] == install.metadata["uid"] for owner in metadata.get("ownerReferences", ()))
         if is_its_own and metadata["annotations"][_REVISION] == install.metadata["annotations"].get(_REVISION):
@@ -122,7 +126,7 @@ def _template_hash(kube: Kube, install: Install) -> str | None:
     return None
 
 
-def _refusal(install: Install) -> str:
+def _replica_failure(install: Install) -> str:
     conditions = install.workload.get("status", {}).get("conditions", ())
     return next((each["message"] for each in conditions if each["type"] == "ReplicaFailure"), "")
 

@@ -13,10 +13,10 @@ from .request import Request
 def cluster_autoscaler(options: DeployOptions, check_mode: bool) -> dict[str, Any]:
     """Ansible compiles a module's imports on every run, so each step imports only its own."""
     kube, request = Kube(options), Request(**json.loads(options.payload or "{}"))
-    if request.step == "survey":
-        from .survey import survey
+    if request.step == "facts":
+        from .facts import gather_facts
 
-        return survey(kube, options, request)
+        return gather_facts(kube, options, request)
     if options.state == "present":
         from .install import install
 

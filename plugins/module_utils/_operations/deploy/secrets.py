@@ -42,7 +42,7 @@ def hide_secrets(objects: list[Manifest]) -> tuple[list[Manifest], dict[str, str
     return shown, values
 
 
-def fill_secrets(kube: Kube, wanted: list[Manifest], ours: list[Install], rivals: list[Install]) -> list[Manifest]:
+def fill_secrets(kube: Kube, wanted: list[Manifest], ours: list[Install], others: list[Install]) -> list[Manifest]:
     """The values come from the install that is adopted, and on later runs from our own."""
     secrets = [each["data"] for each in wanted if each["kind"] == "Secret"]
     if marks.PLACEHOLDER not in json.dumps([wanted, [list(map(_decode, data.values())) for data in secrets]]):
@@ -50,10 +50,10 @@ def fill_secrets(kube: Kube, wanted: list[Manifest], ours: list[Install], rivals
     wanted = deepcopy(wanted)
     new = next(installs_in(wanted))
     values: dict[str, str] = {}
-    for secret in find_labelled(kube, marks.LABELS, {each.namespace for each in (new, *ours)}, {"Secret": ("v1",)}):
+    for secret in find_labelled(kube, marks.LABELS, {each.namespace for each in (new, *ours)}, ["Secret"]):
         values |= {marks.PLACEHOLDER + name: _decode(each) for name, each in secret.get("data", {}).items()}
-    for install in ours + sorted(rivals, key=lambda each: each.replicas):
-        values |= hide_secrets(read_install_objects(kube, install) if install in rivals else [install.workload])[1]
+    for install in ours + sorted(others, key=lambda each: each.replicas):
+        values |= hide_secrets(read_install_objects(kube, install) if install in others else [install.workload])[1]
 
     def value_of(text: str) -> str:
         if text.startswith(marks.PLACEHOLDER) and text not in values:

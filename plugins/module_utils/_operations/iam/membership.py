@@ -11,8 +11,8 @@ from ..._aws.tags import cluster_groups
 from ..._errors import NodefitError
 from ..._kube.client import Kube
 from ..._model.nodes import Node
-from ..membership import require_membership
-from .setting import Setting
+from ..membership import require_membership, unchecked_warning
+from .context import IamContext
 
 
 def check_groups(kube: Kube, aws: Aws, cluster_name: str | None, nodes: list[Node], named: Sequence[str]) -> list[str]:
@@ -25,24 +25,20 @@ def check_groups(kube: Kube, aws: Aws, cluster_name: str | None, nodes: list[Nod
         if not error.denied:
             raise
         require_membership(kube, aws, cluster_name, nodes=[], groups=[])  # EKS may still tell
-        return [unchecked(error)]
+        return [unchecked_warning(error)]
     return []
 
 
-def check_identity(setting: Setting) -> list[str]:
+def check_identity(context: IamContext) -> list[str]:
     """With no cluster at hand there is none to mistake, and one that is deleted has nothing left to lose."""
-    options = setting.options
+    options = context.options
     try:
-        nodes = setting.nodes
+        nodes = context.nodes
     except NodefitError:
         return []
     if options.state == "absent":
         with suppress(AwsError):
-            groups = cluster_groups(setting.aws, options.cluster_name) + read_groups(setting.aws, options.groups)
-            if not (groups or setting.eks_cluster):
+            groups = cluster_groups(context.aws, options.cluster_name) + read_groups(context.aws, options.groups)
+            if not (groups or context.eks_cluster):
                 return []
-    return check_groups(setting.kube, setting.aws, options.cluster_name, nodes, options.groups)
-
-
-def unchecked(error: NodefitError) -> str:
-    return f"It could not be checked that the kubeconfig leads to the cluster that owns the groups. {error}"
+    return check_groups(context.kube, context.aws, options.cluster_name, nodes, options.groups)

@@ -13,9 +13,9 @@ from ..._aws.model.tags import cluster_tag
 from ..._errors import NodefitError
 from ..._options.iam import IamOptions
 from . import node_role, own_role
+from .changes import IamChanges
+from .context import IamContext
 from .membership import check_identity
-from .plan import Plan
-from .setting import Setting
 
 _TAG_TEXT = r"[\w .:/=+@-]"
 # Of IAM's 50, one marks the role as ours.
@@ -23,63 +23,63 @@ _MAX_TAGS = 49
 
 
 def autoscaler_iam(options: IamOptions, check_mode: bool) -> dict[str, Any]:
-    setting = Setting(options)
-    plan, result = plan_identity(setting)
-    if plan.calls:
-        result["warnings"] += check_identity(setting)
+    context = IamContext(options)
+    changes, result = plan_identity(context)
+    if changes.calls:
+        result["warnings"] += check_identity(context)
     if not check_mode:
-        plan.carry_out()
+        changes.apply()
     return result
 
 
-def plan_identity(setting: Setting) -> tuple[Plan, dict[str, Any]]:
+def plan_identity(context: IamContext) -> tuple[IamChanges, dict[str, Any]]:
     """With the module's result, once the plan is carried out."""
-    _check_tags(setting.options.role_tags)
-    plan = Plan(setting.aws)
-    details = _provide(setting, plan) if setting.options.state == "present" else _remove(setting, plan)
-    return plan, {
-        "changed": bool(plan.calls),
-        "changes": plan.changes,
-        "identity": setting.identity,
-        "region": setting.aws.region,
+    _check_tags(context.options.role_tags)
+    changes = IamChanges(context.aws)
+    details = _ensure(context, changes) if context.options.state == "present" else _remove(context, changes)
+    return changes, {
+        "changed": bool(changes.calls),
+        "changes": changes.descriptions,
+        "identity": context.identity,
+        "region": context.aws.region,
         "role_arn": None,
         **details,
-        "diff": {"before": plan.before, "after": plan.after},
-        "warnings": plan.warnings,
+        "diff": {"before": changes.before, "after": changes.after},
+        "warnings": changes.warnings,
     }
 
 
-def _provide(setting: Setting, plan: Plan) -> dict[str, Any]:
-    details: dict[str, Any] = {"service_account": setting.service_account}
-    if setting.identity == "node_role":
-        details["node_role_arns"] = node_role.provide(setting, plan)
-    elif setting.identity != "secret":
-        details |= {"role_arn": own_role.provide(setting, plan), "trust_policy": setting.trust_policy}
-    plan.warnings += _scope_warnings(setting)
-    return {**details, "policy": setting.policy}
+def _ensure(context: IamContext, changes: IamChanges) -> dict[str, Any]:
+    details: dict[str, Any] = {"service_account": context.service_account}
+    if context.identity == "node_role":
+        details["node_role_arns"] = node_role.ensure(context, changes)
+    elif context.identity != "secret":
+        details |= {"role_arn": own_role.ensure(context, changes), "trust_policy": context.trust_policy}
+    changes.warnings += _scope_warnings(context)
+    return {**details, "policy": context.policy}
 
 
-def _remove(setting: Setting, plan: Plan) -> dict[str, Any]:
+def _remove(context: IamContext, changes: IamChanges) -> dict[str, Any]:
     """A role of our own goes whatever the identity, since `auto` means another once the EKS cluster is deleted."""
-    if setting.identity == "secret":
+    if context.identity == "secret":
         return {}
-    own_role.remove(setting, plan)
-    if setting.identity == "node_role":
+    own_role.remove(context, changes)
+    if context.identity == "node_role":
         try:
-            node_role.remove(setting, plan)
+            node_role.remove(context, changes)
         except NodefitError as error:
-            if setting.options.identity != "auto" or isinstance(error, AwsError):
+            if context.options.identity != "auto" or isinstance(error, AwsError):
                 raise
-            plan.warnings.append(f"A policy on the nodes' role, if there is one, stays. {error}")
+            changes.warnings.append(f"A policy on the nodes' role, if there is one, stays. {error}")
     return {}
 
 
-def _scope_warnings(setting: Setting) -> Iterator[str]:
+def _scope_warnings(context: IamContext) -> Iterator[str]:
     """A pass may manage groups that have no tags, which a policy that goes by the tag would not let it scale."""
-    options, tag = setting.options, cluster_tag(setting.options.cluster_name)
-    if options.purpose == "scale" and any("Condition" in each for each in setting.policy["Statement"]):
+    options, tag = context.options, cluster_tag(context.options.cluster_name)
+    if options.purpose == "scale" and any("Condition" in each for each in context.policy["Statement"]):
         with suppress(AwsError):
-            tagged = {group.name for group in groups_with_any_key(setting.aws, tag)}
+            tagged = {group.name for group in groups_with_any_key(context.aws, tag)}
             if not tagged or set(options.groups) - tagged:
                 untagged = ", ".join(sorted(set(options.groups) - tagged)) or "any group"
                 yield f"The policy allows scaling groups with the tag {tag}, which is not on {untagged}. Run asg_tags."

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._cluster_autoscaler.pass_rbac import LABELS, NAME
 from ..._kube.client import Kube
-from ..._kube.objects import CRON_JOB_KINDS, Manifest, find_labelled, path_of, title_of
+from ..._kube.objects import CRON_JOB_KINDS, Manifest, find_labelled, path_of
 from ..._options.loading import load
 from ..._options.scale import ScaleOptions
 from ..._options.schedule import ScheduleOptions
 from ..deploy.changes import Change, diff_of
-from ..deploy.plan import deletion, plan_objects, require_references
+from ..deploy.plan import plan_deletions, plan_objects, require_references
+from .rbac import LABELS, NAME
 from .verify import verify_membership
 
 
@@ -26,10 +26,8 @@ def schedule_in_cluster(
     if manifests:
         require_references(kube, namespace, options)
         changes += filter(None, plan_objects(kube, namespace, manifests, options.adopt, LABELS))
-    kept = set(map(title_of, manifests))
     owned = find_labelled(kube, LABELS, {namespace, *_earlier_namespaces(kube)}, CRON_JOB_KINDS)
-    unwanted = (each for each in reversed(owned) if not each["metadata"].get("ownerReferences"))
-    changes += [deletion(each) for each in unwanted if title_of(each) not in kept]
+    changes += plan_deletions(owned, keep=manifests)
     for change in [] if check_mode else changes:
         if change.verb == "Delete":  # by default, an old API would leave a CronJob's Jobs behind
             kube.delete(path_of(change.manifest), propagationPolicy="Background")

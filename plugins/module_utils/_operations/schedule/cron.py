@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from ..._errors import NodefitError
-from .site import Site
+from .paths import SchedulePaths
 from .steps import File, Step, file_steps, run_program
 
 
@@ -19,25 +19,25 @@ def cron_times(minutes: int) -> str:
     return f"{ {1: '*', 60: '0'}.get(minutes, f'*/{minutes}') } * * * *"
 
 
-def cron_steps(site: Site) -> Iterator[Step]:
-    options, is_wanted = site.options, site.is_wanted("cron")
+def cron_steps(paths: SchedulePaths) -> Iterator[Step]:
+    options, is_wanted = paths.options, paths.is_wanted("cron")
     has_cron = shutil.which("crontab")
     if is_wanted and not (has_cron or options.cron_dir):
         raise NodefitError("Cron is not installed here. Install it, or use the method systemd.")
     # Cron would end the command at a bare percent sign.
-    command = f"/bin/sh {shlex.quote(str(site.script))} --quiet".replace("%", r"\%")
+    command = f"/bin/sh {shlex.quote(str(paths.script))} --quiet".replace("%", r"\%")
     times = cron_times(options.interval)
-    if options.cron_dir or site.is_root:
-        entry = File(f"# Made by nodefit.\n{times} {site.account.pw_name} {command}\n") if is_wanted else None
-        yield from file_steps(Path(options.cron_dir or "/etc/cron.d").expanduser() / site.unit, entry)
+    if options.cron_dir or paths.is_root:
+        entry = File(f"# Made by nodefit.\n{times} {paths.account.pw_name} {command}\n") if is_wanted else None
+        yield from file_steps(Path(options.cron_dir or "/etc/cron.d").expanduser() / paths.unit, entry)
     elif has_cron:
-        mark = f" # {site.unit}"
+        mark = f" # {paths.unit}"
         wanted = [f"{times} {command}{mark}"] * is_wanted
         present = [line for line in _crontab() if line.endswith(mark)]
         if present != wanted:
             verb = "Create" if not present else "Update" if wanted else "Delete"
             make = partial(_edit_crontab, mark, wanted)
-            yield Step(verb, f"the crontab's line {site.unit}", make, "\n".join(present), "\n".join(wanted))
+            yield Step(verb, f"the crontab's line {paths.unit}", make, "\n".join(present), "\n".join(wanted))
 
 
 def _crontab() -> list[str]:

@@ -17,7 +17,7 @@ from ..._errors import NodefitError
 from ..._kube.kubeconfig import current_context
 from ..._options.connection import AwsConnection, KubeConnection
 from ..._options.spec import options_of
-from .site import Site
+from .paths import SchedulePaths
 from .steps import File
 from .verify import REFUSED
 
@@ -43,31 +43,33 @@ sys.exit(main())"""
 _COMMAND, _VERIFIER = "plugin_utils._cli.main", "module_utils._operations.schedule.verify"
 
 
-def launcher_files(site: Site, scale: dict[str, Any], env: dict[str, str], collections: str | None) -> dict[str, File]:
+def launcher_files(
+    paths: SchedulePaths, scale: dict[str, Any], env: dict[str, str], collections: str | None
+) -> dict[str, File]:
     """`collections` holds this collection, which an install from Galaxy does not put on Python's path."""
     import yaml
 
-    env = _kept_variables(site) | env
-    _refuse_unfit(scale, env)
+    env = _kept_variables(paths) | env
+    _refuse_unusable(scale, env)
     exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in sorted(env.items()))
-    owner = site.account.pw_uid
+    owner = paths.account.pw_uid
     return {
-        "options.yml": File(yaml.safe_dump(_pinned(site, scale, env)), 0o600, owner),
+        "options.yml": File(yaml.safe_dump(_with_pinned_context(paths, scale, env)), 0o600, owner),
         "environment": File(exports, 0o600, owner),
         "run": _script(_COMMAND, collections),
     }
 
 
-def rehearse(site: Site, files: dict[str, File], collections: str | None) -> None:
+def verify_launcher(paths: SchedulePaths, files: dict[str, File], collections: str | None) -> None:
     """Refuses another cluster's groups, and with `verify`, passes that would fail."""
-    done = _run_like_cron(site, files | {"run": _script(_VERIFIER, collections)})
+    done = _run_like_cron(paths, files | {"run": _script(_VERIFIER, collections)})
     if done.returncode == REFUSED:
         raise NodefitError(done.stdout)
-    if site.options.verify and (done := _run_like_cron(site, files, "--dry-run", "--quiet")).returncode:
+    if paths.options.verify and (done := _run_like_cron(paths, files, "--dry-run", "--quiet")).returncode:
         cause = done.stderr.strip().rpartition("\n")[2].removeprefix("nodefit: ").rstrip(".")
         raise NodefitError(
-            f"Nothing was installed, since a dry run as {site.account.pw_name} with the schedule's environment failed: "
-            f"{cause}. To install all the same, set verify to false."
+            f"Nothing was installed. A dry run as {paths.account.pw_name}, in the schedule's environment, failed: "
+            f"{cause}. To install without this check, set verify to false."
         )
 
 
@@ -77,9 +79,9 @@ def _script(module: str, collections: str | None) -> File:
     return File(_SCRIPT.format(python=shlex.quote(sys.executable), program=shlex.quote(program)), 0o755)
 
 
-def _run_like_cron(site: Site, files: dict[str, File], *flags: str) -> subprocess.CompletedProcess[str]:
+def _run_like_cron(paths: SchedulePaths, files: dict[str, File], *flags: str) -> subprocess.CompletedProcess[str]:
     """From a copy of the folder, as its user and with the variables that cron sets."""
-    account = site.account
+    account = paths.account
     bare = {"HOME": account.pw_dir, "LOGNAME": account.pw_name, "PATH": _CRON_PATH, "SHELL": "/bin/sh"}
     identity: dict[str, Any] = {}
     if account.pw_uid != os.geteuid():
@@ -107,21 +109,21 @@ def _shown_options(text: str) -> str:
 
 
 # What a diff may show of each file.
-SHOWN: dict[str, Callable[[str], str]] = {
+DIFF_FILTERS: dict[str, Callable[[str], str]] = {
     "options.yml": _shown_options,
     "environment": lambda text: "(hidden)",
     "run": str,
 }
 
 
-def _kept_variables(site: Site) -> dict[str, str]:
+def _kept_variables(paths: SchedulePaths) -> dict[str, str]:
     """Another user gets none, since they are the installer's own credentials."""
-    if not site.options.keep_env or site.account.pw_uid != os.geteuid():
+    if not paths.options.keep_env or paths.account.pw_uid != os.geteuid():
         return {}
     return {name: value for name, value in os.environ.items() if value and (name == "HOME" or _KEPT.fullmatch(name))}
 
 
-def _refuse_unfit(scale: dict[str, Any], env: dict[str, str]) -> None:
+def _refuse_unusable(scale: dict[str, Any], env: dict[str, str]) -> None:
     if "session_token" in scale or env.get("AWS_SESSION_TOKEN") or env.get("AWS_SECURITY_TOKEN"):
         raise NodefitError(
             "The AWS credentials have a session token, so the passes would stop when it expires. Use a profile or "
@@ -135,11 +137,11 @@ def _refuse_unfit(scale: dict[str, Any], env: dict[str, str]) -> None:
         raise NodefitError(f"There is no folder for the metrics_file {scale['metrics_file']}. Create it first.")
 
 
-def _pinned(site: Site, scale: dict[str, Any], env: dict[str, str]) -> dict[str, Any]:
+def _with_pinned_context(paths: SchedulePaths, scale: dict[str, Any], env: dict[str, str]) -> dict[str, Any]:
     """With the context named, so that `kubectl config use-context` cannot turn the passes on another cluster."""
     is_settled = any(scale.get(name) or env.get(f"K8S_AUTH_{name.upper()}") for name in ("context", "host"))
     kubeconfig = scale.get("kubeconfig") or env.get("K8S_AUTH_KUBECONFIG") or env.get("KUBECONFIG") or "~/.kube/config"
     if is_settled or not isinstance(kubeconfig, str):
         return scale
-    context = current_context(kubeconfig.replace("~/", f"{env.get('HOME', site.account.pw_dir)}/"))
+    context = current_context(kubeconfig.replace("~/", f"{env.get('HOME', paths.account.pw_dir)}/"))
     return {**scale, "context": context} if context else scale

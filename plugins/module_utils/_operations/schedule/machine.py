@@ -8,8 +8,8 @@ from typing import Any
 from ..._errors import NodefitError
 from ..._options.schedule import ScheduleOptions
 from .cron import cron_steps
-from .launcher import SHOWN, launcher_files, rehearse
-from .site import Site
+from .launcher import DIFF_FILTERS, launcher_files, verify_launcher
+from .paths import SchedulePaths
 from .steps import Step, file_steps
 from .systemd import systemd_steps
 
@@ -24,21 +24,23 @@ def schedule_on_machine(
     timeout: int,
     collections: str | None,
 ) -> dict[str, Any]:
-    site = Site(options, name)
-    files = launcher_files(site, scale, env, collections) if options.state == "present" else {}
-    folder = [step for each, shown in SHOWN.items() for step in file_steps(site.folder / each, files.get(each), shown)]
-    triggers = [*cron_steps(site), *systemd_steps(site, timeout)]
+    paths = SchedulePaths(options, name)
+    files = launcher_files(paths, scale, env, collections) if options.state == "present" else {}
+    folder = [
+        step for each, shown in DIFF_FILTERS.items() for step in file_steps(paths.folder / each, files.get(each), shown)
+    ]
+    triggers = [*cron_steps(paths), *systemd_steps(paths, timeout)]
     steps = folder + triggers if files else triggers + folder
     if files and steps:
-        rehearse(site, files, collections)
+        verify_launcher(paths, files, collections)
     if not check_mode:
         _make(steps)
         if not files:
             with suppress(OSError):  # it is gone, or holds someone else's files
-                site.folder.rmdir()
+                paths.folder.rmdir()
     return {
         "changes": [f"{step.verb} {step.subject}" for step in steps],
-        "script": str(site.script),
+        "script": str(paths.script),
         "diff": [_diff(step) for step in steps if step.before or step.after],
     }
 

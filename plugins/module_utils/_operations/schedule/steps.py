@@ -47,7 +47,7 @@ def file_steps(path: Path, wanted: File | None, shown: Callable[[str], str] = st
         if exists:
             _require_writable(path)
             yield Step("Delete", str(path), path.unlink, shown(text))
-    elif not (exists and text == wanted.text and _has_rights(path, wanted)):
+    elif not (exists and text == wanted.text and _has_mode_and_owner(path, wanted)):
         _require_writable(path)
         verb = "Update" if exists else "Create"
         yield Step(verb, str(path), partial(wanted.write, path), shown(text) if exists else "", shown(wanted.text))
@@ -71,7 +71,7 @@ def run_program(*command: str, text: str = "", tolerated: tuple[str, ...] = ()) 
     return "" if done.returncode else done.stdout
 
 
-def _has_rights(path: Path, wanted: File) -> bool:
+def _has_mode_and_owner(path: Path, wanted: File) -> bool:
     status = path.stat()
     return status.st_mode & 0o7777 == wanted.mode and wanted.owner in (-1, status.st_uid)
 

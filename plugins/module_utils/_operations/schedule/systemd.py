@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from .site import Site
+from .paths import SchedulePaths
 from .steps import File, Step, file_steps, run_program
 
 _SERVICE = """\
@@ -37,16 +37,16 @@ WantedBy=timers.target
 _ESCAPES = str.maketrans({'"': r"\"", "%": "%%", "$": "$$"})
 
 
-def systemd_steps(site: Site, timeout: int) -> Iterator[Step]:
-    is_wanted, timer = site.is_wanted("systemd"), f"{site.unit}.timer"
-    default = "/etc/systemd/system" if site.is_root else "~/.config/systemd/user"
-    folder = Path(site.options.systemd_dir or default).expanduser()
-    units = _units(site, timeout) if is_wanted else dict.fromkeys(("service", "timer"))
-    files = [step for kind, unit in units.items() for step in file_steps(folder / f"{site.unit}.{kind}", unit)]
-    if site.options.systemd_dir or not (is_wanted or files):
+def systemd_steps(paths: SchedulePaths, timeout: int) -> Iterator[Step]:
+    is_wanted, timer = paths.is_wanted("systemd"), f"{paths.unit}.timer"
+    default = "/etc/systemd/system" if paths.is_root else "~/.config/systemd/user"
+    folder = Path(paths.options.systemd_dir or default).expanduser()
+    units = _units(paths, timeout) if is_wanted else dict.fromkeys(("service", "timer"))
+    files = [step for kind, unit in units.items() for step in file_steps(folder / f"{paths.unit}.{kind}", unit)]
+    if paths.options.systemd_dir or not (is_wanted or files):
         yield from files
         return
-    systemctl = partial(run_program, "systemctl", *([] if site.is_root else ["--user"]))
+    systemctl = partial(run_program, "systemctl", *([] if paths.is_root else ["--user"]))
     status = set(systemctl("show", "--property=ActiveState,UnitFileState", timer).split())
     if not is_wanted and status & {"ActiveState=active", "UnitFileState=enabled"}:
         yield Step("Stop", timer, partial(systemctl, "disable", "--now", timer))
@@ -57,16 +57,16 @@ def systemd_steps(site: Site, timeout: int) -> Iterator[Step]:
         yield Step("Start", timer, partial(systemctl, "enable", "--now", timer))
 
 
-def _units(site: Site, timeout: int) -> dict[str, File | None]:
-    interval = site.options.interval
+def _units(paths: SchedulePaths, timeout: int) -> dict[str, File | None]:
+    interval = paths.options.interval
     values = {
-        "slug": site.slug,
-        "unit": site.unit,
-        "script": str(site.script).translate(_ESCAPES),
+        "slug": paths.slug,
+        "unit": paths.unit,
+        "script": str(paths.script).translate(_ESCAPES),
         "timeout": timeout,
         "minutes": "00" if interval == 60 else f"00/{interval}",
         # A user's own manager knows neither of these.
-        "network": _NETWORK * site.is_root,
-        "user": f"User={site.account.pw_name}\n" * site.is_root,
+        "network": _NETWORK * paths.is_root,
+        "user": f"User={paths.account.pw_name}\n" * paths.is_root,
     }
     return {"service": File(_SERVICE.format_map(values)), "timer": File(_TIMER.format_map(values))}

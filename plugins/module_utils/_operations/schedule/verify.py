@@ -13,7 +13,7 @@ from ..._kube.client import Kube, KubeError
 from ..._kube.nodes import read_nodes
 from ..._options.loading import load
 from ..._options.scale import ScaleOptions
-from ..membership import require_membership
+from ..membership import require_membership, unchecked_warning
 
 REFUSED = 3
 
@@ -28,11 +28,11 @@ def verify_membership(options: ScaleOptions) -> list[str]:
         aws = Aws(options, options.region or region_of(nodes))
         groups = read_groups(aws, options.groups) if options.groups else None
     except NodefitError as error:
-        return _unchecked(error)
+        return [unchecked_warning(error)]
     try:
         require_membership(kube, aws, options.cluster_name, nodes, groups)
     except (AwsError, KubeError) as error:
-        return _unchecked(error)
+        return [unchecked_warning(error)]
     return []
 
 
@@ -45,7 +45,3 @@ def main() -> int:
         sys.stdout.write(str(error))
         return REFUSED
     return 0
-
-
-def _unchecked(error: NodefitError) -> list[str]:
-    return [f"Could not check that the groups belong to this cluster. {error}"]

@@ -12,7 +12,7 @@ from ..._aws.groups import all_groups, groups_with_tags, read_groups
 from ..._aws.identity import region_of
 from ..._aws.launch_specs import with_launch_specs
 from ..._aws.model.groups import AutoScalingGroup
-from ..._aws.model.tag_ledger import LEDGER, Retagging
+from ..._aws.model.tag_ledger import LEDGER, TagChange
 from ..._aws.model.tags import EKS_CLUSTER, ENABLED, cluster_tag, discovery_tags, is_disabled
 from ..._aws.tags import cluster_groups, only_workers, untagged_worker_groups, write_tags
 from ..._errors import NodefitError, did_you_mean
@@ -21,8 +21,8 @@ from ..._kube.nodes import read_nodes
 from ..._model.nodes import Node
 from ..._options.tags import TagOptions
 from ..membership import require_membership
-from .selection import is_matched, kept_out, taken_out
-from .wanted_tags import excluding, given_tags, tagging, untagging
+from .selection import is_matched, opted_out, untagged_by_owner
+from .wanted_tags import given_tags, plan_exclusion, plan_tagging, plan_untagging
 
 
 def asg_tags(options: TagOptions, check_mode: bool) -> dict[str, Any]:
@@ -31,12 +31,14 @@ def asg_tags(options: TagOptions, check_mode: bool) -> dict[str, Any]:
     aws = Aws(options, options.region or region_of(nodes))
     left_out: list[AutoScalingGroup] = []
     if options.state == "absent":
-        plan = [untagging(group) for group in _by_name(_groups_to_untag(aws, options))]
+        plan = [plan_untagging(group) for group in _by_name(_groups_to_untag(aws, options))]
     else:
         groups, left_out = _groups_to_tag(aws, options, nodes)
         by_instance = {node.instance_id: node for node in nodes}
         plan = [
-            tagging(group, [by_instance[each.id] for each in group.instances if each.id in by_instance], given, options)
+            plan_tagging(
+                group, [by_instance[each.id] for each in group.instances if each.id in by_instance], given, options
+            )
             for group in with_launch_specs(aws, groups)
         ]
         warnings += _warnings(plan, left_out, options)
@@ -85,12 +87,12 @@ def _groups_to_tag(
                 f"No worker group in {aws.region} has all of the tags {options.match_tags}. "
                 "Check match_tags, in which letter case counts, and the region."
             )
-        left_out = taken_out(found, name)
+        left_out = untagged_by_owner(found, name)
     elif named:
         found, left_out = [], []
     else:
         found = only_workers(cluster_groups(aws, name), nodes, name) or untagged_worker_groups(aws, name, nodes)
-        left_out = kept_out(found, name)
+        left_out = opted_out(found, name)
     left_out = [each for each in left_out if each.name not in options.groups] + _excluded(aws, options, named, found)
     unwanted = {group.name for group in left_out}
     groups = [group for group in named + found if group.name not in unwanted]
@@ -118,14 +120,14 @@ def _excluded(
     return [group for group in found + tagged if is_matched(group, options.exclude_groups)]
 
 
-def _exclusions(left_out: list[AutoScalingGroup], options: TagOptions, region: str) -> Iterator[Retagging]:
+def _exclusions(left_out: list[AutoScalingGroup], options: TagOptions, region: str) -> Iterator[TagChange]:
     """Cluster Autoscaler goes by the tags' keys, so a group is out only when one of them is gone."""
     name = options.cluster_name
     for group in left_out:
         is_excluded = is_matched(group, options.exclude_groups)
         if not ((is_excluded or is_disabled(group)) and discovery_tags(name).keys() <= group.tags.keys()):
             continue
-        change = excluding(group, name)
+        change = plan_exclusion(group, name)
         if discovery_tags(name).keys() & change.removed:
             yield change
         elif is_excluded:
@@ -148,7 +150,7 @@ def _by_name(groups: list[AutoScalingGroup]) -> list[AutoScalingGroup]:
     return list({group.name: group for group in sorted(groups, key=lambda group: group.name)}.values())
 
 
-def _warnings(plan: list[Retagging], left_out: list[AutoScalingGroup], options: TagOptions) -> Iterator[str]:
+def _warnings(plan: list[TagChange], left_out: list[AutoScalingGroup], options: TagOptions) -> Iterator[str]:
     unasked = [group for group in left_out if not is_matched(group, options.exclude_groups)]
     if untagged := [group.name for group in unasked if not is_disabled(group)]:
         yield (
@@ -174,7 +176,7 @@ def _warnings(plan: list[Retagging], left_out: list[AutoScalingGroup], options: 
         )
 
 
-def _report(change: Retagging) -> dict[str, Any]:
+def _report(change: TagChange) -> dict[str, Any]:
     return {
         "name": change.group.name,
         "changed": change.before != change.after,

@@ -9,7 +9,7 @@ from ..._aws.model.tag_ledger import LEDGER
 from ..._aws.model.tags import EKS_NODEGROUP, discovery_tags, is_disabled, is_discovered
 
 
-def kept_out(groups: list[AutoScalingGroup], cluster_name: str) -> list[AutoScalingGroup]:
+def opted_out(groups: list[AutoScalingGroup], cluster_name: str) -> list[AutoScalingGroup]:
     """The lack of a discovery tag is a choice if another of the cluster's groups has it, or if we have tagged one."""
     keys = discovery_tags(cluster_name).keys()
     variants = {frozenset(keys & each.tags.keys()) for each in groups if not is_disabled(each)}
@@ -17,7 +17,7 @@ def kept_out(groups: list[AutoScalingGroup], cluster_name: str) -> list[AutoScal
     return [each for each in groups if is_disabled(each) or (was_chosen and not is_discovered(each, cluster_name))]
 
 
-def taken_out(groups: list[AutoScalingGroup], cluster_name: str) -> list[AutoScalingGroup]:
+def untagged_by_owner(groups: list[AutoScalingGroup], cluster_name: str) -> list[AutoScalingGroup]:
     """Those that we tagged, and that have lost a discovery tag since."""
     return [each for each in groups if LEDGER in each.tags and not is_discovered(each, cluster_name)]
 

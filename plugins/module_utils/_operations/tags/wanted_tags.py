@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 
 from ..._aws.model.groups import AutoScalingGroup
 from ..._aws.model.node_groups import as_node_group
-from ..._aws.model.tag_ledger import LEDGER, Ledger, Retagging, current_tags, hardware_key, read_ledger
+from ..._aws.model.tag_ledger import LEDGER, Ledger, TagChange, current_tags, hardware_key, read_ledger
 from ..._aws.model.tags import (
     EFFECTS,
     EKS_NODEGROUP,
@@ -74,23 +74,23 @@ def _match(pattern: str, text: str, what: str) -> re.Match[str]:
     raise NodefitError(f"{text!r} is not {what}. Correct node_labels, node_taints or node_resources.")
 
 
-def untagging(group: AutoScalingGroup) -> Retagging:
-    return Retagging(group, _ours(group, read_ledger(group)), {})
+def plan_untagging(group: AutoScalingGroup) -> TagChange:
+    return TagChange(group, _ours(group, read_ledger(group)), {})
 
 
-def excluding(group: AutoScalingGroup, cluster_name: str) -> Retagging:
+def plan_exclusion(group: AutoScalingGroup, cluster_name: str) -> TagChange:
     """The other tags stay, and show later runs that the group was left out on purpose."""
     old = read_ledger(group)
     given = {key: value for key, value in old.given.items() if key not in discovery_tags(cluster_name)}
-    return Retagging(group, _ours(group, old), msgspec.structs.replace(old, given=given).as_tags())
+    return TagChange(group, _ours(group, old), msgspec.structs.replace(old, given=given).as_tags())
 
 
-def tagging(group: AutoScalingGroup, nodes: list[Node], given: dict[str, str], options: TagOptions) -> Retagging:
+def plan_tagging(group: AutoScalingGroup, nodes: list[Node], given: dict[str, str], options: TagOptions) -> TagChange:
     old = read_ledger(group)
     before = _ours(group, old)
     theirs = {key: value for key, value in group.tags.items() if key not in before}
     kept = {key: value for key, value in old.given.items() if not (options.purge_given and _is_template(key))}
-    known = _described(group, nodes, old, options)
+    known = _template_tags(group, nodes, old, options)
     marks = discovery_tags(options.cluster_name) | kept | given
     if is_disabled(group):  # Cluster Autoscaler ignores that value, so only the lack of the other tag keeps it away
         del marks[cluster_tag(options.cluster_name)]
@@ -101,7 +101,7 @@ def tagging(group: AutoScalingGroup, nodes: list[Node], given: dict[str, str], o
         _check_limits(group.name, theirs, after)
     found = known.derived | known.learnt
     facts = {key: value for key, value in found.items() if not key.startswith(RESOURCE_PREFIX)} | given
-    return Retagging(group, before, after, tuple(_conflicts(group.name, theirs, facts)))
+    return TagChange(group, before, after, tuple(_conflicts(group.name, theirs, facts)))
 
 
 def _ours(group: AutoScalingGroup, ledger: Ledger) -> dict[str, str]:
@@ -114,7 +114,7 @@ def _is_template(key: str) -> bool:
     return key.startswith(TEMPLATE_PREFIX)
 
 
-def _described(group: AutoScalingGroup, nodes: list[Node], old: Ledger, options: TagOptions) -> Ledger:
+def _template_tags(group: AutoScalingGroup, nodes: list[Node], old: Ledger, options: TagOptions) -> Ledger:
     """What AWS says of the group's nodes, and what real ones add to that or added while there were any."""
     bare = msgspec.structs.replace(group, tags={key: group.tags[key] for key in group.tags if not _is_template(key)})
     zone = group.zones[0] if len(group.zones) == 1 else ""
@@ -127,14 +127,16 @@ def _described(group: AutoScalingGroup, nodes: list[Node], old: Ledger, options:
     learnt = {
         key: value for key, value in current_tags(group).items() if key in old.learnt and not _is_ignored(key, options)
     }
-    seen = shared_node(as_node_group(group), nodes, options.startup_taints)
-    if seen and (real := template_node(as_node_group(bare), seen, zone, options.startup_taints)):
-        amounts = dict.fromkeys(expected.allocatable, 0) | _steady(real, seen, parse_template_tags(learnt).resources)
+    observed = shared_node(as_node_group(group), nodes, options.startup_taints)
+    if observed and (real := template_node(as_node_group(bare), observed, zone, options.startup_taints)):
+        amounts = dict.fromkeys(expected.allocatable, 0) | _stable_amounts(
+            real, observed, parse_template_tags(learnt).resources
+        )
         learnt = dict(_as_tags(real, amounts, options).items() - derived.items())
     return Ledger(hardware_key(group.launch), derived, learnt)
 
 
-def _steady(real: Node, seen: Node, earlier: Resources) -> Resources:
+def _stable_amounts(real: Node, observed: Node, earlier: Resources) -> Resources:
     """Amounts that do not change with every node that comes or goes."""
     amounts = {}
     for name, amount in real.allocatable.items():
@@ -142,7 +144,7 @@ def _steady(real: Node, seen: Node, earlier: Resources) -> Resources:
         if name in _UNEVEN:
             amount = was if was <= amount <= was * _TOLERANCE else amount // MIB * MIB
         # A type that is not running just now is only estimated, and what was seen of it earlier is better.
-        amounts[name] = max(amount, was) if was <= seen.allocatable.get(name, 0) else amount
+        amounts[name] = max(amount, was) if was <= observed.allocatable.get(name, 0) else amount
     return amounts
 
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
+from ....module_utils._cluster_autoscaler.install import PRIORITY_CONFIGMAP
 from ....module_utils._cluster_autoscaler.releases import REPOSITORY
 from ....module_utils._errors import NodefitError
-from ....module_utils._kube.install_objects import PRIORITIES
 from ....module_utils._kube.objects import Manifest, with_metadata
 from ..._render.arguments import as_text
 from ..._render.groups import default_discovery
@@ -111,7 +111,7 @@ def chart_objects(values: Values) -> list[Manifest]:
     annotations = values.get("priorityConfigMapAnnotations")
     if priorities := values.get("expanderPriorities"):
         table = priorities if isinstance(priorities, str) else as_json(priorities)
-        objects.append(_object(values, "ConfigMap", PRIORITIES, annotations, data={"priorities": table}))
+        objects.append(_object(values, "ConfigMap", PRIORITY_CONFIGMAP, annotations, data={"priorities": table}))
     extra = values.get("extraObjects", [])
     return objects + [
         {"kind": each["kind"], "metadata": {"name": each["metadata"]["name"], "namespace": values.namespace}}

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from ....module_utils._aws.model.tags import ENABLED, OWNER_PREFIX
 from ....module_utils._cluster_autoscaler import marks
 from ....module_utils._cluster_autoscaler.command_line import Flags, discovery_tags, parse_flags, value_of
 from ....module_utils._cluster_autoscaler.flag_ranges import range_problems
@@ -15,6 +16,7 @@ from ....module_utils._cluster_autoscaler.versions import Version, split_image
 from ....module_utils._documents import parse_yaml
 from ....module_utils._errors import NodefitError
 from ....module_utils._options.names import TAG_PREFIX
+from ..._render.arguments import LEASE_FLAGS
 from ..._render.groups import DISCOVERY, GROUP_FLAGS, default_discovery
 from .imported import Imported
 from .source import Source
@@ -25,7 +27,6 @@ _UPSTREAM = re.compile(
 )
 _PROGRAMS = ("/cluster-autoscaler", "./cluster-autoscaler")
 _SET_BY_OPTIONS = ("cloud-provider", "namespace")
-_LEASE_FLAGS = ("leader-elect-lease-duration", "leader-elect-renew-deadline", "leader-elect-retry-period")
 # Of the flags that nodefit adds, these change which nodes are bought.
 _SCALING_FLAGS = ("expander", "balance-similar-node-groups", "regional")
 
@@ -94,7 +95,7 @@ def import_arguments(source: Source, flags: Flags, complete: Callable[[Flags], F
     extra = {name: values for name, values in flags.items() if name not in _SET_BY_OPTIONS}
     added = [name for name in complete(extra) if name not in (*flags, *_SET_BY_OPTIONS, *GROUP_FLAGS)]
     # nodefit's lease times may not fit with one of the install's.
-    unwanted = _SCALING_FLAGS + _LEASE_FLAGS * any(name in flags for name in _LEASE_FLAGS)
+    unwanted = _SCALING_FLAGS + LEASE_FLAGS * any(name in flags for name in LEASE_FLAGS)
     extra |= {name: [] for name in added if source.is_ours or name in unwanted}
     whole = complete(extra)
     for name in list(extra) if source.is_ours else ():
@@ -124,8 +125,8 @@ def _take_words(source: Source, imported: Imported) -> list[str]:
 
 
 def _cluster_name(flags: Flags) -> str | None:
-    keys = " ".join(key for tags in discovery_tags(flags) for key in tags if key != f"{TAG_PREFIX}enabled")
-    names = re.findall(rf"(?:{TAG_PREFIX}|kubernetes\.io/cluster/)(\w[\w.-]*)(?: |$)", keys, re.ASCII)
+    keys = " ".join(key for tags in discovery_tags(flags) for key in tags if key != ENABLED)
+    names = re.findall(rf"(?:{TAG_PREFIX}|{re.escape(OWNER_PREFIX)})(\w[\w.-]*)(?: |$)", keys, re.ASCII)
     names += re.findall(r"cluster-autoscaler-name=(\w[\w.-]*)(?:,|$)", ",".join(flags.get(DISCOVERY, ())), re.ASCII)
     return names[0] if len(set(names)) == 1 else None
 

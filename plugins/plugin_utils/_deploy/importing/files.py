@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import reduce
 from typing import Any
 
+from ....module_utils._documents import plain
 from ....module_utils._errors import NodefitError
 from ....module_utils._kube.install_objects import in_namespace
-from ..._render.terms import plain
 from .chart_values import Values, chart_objects
-from .imported import Imported, checking_shape
+from .imported import Imported, reporting_malformed_input
 from .install import import_install
 
 _CHART = "cluster-autoscaler"
@@ -20,7 +20,7 @@ def import_documents(documents: list[Any], release: str | None, namespace: str) 
     """`release` and `namespace` are what Helm or kubectl would be told."""
     if not documents or not all(isinstance(each, dict) for each in documents):
         raise NodefitError("That is neither a manifest nor the Helm chart's values. Check that it is the right file.")
-    with checking_shape():
+    with reporting_malformed_input():
         if not any("kind" in each for each in documents):
             return _import_values(plain(reduce(_override, documents)), release, namespace)
         objects = [item for each in documents for item in (each["items"] if each["kind"].endswith("List") else [each])]

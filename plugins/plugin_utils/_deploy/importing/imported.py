@@ -27,7 +27,7 @@ class Imported:
 
 
 @contextmanager
-def checking_shape() -> Iterator[None]:
+def reporting_malformed_input() -> Iterator[None]:
     """A file has passed no API server, so any field may be missing or of another type."""
     try:
         yield

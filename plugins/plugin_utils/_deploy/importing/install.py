@@ -8,6 +8,7 @@ from typing import get_args, get_type_hints
 
 from ....module_utils._cluster_autoscaler.command_line import value_of
 from ....module_utils._cluster_autoscaler.releases import kubernetes_for
+from ....module_utils._documents import plain
 from ....module_utils._errors import NodefitError
 from ....module_utils._kube.objects import Manifest, title_of
 from ....module_utils._options.loading import load
@@ -16,14 +17,13 @@ from ....module_utils._options.spec import options_of
 from ..._render.arguments import with_defaults
 from ..._render.manifests import render_manifests
 from ..._render.release import Release
-from ..._render.terms import plain
 from .command import import_arguments, import_image, import_priorities, take_flags, take_groups
 from .credentials import import_identity, take_environment
 from .difference import difference, overlay
-from .imported import Imported, checking_shape
-from .pod import follow_labels, import_additions, import_pod
-from .remarks import changes, leftovers
-from .rights import added_rules
+from .imported import Imported, reporting_malformed_input
+from .notes import changes, leftovers
+from .pod import import_additions, import_pod, update_label_selectors
+from .rbac import added_rules
 from .settings import settings_of
 from .source import CONTAINER, Source, walk
 
@@ -35,13 +35,13 @@ _SWITCHES = {
     "VerticalPodAutoscaler": "vertical_pod_autoscaler",
 }
 # An install need not tell these, and no patch depends on them.
-_STAND_INS = {"cluster_name": "CLUSTER", "region": "us-east-1"}
+_PLACEHOLDERS = {"cluster_name": "CLUSTER", "region": "us-east-1"}
 
 
 def import_install(objects: list[Manifest]) -> Imported:
     """`objects` are a workload and what belongs to it, from the API server or from a file."""
     imported = Imported()
-    with checking_shape():
+    with reporting_malformed_input():
         source = Source(plain(objects))
         try:
             _import(source, imported)
@@ -71,7 +71,7 @@ def _import(source: Source, imported: Imported) -> None:
     import_arguments(source, flags, partial(with_defaults, _options(imported), version), imported)
     env = take_environment(source)
     import_identity(source, cloud, env, imported)
-    follow_labels(source, name)
+    update_label_selectors(source, name)
     import_pod(source, flags, imported)
 
     release = Release(kubernetes_for(version), version, install.image, ())
@@ -84,7 +84,7 @@ def _import(source: Source, imported: Imported) -> None:
 
 
 def _options(imported: Imported) -> Rendering:
-    return load(Rendering, _STAND_INS | imported.options)
+    return load(Rendering, _PLACEHOLDERS | imported.options)
 
 
 def _render(imported: Imported, release: Release) -> dict[str, Manifest]:

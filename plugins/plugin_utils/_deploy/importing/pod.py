@@ -30,8 +30,8 @@ def import_pod(source: Source, flags: Flags, imported: Imported) -> None:
         ),
     )
     # nodefit's own user and read-only root are known to suit only the autoscaler by itself.
-    has_guests = len(pod["containers"]) > 1 or "initContainers" in pod
-    if has_guests or any("hostPath" in each for each in pod.get("volumes", ())):
+    has_other_containers = len(pod["containers"]) > 1 or "initContainers" in pod
+    if has_other_containers or any("hostPath" in each for each in pod.get("volumes", ())):
         pod.setdefault("securityContext", None)
     if flags.keys() & {"log-file", "log-dir"} or flags.get("logtostderr") == ["false"]:
         source.container.setdefault("securityContext", None)
@@ -44,16 +44,16 @@ def import_additions(source: Source, env: dict[str, str], rendered: dict[str, An
     ours["ARM_CLIENT_SECRET"] = imported.options.get("azure_client_secret")
     volumes = {each["name"] for each in pod.get("volumes", ())}
     imported.set(
-        node_selector=_beyond(source.pod.get("nodeSelector", {}), pod["nodeSelector"]),
+        node_selector=_additions(source.pod.get("nodeSelector", {}), pod["nodeSelector"]),
         tolerations=[each for each in source.pod.get("tolerations", ()) if each not in pod["tolerations"]],
-        pod_annotations=_beyond(source.template["metadata"]["annotations"], rendered["metadata"]["annotations"]),
-        extra_env=_beyond(env, ours),
+        pod_annotations=_additions(source.template["metadata"]["annotations"], rendered["metadata"]["annotations"]),
+        extra_env=_additions(env, ours),
         extra_volumes=[each for each in source.pod.get("volumes", ()) if each["name"] not in volumes],
         extra_volume_mounts=[each for each in source.container.get("volumeMounts", ()) if each["name"] not in volumes],
     )
 
 
-def follow_labels(source: Source, name: str) -> None:
+def update_label_selectors(source: Source, name: str) -> None:
     """A pod that spreads itself selects its own labels, and two of those change."""
     old = source.install.pod_metadata.get("labels") or {}
     new = {**marks.LABELS, "app.kubernetes.io/instance": name}
@@ -78,5 +78,5 @@ def _import_resources(source: Source, imported: Imported) -> None:
         resources["limits"] = limits | {"memory": None}
 
 
-def _beyond(theirs: dict[str, Any], ours: dict[str, Any]) -> dict[str, Any]:
+def _additions(theirs: dict[str, Any], ours: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in theirs.items() if ours.get(key) != value}

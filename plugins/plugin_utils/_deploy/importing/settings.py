@@ -63,7 +63,7 @@ def settings_of(manifest: Manifest) -> Manifest:
             port.setdefault("targetPort", port["port"])
     if manifest["kind"] == "Deployment":
         spec["template"]["metadata"] = _metadata(manifest["spec"]["template"])
-        _settle_pod(spec["template"]["spec"])
+        _normalise_pod(spec["template"]["spec"])
     return settings
 
 
@@ -75,13 +75,12 @@ def _metadata(manifest: Manifest) -> dict[str, Any]:
     }
 
 
-def _settle_pod(pod: dict[str, Any]) -> None:
+def _normalise_pod(pod: dict[str, Any]) -> None:
     pod.pop("serviceAccount", None)
     pod.setdefault("dnsPolicy", "ClusterFirst")
     for container in pod["containers"] + pod.get("initContainers", []):
-        is_latest = split_image(container.get("image", ""))[1] in ("", "latest") and "@" not in container.get(
-            "image", ""
-        )
+        image = container.get("image", "")
+        is_latest = split_image(image)[1] in ("", "latest") and "@" not in image
         _drop(container, imagePullPolicy="Always" if is_latest else "IfNotPresent")
         for port in container.get("ports", ()) if pod.get("hostNetwork") else ():
             _drop(port, hostPort=port.get("containerPort"))

@@ -7,9 +7,9 @@ from copy import deepcopy
 from typing import Any
 
 from ....module_utils._cluster_autoscaler import marks
-from ....module_utils._cluster_autoscaler.install import Install, installs_in
+from ....module_utils._cluster_autoscaler.install import PRIORITY_CONFIGMAP, Install, installs_in
 from ....module_utils._errors import NodefitError
-from ....module_utils._kube.install_objects import PRIORITIES, binds, companions, manager_of
+from ....module_utils._kube.install_objects import binds, manager_of, related_objects
 from ....module_utils._kube.objects import Manifest, title_of
 from .settings import settings_of
 
@@ -25,20 +25,17 @@ class Source:
         self.left = [each for each in self.left if not (each is self.install.workload or _is_derived(each))]
         self.is_ours = marks.is_ours(self.install.workload)
         self.parts = {"Deployment": _as_deployment(self.install)}
-        for each in companions(self.install, self.left):
+        for each in related_objects(self.install, self.left):
             if each["kind"] not in self.parts:
                 self.parts[each["kind"]] = self.take(each)
         self.rules: dict[str, list[dict[str, Any]]] = {"ClusterRole": [], "Role": []}
         self._take_roles()
-        if priorities := self.find("ConfigMap", PRIORITIES):
+        if priorities := self.find("ConfigMap", PRIORITY_CONFIGMAP):
             self.parts["ConfigMap"] = self.take(priorities)
         account = self.find("ServiceAccount", self.install.service_account)
         self.account: Manifest = self.take(account) if account else {"metadata": {}}
-        if (
-            account
-            and manager_of(account) == manager_of(self.install.workload)
-            and self.install.service_account != "default"
-        ):
+        is_own_account = manager_of(self.account) == manager_of(self.install.workload)
+        if account and is_own_account and self.install.service_account != "default":
             self.parts["ServiceAccount"] = account
 
         self.settings = {kind: settings_of(each) for kind, each in self.parts.items()}
@@ -63,10 +60,10 @@ class Source:
         return {each.get("secretName") or each["name"] for each in references if isinstance(each, dict)}
 
     def _take_roles(self) -> None:
-        homes = (None, self.install.namespace, self.install.status_namespace)
+        namespaces = (None, self.install.namespace, self.install.status_namespace)
         bindings = [each for each in self.left if binds(each, self.install)]
         for binding, role in [(each, self.find(each["roleRef"]["kind"], each["roleRef"]["name"])) for each in bindings]:
-            if role and binding["metadata"].get("namespace") in homes:
+            if role and binding["metadata"].get("namespace") in namespaces:
                 self.rules[binding["kind"].removesuffix("Binding")] += role.get("rules") or []
                 for each in (binding, role):
                     self.parts.setdefault(each["kind"], self.take(each))

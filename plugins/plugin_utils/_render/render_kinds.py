@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import replace
 from typing import Any
 
@@ -14,26 +13,26 @@ from .clouds import aws_region
 from .manifests import render_manifests, render_rbac
 from .release import choose_release
 
-TERMS = ("manifests", "rbac", "iam_policy", "trust_policy", "image")
+RENDER_KINDS = ("manifests", "rbac", "iam_policy", "trust_policy", "image")
 
 
-def render(term: str, options: RenderOptions) -> tuple[Any, list[str]]:
+def render(kind: str, options: RenderOptions) -> tuple[Any, list[str]]:
     """The result, and warnings."""
-    if term not in TERMS:
-        remedy = did_you_mean(term, TERMS) or f" Use one of {', '.join(TERMS)}."
-        raise NodefitError(f"There is no {term} to render.{remedy}")
-    if term.endswith("_policy") and options.cloud_provider != "aws":
-        raise NodefitError(f"The {term} is for AWS. On {options.cloud_provider}, grant the rights yourself.")
+    if kind not in RENDER_KINDS:
+        remedy = did_you_mean(kind, RENDER_KINDS) or f" Use one of {', '.join(RENDER_KINDS)}."
+        raise NodefitError(f"There is no {kind} to render.{remedy}")
+    if kind.endswith("_policy") and options.cloud_provider != "aws":
+        raise NodefitError(f"The {kind} is for AWS. On {options.cloud_provider}, grant the rights yourself.")
     region = aws_region(options) if options.region and options.cloud_provider == "aws" else None
-    if term == "trust_policy":
+    if kind == "trust_policy":
         return _trust_policy(options, region)
     release = choose_release(options)
     result: Any
-    if term == "image":
+    if kind == "image":
         result = release.image
-    elif term == "rbac":
+    elif kind == "rbac":
         result = render_rbac(options, release)
-    elif term == "manifests":
+    elif kind == "manifests":
         memory = options.memory or memory_for(options.node_count, options.pod_count)
         result = render_manifests(replace(options, memory=memory), release)
     else:
@@ -41,11 +40,6 @@ def render(term: str, options: RenderOptions) -> tuple[Any, list[str]]:
         scope = {"cluster_name": options.cluster_name, "region": region, "account_id": options.account_id}
         result = iam.permission_policy(release.version, groups=groups, **scope)
     return result, list(release.warnings)
-
-
-def plain(value: Any) -> Any:
-    """Without Ansible's own kinds of strings, numbers and containers."""
-    return json.loads(json.dumps(value, default=str))
 
 
 def _trust_policy(options: RenderOptions, region: str | None) -> tuple[Any, list[str]]:

@@ -25,7 +25,7 @@ _OWNER_FORMAT = "1"
 _MAX_ROLE_NAME = 64
 
 
-class Setting:
+class IamContext:
     def __init__(self, options: IamOptions, aws: Aws | None = None) -> None:
         self.options = options
         self.aws = aws or Aws(options, options.region or region_of(self.nodes))
@@ -113,7 +113,7 @@ class Setting:
     def _cluster_version(self) -> str:
         uses_eks = self.identity == "pod_identity" or (self.identity == "irsa" and not self.options.oidc_issuer)
         try:
-            return str((uses_eks and self.eks_cluster.get("version")) or self.kube.get("/version")["gitVersion"])
+            return str((uses_eks and self.eks_cluster.get("version")) or self.kube.version)
         except NodefitError as error:
             raise NodefitError(f"{error} To do without the cluster, set kubernetes_version.") from error
 

@@ -13,15 +13,15 @@ from ..._cluster_autoscaler.iam import Document, normalised
 from .calls import Call, inverse
 
 # For some seconds after a role is made or changed, other calls may find it missing or unfit.
-_NOT_YET = ("NoSuchEntity", "InvalidParameterException", "ConcurrentModification")
-_PAUSES = (1, 2, 4, 8)
+_NOT_PROPAGATED = ("NoSuchEntity", "InvalidParameterException", "ConcurrentModification")
+_RETRY_DELAYS = (1, 2, 4, 8)
 
 
 @dataclass
-class Plan:
+class IamChanges:
     aws: Aws
     calls: list[Call] = field(default_factory=list)
-    changes: list[str] = field(default_factory=list)
+    descriptions: list[str] = field(default_factory=list)
     before: dict[str, Any] = field(default_factory=dict)
     after: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
@@ -30,7 +30,7 @@ class Plan:
     def add(self, what: str, before: Any, after: Any, action: str, **parameters: Any) -> None:
         """`before` is empty for a thing to create, and `after` for one to delete."""
         self.calls.append(Call(action, parameters, before))
-        self.changes.append(f"{'Update' if before and after else 'Create' if after else 'Delete'} the {what}")
+        self.descriptions.append(f"{'Update' if before and after else 'Create' if after else 'Delete'} the {what}")
         for side, value in ((self.before, before), (self.after, after)):
             if value:
                 side[what] = value
@@ -44,29 +44,29 @@ class Plan:
         elif normalised(present) != normalised(wanted):
             self.add(what, present, wanted, "iam:PutRolePolicy", PolicyDocument=json.dumps(wanted), **which)
 
-    def carry_out(self) -> None:
+    def apply(self) -> None:
         for done, call in enumerate(self.calls):
             self.made.append(call)  # first, since a call whose reply is lost may have been carried out
             try:
-                self._send(call, _PAUSES if done else ())
+                self._send(call, _RETRY_DELAYS if done else ())
             except AwsError as error:
                 if error.is_final:
                     self.made.pop()
-                error.result.update(changed=done > 0, changes=self.changes[:done])
+                error.result.update(changed=done > 0, changes=self.descriptions[:done])
                 raise
 
     def undo(self) -> None:
         """Takes back what was made in providing an identity. Removing one cannot be undone."""
         while self.made:
             for call in inverse(self.aws, self.made.pop()):
-                self._send(call, _PAUSES)
+                self._send(call, _RETRY_DELAYS)
 
-    def _send(self, call: Call, pauses: tuple[int, ...]) -> None:
+    def _send(self, call: Call, delays: tuple[int, ...]) -> None:
         send = self.aws.find if ":Delete" in call.action else self.aws.call
         try:
             send(call.action, **call.parameters)
         except AwsError as error:
-            if not pauses or error.code not in _NOT_YET or call.action.startswith("iam:Create"):
+            if not delays or error.code not in _NOT_PROPAGATED or call.action.startswith("iam:Create"):
                 raise
-            time.sleep(pauses[0])
-            self._send(call, pauses[1:])
+            time.sleep(delays[0])
+            self._send(call, delays[1:])

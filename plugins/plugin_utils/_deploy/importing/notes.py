@@ -36,7 +36,7 @@ def changes(source: Source, imported: Imported, deployment: Manifest) -> Iterato
     if not source.is_ours:
         yield from _workload_changes(source, deployment)
         for each in source.parts.values():
-            yield from _companion_changes(each, deployment)
+            yield from _related_object_changes(each, deployment)
 
 
 def _workload_changes(source: Source, deployment: Manifest) -> Iterator[str]:
@@ -52,7 +52,7 @@ def _workload_changes(source: Source, deployment: Manifest) -> Iterator[str]:
         yield f"nodefit's defaults apply to what the install left unset: {', '.join(unset)}."
 
 
-def _companion_changes(manifest: Manifest, deployment: Manifest) -> Iterator[str]:
+def _related_object_changes(manifest: Manifest, deployment: Manifest) -> Iterator[str]:
     kind, metadata, spec = manifest["kind"], manifest["metadata"], manifest.get("spec") or {}
     home = deployment["metadata"]["namespace"]
     if kind in ("ServiceMonitor", "PrometheusRule") and metadata.get("namespace", home) != home:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from .install import MANAGED_BY
-from .rbac import Rule
+from ..._cluster_autoscaler.install import MANAGED_BY
+from ..._cluster_autoscaler.rbac import Rule
 
 NAME = "nodefit"
 LABELS = {"app.kubernetes.io/name": NAME, MANAGED_BY: "nodefit"}

@@ -14,7 +14,7 @@ from ..._options.schedule import ScheduleOptions
 _LONGEST_NAME = 60
 
 
-class Site:
+class SchedulePaths:
     def __init__(self, options: ScheduleOptions, name: str) -> None:
         self.options = options
         self.slug = slug(name)
