@@ -26,29 +26,30 @@ options:
     type: dict
   exclude_groups:
     description: Groups to keep out, by name, EKS node group or a pattern such as C(db-*). They
-      lose our discovery tags.
+      lose the discovery tags that nodefit added.
     type: list
     elements: str
   node_labels:
-    description: Labels that the groups' nodes have, beyond those that can be found out. Real
-      nodes are not labelled.
+    description: Extra node labels to put in the node-template tags. This does not label real
+      nodes.
     type: dict
     aliases:
       - labels
   node_taints:
-    description: The same for taints, each like C(dedicated=gpu:NoSchedule).
+    description: Extra taints for the node-template tags, each like C(dedicated=gpu:NoSchedule).
     type: list
     elements: str
     aliases:
       - taints
   node_resources:
-    description: 'The same for allocatable resources, such as C(ephemeral-storage: 50Gi).'
+    description: 'Allocatable resources for the node-template tags, such as C(ephemeral-storage:
+      50Gi).'
     type: dict
     aliases:
       - resources
   purge_given:
-    description: Remove the labels, taints and resources that an earlier run was given and this
-      one is not.
+    description: Remove the tags for labels, taints and resources that only an earlier run was
+      given.
     type: bool
     default: false
   ignore_labels:

@@ -17,7 +17,7 @@ options:
       - present
       - absent
   purpose:
-    description: 'Who uses the identity: Cluster Autoscaler, or nodefit''s own pass.'
+    description: 'What uses the identity: Cluster Autoscaler, or nodefit''s own pass.'
     type: str
     default: cluster_autoscaler
     choices:
@@ -51,8 +51,8 @@ options:
     description: Release of Cluster Autoscaler, if it is not the one for the cluster.
     type: str
   control_plane:
-    description: With C(node_role), whether the pod runs on a control-plane node. Unset, Cluster
-      Autoscaler does if there is one, and a pass does not.
+    description: With C(node_role), whether the pod runs on a control-plane node. Unset, it
+      is true for Cluster Autoscaler if there is such a node, and false for a pass.
     type: bool
   node_selector:
     description: With C(node_role), labels that the pod's node must have.
@@ -63,12 +63,12 @@ options:
     type: list
     elements: str
   role_name:
-    description: Name of the role to make, or with C(node_role) of the existing role that gets
-      the policy. Unset, it is derived from the cluster's name and region, or found from the
-      nodes.
+    description: Name of the role to create. Unset, it is derived from the cluster's name and
+      region. With C(node_role), it names the nodes' existing role, which is otherwise found
+      from the nodes.
     type: str
   permissions_boundary:
-    description: ARN of the role's permissions boundary. Unset, any is left alone.
+    description: ARN of the role's permissions boundary. Unset, an existing boundary stays.
     type: str
   role_tags:
     description: Tags for the role. Other tags are left alone.

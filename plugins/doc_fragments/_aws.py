@@ -17,8 +17,8 @@ options:
     aliases:
       - aws_profile
   access_key:
-    description: AWS access key ID. Without keys or a profile, boto3's own chain applies, its
-      environment variables included. Also read from C(AWS_ACCESS_KEY).
+    description: AWS access key ID. Without keys or a profile, the AWS SDK's default credential
+      chain is used. Also read from C(AWS_ACCESS_KEY).
     type: str
     aliases:
       - aws_access_key_id

@@ -46,16 +46,16 @@ options:
         type: str
         required: true
       min_size:
-        description: The fewest nodes.
+        description: Minimum number of nodes.
         type: int
         required: true
       max_size:
-        description: The most nodes.
+        description: Maximum number of nodes.
         type: int
         required: true
   extra_args:
-    description: Flags of Cluster Autoscaler, without dashes in front, checked against its version.
-      A list repeats a flag, and an empty list leaves it out.
+    description: Flags of Cluster Autoscaler, without the leading dashes. They are checked against
+      its version. A list repeats a flag, and an empty list leaves it out.
     type: dict
   priorities:
     description: Patterns of group names by priority, for the priority expander. The highest
@@ -66,7 +66,7 @@ options:
       the one that matches the cluster.
     type: str
   autoscaler_version:
-    description: Patch to run, such as C(1.31.2), or the one that C(image) holds.
+    description: Release to run, such as C(1.31.2). With C(image), the release in that image.
     type: str
   releases:
     description: 'Release to run on each minor of Kubernetes, such as C({"1.37": 1.37.0}). It
@@ -81,8 +81,8 @@ options:
     type: list
     elements: str
   identity:
-    description: How the autoscaler signs in to AWS. With C(auto), the role chooses IRSA on
-      EKS, and the module keeps what is installed.
+    description: How the autoscaler gets AWS credentials. With C(auto), the Ansible role chooses
+      IRSA on EKS. The module alone keeps the installed identity.
     type: str
     default: auto
     choices:
@@ -103,8 +103,8 @@ options:
       or C(ARM_CLIENT_SECRET).
     type: str
   azure_identity:
-    description: How the autoscaler signs in to Azure. Unset, a service principal if there is
-      a secret, else managed identity.
+    description: How the autoscaler gets Azure credentials. Unset, it is C(service_principal)
+      if a secret is given, and otherwise C(managed_identity).
     type: str
     choices:
       - service_principal
@@ -114,7 +114,7 @@ options:
     description: Subscription of the scale sets.
     type: str
   azure_resource_group:
-    description: Resource group of the scale sets; on AKS, the node resource group.
+    description: Resource group of the scale sets. On AKS, the node resource group.
     type: str
   azure_tenant_id:
     description: Tenant of the service principal or the workload identity.
@@ -133,11 +133,11 @@ options:
     type: str
     default: cluster-autoscaler
   create_service_account:
-    description: False uses a service account that exists, and leaves it be.
+    description: Create the service account. If false, it must exist already.
     type: bool
     default: true
   replicas:
-    description: Number of pods. One leads, and the others stand by.
+    description: Number of pods. One is the leader, and the others stand by.
     type: int
     default: 1
   memory:
@@ -147,8 +147,8 @@ options:
     description: CPU request. Unset, it grows with the memory. There is no limit.
     type: str
   control_plane:
-    description: Run on a control-plane node. Unset, the module does so if there is one and
-      no placement is given.
+    description: Run on a control-plane node. Unset, it is true if there is one and neither
+      C(node_selector) nor C(affinity) is set.
     type: bool
   node_selector:
     description: Labels that the pod's node must have.
@@ -165,11 +165,12 @@ options:
     type: str
     default: system-cluster-critical
   host_network:
-    description: Use the node's network. The restricted profile forbids it.
+    description: Use the node's network. The restricted Pod Security Standard forbids it.
     type: bool
     default: false
   host_ca_bundle:
-    description: Path of a CA bundle on the node to trust. The restricted profile forbids it.
+    description: Path of a CA bundle on the node to trust. The restricted Pod Security Standard
+      forbids it.
     type: str
   labels:
     description: More labels for every object and the pod.
@@ -213,9 +214,9 @@ options:
     type: bool
     default: false
   patches:
-    description: 'A patch for each kind of object, such as C(Deployment). Mappings merge, lists
-      of named items merge by name, other lists are replaced, null removes a key, and C($patch:
-      delete) removes a named item.'
+    description: 'A patch for each kind of object, such as C(Deployment). Mappings are merged,
+      and null removes a key. Lists of named items are merged by name, and C($patch: delete)
+      removes an item. Other lists are replaced.'
     type: dict
   state:
     description: C(absent) removes only what nodefit made.
@@ -229,21 +230,21 @@ options:
     type: bool
     default: false
   drop_settings:
-    description: Settings of an adopted install to leave behind for good, such as C(node_selector)
-      or C(extra_args.max-nodes-total). C(unsupported) stands for those that cannot be carried
-      over, and C(all) for all.
+    description: Settings of an adopted install to drop permanently, such as C(node_selector)
+      or C(extra_args.max-nodes-total). C(unsupported) drops those that cannot be carried over.
+      C(all) drops every one.
     type: list
     elements: str
   wait:
-    description: Wait until the new pod leads and writes a fresh status.
+    description: Wait until the new pod is the leader and writes a fresh status.
     type: bool
     default: true
   wait_timeout:
-    description: How long to wait.
+    description: How long to wait for the new pod.
     type: str
     default: 5m
   rollback:
-    description: If the wait fails, restore the release that worked before, and its IAM.
+    description: If the wait fails, restore the previous release and its IAM role.
     type: bool
     default: true
   payload:

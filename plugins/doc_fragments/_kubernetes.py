@@ -6,9 +6,9 @@ class ModuleDocFragment:
     DOCUMENTATION = r"""
 options:
   kubeconfig:
-    description: Path of a kubeconfig, or its content as a mapping. Without it or C(host), C(KUBECONFIG)
-      or C(~/.kube/config) is used as kubectl would, and else a pod's own service account. Also
-      read from C(K8S_AUTH_KUBECONFIG).
+    description: Path of a kubeconfig, or its content as a mapping. Unset, it is C(KUBECONFIG)
+      or C(~/.kube/config), as in kubectl. In a pod with no kubeconfig, the pod's service account
+      is used. Also read from C(K8S_AUTH_KUBECONFIG).
     type: raw
   context:
     description: Context of the kubeconfig to use. Also read from C(K8S_AUTH_CONTEXT).

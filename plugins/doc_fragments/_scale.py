@@ -75,26 +75,26 @@ options:
         type: list
         elements: str
   timetable:
-    description: Windows of time with settings of their own. A later one wins over an earlier.
+    description: Time windows with their own settings. If two overlap, the later one wins.
     type: list
     elements: dict
     suboptions:
       name:
-        description: What results call the window.
+        description: Name of the window in results.
         type: str
       start:
         description: When the window opens, as a cron expression.
         type: str
         required: true
       end:
-        description: When it closes, as a cron expression.
+        description: When the window closes, as a cron expression.
         type: str
         required: true
       time_zone:
-        description: Zone of both. Unset, it is the option C(time_zone).
+        description: Time zone of C(start) and C(end). Unset, it is the option C(time_zone).
         type: str
       group_options:
-        description: Settings for some groups, which win over the usual ones.
+        description: Settings for some groups, which override the usual ones.
         type: list
         elements: dict
         suboptions:
@@ -178,21 +178,21 @@ options:
                 type: list
                 elements: str
       scale_down_enabled:
-        description: Whether nodes are removed. Nodes are bought either way.
+        description: Whether nodes are removed. Scale-up is not affected.
         type: bool
       consolidate:
         description: Whether nodes are replaced with cheaper ones.
         type: bool
   time_zone:
-    description: Zone of the timetable, such as C(Europe/Berlin).
+    description: Time zone of the timetable, such as C(Europe/Berlin).
     type: str
     default: UTC
   paused:
-    description: Buy and remove nothing, and reopen nodes that are being drained.
+    description: Add and remove no nodes. Nodes that are being drained are untainted.
     type: bool
     default: false
   paused_until:
-    description: Pause until this time, such as C(2030-01-31T18:00Z), and then go on.
+    description: Pause until this time, such as C(2030-01-31T18:00Z).
     type: raw
   prices:
     description: Dollars an hour by instance type, or by group name. Without it, AWS's prices

@@ -22,7 +22,7 @@ options:
       - systemd
       - cronjob
   interval:
-    description: Time between passes, in minutes that divide an hour.
+    description: Time between passes. It must divide an hour into whole minutes.
     type: str
     default: 1m
   scale:
@@ -32,30 +32,30 @@ options:
     description: More environment variables. They go into a private file, or a Secret.
     type: dict
   schedule_name:
-    description: Tells the schedules on one machine apart. Unset, it is the cluster's name.
+    description: Name of the schedule on this machine. Unset, it is the cluster's name.
     type: str
   user:
     description: Who runs the passes, if root installs them. Unset, it is whoever installs them.
     type: str
   config_dir:
-    description: Holds a folder for each schedule. Unset, it is C(/etc/nodefit) for root, and
-      else C(~/.config/nodefit).
+    description: Where each schedule gets its folder. Unset, it is C(/etc/nodefit) for root,
+      and else C(~/.config/nodefit).
     type: str
   cron_dir:
-    description: Folder for the cron entry. Unset, it is C(/etc/cron.d) for root, and others
+    description: Folder for the cron entry. Unset, it is C(/etc/cron.d) for root. Other users
       get a line in their crontab.
     type: str
   systemd_dir:
-    description: Only write the units, to this folder. Unset, they are installed and started,
-      as user units unless by root.
+    description: Write the units to this folder, and do not start them. Unset, they are installed
+      and started. Users other than root get user units.
     type: str
   keep_env:
-    description: Give passes the present C(PATH), C(KUBECONFIG), C(AWS_*), C(K8S_AUTH_*) and
-      proxy variables, in a private file.
+    description: Save the current C(PATH), C(KUBECONFIG), C(AWS_*), C(K8S_AUTH_*) and proxy
+      variables in a private file.
     type: bool
     default: true
   verify:
-    description: First make a dry run just as cron would, and install nothing if it fails.
+    description: Make a dry run in cron's environment first. Install nothing if it fails.
     type: bool
     default: true
   image:
@@ -71,7 +71,7 @@ options:
     type: str
     default: nodefit
   create_service_account:
-    description: False uses a service account that exists, and leaves it be.
+    description: Create the service account. If false, it must exist already.
     type: bool
     default: true
   adopt:
@@ -79,7 +79,8 @@ options:
     type: bool
     default: false
   identity:
-    description: How the CronJob signs in to AWS. With C(auto), the role chooses IRSA on EKS.
+    description: How the CronJob gets AWS credentials. With C(auto), the Ansible role chooses
+      IRSA on EKS.
     type: str
     default: auto
     choices:

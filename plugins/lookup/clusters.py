@@ -8,15 +8,15 @@ short_description: Choose the inventory hosts that stand for clusters
 version_added: 0.1.0
 author: The nodefit maintainers (@nodefit)
 description:
-  - This is how the playbooks serve both one cluster and a fleet. It takes two steps, since Ansible knows no host's
-    variables when it reads a play's C(hosts).
+  - Lets a playbook run on one cluster or on many. It takes two steps, because Ansible knows no host variables when it
+    reads a play's C(hosts).
   - A host stands for a cluster if it has a variable that names one, such as C(nodefit_cluster_name),
     C(nodefit_kubeconfig) or C(nodefit_context). Without such a host, the play runs once, on C(localhost).
   - The extra variable C(nodefit_cluster_name) means one run, on the host of that name or else on C(localhost).
-  - The extra variable C(nodefit_hosts) is a pattern that wins over all this.
+  - The extra variable C(nodefit_hosts) is a host pattern that overrides these rules.
 options:
   _terms:
-    description: V(candidates) gives a pattern for C(hosts), and V(chosen) whether the present host is to go on.
+    description: V(candidates) gives a pattern for C(hosts). V(chosen) tells whether to run on the current host.
     type: list
     elements: str
     required: true

@@ -8,12 +8,11 @@ short_description: Collect a nodefit module's options from variables
 version_added: 0.1.0
 author: The nodefit maintainers (@nodefit)
 description:
-  - Returns the options of a module of this collection that are set as variables, which is how its roles and playbooks
-    pass every option on.
+  - Returns the options of a nodefit module that are set as variables. The roles and playbooks use it.
   - The option C(region) is read from the variable named by O(prefix) and C(region), or else from C(nodefit_region).
-  - Text, which is all that C(-e NAME=VALUE) gives, is read as a list or a mapping where the option is one.
+  - For a list or mapping option, text such as that from C(-e NAME=VALUE) is parsed.
   - A variable that is empty or C(omit) counts as unset.
-  - A variable that starts with C(nodefit_) or with the role's name, and is no option or task result, is an error.
+  - A variable that starts with C(nodefit_) or the role's name must be an option or a task result.
 options:
   _terms:
     description: Short name of the module, or V(role) for the own options of the role that O(prefix) names.
@@ -21,7 +20,7 @@ options:
     elements: str
     required: true
   prefix:
-    description: Start of the variables that win over those that start with C(nodefit_).
+    description: Prefix of the variables that override those with the prefix C(nodefit_).
     type: str
     default: nodefit_
 """

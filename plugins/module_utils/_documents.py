@@ -1,4 +1,4 @@
-"""Reads the files and the YAML that users write, within limits."""
+"""Reads the files and the YAML that users write, with limits on size and nesting."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import Any
 from ._errors import NodefitError
 from ._units import MIB
 
+# Set by judgement, far above any real manifest or kubeconfig.
 MAX_YAML_BYTES = 8 * MIB
 MAX_DEPTH = 64
 MAX_VALUES = 1_000_000
@@ -26,7 +27,7 @@ def read_file(path: str, limit: int = MAX_YAML_BYTES) -> bytes:
 
 
 def parse_yaml(content: bytes | str, source: str) -> list[Any]:
-    """The non-empty documents. An error gives the line's number but never its text, which may hold a secret."""
+    """Parses the non-empty documents. An error gives the line's number but not its text, which may hold a secret."""
     import yaml
 
     try:
@@ -36,8 +37,8 @@ def parse_yaml(content: bytes | str, source: str) -> list[Any]:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise NodefitError(
             f"{source}, line {line}, is not valid YAML: {error.problem}. "
-            "Use plain spaces, never tabs or no-break spaces, leave out Markdown's fences, "
-            "and quote values that hold a colon or start with punctuation."
+            "Use plain spaces, never tabs or no-break spaces. Leave out Markdown's fences. "
+            "Quote values that hold a colon or start with punctuation."
         ) from error
     except yaml.YAMLError as error:
         raise NodefitError(f"{source} is not text that YAML allows. Save it as UTF-8.") from error
@@ -53,7 +54,7 @@ def plain(value: Any) -> Any:
 
 
 def _check_limits(content: bytes | str, source: str) -> None:
-    """Walks the events, since the loader recurses on nesting and hides both alias bombs and repeated keys."""
+    """Refuses deep nesting, alias bombs and repeated keys. It reads the parser's events, as the loader hides these."""
     import yaml
 
     values = 0

@@ -1,4 +1,4 @@
-"""Writes a file so that a reader sees the old content or the new, and never a part."""
+"""Writes files atomically."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ._errors import NodefitError
 
 
 def write_file(path: Path, text: str, mode: int = 0o644, owner: int = -1) -> None:
-    """The draft is private, and its name is one that cron and systemd ignore."""
+    """Replaces a file in one step. The draft stays in a private folder, which cron and systemd ignore."""
     try:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".nodefit.") as folder:
             draft = Path(folder, "draft")

@@ -1,4 +1,4 @@
-"""Runs calls side by side. Unlike an executor's threads, these cannot keep a process alive past its deadline."""
+"""Runs calls in parallel on daemon threads. Unlike an executor's, they cannot keep a process past its deadline."""
 
 from __future__ import annotations
 

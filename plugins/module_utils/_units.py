@@ -21,7 +21,7 @@ _QUANTITY = re.compile(rf"\+?((?:\d{{1,30}}\.?\d{{0,30}}|\.\d{{1,30}})(?:[eE][+-
 
 @lru_cache(maxsize=4096)
 def parse_quantity(resource: str, text: str) -> int:
-    """Millicores for cpu and whole units for the rest, rounded up as the scheduler does."""
+    """Parses a quantity into millicores for cpu, and whole units otherwise. It rounds up, as the scheduler does."""
     match = _QUANTITY.fullmatch(text.strip())
     if not match:
         raise NodefitError(f"{text!r} is not a Kubernetes quantity. Write it like 500m, 2 or 4Gi.")
@@ -39,7 +39,7 @@ def format_quantity(resource: str, amount: int) -> str:
 
 
 def parse_duration(text: str) -> float:
-    """Seconds."""
+    """Parses a Go duration into seconds."""
     import durationpy
 
     unit = r"(?:ns|us|µs|ms|s|m|h)"
@@ -49,7 +49,7 @@ def parse_duration(text: str) -> float:
 
 
 def format_duration(seconds: float) -> str:
-    """To the second, like 1h30m or 45s."""
+    """Formats seconds like 1h30m or 45s, rounded up."""
     minutes, rest = divmod(max(0, math.ceil(seconds)), 60)
     parts = zip((*divmod(minutes, 60), rest), "hms", strict=True)
     return "".join(f"{amount}{unit}" for amount, unit in parts if amount) or "0s"

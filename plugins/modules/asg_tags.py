@@ -14,7 +14,7 @@ description:
     nodes. With O(region) given, the cluster need not be reachable.
   - If some of the cluster's groups have discovery tags, the others are left alone unless they are named.
   - If the cluster can be reached, the groups must belong to it.
-  - It makes tag calls only, and never changes or removes a tag that it did not add. If any group would pass AWS's
+  - It makes tag calls only, and never changes or removes a tag that it did not add. If any group would exceed AWS's
     limits on tags, nothing is written.
 extends_documentation_fragment:
   - nodefit.autoscaler._asg_tags

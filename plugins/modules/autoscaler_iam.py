@@ -9,10 +9,9 @@ short_description: Give Cluster Autoscaler or the scale module a least-privilege
 version_added: 0.1.0
 author: The nodefit maintainers (@nodefit)
 description:
-  - Makes a role that one service account can assume, with the OIDC provider or Pod Identity association that this
-    takes, or adds a policy to the nodes' role.
-  - The policy allows the actions that the cluster's Cluster Autoscaler release calls, and writes only to that cluster's
-    groups.
+  - Creates a role that one service account can assume, with its OIDC provider or Pod Identity association.
+  - With the identity V(node_role), it adds a policy to the nodes' role instead.
+  - The policy allows only the actions that the autoscaler calls. It allows writes only to the cluster's groups.
   - It never takes over or deletes a role that it did not make.
 extends_documentation_fragment:
   - nodefit.autoscaler._autoscaler_iam

@@ -10,8 +10,8 @@ version_added: 0.1.0
 author: The nodefit maintainers (@nodefit)
 description:
   - Asks the cluster for its version, region and size, and applies the image, flags and RBAC that go with them.
-  - Waits until the new pod leads and writes a fresh status. If it does not, the task fails with the cause, and the
-    release that worked before is restored.
+  - Waits until the new pod is the leader and writes a fresh status. Otherwise the task fails with the cause, and
+    restores the previous release.
   - Never runs beside an autoscaler that something else installed. With O(adopt), it replaces that one and keeps its
     settings.
   - Changes nothing in a cloud. The role C(nodefit.autoscaler.cluster_autoscaler) adds the tags and the IAM role.
@@ -53,7 +53,7 @@ changes:
   elements: str
   sample: [Update Deployment kube-system/cluster-autoscaler]
 summary:
-  description: What changes in the image, the flags, the rights, the groups and IAM, in one line each.
+  description: What changes in the image, the flags, the RBAC, the groups and IAM, in one line each.
   returned: success
   type: list
   elements: str
@@ -66,7 +66,7 @@ iam:
   returned: when the role manages IAM
   type: dict
 working:
-  description: Whether this release was seen to lead and to write a fresh status.
+  description: Whether this release became the leader and wrote a fresh status.
   returned: success
   type: bool
 image:
@@ -91,7 +91,7 @@ region:
   returned: when O(state=present)
   type: str
 identity:
-  description: How the pod signs in to AWS. It is V(auto) if nothing tells.
+  description: How the pod gets AWS credentials. It is V(auto) if that is not known.
   returned: when O(state=present)
   type: str
 memory:

@@ -9,7 +9,7 @@ short_description: Read a cluster's version, platform, region, size and autoscal
 version_added: 0.1.0
 author: The nodefit maintainers (@nodefit)
 description:
-  - Returns what M(nodefit.autoscaler.cluster_autoscaler) renders from. It counts pods without listing them.
+  - Returns the facts that M(nodefit.autoscaler.cluster_autoscaler) uses. It counts pods without listing them.
 extends_documentation_fragment:
   - nodefit.autoscaler._cluster_info
   - nodefit.autoscaler._kubernetes
@@ -24,7 +24,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 kubernetes_version:
-  description: As the API server prints it.
+  description: The version as the API server reports it.
   returned: success
   type: str
   sample: v1.31.4-eks-2d5f260

@@ -9,10 +9,10 @@ short_description: Run autoscaling passes from cron, a systemd timer or a CronJo
 version_added: 0.1.0
 author: The nodefit maintainers (@nodefit)
 description:
-  - Installs or removes what makes a pass of M(nodefit.autoscaler.scale) every minute, with no Ansible involved.
+  - Installs or removes a schedule that runs M(nodefit.autoscaler.scale) every minute. The passes need no Ansible.
   - Cron and systemd run on the task's host. Unless that is the controller, nodefit must be installed there with pip.
-  - Nothing is installed if the kubeconfig leads to another cluster than that of the groups.
-  - A CronJob gets a service account with only the rights that a pass needs. The role C(scheduled_scale) adds IAM.
+  - Nothing is installed if the kubeconfig and the groups belong to different clusters.
+  - A CronJob gets a service account with only the RBAC that a pass needs. The role C(scheduled_scale) adds IAM.
 extends_documentation_fragment:
   - nodefit.autoscaler._scale_schedule
   - nodefit.autoscaler._kubernetes

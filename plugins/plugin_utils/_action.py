@@ -1,4 +1,4 @@
-"""What every action plugin does: run a job on the controller, which calls modules where the task runs."""
+"""The base of the action plugins. Their `job` runs on the controller, and calls modules where the task runs."""
 
 from __future__ import annotations
 

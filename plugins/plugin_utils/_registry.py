@@ -16,7 +16,7 @@ from ..module_utils._options.tags import TagOptions
 
 @dataclass(frozen=True)
 class Role:
-    """Its variables are the options of `own` and of its `modules`, behind the role's name."""
+    """A role's description. Its variables are the options of `own` and of its `modules`, prefixed with its name."""
 
     summary: str
     own: Any = None

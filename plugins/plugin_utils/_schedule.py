@@ -21,7 +21,7 @@ _CONNECTION = set(options_of(KubeConnection))
 
 
 def schedule(arguments: Mapping[str, Any], execute: Execute, collections: str | None) -> dict[str, Any]:
-    """`collections` is the folder that holds this collection, if the task runs on the controller."""
+    """Prepares the schedule and runs the module. `collections` is this collection's root, for a local task."""
     given = canonical(ScheduleOptions, arguments)
     if "payload" in given:
         raise NodefitError("The option payload is internal. Remove it.")

@@ -1,4 +1,4 @@
-"""Ansible variables that stand for options: their spelling, and values that arrive as text."""
+"""Maps Ansible variables to options: checks their names, and parses values that arrive as text."""
 
 from __future__ import annotations
 
@@ -17,17 +17,17 @@ from ._registry import MODULES, ROLES
 COMMON_PREFIX = "nodefit_"
 # The playbooks read these.
 _NOT_OPTIONS = ("nodefit_hosts", "scheduled_scale_default_name")
-_ALIKE = 0.8
+_SIMILARITY = 0.8  # by judgement, stricter than difflib's 0.6, since many options share words
 
 
 def spellings(prefix: str, name: str) -> list[str]:
-    """A word that ends the prefix and starts the name may be said once, as in cluster_autoscaler_version."""
+    """The variable names for an option. A repeated word may be written once, as in cluster_autoscaler_version."""
     last_word = prefix.rstrip("_").rpartition("_")[2] + "_"
     return list(dict.fromkeys((prefix + name, prefix + name.removeprefix(last_word))))
 
 
 def refuse_unknown(variables: Mapping[str, Any], own_prefix: str) -> None:
-    """Ansible would ignore a variable that sets no option, such as the one that was to turn scale-down off."""
+    """Fails on a prefixed variable that sets no option. Ansible would silently ignore such a typo."""
     prefixes = (COMMON_PREFIX, own_prefix) if own_prefix.rstrip("_") in ROLES else (COMMON_PREFIX,)
     known = {*_NOT_OPTIONS, *(variable for prefix in prefixes for variable in _variables(prefix))}
     ours = [name for name in variables if str(name).lower().startswith(prefixes)]
@@ -39,7 +39,7 @@ def refuse_unknown(variables: Mapping[str, Any], own_prefix: str) -> None:
 
 @cache
 def _variables(prefix: str) -> dict[str, Option]:
-    """One inventory may serve every playbook, so the common prefix goes with the options of all modules."""
+    """Maps each valid variable with this prefix to its option. The common prefix covers the options of all modules."""
     role = ROLES.get(prefix.rstrip("_"))
     sections = [role.own, *map(MODULES.get, role.modules)] if role else MODULES.values()
     options = (declared for section in filter(None, sections) for declared in options_of(section).values())
@@ -47,32 +47,32 @@ def _variables(prefix: str) -> dict[str, Option]:
 
 
 def _is_result(name: str, value: Any) -> bool:
-    """Of a role, or of any task with `register`."""
+    """Whether a variable holds the result of a role, or of a task with `register`."""
     return name.endswith("_result") or (isinstance(value, Mapping) and "changed" in value)
 
 
 def _hint(variable: str, prefixes: tuple[str, ...]) -> str:
-    """Names are compared without the prefix, which would make any two look alike."""
+    """Suggests the variable that was meant. It compares names without the prefix, which would make all look alike."""
     prefix = next(each for each in prefixes if variable.lower().startswith(each))
     meant: dict[str, str] = {}
     for each in prefixes[::-1] if prefix == COMMON_PREFIX else [prefix]:
         for name, declared in _variables(each).items():
             meant |= dict.fromkeys((name.removeprefix(each), *declared.aliases), name)
-    nearest = difflib.get_close_matches(variable.lower().removeprefix(prefix), meant, 1, _ALIKE)
+    nearest = difflib.get_close_matches(variable.lower().removeprefix(prefix), meant, 1, _SIMILARITY)
     if nearest:
         return f" Did you mean {meant[nearest[0]]}?"
     return f" Cluster Autoscaler's flags go in {prefix}extra_args." if prefix == "cluster_autoscaler_" else ""
 
 
 def without_omitted(value: Any, omit: Any) -> Any:
-    """Before ansible-core 2.19, `omit` is a placeholder that stays in the data."""
+    """Removes omitted values. Before ansible-core 2.19, `omit` is a placeholder that stays in the data."""
     if isinstance(value, dict):
         return {key: without_omitted(each, omit) for key, each in value.items() if each != omit}
     return [without_omitted(each, omit) for each in value if each != omit] if isinstance(value, list) else value
 
 
 def from_text(declared: Option, value: Any) -> Any:
-    """A list or a mapping may be YAML in brackets or braces, or `a,b`, or Ansible's `a=1,b=2`."""
+    """Parses text for a list or mapping option. It takes inline YAML, `a,b`, or Ansible's `a=1,b=2`."""
     if not isinstance(value, str) or declared.kind.type not in ("list", "dict"):
         return value
     if value.lstrip().startswith(("[", "{")):

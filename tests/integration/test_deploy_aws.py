@@ -140,6 +140,6 @@ def test_without_aws_credentials_it_deploys_and_says_what_is_unchecked(cluster, 
     with monkeypatch.context() as patch:
         for name in NO_KEYS:
             patch.delenv(name)
-        assert "could not be checked" in deploy(cluster, cluster_name="prod", wait=False)["warnings"][0]
+        assert "Could not check" in deploy(cluster, cluster_name="prod", wait=False)["warnings"][0]
     # What then runs in the wrong cluster can be taken out of it.
     assert deploy(cluster, cluster_name="prod", state="absent")["changed"]

@@ -23,7 +23,10 @@ def discover(
     remembered: list[str],
     include_control_plane: bool,
 ) -> tuple[list[AutoScalingGroup], list[str]]:
-    """The groups, by name, and warnings. `remembered` are groups that held worker nodes earlier."""
+    """Finds the groups to manage: by name, else by discovery tags, else by the cluster's worker nodes.
+
+    Returns them with warnings. `remembered` names the groups that held worker nodes earlier.
+    """
     if names:
         return named_groups(aws, names), []
     if cluster_name:
@@ -40,7 +43,8 @@ def discover(
         if misses := near_misses(everything, cluster_name, {group.name for group in workers}):
             shown = "; ".join(abridged((f"{name} {reason}" for name, reason in misses.items()), _SHOWN))
             raise NodefitError(
-                f"{untagged}. Near misses: {shown}. Correct the tags or cluster_name, or name the groups in groups."
+                f"{untagged}. Near misses: {shown}. "
+                "Correct the tags or cluster_name, or name the groups in the option groups."
             )
     if not (managed := [group for group in workers if not is_disabled(group)]):
         raise nothing_found(aws, everything, f"{untagged}, and none" if untagged else f"No group in {aws.region}")
@@ -55,7 +59,7 @@ def named_groups(aws: Aws, names: list[str]) -> list[AutoScalingGroup]:
         hint = f" Did you mean {same[0]}?" if same else did_you_mean(unknown[0], known)
         raise NodefitError(
             f"There is no Auto Scaling group {some(unknown, _SHOWN)} in {aws.region}.{hint} "
-            "Check groups, the region and the account."
+            "Check the option groups, the region and the account."
         )
     return groups
 
@@ -76,7 +80,7 @@ def worker_groups(
 def nothing_found(aws: Aws, everything: list[AutoScalingGroup], subject: str) -> NodefitError:
     present = some((group.name for group in everything), _SHOWN)
     return NodefitError(
-        f"{subject} that may be managed holds a worker node of this cluster. "
+        f"{subject} that nodefit may manage holds a worker node of this cluster. "
         f"Groups in {aws.region}: {present or 'none'}. "
-        "Check the region, the account and the kubeconfig, or name the groups in groups."
+        "Check the region, the account and the kubeconfig, or name the groups in the option groups."
     )

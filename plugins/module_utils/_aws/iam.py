@@ -1,4 +1,4 @@
-"""Reads what IAM and EKS hold of an identity."""
+"""Reads IAM roles, OIDC providers and Pod Identity associations. Each `find_` function returns {} if there is none."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from .instances import describe_instances
 
 
 class Host(Struct, frozen=True):
-    """What an instance offers its pods."""
+    """The AWS credentials that an EC2 instance offers to its pods. `profile` names its instance profile."""
 
     profile: str
     # Whether a pod outside the host's network can reach the instance's credentials.
@@ -22,7 +22,6 @@ def account_id(aws: Aws) -> str:
 
 
 def find_role(aws: Aws, name: str) -> dict[str, Any]:
-    """Empty if there is none, as with the other finders."""
     return dict(aws.find("iam:GetRole", RoleName=name).get("Role", {}))
 
 

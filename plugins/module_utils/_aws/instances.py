@@ -9,11 +9,11 @@ from .._threads import concurrently
 from .batches import batches
 from .client import Aws
 
-_MOST_FILTER_VALUES = 200
+_MOST_FILTER_VALUES = 200  # EC2's limit for one call
 
 
 def describe_instances(aws: Aws, instance_ids: Iterable[str]) -> list[dict[str, Any]]:
-    """Asked for by a filter, because one unknown ID would fail the whole call."""
+    """Describes the instances that exist. It uses a filter, because one unknown ID would fail a call by IDs."""
 
     def read(batch: tuple[str, ...]) -> list[Any]:
         return aws.items("ec2:DescribeInstances", "Reservations", Filters=[{"Name": "instance-id", "Values": batch}])

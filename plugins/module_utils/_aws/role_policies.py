@@ -1,4 +1,4 @@
-"""Reads every policy that bears on a role."""
+"""Reads the permission policies of an IAM role."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from .iam import find_inline_policy
 
 
 def policies_of(aws: Aws, role_name: str) -> list[dict[str, Any]]:
-    """The documents, inline and attached."""
+    """The documents of the role's inline and attached policies."""
     inline = aws.items("iam:ListRolePolicies", "PolicyNames", RoleName=role_name)
     attached = aws.items("iam:ListAttachedRolePolicies", "AttachedPolicies", RoleName=role_name)
     return [

@@ -16,15 +16,15 @@ from .model.groups import AutoScalingGroup
 from .model.tag_ledger import TagChange
 from .model.tags import EKS_NODEGROUP, OWNER_PREFIX, cluster_tag, is_discovered, tagged_clusters
 
-_TAGS_PER_CALL = 25
-# Writes have a small allowance, which the whole account shares.
+_TAGS_PER_CALL = 25  # Auto Scaling's limit
+# Kept low by judgement, because the whole account shares Auto Scaling's rate limit for writes.
 _WRITERS = 3
 _NOT_WORKERS = re.compile(r"master|control[-_ ]?plane|apiserver|etcd|bastion", re.IGNORECASE)
 _ROLE_PREFIX = "k8s.io/role/"
 
 
 def cluster_groups(aws: Aws, cluster_name: str) -> list[AutoScalingGroup]:
-    """Those that EKS, kOps, the cloud provider or Cluster Autoscaler count to the cluster."""
+    """The groups that belong to the cluster, according to EKS, kOps, the cloud provider or the discovery tag."""
     groups = groups_with_any_key(aws, cluster_tag(cluster_name), OWNER_PREFIX + cluster_name)
     groups += groups_with_tags(aws, {"KubernetesCluster": cluster_name})
     missing = set(nodegroup_names(aws, cluster_name)) - {group.tags.get(EKS_NODEGROUP) for group in groups}
@@ -39,14 +39,14 @@ def untagged_worker_groups(aws: Aws, cluster_name: str, nodes: list[Node]) -> li
     for group in groups:
         if others := tagged_clusters(group):
             raise NodefitError(
-                f"No group in {aws.region} is tagged for {cluster_name}, and the workers' group {group.name} is tagged "
-                f"for {', '.join(others)}. Correct cluster_name or the kubeconfig, or name the groups in groups."
+                f"No group in {aws.region} is tagged for {cluster_name}. The workers' group {group.name} is tagged "
+                f"for {', '.join(others)}. Correct cluster_name or the kubeconfig, or set the option groups."
             )
     return groups
 
 
 def only_workers(groups: list[AutoScalingGroup], nodes: list[Node], cluster_name: str) -> list[AutoScalingGroup]:
-    """Nodes tell best, then a role tag. Failing both the name must do, since a wrong yes puts etcd at risk."""
+    """Leaves out control-plane, etcd and bastion groups. It judges by nodes, else by a role tag, else by the name."""
     with_nodes = {group.name for group in worker_groups(groups, nodes, include_control_plane=True)}
     workers = {group.name for group in worker_groups(groups, nodes)}
 
@@ -67,7 +67,7 @@ def write_tags(aws: Aws, changes: list[TagChange]) -> None:
 
 
 def _write(aws: Aws, change: TagChange) -> None:
-    """Removals go first, to make room."""
+    """Changes one group's tags. It deletes first, to stay under AWS's limit on tags."""
     group = {"ResourceType": "auto-scaling-group", "ResourceId": change.group.name}
     for keys in batches(change.removed, _TAGS_PER_CALL):
         aws.call("autoscaling:DeleteTags", Tags=[{**group, "Key": key} for key in keys])

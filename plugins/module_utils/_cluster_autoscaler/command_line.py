@@ -21,7 +21,10 @@ _SHELL_WORD = re.compile(r"""(?:[^\s'";&|<>]|'[^']*'|"[^"]*")+|[;&|<>\n]""")
 
 
 def parse_flags(argv: Sequence[str]) -> Flags:
-    """Takes `--flag=value`, `--flag value`, `-v=4`, underscores for dashes, and a whole line behind `sh -c`."""
+    """Parses a container's command line.
+
+    It accepts `--flag=value`, `--flag value`, `-v=4`, underscores for dashes, and a whole line after `sh -c`.
+    """
     words = _own_words(argv)
     flags: Flags = {}
     while words and (word := words.pop(0)) != "--":
@@ -42,12 +45,12 @@ def flag_name(key: str) -> str:
 
 
 def is_autoscaler(image: str, command: Sequence[str] = ()) -> bool:
-    """Not its namesakes: cluster-proportional-autoscaler, the VPA, an operator or a script that mentions it."""
+    """Whether a container runs Cluster Autoscaler, and not a namesake such as cluster-proportional-autoscaler."""
     return bool(_IMAGE_NAME.fullmatch(split_image(image)[0])) or _after_program(command) is not None
 
 
 def value_of(flags: Flags, name: str) -> str:
-    """The value that wins, or the default if flag_table has it."""
+    """A flag's last value, else its default in `flag_table`, else an empty string."""
     return (flags.get(name) or [DEFAULTS.get(name, "")])[-1]
 
 
@@ -56,19 +59,19 @@ def is_on(flags: Flags, name: str) -> bool:
 
 
 def fixed_groups(flags: Flags) -> list[str]:
-    """The names in --nodes=MIN:MAX:NAME."""
+    """The group names in the flags --nodes=MIN:MAX:NAME."""
     return [spec.split(":", 2)[-1] for spec in flags.get("nodes", ())]
 
 
 def discovery_tags(flags: Flags) -> list[dict[str, str]]:
-    """The tags that each AWS auto-discovery flag asks for. An empty value stands for any."""
+    """The tags that each AWS auto-discovery flag asks for. An empty value matches any value."""
     specs = (spec for spec in flags.get("node-group-auto-discovery", ()) if spec.startswith("asg:tag="))
     entries = (spec.removeprefix("asg:tag=").split(",") for spec in specs)
     return [dict(entry.partition("=")[::2] for entry in each) for each in entries]
 
 
 def manages(flags: Flags, group_name: str, group_tags: Mapping[str, str], version: Version | None = None) -> bool:
-    """From 1.24.1 a group must match every discovery flag. Before, or if the version is unknown, one is enough."""
+    """Whether the flags select the group. From 1.24.1 it must match every discovery flag; before, one is enough."""
     matched = [
         all(key in group_tags and value in ("", group_tags[key]) for key, value in wanted.items())
         for wanted in discovery_tags(flags)
@@ -83,7 +86,7 @@ def _own_words(argv: Sequence[str]) -> list[str]:
 
 
 def _after_program(argv: Sequence[str]) -> list[str] | None:
-    """The words behind the binary, which may stand behind a wrapper such as `exec` or an init."""
+    """The arguments of the cluster-autoscaler binary, even inside a wrapper. None if it is not run."""
     for words in _commands(argv):
         for index, word in enumerate(words):
             is_path = word.startswith(("/", "./")) and words[0].rpartition("/")[2] not in ("cp", "ls", "mkdir", "cd")

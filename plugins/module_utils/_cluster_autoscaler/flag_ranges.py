@@ -1,4 +1,4 @@
-"""Whether the numbers in Cluster Autoscaler's flags make sense. It starts with nearly any, and then misbehaves."""
+"""Checks the range of each numeric flag. Cluster Autoscaler starts with nearly any number, and then misbehaves."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ _RANGES = {name: allowed for allowed, names in _NAMES.items() for name in names.
 
 
 def range_problems(version: Version, flags: Flags) -> list[FlagProblem]:
-    """Of the flags that `flag_problems` passes. Any number or duration with no range of its own is zero or more."""
+    """Finds the well-formed numbers and durations that are out of range. The default range is zero or more."""
     types, refused = accepted_flags(version), {problem.flag for problem in flag_problems(version, flags)}
     problems = []
     for name, values in flags.items():

@@ -59,7 +59,7 @@ _SPANS = {name: span for span, types in FLAGS.items() for names in types.values(
 
 
 class FlagProblem(NamedTuple):
-    """`message` is a whole sentence or two, with the remedy."""
+    """What is wrong with one flag. `message` gives the cause and the remedy."""
 
     flag: str
     message: str
@@ -67,7 +67,7 @@ class FlagProblem(NamedTuple):
 
 @lru_cache
 def accepted_flags(version: Version) -> dict[str, str]:
-    """Each flag's type, by name. A release newer than the table gets the newest rules."""
+    """Maps each flag of a release to its type. A release newer than the table gets the newest flags."""
     accepted = {
         name: kind
         for span, types in FLAGS.items()
@@ -83,7 +83,7 @@ def accepted_flags(version: Version) -> dict[str, str]:
 
 
 def flag_problems(version: Version, flags: Flags) -> list[FlagProblem]:
-    """Each one stops the process. A release older than the table has none, since its flags are not known."""
+    """Finds what would make the release exit at start-up. A release older than the table is not checked."""
     accepted = accepted_flags(version)
     if not accepted:
         return []
@@ -187,7 +187,7 @@ def _conflicts(version: Version, flags: Flags) -> Iterator[FlagProblem]:
 
 
 def _lease_conflicts(flags: Flags) -> Iterator[FlagProblem]:
-    """The checks of client-go's leader election, whose jitter is 1.2."""
+    """Checks the leader election's durations as client-go does. Its JitterFactor is 1.2."""
     names = [f"leader-elect-{name}" for name in ("lease-duration", "renew-deadline", "retry-period")]
     texts = [value_of(flags, name).lstrip("+") for name in names]
     lease, renew, retry = (0 if text.startswith("-") else parse_duration(text) for text in texts)

@@ -1,4 +1,4 @@
-"""The IAM actions that each autoscaler calls, and the documents that allow them and no more."""
+"""Builds least-privilege IAM policies from the actions that each autoscaler calls."""
 
 from __future__ import annotations
 
@@ -53,12 +53,12 @@ _SCALE_READS = (
     _DESCRIBE_CLUSTER,
     DESCRIBE_NODEGROUP,
 )
-# All of a role's inline policies together, not counting whitespace.
+# IAM's limit on the characters in all of a role's inline policies, not counting whitespace.
 _INLINE_LIMIT = 10_240
 
 
 def actions(release: Version | None) -> list[str]:
-    """Those of a Cluster Autoscaler release, or with None those of nodefit's own pass."""
+    """The IAM actions that a Cluster Autoscaler release calls. None stands for nodefit's own pass."""
     if release is None:
         return sorted((*_SCALE_READS, *WRITES))
     retired = {"autoscaling:DescribeTags"} if release > _LAST_TO_DESCRIBE_TAGS else set()
@@ -73,9 +73,9 @@ def permission_policy(
     region: str | None = None,
     account_id: str | None = None,
 ) -> Document:
-    """For a Cluster Autoscaler release, or with None for nodefit's own pass.
+    """The permission policy for a Cluster Autoscaler release. None stands for nodefit's own pass.
 
-    Writes reach the named groups, and those tagged for the cluster wherever discovery may find them.
+    It allows scaling the named groups. It also allows those tagged for the cluster, if discovery may select them.
     """
     if not (cluster_name or groups):
         raise NodefitError("The policy limits writes to one cluster's groups. Set cluster_name or groups.")
@@ -118,7 +118,7 @@ def trust_policy(
     oidc_issuer: str | None = None,
     audience: str = AUDIENCE,
 ) -> Document:
-    """For `irsa`, `pod_identity` or `node_role`."""
+    """The trust policy for the identity `irsa`, `pod_identity` or `node_role`."""
     if identity == "node_role":
         ec2 = "ec2.amazonaws.com.cn" if partition_of(region or "") == "aws-cn" else "ec2.amazonaws.com"
         return _document([{"Effect": "Allow", "Principal": {"Service": ec2}, "Action": "sts:AssumeRole"}])
@@ -141,7 +141,7 @@ def subject(namespace: str, service_account: str) -> str:
 
 
 def bare_issuer(oidc_issuer: str) -> str:
-    """As IAM writes it."""
+    """The issuer's URL as IAM writes it, with no scheme or trailing slash."""
     return oidc_issuer.strip().removeprefix("https://").rstrip("/")
 
 
@@ -154,7 +154,7 @@ def iam_arn(resource: str, region: str | None, account_id: str | None) -> str:
 
 
 def normalised(part: Any) -> Any:
-    """Equal for documents that differ only as IAM may rewrite them: in order, and in lists of one."""
+    """A form of a policy that is safe to compare. IAM may reorder lists, and unwrap those with one item."""
     if isinstance(part, dict):
         return {key: normalised(value) for key, value in sorted(part.items())}
     if isinstance(part, list):
@@ -181,5 +181,5 @@ def _fits(statements: list[Document]) -> bool:
 
 
 def _literal(name: str) -> str:
-    """A name must not act as a wildcard or a policy variable."""
+    """Escapes a name, so that IAM does not read it as a wildcard or a policy variable."""
     return re.sub(r"[*?$]", r"${\g<0>}", name)

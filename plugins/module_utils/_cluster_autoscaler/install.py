@@ -1,4 +1,4 @@
-"""An installed Cluster Autoscaler, whoever installed it, as its workload's manifest shows it."""
+"""Reads the settings of an installed Cluster Autoscaler from its workload's manifest."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ WORKLOAD_KINDS = ("Deployment", "StatefulSet", "DaemonSet", "Pod")
 
 @dataclass(frozen=True)
 class Install:
-    """The manifests may hold secrets as environment values, so they never go into a result."""
+    """One Cluster Autoscaler container with its workload. The manifests may hold secrets: keep them out of results."""
 
     workload: dict[str, Any] = field(repr=False)
     pod_spec: dict[str, Any] = field(repr=False)
@@ -64,7 +64,7 @@ class Install:
 
     @property
     def env(self) -> dict[str, str]:
-        """The variables whose values stand in the manifest."""
+        """The environment variables that have literal values."""
         return {each["name"]: str(each["value"]) for each in self.container.get("env") or () if "value" in each}
 
     @property
@@ -77,24 +77,24 @@ class Install:
 
     @property
     def flags(self) -> Flags:
-        """With $(NAME) filled in as the kubelet does, where the manifest tells."""
+        """The container's flags. $(NAME) is expanded as the kubelet would, if the manifest gives its value."""
         env = self.env | self.namespace_variables
         words = _argv(self.container)
         return parse_flags([re.sub(r"\$\$|\$\((\w+)\)", lambda at: _expand(at, env), word) for word in words])
 
     @property
     def status_namespace(self) -> str:
-        """Where its Lease and ConfigMaps are, wherever the pod runs."""
+        """The namespace of its Lease and ConfigMaps, which may differ from the pod's."""
         return value_of(self.flags, "namespace")
 
     @property
     def status_path(self) -> str:
-        """Where the API server has its status ConfigMap."""
+        """The API path of its status ConfigMap."""
         return f"/api/v1/namespaces/{self.status_namespace}/configmaps/{value_of(self.flags, 'status-config-map-name')}"
 
     @property
     def installer(self) -> str:
-        """One of nodefit, Helm, kOps and manifest."""
+        """What installed it: nodefit, Helm, kOps or manifest."""
         labels = self.metadata.get("labels") or {}
         manager = str(labels.get(MANAGED_BY) or labels.get("heritage")).lower()
         if manager == "kops" or "addon.kops.k8s.io/name" in labels:

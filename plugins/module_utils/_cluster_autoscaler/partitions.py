@@ -1,4 +1,4 @@
-"""AWS's partitions, without which no ARN can be written."""
+"""Maps an AWS region to its partition, which every ARN names."""
 
 from __future__ import annotations
 

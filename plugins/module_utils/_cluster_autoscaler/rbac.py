@@ -1,4 +1,4 @@
-"""The least that a release of Cluster Autoscaler must be allowed, for the flags it runs with."""
+"""The minimal RBAC rules for a release of Cluster Autoscaler and its flags."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ _CLUSTER_RULES = {
 
 
 class Rule(NamedTuple):
-    """A namespaced rule holds in the namespace of the flag --namespace, wherever the pod runs."""
+    """One RBAC rule. A `namespaced` rule applies in the namespace that the flag --namespace names."""
 
     api_group: str
     resources: tuple[str, ...]
@@ -95,6 +95,6 @@ def _namespaced_rules(version: Version, flags: Flags) -> Iterator[Rule]:
 
 
 def _own_object(group: str, resource: str, name: str, *verbs: str) -> Iterator[Rule]:
-    """RBAC cannot limit `create` to a name."""
+    """The rules to create and use one named object. They are two, since RBAC cannot limit `create` to a name."""
     yield Rule(group, (resource,), ("create",), namespaced=True)
     yield Rule(group, (resource,), verbs, (name,), namespaced=True)

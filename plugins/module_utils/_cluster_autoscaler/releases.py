@@ -10,7 +10,7 @@ from .versions import Version, parse_version
 
 REPOSITORY = "registry.k8s.io/autoscaling/cluster-autoscaler"
 
-# The newest sound patch of each minor that can be deployed.
+# For each minor that can be deployed, the newest patch with no known fault.
 _SUPPORTED = """
     1.17.4 1.18.3 1.19.3 1.20.3 1.21.3 1.22.3 1.23.1 1.24.3 1.25.3 1.26.8
     1.27.8 1.28.7 1.29.5 1.30.7 1.31.5 1.32.7 1.33.6 1.34.5 1.35.2 1.36.1
@@ -52,12 +52,12 @@ POD_IDENTITY = "1.26.7,1.27.6,1.28.3"
 
 
 def release_for(kubernetes: Version, more: Mapping[str, Version] | None = None) -> Version | None:
-    """The newest sound patch, or None for a Kubernetes that neither the table nor `more` knows."""
+    """The recommended release for a Kubernetes version, or None if it is unknown. `more` overrides the table."""
     return {**_BY_KUBERNETES, **(more or {})}.get(kubernetes.series)
 
 
 def parse_releases(given: Mapping[str, str]) -> dict[str, Version]:
-    """The option `releases`, by minor."""
+    """Parses the option `releases` into a release for each Kubernetes minor."""
     for minor, release in given.items():
         if not (re.fullmatch(r"v?1\.\d\d+", minor.strip()) and re.fullmatch(r"v?\d+\.\d+\.\d+", release.strip())):
             raise NodefitError(
@@ -79,7 +79,7 @@ def is_supported(version: Version) -> bool:
 
 
 def known_fault(release: Version) -> str | None:
-    """Why this patch should not run, as a clause."""
+    """Why this release should be avoided, as a clause for a message. None if no fault is known."""
     return _KNOWN_BAD.get(str(release))
 
 

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from .._units import GIB, MIB
 
-MIN_MEMORY = 600 * MIB
+MIN_MEMORY = 600 * MIB  # as in upstream's example for AWS
 
-# It caches every node and pod, finished ones too, and copies them for each simulation. Real pods are many times
-# the size of bare ones, and Go's collector lets the heap double.
+# Estimates, not measurements. It caches every node and pod, finished ones too, and copies them for each simulation.
+# The figures allow for large pod specs, and for Go's collector letting the heap double.
 _BASE, _PER_NODE, _PER_POD = 300 * MIB, MIB, 100 * 1024
 
 
 def memory_needed(nodes: int, pods: int) -> int:
-    """An estimate, in bytes. Count pods of every phase."""
+    """Estimates the autoscaler's memory use in bytes. `pods` includes finished pods."""
     return _BASE + nodes * _PER_NODE + pods * _PER_POD
 
 
 def memory_for(nodes: int, pods: int, current: int = 0) -> int:
-    """600Mi, 1Gi, 2Gi, 4Gi and so on.
+    """The memory to request: the first of 600Mi, 1Gi, 2Gi, 4Gi and so on that is enough.
 
-    A `current` size one step too large is kept, so a cluster that hovers at a step does not restart the pod.
+    A `current` size that is one step too large is kept, so that small changes do not restart the pod.
     """
     size = MIN_MEMORY
     while size < memory_needed(nodes, pods):

@@ -16,14 +16,14 @@ from .command_line import Flags, value_of
 
 LAST_UPDATED = "cluster-autoscaler.kubernetes.io/last-updated"
 
-# It is written after every loop, and one loop over a large cluster can take minutes.
+# Seconds, by judgement. The status is written after every loop, and a loop over a large cluster can take minutes.
 _LONGEST_LOOP = 300
 _GO_TIME = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)(\.\d+)? ([+-]\d{4})")
 
 
 @dataclass(frozen=True)
 class GroupStatus:
-    """Of one group, or with no name of the whole cluster. `health` and `scale_up` are upstream's words."""
+    """The status of one node group, or of the whole cluster if it has no name. The values are upstream's."""
 
     name: str = ""
     health: str = ""
@@ -45,7 +45,7 @@ class GroupStatus:
 
 @dataclass(frozen=True)
 class Status:
-    """`updated` is in seconds since the epoch, or 0. It is not `running` until it has finished a loop."""
+    """The autoscaler's last report. `updated` is Unix time, or 0. `running` means that it has finished a loop."""
 
     updated: float = 0
     running: bool = False
@@ -54,7 +54,7 @@ class Status:
     groups: tuple[GroupStatus, ...] = ()
 
     def is_fresh(self, now: float, flags: Flags | None = None) -> bool:
-        """Whether a live process wrote it."""
+        """Whether the status is recent enough to come from a live process."""
         interval = 0.0
         with suppress(NodefitError):
             interval = parse_duration(value_of(flags or {}, "scan-interval"))
@@ -62,7 +62,7 @@ class Status:
 
 
 def parse_status(configmap: Mapping[str, Any]) -> Status:
-    """Never fails: what cannot be read is a status that is not running."""
+    """Parses the status ConfigMap. Unreadable content gives a status that is not running, never an error."""
     text = (configmap.get("data") or {}).get("status") or ""
     annotations = (configmap.get("metadata") or {}).get("annotations") or {}
     updated = _seconds(text.partition("\n")[0]) or _seconds(annotations.get(LAST_UPDATED, "")) or _seconds(text)

@@ -20,19 +20,19 @@ class Version(NamedTuple):
 
     @property
     def series(self) -> str:
-        """Such as 1.31."""
+        """The major and minor as text, such as 1.31."""
         return f"{self.major}.{self.minor}"
 
     @property
     def base(self) -> Version:
-        """Without the patch, to compare minors."""
+        """This version with patch 0, for comparing minors."""
         return Version(self.major, self.minor)
 
     def within(self, span: str) -> bool:
-        """A span is `FIRST..LAST`, inclusive, and either end may be empty; `FIRST` alone has no end.
+        """Whether this version is in a span: `FIRST..LAST`, inclusive, where either end may be left out.
 
-        LAST is a minor. FIRST is a minor, or lists the patches of a backport: `1.26.7,1.27.6` leaves out 1.27.5 and
-        takes in all of 1.28.
+        LAST is a minor. FIRST is a minor, or lists the patches of a backport: `1.26.7,1.27.6` excludes 1.27.5 and
+        includes all of 1.28.
         """
         first, _dots, last = span.partition("..")
         if last and self.base > parse_version(last):
@@ -42,7 +42,7 @@ class Version(NamedTuple):
 
 
 def parse_version(text: str) -> Version:
-    """As clusters print it: v1.17.17-eks-c5067d, 1.31+, v1.30.3+k3s1."""
+    """Parses a version as clusters print it, such as v1.17.17-eks-c5067d, 1.31+ or v1.30.3+k3s1."""
     version = _read(text)
     if version is None:
         raise NodefitError(f'{text!r} is not a version. Write it like "1.31" or v1.31.5.')
@@ -50,21 +50,21 @@ def parse_version(text: str) -> Version:
 
 
 def parse_kubernetes_version(text: str) -> Version:
-    """For what users write, where YAML may have dropped a zero."""
+    """Parses a version that a user wrote. It refuses 1.3, which is how YAML reads an unquoted 1.30."""
     if re.fullmatch(r"1\.[1-9]", text.strip()):
         raise NodefitError(f'YAML reads an unquoted {text}0 as the number {text}. Quote it: "{text}0".')
     return parse_version(text)
 
 
 def split_image(image: str) -> tuple[str, str]:
-    """The repository and the tag, which may be empty. A registry's port and a digest are neither a tag."""
+    """Splits an image into its repository and its tag, which may be empty. A digest is dropped."""
     name = image.partition("@")[0]
     repository, colon, tag = name.rpartition(":")
     return (repository, tag) if colon and "/" not in tag else (name, "")
 
 
 def image_version(image: str) -> Version | None:
-    """None if the tag does not tell, as with `latest` or a bare digest."""
+    """The version in an image's tag. None for `latest`, a bare digest and the like."""
     return _read(split_image(image)[1])
 
 

@@ -18,7 +18,7 @@ class _Pod(Wire):
 
 
 def count_pods(kube: Kube) -> int:
-    """Of every phase."""
+    """Counts the pods of every phase, without listing them if the server can tell."""
     page = kube.get("/api/v1/pods", limit=1)
     if "continue" in page["metadata"] and "remainingItemCount" not in page["metadata"]:
         return sum(1 for __ in kube.items("/api/v1/pods", Raw))
@@ -31,7 +31,7 @@ def count_finished_pods(kube: Kube) -> int:
 
 
 def cluster_uid(kube: Kube) -> str:
-    """That of kube-system, or nothing for a role that may not see it."""
+    """Identifies the cluster by the UID of kube-system. Empty if RBAC forbids reading it."""
     with tolerating(403):
         for namespace in kube.items("/api/v1/namespaces", fieldSelector="metadata.name=kube-system"):
             return str(namespace["metadata"]["uid"])
@@ -39,14 +39,14 @@ def cluster_uid(kube: Kube) -> str:
 
 
 def is_dns_down(kube: Kube) -> bool:
-    """Whether there are cluster DNS pods, none of them ready."""
+    """Whether the cluster has DNS pods and none of them is ready."""
     pods = list(kube.items("/api/v1/namespaces/kube-system/pods", _Pod, labelSelector="k8s-app=kube-dns"))
     conditions = (condition for pod in pods for condition in pod.status.conditions)
     return bool(pods) and not any(each.type == "Ready" and each.status == "True" for each in conditions)
 
 
 def is_served_at(kube: Kube, endpoint: str, ca_certificates: str) -> bool | None:
-    """Whether this cluster has that endpoint or that CA. None if no CA is given and the endpoint is another."""
+    """Whether this cluster has that endpoint or that CA. None if the endpoint differs and no CA is given."""
     if endpoint.lower() == kube.server.lower().removesuffix(":443"):
         return True
     if not (theirs := _certificates(ca_certificates)):
@@ -55,7 +55,7 @@ def is_served_at(kube: Kube, endpoint: str, ca_certificates: str) -> bool | None
 
 
 def _published_ca(kube: Kube) -> str:
-    """The cluster's own CA. Behind a gateway such as Teleport or Rancher, the kubeconfig has the gateway's."""
+    """Reads the cluster's own CA. Behind a gateway such as Teleport or Rancher, the kubeconfig has the gateway's."""
     with tolerating(403, 404):
         return str(kube.get("/api/v1/namespaces/kube-system/configmaps/kube-root-ca.crt")["data"]["ca.crt"])
     return ""

@@ -16,6 +16,7 @@ from .._libraries import Struct, msgspec
 from .kubeconfig import AuthProvider, Cluster, Exec
 from .transport import connection_pool
 
+# Seconds. The margin is client-go's for OIDC tokens. The timeouts are by judgement, and allow for a browser login.
 _EXPIRY_MARGIN, _ISSUER_TIMEOUT, _COMMAND_TIMEOUT = 10, 15, 180
 _EXEC_EXTENSION = "client.authentication.k8s.io/exec"
 
@@ -66,7 +67,7 @@ def run_exec_plugin(plugin: Exec, cluster: Cluster) -> Credential:
 
 
 def run_auth_provider(provider: AuthProvider) -> Credential:
-    """Refreshes the tokens in its `config` if they have expired."""
+    """Gets the auth-provider's token. If it has expired, it is refreshed in `provider.config`."""
     import urllib3
 
     if provider.name not in _PROVIDERS:

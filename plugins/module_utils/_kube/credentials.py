@@ -1,4 +1,4 @@
-"""Turns a kubeconfig's user into what each request carries."""
+"""Turns a kubeconfig's user into request headers and a client certificate."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from .kubeconfig import Cluster, Kubeconfig, User, read_pem
 
 
 class Credentials:
-    """Safe to share between threads. Tokens that the auth-provider refreshes are saved in `kubeconfig`, if given."""
+    """A user's credentials, safe to share between threads. Refreshed tokens are saved in `kubeconfig`, if given."""
 
     def __init__(self, cluster: Cluster, user: User, kubeconfig: Kubeconfig | None) -> None:
         self._cluster, self._user, self._kubeconfig = cluster, user, kubeconfig
@@ -26,7 +26,7 @@ class Credentials:
         self._lock = threading.Lock()
 
     def current(self) -> tuple[list[tuple[str, str]], str]:
-        """The headers, and the PEM of the client certificate and its key. Ask for each request, as they expire."""
+        """The headers, and the PEM of the client certificate and key. They expire, so ask for each request."""
         user, certificate = self._user, self._certificate
         if user.token or user.token_file:
             authorization = _bearer(_token(user))
@@ -58,7 +58,7 @@ class Credentials:
 
 
 def _token(user: User) -> str:
-    """The file wins while it can be read, since it is rotated."""
+    """The user's bearer token. A readable tokenFile wins over `token`, because the file is rotated."""
     try:
         content = read_file(user.token_file) if user.token_file else b""
     except NodefitError:
@@ -87,7 +87,7 @@ def _impersonation(user: User) -> list[tuple[str, str]]:
     # Python sends headers as Latin-1, and the server reads them as UTF-8.
     headers = [(f"Impersonate-{name}", value.strip().encode().decode("latin-1")) for name, value in pairs if value]
     if headers and not user.as_user:
-        raise NodefitError("Groups, a UID or extras are impersonated, but no user. Set `as` or impersonate_user too.")
+        raise NodefitError("Impersonating groups, a UID or extras needs a user too. Set `as` or impersonate_user.")
     if not all(value.strip().isprintable() for _, value in pairs):
         raise NodefitError("A name to impersonate holds a line break or a control character. Correct it.")
     return headers

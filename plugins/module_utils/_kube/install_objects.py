@@ -18,10 +18,10 @@ _MONITORS = ("ServiceMonitor", "PrometheusRule")
 
 
 def read_install_objects(kube: Kube, install: Install) -> list[Manifest]:
-    """The workload first. The install's own Secret is among them, so they must never reach a log or a result."""
+    """Reads an install's objects, workload first. They include its Secret: keep them out of logs and results."""
     nearby = find_labelled(kube, {}, {install.namespace, install.status_namespace}, _NEARBY)
     nearby += find_labelled(kube, {}, {""}, _MONITORS)
-    # What another tool manages outlives the install, and goes on working.
+    # An object that another tool manages is not part of the install.
     manager = manager_of(install.workload)
     nearby = [each for each in nearby if manager_of(each) == manager or each["metadata"]["name"] == install.name]
     found = [install.workload, *related_objects(install, nearby), *_read_roles(kube, install, nearby)]
@@ -33,7 +33,7 @@ def read_install_objects(kube: Kube, install: Install) -> list[Manifest]:
 
 
 def read_helm_release(kube: Kube, name: str, namespace: str | None) -> list[Manifest]:
-    """The objects as Helm recorded them for the deployed revision. There are none if there is no such release."""
+    """The objects that Helm recorded for a release's deployed revision. Empty if there is no such release."""
     records = find_records(kube, namespace, name=name, status="deployed")
     if len(namespaces := sorted({each["metadata"]["namespace"] for each in records})) > 1:
         raise NodefitError(
@@ -45,7 +45,7 @@ def read_helm_release(kube: Kube, name: str, namespace: str | None) -> list[Mani
 
 
 def in_namespace(manifest: Manifest, namespace: str) -> Manifest:
-    """As `kubectl apply --namespace` would place it."""
+    """Gives an object the namespace that `kubectl apply --namespace` would."""
     is_placed = manifest["metadata"].get("namespace") or manifest["kind"].startswith(("Cluster", "PodSecurityPolicy"))
     return manifest if is_placed else with_metadata(manifest, namespace=namespace)
 
@@ -57,7 +57,7 @@ def manager_of(manifest: Manifest) -> tuple[str | None, str | None]:
 
 
 def binds(manifest: Manifest, install: Install) -> bool:
-    """Whether it is a binding of the install's service account."""
+    """Whether the object binds a role to the install's service account."""
     account = ("ServiceAccount", install.service_account, install.namespace)
     return manifest["kind"] in ("ClusterRoleBinding", "RoleBinding") and any(
         (each.get("kind"), each.get("name"), each.get("namespace", install.namespace)) == account
@@ -66,7 +66,7 @@ def binds(manifest: Manifest, install: Install) -> bool:
 
 
 def related_objects(install: Install, objects: list[Manifest]) -> Iterator[Manifest]:
-    """The budgets, Services, monitors and vertical autoscalers that are there for this install."""
+    """The PodDisruptionBudgets, Services, monitors and VerticalPodAutoscalers that target the install."""
     labels = install.pod_metadata.get("labels") or {}
     services: list[dict[str, str]] = []
     for each in sorted(objects, key=lambda each: (each["kind"] != "Service", each["metadata"]["name"] != install.name)):
@@ -85,7 +85,7 @@ def related_objects(install: Install, objects: list[Manifest]) -> Iterator[Manif
 
 
 def selects(selector: dict[str, Any] | None, labels: dict[str, str]) -> bool:
-    """By naming some of the labels. A selector that names none is there for others too."""
+    """Whether a selector matches the labels by naming some of them. An empty selector does not count."""
     selector = selector or {}
     wanted = [(key, [value]) for key, value in (selector.get("matchLabels") or {}).items()]
     wanted += [
@@ -95,7 +95,7 @@ def selects(selector: dict[str, Any] | None, labels: dict[str, str]) -> bool:
 
 
 def _read_roles(kube: Kube, install: Install, objects: list[Manifest]) -> Iterator[Manifest]:
-    """With their bindings. Kubernetes's own roles, such as cluster-admin, are no part of an install."""
+    """Yields the install's roles and their bindings. Built-in roles such as cluster-admin are skipped."""
     for binding in (each for each in objects if binds(each, install)):
         kind, name = binding["roleRef"]["kind"], binding["roleRef"]["name"]
         metadata = {"name": name, "namespace": binding["metadata"]["namespace"] if kind == "Role" else None}
@@ -115,6 +115,6 @@ def _referred_to(install: Install) -> Iterator[str]:
 
 
 def _is_of_same_chart(manifest: Manifest, install: Install) -> bool:
-    """A release of many charts marks the objects of the others with their own chart's name."""
+    """Whether an object comes from the install's own chart, and not from another chart in the same release."""
     chart = install.metadata.get("labels", {}).get("helm.sh/chart")
     return bool((manifest["metadata"].get("labels") or {}).get("helm.sh/chart", chart) == chart)

@@ -16,21 +16,22 @@ _LISTS = {
     "Deployment": "/apis/apps/v1/deployments",
     "StatefulSet": "/apis/apps/v1/statefulsets",
     "DaemonSet": "/apis/apps/v1/daemonsets",
-    # Static and bare pods, where they are run: listing every pod of a large cluster takes seconds.
+    # Static and bare pods are sought only here, because listing every pod of a large cluster takes seconds.
     "Pod": "/api/v1/namespaces/kube-system/pods",
 }
 _OPERATORS = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
+# By judgement: enough for many loops, and quick to download.
 _LOG_LINES, _LOG_BYTES = 20_000, 8 * MIB
 
 
 def find_installs(kube: Kube) -> list[Install]:
-    """Those scaled to zero too, but not those being deleted."""
+    """Finds every Cluster Autoscaler. It includes those scaled to zero, but not those being deleted."""
     found = concurrently(lambda kind: list(installs_in(_candidates(kube, kind))), _LISTS)
     return [install for installs in found for install in installs]
 
 
 def read_pods(kube: Kube, install: Install) -> list[dict[str, Any]]:
-    """Whole manifests, newest first."""
+    """The manifests of the install's pods, newest first."""
     if install.kind == "Pod":
         return [install.workload]
     selector = install.workload["spec"]["selector"]
@@ -43,7 +44,7 @@ def read_pods(kube: Kube, install: Install) -> list[dict[str, Any]]:
 
 
 def read_log(kube: Kube, install: Install, pod: dict[str, Any], previous: bool = False, seconds: int = 0) -> str | None:
-    """The end of the autoscaler's log, or of its last run's. None if there is none, or it cannot be had."""
+    """The end of a pod's autoscaler log, or with `previous` of its last container's. None if it cannot be read."""
     path = f"/api/v1/namespaces/{install.namespace}/pods/{pod['metadata']['name']}/log"
     query = {
         "container": install.container["name"],

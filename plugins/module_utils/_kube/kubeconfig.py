@@ -79,7 +79,7 @@ class Context(Struct):
 
 
 class _Entry(Struct):
-    """An item of any of the three lists."""
+    """An item of a kubeconfig's clusters, users or contexts."""
 
     name: str = ""
     cluster: Cluster = field(default_factory=Cluster)
@@ -95,7 +95,7 @@ class _File(Struct, rename="kebab"):
 
 
 class Kubeconfig:
-    """Merged files. The first to define a name, or to set the current context, wins."""
+    """One or more merged kubeconfig files. The first to define a name, or to set the current context, wins."""
 
     def __init__(self, source: Any) -> None:
         self._files = _read_files(source)
@@ -112,7 +112,7 @@ class Kubeconfig:
         return cluster, {each.name: each.user for each in self._entries("users")}.get(context.user, User())
 
     def save_auth_provider(self, user: User) -> None:
-        """Writes its refreshed tokens to the file that defines it."""
+        """Writes a user's refreshed tokens to the file that defines that user."""
         import yaml
 
         for path, file in self._files.items():
@@ -122,12 +122,12 @@ class Kubeconfig:
                 write_file(real, yaml.safe_dump(document), real.stat().st_mode, real.stat().st_uid)
 
     def _entries(self, kind: str) -> list[_Entry]:
-        """The winners come last."""
+        """Lists one kind of entry from all files. The first file's come last, so that they win in a dict."""
         return [entry for file in reversed(self._files.values()) for entry in getattr(file, kind)]
 
 
 def resolve(connection: KubeConnection) -> tuple[Cluster, User, Kubeconfig]:
-    """The cluster and the user that kubectl would take, under the options that are set."""
+    """Picks the cluster and the user as kubectl would, and applies the connection options on top."""
     is_complete = connection.host and (connection.api_key or connection.password or connection.client_cert)
     source = connection.kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
     kubeconfig = Kubeconfig({} if is_complete else source)
@@ -146,14 +146,14 @@ def resolve(connection: KubeConnection) -> tuple[Cluster, User, Kubeconfig]:
 
 
 def current_context(paths: str) -> str | None:
-    """None if the kubeconfig cannot be read; whoever then connects will say why."""
+    """The kubeconfig's current context. None if it has none or cannot be read."""
     with suppress(NodefitError):
         return Kubeconfig(paths).current_context or None
     return None
 
 
 def read_pem(data: str, path: str) -> str:
-    """A field such as client-key-data, or else the file that client-key names."""
+    """Reads PEM from a base64 field such as client-key-data, or else from a file."""
     try:
         content = base64.b64decode(data) if data else read_file(path) if path else b""
     except ValueError:
@@ -165,15 +165,13 @@ def _read_files(source: Any) -> dict[str, _File]:
     if isinstance(source, dict):
         return {"": _convert(source, "")}
     if not isinstance(source, str) or "\n" in source.strip() or source.lstrip().startswith("{"):
-        raise NodefitError(
-            "The option kubeconfig takes a path or a mapping. Put a kubeconfig's text through from_yaml."
-        )
+        raise NodefitError("The option kubeconfig takes a path or a mapping. Parse a kubeconfig's text with from_yaml.")
     paths = [os.path.expanduser(each) for each in source.strip().split(os.pathsep)]  # noqa: PTH111 (never raises)
     return {path: _convert(next(iter(parse_yaml(read_file(path), path)), {}), path) for path in filter(_exists, paths)}
 
 
 def _exists(path: str) -> bool:
-    """A file that may not be read does exist: to skip it could select another cluster."""
+    """Whether a kubeconfig file exists. An unreadable one counts, because skipping it could select another cluster."""
     try:
         return bool(path and Path(path).stat())
     except OSError as error:
@@ -194,7 +192,7 @@ def _convert(document: Any, path: str) -> _File:
 
 
 def _normalized(value: Any, folder: Path, key: str = "") -> Any:
-    """As Go reads it: a null is unset and a date is text. Paths start from the file's own folder."""
+    """Adjusts parsed YAML to match client-go: null is unset, a date is text, and paths start at the file's folder."""
     if isinstance(value, dict):
         return {name: _normalized(each, folder, name) for name, each in value.items() if each is not None}
     if isinstance(value, list):
@@ -216,10 +214,10 @@ def _service_account() -> tuple[Cluster, User]:
 
 
 def _set_server(cluster: Cluster, user: User, url: str) -> None:
-    """A password in the URL replaces the user's token, which also never travels without TLS."""
+    """Sets the server's URL. The user's token is dropped if the URL holds a password or does not use TLS."""
     parts = re.fullmatch(r"(?:(https?)://)?(?:([^/]*)@)?([^\s/?#@]+(?:/[^\s?#@]*)?)(?:[?#][^@]*)?", url.strip(), re.I)
     if not parts:
-        raise NodefitError(f"The cluster's server is missing, or is no URL like https://example.com:6443. {_REMEDY}")
+        raise NodefitError(f"The cluster's server is missing, or is not a URL like https://example.com:6443. {_REMEDY}")
     cluster.server = f"{(parts[1] or 'http').lower()}://{parts[3].rstrip('/')}"
     if parts[2] or cluster.server.startswith("http:"):
         user.username, _, user.password = map(unquote, (parts[2] or "").partition(":"))

@@ -15,9 +15,9 @@ from .._errors import NodefitError
 from .client import Kube, KubeError, tolerating
 
 NAME = "nodefit"
-# A dead pass's lock must be free before the next minute's pass. A live one may miss a few renewals.
+# Seconds. A dead pass's lock must be free before the next minute's pass. A live one may miss three renewals.
 _DURATION, _RENEW_EVERY = 40, 8
-_RELEASE_WAIT = 5
+_RELEASE_WAIT = 5  # by judgement: ample for two small writes
 
 
 class Lease:
@@ -63,7 +63,7 @@ class Lease:
         raise NodefitError("This pass lost its lock, so it stopped. The next pass finishes its work.")
 
     def check(self) -> None:
-        """Like `confirm`, but makes no call while the lock cannot have run out."""
+        """Fails if the lock is lost. Unlike `confirm`, it makes no call while the lock cannot have expired."""
         if self._kube.now() - self._confirmed > _DURATION / 2:
             self.confirm()
 
@@ -105,7 +105,7 @@ def _is_from_the_future(lease: dict[str, Any], now: float) -> bool:
 
 
 def holder_of(lease: dict[str, Any] | None, now: float) -> str:
-    """Who holds the lease. It is empty if the lease has run out."""
+    """The Lease's holder. Empty if the Lease has expired."""
     spec = (lease or {}).get("spec", {})
     if not spec.get("renewTime"):
         return ""

@@ -1,4 +1,4 @@
-"""Reads and writes whole objects, of the kinds that make up an install."""
+"""Reads and writes whole Kubernetes objects, for the kinds that make up an install."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ Manifest = dict[str, Any]
 FIELD_MANAGER = "nodefit"
 
 RBAC_API = "rbac.authorization.k8s.io/v1"
-# With the API versions to try. What an object relies on stands before it.
+# Each kind with the API versions to try. A kind comes after those that it depends on.
 _KINDS = {
     "ServiceAccount": ("v1",),
     "ClusterRole": (RBAC_API,),
@@ -44,7 +44,7 @@ _SET_BY_SERVER = ("creationTimestamp", "generation", "resourceVersion", "selfLin
 
 
 def title_of(manifest: Manifest) -> str:
-    """Such as `Deployment kube-system/cluster-autoscaler`. It is the same in every API version."""
+    """Identifies an object in any API version, such as `Deployment kube-system/cluster-autoscaler`."""
     metadata = manifest["metadata"]
     return f"{manifest['kind']} {'/'.join(filter(None, (metadata.get('namespace'), metadata['name'])))}"
 
@@ -62,13 +62,13 @@ def with_metadata(manifest: Manifest, **fields: Any) -> Manifest:
 
 
 def without_server_fields(live: Manifest) -> Manifest:
-    """Without what the server adds."""
+    """A copy of a live object without its status and the metadata that the API server sets."""
     metadata = {key: value for key, value in live["metadata"].items() if key not in _SET_BY_SERVER}
     return {**{key: value for key, value in live.items() if key != "status"}, "metadata": metadata}
 
 
 def references(install: Install) -> list[Manifest]:
-    """The objects in its namespace that the pod needs, with only their kinds and names."""
+    """The objects that the install's pod refers to, as manifests with only a kind and a name."""
     named = [("ServiceAccount", install.service_account), *_mounted(install.pod_spec)]
     named += [("Secret", each["name"]) for each in install.pod_spec.get("imagePullSecrets") or ()]
     return [
@@ -78,7 +78,7 @@ def references(install: Install) -> list[Manifest]:
 
 
 def _mounted(part: Any) -> Iterator[tuple[str, str]]:
-    """What variables and volumes are read from."""
+    """Yields the kind and name of each object that a pod's variables and volumes are read from."""
     for key, value in part.items() if isinstance(part, dict) else enumerate(part) if isinstance(part, list) else ():
         if key in _SOURCES and isinstance(value, dict):
             yield _SOURCES[key], value.get("name") or value.get("secretName") or value.get("claimName") or ""
@@ -86,12 +86,12 @@ def _mounted(part: Any) -> Iterator[tuple[str, str]]:
 
 
 def apply(kube: Kube, manifest: Manifest, **query: Any) -> Manifest:
-    """Server-side, taking back any field that someone else has changed."""
+    """Applies an object server-side, and takes over any field that someone else has changed."""
     return dict(kube.patch(path_of(manifest), manifest, APPLY_PATCH, fieldManager=FIELD_MANAGER, force="true", **query))
 
 
 def restore(kube: Kube, earlier: Manifest) -> None:
-    """Makes an object what it once was, down to who owns each field."""
+    """Returns an object to an earlier state, including who manages each field."""
     manifest = without_server_fields(earlier)
     if live := kube.find(path_of(earlier)):
         # Kubernetes's own kinds take an update without a version, so a busy controller cannot make it conflict.
@@ -108,7 +108,7 @@ def restore(kube: Kube, earlier: Manifest) -> None:
 def find_labelled(
     kube: Kube, labels: dict[str, str], namespaces: Iterable[str], kinds: Iterable[str] = _DEPLOY_KINDS
 ) -> list[Manifest]:
-    """In those namespaces and outside any."""
+    """Lists the objects that have all the labels, in the given namespaces and at cluster scope."""
     selector = label_selector(labels)
 
     def find(kind: str, namespace: str) -> list[Manifest]:

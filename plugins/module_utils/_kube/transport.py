@@ -19,7 +19,7 @@ _LOOPBACK = "127.0.0.0/8,::1"
 
 
 def connection_pool(cluster: Cluster, certificate: str = "", connection: KubeConnection | None = None) -> Any:
-    """`certificate` is the PEM of a client certificate and its key."""
+    """Builds the urllib3 pool for a cluster. `certificate` is the PEM of a client certificate and its key."""
     import urllib3
 
     tls = _tls_context(cluster, certificate)
@@ -52,7 +52,7 @@ def connection_pool(cluster: Cluster, certificate: str = "", connection: KubeCon
 
 
 def proxy_for(cluster: Cluster, connection: KubeConnection | None = None) -> str:
-    """The option proxy, else the cluster's proxy-url, else the environment's. NO_PROXY does not apply to proxy-url."""
+    """The proxy's URL, from the option, else proxy-url, else the environment. NO_PROXY does not apply to proxy-url."""
     server = _parse_url(cluster.server, "server", ("http", "https"))
     host, port = server.host.strip("[]"), server.port or (443 if server.scheme == "https" else 80)
     if connection and connection.proxy:
@@ -73,7 +73,7 @@ def _variable(name: str) -> str:
 
 
 def _is_listed(host: str, port: int, no_proxy: str) -> bool:
-    """By Go's rules: example.com covers its subdomains, .example.com only those, and an entry may have a port."""
+    """Whether NO_PROXY covers a host, by Go's rules: example.com includes subdomains, .example.com means only those."""
     for entry in no_proxy.lower().split(","):
         name = re.sub(rf"^(\[.*\]|[^:]*):{port}$", r"\1", entry.strip()).strip("[]")
         with suppress(ValueError):
@@ -85,7 +85,7 @@ def _is_listed(host: str, port: int, no_proxy: str) -> bool:
 
 
 def _parse_url(url: str, subject: str, schemes: tuple[str, ...]) -> Any:
-    """The error leaves the URL out, since a password in a malformed one cannot be told from the rest."""
+    """Parses the URL of a server or a proxy. An error leaves the URL out, because it may hold a password."""
     import urllib3
 
     with suppress(ValueError):
@@ -114,7 +114,7 @@ def _tls_context(cluster: Cluster, certificate: str) -> ssl.SSLContext:
         else:
             context.load_default_certs()
     except ssl.SSLError:
-        raise NodefitError(f"The CA of {cluster.server} is no PEM certificate. Correct it or ca_cert.") from None
+        raise NodefitError(f"The CA of {cluster.server} is not a PEM certificate. Correct it or ca_cert.") from None
     if certificate:
         _load_certificate(context, certificate)
     return context

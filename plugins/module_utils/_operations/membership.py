@@ -1,4 +1,4 @@
-"""The proof that a cluster and its AWS resources belong together. Every job asks for it before its first write."""
+"""Checks that a cluster and its Auto Scaling groups belong together, before an operation's first write."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def require_membership(
     nodes: Sequence[Node],
     groups: Sequence[AutoScalingGroup] | None = None,
 ) -> None:
-    """Fails if the name, or one of the groups, may be another cluster's. By default, the groups tagged for the name."""
+    """Fails if the name or a group may be another cluster's. `groups` defaults to those tagged for the name."""
     if groups is None:
         keys = (cluster_tag(cluster_name), OWNER_PREFIX + cluster_name) if cluster_name else ()
         groups = groups_with_any_key(aws, *keys) if keys else []

@@ -21,7 +21,7 @@ def parse_region(text: str) -> str:
 
 
 def region_of_zone(zone: str) -> str | None:
-    """Also for local and Wavelength zones, such as us-west-2-lax-1a."""
+    """The region of a zone, or None. It also handles Local and Wavelength Zones, such as us-west-2-lax-1a."""
     match = re.fullmatch(r"([a-z]{2,4}(?:-[a-z]+){1,2}-\d+)(?:[a-z]|-[a-z0-9-]+)?", zone)
     return match[1] if match else None
 
@@ -40,8 +40,8 @@ def _kube_option(name: str, description: str, *aliases: str, **settings: Any) ->
 class KubeConnection:
     kubeconfig: Any = _kube_option(
         "kubeconfig",
-        "Path of a kubeconfig, or its content as a mapping. Without it or `host`, `KUBECONFIG` or `~/.kube/config` is "
-        "used as kubectl would, and else a pod's own service account.",
+        "Path of a kubeconfig, or its content as a mapping. Unset, it is `KUBECONFIG` or `~/.kube/config`, as in "
+        "kubectl. In a pod with no kubeconfig, the pod's service account is used.",
     )
     context: str | None = _kube_option("context", "Context of the kubeconfig to use.")
     host: str | None = _kube_option("host", "URL of the API server.")
@@ -76,7 +76,7 @@ class AwsConnection:
     )
     profile: str | None = option("Named AWS profile. Cannot be combined with keys.", aliases=("aws_profile",))
     access_key: _Trimmed | None = option(
-        "AWS access key ID. Without keys or a profile, boto3's own chain applies, its environment variables included.",
+        "AWS access key ID. Without keys or a profile, the AWS SDK's default credential chain is used.",
         aliases=("aws_access_key_id", "aws_access_key"),
         env=("AWS_ACCESS_KEY",),
     )

@@ -20,12 +20,12 @@ class LifeCycle:
     state: Literal["present", "absent"] = option("`absent` removes only what nodefit made.", default="present")
     adopt: bool = option("Replace an autoscaler that something else installed, and keep its settings.", default=False)
     drop_settings: list[str] = option(
-        "Settings of an adopted install to leave behind for good, such as `node_selector` or "
-        "`extra_args.max-nodes-total`. `unsupported` stands for those that cannot be carried over, and `all` for all."
+        "Settings of an adopted install to drop permanently, such as `node_selector` or "
+        "`extra_args.max-nodes-total`. `unsupported` drops those that cannot be carried over. `all` drops every one."
     )
-    wait: bool = option("Wait until the new pod leads and writes a fresh status.", default=True)
-    wait_timeout: Seconds = option("How long to wait.", default="5m")
-    rollback: bool = option("If the wait fails, restore the release that worked before, and its IAM.", default=True)
+    wait: bool = option("Wait until the new pod is the leader and writes a fresh status.", default=True)
+    wait_timeout: Seconds = option("How long to wait for the new pod.", default="5m")
+    rollback: bool = option("If the wait fails, restore the previous release and its IAM role.", default=True)
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ class IamOptions(AwsConnection, KubeConnection):
     cluster_name: ClusterName = option("Name of the cluster. Writes are limited to its groups.", required=True)
     state: Literal["present", "absent"] = option("`absent` removes only what this module made.", default="present")
     purpose: Literal["cluster_autoscaler", "scale"] = option(
-        "Who uses the identity: Cluster Autoscaler, or nodefit's own pass.", default="cluster_autoscaler"
+        "What uses the identity: Cluster Autoscaler, or nodefit's own pass.", default="cluster_autoscaler"
     )
     identity: Identity = option(
         "How the pod gets credentials. `auto` is `irsa` on EKS or with `oidc_issuer`, and otherwise `node_role`. "
@@ -39,16 +39,16 @@ class IamOptions(AwsConnection, KubeConnection):
     autoscaler_version: str | None = option("Release of Cluster Autoscaler, if it is not the one for the cluster.")
     control_plane: bool | None = option(
         "With `node_role`, whether the pod runs on a control-plane node. "
-        "Unset, Cluster Autoscaler does if there is one, and a pass does not."
+        "Unset, it is true for Cluster Autoscaler if there is such a node, and false for a pass."
     )
     node_selector: dict[str, str] = option("With `node_role`, labels that the pod's node must have.")
     groups: list[str] = option("Auto Scaling groups that may be scaled even without the cluster's discovery tag.")
     role_name: _RoleName | None = option(
-        "Name of the role to make, or with `node_role` of the existing role that gets the policy. "
-        "Unset, it is derived from the cluster's name and region, or found from the nodes."
+        "Name of the role to create. Unset, it is derived from the cluster's name and region. "
+        "With `node_role`, it names the nodes' existing role, which is otherwise found from the nodes."
     )
     permissions_boundary: _PolicyArn | None = option(
-        "ARN of the role's permissions boundary. Unset, any is left alone."
+        "ARN of the role's permissions boundary. Unset, an existing boundary stays."
     )
     role_tags: dict[str, str] = option("Tags for the role. Other tags are left alone.", aliases=("tags",))
     oidc_issuer: _Issuer | None = option("URL of the cluster's OIDC issuer, for IRSA. Unset, EKS is asked.")

@@ -27,13 +27,13 @@ _EXPECTED = {
 
 
 def load(section: type[T], given: Mapping[str, Any], path: str = "") -> T:
-    """None and the empty string count as unset. An unset list or mapping is empty."""
+    """Builds a checked options object. None and the empty string count as unset. An unset list or mapping is empty."""
     values = canonical(section, given, path)
     return section(**{name: _value(each, values.get(name), path + name) for name, each in options_of(section).items()})
 
 
 def canonical(section: Any, given: Mapping[str, Any], path: str = "") -> dict[str, Any]:
-    """The values that are set, under their options' own names, whatever the alias, dashes or letter case."""
+    """The values that are set, keyed by each option's own name. It resolves aliases, dashes and letter case."""
     names = {alias: name for name, each in options_of(section).items() for alias in (name, *each.aliases)}
     values: dict[str, Any] = {}
     for key, value in given.items():

@@ -13,7 +13,7 @@ from .spec import Bytes, Parsed, option
 
 
 def parse_minutes(text: str) -> int:
-    """Cron counts minutes from the full hour, so no other interval would be even."""
+    """Parses an interval into minutes. It must divide an hour, because cron starts counting again each hour."""
     minutes = parse_duration(text) / 60
     if not (minutes.is_integer() and minutes and 60 % minutes == 0):
         raise NodefitError(f"{text} does not divide an hour into whole minutes. Use 1m, 2m, 5m, 10m or the like.")
@@ -28,22 +28,23 @@ _Image = Annotated[str, matching(r"[!-~]+", "an image, like registry.example.com
 
 @dataclass(frozen=True)
 class OnMachine:
-    schedule_name: str | None = option("Tells the schedules on one machine apart. Unset, it is the cluster's name.")
+    schedule_name: str | None = option("Name of the schedule on this machine. Unset, it is the cluster's name.")
     user: _User | None = option("Who runs the passes, if root installs them. Unset, it is whoever installs them.")
     config_dir: _Folder | None = option(
-        "Holds a folder for each schedule. Unset, it is `/etc/nodefit` for root, and else `~/.config/nodefit`."
+        "Where each schedule gets its folder. Unset, it is `/etc/nodefit` for root, and else `~/.config/nodefit`."
     )
     cron_dir: _Folder | None = option(
-        "Folder for the cron entry. Unset, it is `/etc/cron.d` for root, and others get a line in their crontab."
+        "Folder for the cron entry. Unset, it is `/etc/cron.d` for root. Other users get a line in their crontab."
     )
     systemd_dir: _Folder | None = option(
-        "Only write the units, to this folder. Unset, they are installed and started, as user units unless by root."
+        "Write the units to this folder, and do not start them. Unset, they are installed and started. "
+        "Users other than root get user units."
     )
     keep_env: bool = option(
-        "Give passes the present `PATH`, `KUBECONFIG`, `AWS_*`, `K8S_AUTH_*` and proxy variables, in a private file.",
+        "Save the current `PATH`, `KUBECONFIG`, `AWS_*`, `K8S_AUTH_*` and proxy variables in a private file.",
         default=True,
     )
-    verify: bool = option("First make a dry run just as cron would, and install nothing if it fails.", default=True)
+    verify: bool = option("Make a dry run in cron's environment first. Install nothing if it fails.", default=True)
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,10 @@ class InCluster:
     image: _Image | None = option("Image for the CronJob, built from the Containerfile. The method `cronjob` needs it.")
     image_pull_secrets: list[str] = option("Names of Secrets for the registry.")
     service_account: str = option("Name of the CronJob's service account.", default="nodefit")
-    create_service_account: bool = option("False uses a service account that exists, and leaves it be.", default=True)
+    create_service_account: bool = option("Create the service account. If false, it must exist already.", default=True)
     adopt: bool = option("Take over objects of the same names that something else made.", default=False)
     identity: Identity = option(
-        "How the CronJob signs in to AWS. With `auto`, the role chooses IRSA on EKS.", default="auto"
+        "How the CronJob gets AWS credentials. With `auto`, the Ansible role chooses IRSA on EKS.", default="auto"
     )
     role_arn: str | None = option("Existing IAM role for IRSA. With it, no role is made.")
     oidc_audience: str = option("Audience of the service account's token, for IRSA.", default=AUDIENCE)
@@ -72,7 +73,7 @@ class CommonScheduleOptions:
     method: Literal["cron", "systemd", "cronjob"] = option(
         "What starts the passes: cron or a systemd timer on this machine, or a CronJob in the cluster.", default="cron"
     )
-    interval: _Minutes = option("Time between passes, in minutes that divide an hour.", default="1m")
+    interval: _Minutes = option("Time between passes. It must divide an hour into whole minutes.", default="1m")
     scale: dict[str, Any] = option("Options of the module `scale`, for each pass. The role fills it from variables.")
     extra_env: dict[str, str] = option("More environment variables. They go into a private file, or a Secret.")
 

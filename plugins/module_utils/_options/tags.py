@@ -20,18 +20,21 @@ class TagOptions(AwsConnection, KubeConnection):
     )
     match_tags: dict[str, str] = option("Also tag the groups that have all of these tags. An empty value matches any.")
     exclude_groups: list[str] = option(
-        "Groups to keep out, by name, EKS node group or a pattern such as `db-*`. They lose our discovery tags."
+        "Groups to keep out, by name, EKS node group or a pattern such as `db-*`. "
+        "They lose the discovery tags that nodefit added."
     )
     node_labels: dict[str, str] = option(
-        "Labels that the groups' nodes have, beyond those that can be found out. Real nodes are not labelled.",
+        "Extra node labels to put in the node-template tags. This does not label real nodes.",
         aliases=("labels",),
     )
-    node_taints: list[str] = option("The same for taints, each like `dedicated=gpu:NoSchedule`.", aliases=("taints",))
+    node_taints: list[str] = option(
+        "Extra taints for the node-template tags, each like `dedicated=gpu:NoSchedule`.", aliases=("taints",)
+    )
     node_resources: dict[str, str] = option(
-        "The same for allocatable resources, such as `ephemeral-storage: 50Gi`.", aliases=("resources",)
+        "Allocatable resources for the node-template tags, such as `ephemeral-storage: 50Gi`.", aliases=("resources",)
     )
     purge_given: bool = option(
-        "Remove the labels, taints and resources that an earlier run was given and this one is not.", default=False
+        "Remove the tags for labels, taints and resources that only an earlier run was given.", default=False
     )
     ignore_labels: list[str] = option(
         "Patterns of node labels that get no tag, such as `example.com/*`. A group holds only 50 tags."

@@ -45,7 +45,7 @@ def parse_zone(text: str) -> ZoneInfo:
 
 
 def parse_moment(given: Any) -> float:
-    """YAML may have made a datetime of it already."""
+    """Parses a time with a zone into Unix time. It takes text, or a datetime that YAML has parsed."""
     with suppress(ValueError):
         moment = datetime.fromisoformat(str(given).strip().upper().replace("Z", "+00:00"))
         if moment.tzinfo:
@@ -60,13 +60,13 @@ Moment = Annotated[float, Parsed(parse_moment, "raw")]
 
 @dataclass(frozen=True)
 class Window:
-    name: str | None = option("What results call the window.")
+    name: str | None = option("Name of the window in results.")
     start: Cron = option("When the window opens, as a cron expression.", required=True)
-    end: Cron = option("When it closes, as a cron expression.", required=True)
-    time_zone: Zone | None = option("Zone of both. Unset, it is the option `time_zone`.")
-    group_options: list[GroupOptions] = option("Settings for some groups, which win over the usual ones.")
+    end: Cron = option("When the window closes, as a cron expression.", required=True)
+    time_zone: Zone | None = option("Time zone of `start` and `end`. Unset, it is the option `time_zone`.")
+    group_options: list[GroupOptions] = option("Settings for some groups, which override the usual ones.")
     headroom: Headroom | None = option("Spare capacity, in place of all the usual `buffer_` options.")
-    scale_down_enabled: bool | None = option("Whether nodes are removed. Nodes are bought either way.")
+    scale_down_enabled: bool | None = option("Whether nodes are removed. Scale-up is not affected.")
     consolidate: bool | None = option("Whether nodes are replaced with cheaper ones.")
 
     def __post_init__(self) -> None:
@@ -76,10 +76,10 @@ class Window:
 
 @dataclass(frozen=True)
 class Timetable:
-    timetable: list[Window] = option("Windows of time with settings of their own. A later one wins over an earlier.")
-    time_zone: Zone = option("Zone of the timetable, such as `Europe/Berlin`.", default="UTC")
-    paused: bool = option("Buy and remove nothing, and reopen nodes that are being drained.", default=False)
-    paused_until: Moment | None = option("Pause until this time, such as `2030-01-31T18:00Z`, and then go on.")
+    timetable: list[Window] = option("Time windows with their own settings. If two overlap, the later one wins.")
+    time_zone: Zone = option("Time zone of the timetable, such as `Europe/Berlin`.", default="UTC")
+    paused: bool = option("Add and remove no nodes. Nodes that are being drained are untainted.", default=False)
+    paused_until: Moment | None = option("Pause until this time, such as `2030-01-31T18:00Z`.")
 
 
 @dataclass(frozen=True)

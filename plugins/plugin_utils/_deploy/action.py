@@ -37,7 +37,7 @@ _OF_INSTALL = ("namespace", "service_account", "cloud_provider", "create_service
 
 @dataclass(frozen=True, repr=False)
 class RoleOptions:
-    """What the role adds to the task, as `_role`: the options of asg_tags and autoscaler_iam."""
+    """What the role adds to the task in `_role`: the options of asg_tags and autoscaler_iam."""
 
     manage_tags: bool = False
     manage_iam: bool = False
@@ -131,7 +131,7 @@ def _aws_request(options: DeployOptions, role: RoleOptions) -> Request:
 
 
 def _likely_credentials(options: DeployOptions, facts: dict[str, Any]) -> dict[str, Any]:
-    """Assuming the installed role saves a run of the module, which says so if AWS has another."""
+    """Guesses the AWS identity, which saves a run of the module. The module reports a wrong guess."""
     if options.identity not in ("auto", "irsa"):
         return {"identity": options.identity, "role_arn": None}
     role_arn = _installed(facts).get("role_arn")
@@ -139,7 +139,7 @@ def _likely_credentials(options: DeployOptions, facts: dict[str, Any]) -> dict[s
 
 
 def completed(options: DeployOptions, facts: dict[str, Any]) -> DeployOptions:
-    """With what the user left open filled in from the result of cluster_info."""
+    """Fills in the options that the user left unset, from the result of cluster_info."""
     clouds, installed = _clouds(facts), _installed(facts)
     if clouds and options.cloud_provider not in clouds:
         raise NodefitError(f"The nodes are on {clouds[0]}, not {options.cloud_provider}. Set cloud_provider.")
@@ -180,12 +180,13 @@ def _region(options: DeployOptions, facts: dict[str, Any]) -> str | None:
 
 
 def _with_identity(options: DeployOptions, installed: Any, role_arn: str | None) -> DeployOptions:
-    """A task that says nothing of identity must not strip the role from a working install."""
+    """Keeps the installed identity if the task sets none, so that a working install does not lose its role."""
     if aws_identity(options) == "auto" and installed in ("pod_identity", "node_role"):
         return replace(options, identity=installed)
     if aws_identity(options) == "auto" and installed == "secret":
         raise NodefitError(
-            "The installed autoscaler signs in with a Secret. Set credentials_secret again, or choose another identity."
+            "The installed autoscaler takes its credentials from a Secret. "
+            "Set credentials_secret again, or choose another identity."
         )
     if aws_identity(options) in ("auto", "irsa"):
         return replace(options, role_arn=options.role_arn or role_arn)

@@ -1,4 +1,4 @@
-"""The settings of an adopted install. They lie under the user's own options, and a ConfigMap keeps them."""
+"""Keeps an adopted install's settings in a ConfigMap, and applies them as defaults for the user's options."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ _CREDENTIAL_PATHS = ("identity", "role_arn", "credentials_secret", *_KEY_PATHS)
 
 @dataclass(frozen=True)
 class Adopted:
-    """`settings` are options by name, with placeholders for secret values."""
+    """An adopted install's settings, as options by name. Secret values are placeholders."""
 
     settings: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -43,7 +43,7 @@ class Adopted:
         return bool(_without(self.settings, _CREDENTIAL_PATHS) != self.settings)
 
     def under(self, given: Mapping[str, Any], options: DeployOptions) -> dict[str, Any]:
-        """`options` are those `given`, loaded. The adopted patches are left to `render`."""
+        """Merges the settings under the user's options. `options` is `given`, loaded. Patches are left to `render`."""
         settings = _without(self.settings, ["patches", *self._conflicting(options)])
         for name in settings.keys() & given.keys() & set(_MERGED):
             own = getattr(options, name)
@@ -52,7 +52,7 @@ class Adopted:
         return {**settings, **given} | {name: settings[name] for name in settings.keys() & set(_MERGED)}
 
     def render(self, options: DeployOptions, release: Release, given: Mapping[str, Any]) -> Objects:
-        """The user's patches come last. An adopted one yields where the user has set the option for that field."""
+        """Renders the manifests with the adopted patches, then the user's. The user's options beat adopted patches."""
         if not self.settings:
             return render_manifests(options, release)
         try:
@@ -67,7 +67,7 @@ class Adopted:
         return [self._config_map(options), *apply_patches(objects, options.patches)]
 
     def _conflicting(self, options: DeployOptions) -> list[str]:
-        """The settings that would undo an option of the user's which has another name."""
+        """The adopted settings that would override one of the user's options under another name."""
         paths = [f"extra_args.{name}" for name in GROUP_FLAGS if options.node_groups]
         if options.priorities and "priority" not in str(self.settings.get("extra_args", {}).get("expander")):
             paths += ["extra_args.expander", "extra_args.balance-similar-node-groups"]
@@ -91,12 +91,12 @@ class Adopted:
 
 
 def adopted_settings(facts: dict[str, Any], options: DeployOptions, makes_iam: bool) -> Adopted:
-    """From the install that is adopted now, or as they were stored. What is dropped here is gone for good."""
+    """The settings of the install being adopted, or the stored ones. What is dropped here is not stored again."""
     known = [*options_of(Rendering), "all", "unsupported"]
     for path in options.drop_settings:
         if (name := path.partition(".")[0]) not in known:
             remedy = did_you_mean(name, known) or " Name an option, or one entry, like extra_args.max-nodes-total."
-            raise NodefitError(f"The option drop_settings has {path}, which is no setting.{remedy}")
+            raise NodefitError(f"The option drop_settings has {path}, which is not a setting.{remedy}")
     if "all" in options.drop_settings:
         return Adopted()
     adopted = _imported(facts["to_adopt"], options) if facts.get("to_adopt") else _stored(facts.get("adopted"))
@@ -145,7 +145,7 @@ def _stored(data: dict[str, str] | None) -> Adopted:
 
 
 def _without(value: Any, paths: Iterable[str]) -> Any:
-    """A path is keys, or the names of a list's items, with dots between. A key may have dots of its own."""
+    """A copy without the given paths. A path joins keys or list items' names with dots. Keys may contain dots."""
     paths = list(paths)
 
     def below(key: Any) -> list[str]:

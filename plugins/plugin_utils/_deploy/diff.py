@@ -8,7 +8,7 @@ import yaml
 
 
 def readable_diff(summary: list[str], diff: dict[str, dict[str, Any]]) -> list[dict[str, str]]:
-    """The summary, then each thing that changes as YAML. Ansible prints only the lines around each change."""
+    """Formats the summary, then each changed object as YAML. Ansible prints only the lines around each change."""
     before, after = diff["before"], diff["after"]
     changes = [
         {
@@ -23,7 +23,7 @@ def readable_diff(summary: list[str], diff: dict[str, dict[str, Any]]) -> list[d
 
 
 class _Dumper(yaml.SafeDumper):
-    """Lists of short words, as in RBAC rules, take one line."""
+    """Writes YAML with lists of short words, as in RBAC rules, on one line."""
 
     def represent_list(self, data: Any) -> yaml.SequenceNode:
         is_short = all(isinstance(each, str) and not each.startswith("-") for each in data) and len(str(data)) < 100

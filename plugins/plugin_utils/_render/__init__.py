@@ -1,0 +1,1 @@
+"""Turns options into Kubernetes manifests and IAM policies, with no API call. Start at `render_kinds.render`."""

@@ -19,7 +19,7 @@ from ...module_utils._options.render import Rendering
 from ...module_utils._units import parse_duration
 from .groups import DISCOVERY, group_flags
 
-# Upstream's 15s is lost when the API server is slow for ten seconds, and each loss restarts the process.
+# Four times upstream's 15s, which is lost whenever the API server is slow for ten seconds. A loss restarts the pod.
 _LEASE_SECONDS = 60.0
 LEASE_FLAGS = ("leader-elect-lease-duration", "leader-elect-renew-deadline", "leader-elect-retry-period")
 
@@ -47,11 +47,14 @@ def build_flags(options: Rendering, release: Version) -> Flags:
 
 
 def with_defaults(options: Rendering, release: Version, extra: Flags) -> Flags:
-    """Unchecked. A flag with no values is left out, unless it is the expander that `priorities` needs."""
+    """Adds nodefit's default flags to `extra`, without validating the result.
+
+    A flag with no values is left out, unless it is the expander that `priorities` needs.
+    """
     fixed: Flags = {"cloud-provider": [options.cloud_provider], "namespace": [options.namespace]}
     for name, value in fixed.items():
         if extra.get(name, value) != value:
-            raise NodefitError(f"Set the option {name.replace('-', '_')}, not the flag {name}: more depends on it.")
+            raise NodefitError(f"Set the option {name.replace('-', '_')}, not the flag {name} in extra_args.")
     groups = group_flags(options, extra)
     extra = {
         name: values for name, values in extra.items() if values or not (name == "expander" and options.priorities)
@@ -62,7 +65,7 @@ def with_defaults(options: Rendering, release: Version, extra: Flags) -> Flags:
 
 
 def priority_table(priorities: dict[str, list[str]]) -> str:
-    """YAML with integer keys: the expander rejects the quoted ones that a trip through JSON leaves."""
+    """The priority expander's configuration as YAML. The keys are integers, because it rejects quoted ones."""
     if wrong := [key for key in priorities if not re.fullmatch(r"-?\d{1,9}", key)]:
         raise NodefitError(f"The keys of the option priorities must be whole numbers, not {wrong[0]!r}.")
     try:
@@ -78,12 +81,12 @@ def priority_table(priorities: dict[str, list[str]]) -> str:
 def _tuning(options: Rendering, release: Version, extra: Flags) -> dict[str, str]:
     by_priority = "priority,least-waste" if release.within("1.23") else "priority"
     tuning = {"expander": by_priority if options.priorities else "least-waste"}
-    # Balancing would spread a purchase over look-alike groups of lower priority.
+    # Balancing would spread a scale-up over similar groups of lower priority.
     if "priority" not in expanders({"expander": [tuning["expander"]], **extra}):
         tuning["balance-similar-node-groups"] = "true"
     if options.cloud_provider == "aws" and release.within("..1.22"):
         tuning["aws-use-static-instance-list"] = "true"  # or it loads all of EC2's price list into memory
-    # Or a prefix is looked for in the pod's zone only. With it, a config file's local-zone would be read as a region.
+    # Without --regional, only the pod's zone is searched. With it, a config file's local-zone is read as a region.
     if options.cloud_provider == "gce" and extra.get(DISCOVERY) and not extra.get("cloud-config"):
         tuning["regional"] = "true"
     if release < OLDEST.base:

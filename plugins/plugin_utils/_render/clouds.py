@@ -43,7 +43,7 @@ def aws_region(options: Rendering) -> str:
 
 
 def aws_identity(options: Rendering) -> str:
-    """Still `auto` if nothing tells. The pod then takes what AWS gives it: Pod Identity, or its node's role."""
+    """Resolves `auto` from the other options. If it stays `auto`, the pod uses Pod Identity or its node's role."""
     if options.identity != "auto":
         return options.identity
     return "irsa" if options.role_arn else "secret" if options.credentials_secret else "auto"

@@ -1,4 +1,4 @@
-"""The CronJob that makes passes from inside the cluster, with its rights."""
+"""Renders the CronJob that runs passes inside the cluster, with its RBAC."""
 
 from __future__ import annotations
 
@@ -23,13 +23,13 @@ from .templating import render_template
 
 # These are the installer's, or name its files. The pod has its own credentials, and knows its node.
 _NOT_FOR_THE_POD = {*options_of(KubeConnection), *options_of(AwsConnection), "metrics_file", "node_name"} - {"region"}
-_MEMORY_REQUEST = 256 * MIB
+_MEMORY_REQUEST = 256 * MIB  # by judgement, small enough to fit on a busy node
 
 
 def render_cron_job(
     schedule: ScheduleOptions, scale: dict[str, Any], namespace: str, kubernetes: Version, timeout: int
 ) -> Objects:
-    """`scale` holds the options of a pass, as the user wrote them."""
+    """Renders the schedule's objects. `scale` holds the options of a pass, as the user wrote them."""
     shared = {name: getattr(schedule, name) for name in options_of(InCluster).keys() & options_of(Rendering).keys()}
     options = load(Rendering, {**shared, "name": NAME, "namespace": namespace, "region": scale["region"]})
     if options.identity == "pod_identity":  # EKS injects all that it needs, whatever the version

@@ -18,7 +18,7 @@ _SCALE_SET = re.compile(r"/subscriptions/.+/virtualMachineScaleSets/([^/]+)/?", 
 
 
 def group_flags(options: Rendering, extra: Flags) -> Flags:
-    """From `node_groups` and from `extra_args`, or else discovery by the cluster's name."""
+    """The flags for the groups in `node_groups` and `extra_args`, or else for discovery by the cluster's name."""
     cloud = options.cloud_provider
     pairs = [_group_flag(group, cloud) for group in options.node_groups]
     pairs += [(name, value) for name in GROUP_FLAGS for value in extra.get(name, ())]
@@ -47,7 +47,7 @@ def _group_flag(group: NodeGroup, cloud: str) -> tuple[str, str]:
 
 
 def _group_id(name: str, cloud: str) -> str:
-    """What gcloud and az print for a group, in the one form that the autoscaler's provider takes."""
+    """Converts the ID that gcloud or az prints for a group into the form that Cluster Autoscaler takes."""
     if cloud == "gce" and (url := _INSTANCE_GROUP.fullmatch(name)):
         api = url[1] if re.fullmatch(r"https://.+/compute/v1/", url[1] or "") else _COMPUTE_API
         return f"{api}{url[2]}/instanceGroups/{url[3]}"

@@ -1,4 +1,4 @@
-"""Options in, Kubernetes objects out."""
+"""Renders the Kubernetes objects of a Cluster Autoscaler install."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ CONTROL_PLANE_AFFINITY = {
 
 
 def render_manifests(options: Rendering, release: Release) -> Objects:
-    """In an order in which they can be applied."""
+    """Renders all the objects, in an order in which they can be applied."""
     if not options.cluster_name:
         raise NodefitError("The option cluster_name is required. Give the name in the groups' discovery tags.")
     flags = build_flags(options, release.version)
@@ -55,7 +55,7 @@ def render_manifests(options: Rendering, release: Release) -> Objects:
 
 
 def render_rbac(options: Rendering, release: Release) -> Objects:
-    """Needs nothing but the version. With a cluster's name, it is that part of the manifests."""
+    """Renders only the service account, roles and bindings. It needs no option but the version."""
     flags = build_flags(options, release.version)
     is_known = options.cluster_name and (options.region or options.cloud_provider != "aws")
     annotations = cloud_access(options, release.version, flags).account_annotations if is_known else {}

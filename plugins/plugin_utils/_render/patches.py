@@ -1,4 +1,4 @@
-"""The option `patches`."""
+"""Applies the option `patches` to rendered objects."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def merge(base: Any, patch: Any) -> Any:
 
 
 def _patched(original: dict[str, Any], patch: dict[str, Any]) -> dict[str, Any]:
-    """What ties the objects together, and marks them as ours, must survive."""
+    """Applies one patch. It fails if the patch changes the object's kind, name, namespace or existing labels."""
     result: dict[str, Any] = merge(original, patch)
     kept = {key: original["metadata"].get(key) for key in ("name", "namespace", "labels")}
     marks = {"apiVersion": original["apiVersion"], "kind": original["kind"], "metadata": kept}

@@ -21,7 +21,7 @@ class Release:
 
 
 def choose_release(options: Rendering, server: Version | None = None) -> Release:
-    """`server` is the version that the cluster reports, if there is a cluster."""
+    """Chooses the release and image for the options. `server` is the cluster's version, if there is a cluster."""
     wanted = parse_kubernetes_version(options.kubernetes_version) if options.kubernetes_version else server
     if wanted is None:
         raise NodefitError('The option kubernetes_version is required. Write it in quotes, like "1.31".')
@@ -30,8 +30,8 @@ def choose_release(options: Rendering, server: Version | None = None) -> Release
     kubernetes = server or wanted
     if releases.kubernetes_for(version) > kubernetes.base and not options.allow_version_skew:
         raise NodefitError(
-            f"Cluster Autoscaler {version} is newer than Kubernetes {kubernetes.series}, and can stall on APIs that "
-            "are not served. Leave the version to nodefit, or set allow_version_skew."
+            f"Cluster Autoscaler {version} is newer than Kubernetes {kubernetes.series}. It can stall on APIs that "
+            "the cluster does not serve. Leave the version to nodefit, or set allow_version_skew."
         )
     return Release(kubernetes, version, _image(options.image, version), tuple(_warnings(version, kubernetes, more)))
 

@@ -17,12 +17,12 @@ RENDER_KINDS = ("manifests", "rbac", "iam_policy", "trust_policy", "image")
 
 
 def render(kind: str, options: RenderOptions) -> tuple[Any, list[str]]:
-    """The result, and warnings."""
+    """Renders one of `RENDER_KINDS`. Returns the result and warnings."""
     if kind not in RENDER_KINDS:
         remedy = did_you_mean(kind, RENDER_KINDS) or f" Use one of {', '.join(RENDER_KINDS)}."
         raise NodefitError(f"There is no {kind} to render.{remedy}")
     if kind.endswith("_policy") and options.cloud_provider != "aws":
-        raise NodefitError(f"The {kind} is for AWS. On {options.cloud_provider}, grant the rights yourself.")
+        raise NodefitError(f"The {kind} is for AWS. On {options.cloud_provider}, grant the permissions yourself.")
     region = aws_region(options) if options.region and options.cloud_provider == "aws" else None
     if kind == "trust_policy":
         return _trust_policy(options, region)
@@ -53,4 +53,4 @@ def _trust_policy(options: RenderOptions, region: str | None) -> tuple[Any, list
         audience=options.oidc_audience,
     )
     is_incomplete = iam.UNKNOWN_ACCOUNT in str(policy)
-    return policy, [f"Set account_id: until then the policy says {iam.UNKNOWN_ACCOUNT}."] * is_incomplete
+    return policy, [f"Set account_id. Until then the policy says {iam.UNKNOWN_ACCOUNT}."] * is_incomplete

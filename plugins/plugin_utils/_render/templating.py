@@ -1,4 +1,4 @@
-"""A private Jinja2 environment in which a value can never become structure."""
+"""Renders the YAML templates. Every value is written as JSON, so it cannot change a document's structure."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def render_template(name: str, values: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def as_json(value: Any) -> str:
-    """JSON that YAML reads as the same value."""
+    """Formats a value as JSON that YAML reads back unchanged."""
     if isinstance(value, jinja2.Undefined):
         return str(value)  # raises
     text = json.dumps(value, ensure_ascii=False, default=str)
@@ -42,7 +42,7 @@ def _environment() -> jinja2.Environment:
 
 class QuotingDumper(yaml.SafeDumper):
     def represent_str(self, data: str) -> yaml.ScalarNode:
-        """Kubernetes reads y and n as booleans, and 1e3 and 0o7 as numbers, where PyYAML sees text."""
+        """Quotes text such as y, n, 1e3 and 0o7, which Kubernetes would read as a boolean or a number."""
         is_ambiguous = data.lower() in ("y", "n") or data.lstrip("+-.")[:1].isdigit()
         return self.represent_scalar("tag:yaml.org,2002:str", data, '"' if is_ambiguous else None)
 

@@ -25,23 +25,24 @@ argument_specs:
         type: dict
       cluster_autoscaler_exclude_groups:
         description: Groups to keep out, by name, EKS node group or a pattern such as C(db-*).
-          They lose our discovery tags.
+          They lose the discovery tags that nodefit added.
         type: list
         elements: str
       cluster_autoscaler_node_labels:
-        description: Labels that the groups' nodes have, beyond those that can be found out.
-          Real nodes are not labelled.
+        description: Extra node labels to put in the node-template tags. This does not label
+          real nodes.
         type: dict
       cluster_autoscaler_node_taints:
-        description: The same for taints, each like C(dedicated=gpu:NoSchedule).
+        description: Extra taints for the node-template tags, each like C(dedicated=gpu:NoSchedule).
         type: list
         elements: str
       cluster_autoscaler_node_resources:
-        description: 'The same for allocatable resources, such as C(ephemeral-storage: 50Gi).'
+        description: 'Allocatable resources for the node-template tags, such as C(ephemeral-storage:
+          50Gi).'
         type: dict
       cluster_autoscaler_purge_given:
-        description: Remove the labels, taints and resources that an earlier run was given and
-          this one is not.
+        description: Remove the tags for labels, taints and resources that only an earlier run
+          was given.
         type: bool
         default: false
       cluster_autoscaler_ignore_labels:
@@ -54,15 +55,15 @@ argument_specs:
         type: list
         elements: str
       cluster_autoscaler_purpose:
-        description: 'Who uses the identity: Cluster Autoscaler, or nodefit''s own pass.'
+        description: 'What uses the identity: Cluster Autoscaler, or nodefit''s own pass.'
         type: str
         default: cluster_autoscaler
         choices:
           - cluster_autoscaler
           - scale
       cluster_autoscaler_identity:
-        description: How the autoscaler signs in to AWS. With C(auto), the role chooses IRSA
-          on EKS, and the module keeps what is installed.
+        description: How the autoscaler gets AWS credentials. With C(auto), the Ansible role
+          chooses IRSA on EKS. The module alone keeps the installed identity.
         type: str
         default: auto
         choices:
@@ -85,22 +86,22 @@ argument_specs:
           RBAC. The module asks the cluster.
         type: str
       cluster_autoscaler_autoscaler_version:
-        description: Patch to run, such as C(1.31.2), or the one that C(image) holds.
+        description: Release to run, such as C(1.31.2). With C(image), the release in that image.
         type: str
       cluster_autoscaler_control_plane:
-        description: Run on a control-plane node. Unset, the module does so if there is one
-          and no placement is given.
+        description: Run on a control-plane node. Unset, it is true if there is one and neither
+          C(node_selector) nor C(affinity) is set.
         type: bool
       cluster_autoscaler_node_selector:
         description: Labels that the pod's node must have.
         type: dict
       cluster_autoscaler_role_name:
-        description: Name of the role to make, or with C(node_role) of the existing role that
-          gets the policy. Unset, it is derived from the cluster's name and region, or found
-          from the nodes.
+        description: Name of the role to create. Unset, it is derived from the cluster's name
+          and region. With C(node_role), it names the nodes' existing role, which is otherwise
+          found from the nodes.
         type: str
       cluster_autoscaler_permissions_boundary:
-        description: ARN of the role's permissions boundary. Unset, any is left alone.
+        description: ARN of the role's permissions boundary. Unset, an existing boundary stays.
         type: str
       cluster_autoscaler_role_tags:
         description: Tags for the role. Other tags are left alone.
@@ -135,16 +136,16 @@ argument_specs:
             type: str
             required: true
           min_size:
-            description: The fewest nodes.
+            description: Minimum number of nodes.
             type: int
             required: true
           max_size:
-            description: The most nodes.
+            description: Maximum number of nodes.
             type: int
             required: true
       cluster_autoscaler_extra_args:
-        description: Flags of Cluster Autoscaler, without dashes in front, checked against its
-          version. A list repeats a flag, and an empty list leaves it out.
+        description: Flags of Cluster Autoscaler, without the leading dashes. They are checked
+          against its version. A list repeats a flag, and an empty list leaves it out.
         type: dict
       cluster_autoscaler_priorities:
         description: Patterns of group names by priority, for the priority expander. The highest
@@ -174,8 +175,8 @@ argument_specs:
           or C(ARM_CLIENT_SECRET).
         type: str
       cluster_autoscaler_azure_identity:
-        description: How the autoscaler signs in to Azure. Unset, a service principal if there
-          is a secret, else managed identity.
+        description: How the autoscaler gets Azure credentials. Unset, it is C(service_principal)
+          if a secret is given, and otherwise C(managed_identity).
         type: str
         choices:
           - service_principal
@@ -185,7 +186,7 @@ argument_specs:
         description: Subscription of the scale sets.
         type: str
       cluster_autoscaler_azure_resource_group:
-        description: Resource group of the scale sets; on AKS, the node resource group.
+        description: Resource group of the scale sets. On AKS, the node resource group.
         type: str
       cluster_autoscaler_azure_tenant_id:
         description: Tenant of the service principal or the workload identity.
@@ -204,11 +205,11 @@ argument_specs:
         type: str
         default: cluster-autoscaler
       cluster_autoscaler_create_service_account:
-        description: False uses a service account that exists, and leaves it be.
+        description: Create the service account. If false, it must exist already.
         type: bool
         default: true
       cluster_autoscaler_replicas:
-        description: Number of pods. One leads, and the others stand by.
+        description: Number of pods. One is the leader, and the others stand by.
         type: int
         default: 1
       cluster_autoscaler_memory:
@@ -229,12 +230,12 @@ argument_specs:
         type: str
         default: system-cluster-critical
       cluster_autoscaler_host_network:
-        description: Use the node's network. The restricted profile forbids it.
+        description: Use the node's network. The restricted Pod Security Standard forbids it.
         type: bool
         default: false
       cluster_autoscaler_host_ca_bundle:
-        description: Path of a CA bundle on the node to trust. The restricted profile forbids
-          it.
+        description: Path of a CA bundle on the node to trust. The restricted Pod Security Standard
+          forbids it.
         type: str
       cluster_autoscaler_labels:
         description: More labels for every object and the pod.
@@ -278,30 +279,30 @@ argument_specs:
         type: bool
         default: false
       cluster_autoscaler_patches:
-        description: 'A patch for each kind of object, such as C(Deployment). Mappings merge,
-          lists of named items merge by name, other lists are replaced, null removes a key,
-          and C($patch: delete) removes a named item.'
+        description: 'A patch for each kind of object, such as C(Deployment). Mappings are merged,
+          and null removes a key. Lists of named items are merged by name, and C($patch: delete)
+          removes an item. Other lists are replaced.'
         type: dict
       cluster_autoscaler_adopt:
         description: Replace an autoscaler that something else installed, and keep its settings.
         type: bool
         default: false
       cluster_autoscaler_drop_settings:
-        description: Settings of an adopted install to leave behind for good, such as C(node_selector)
-          or C(extra_args.max-nodes-total). C(unsupported) stands for those that cannot be carried
-          over, and C(all) for all.
+        description: Settings of an adopted install to drop permanently, such as C(node_selector)
+          or C(extra_args.max-nodes-total). C(unsupported) drops those that cannot be carried
+          over. C(all) drops every one.
         type: list
         elements: str
       cluster_autoscaler_wait:
-        description: Wait until the new pod leads and writes a fresh status.
+        description: Wait until the new pod is the leader and writes a fresh status.
         type: bool
         default: true
       cluster_autoscaler_wait_timeout:
-        description: How long to wait.
+        description: How long to wait for the new pod.
         type: str
         default: 5m
       cluster_autoscaler_rollback:
-        description: If the wait fails, restore the release that worked before, and its IAM.
+        description: If the wait fails, restore the previous release and its IAM role.
         type: bool
         default: true
       cluster_autoscaler_payload:

@@ -15,15 +15,15 @@ argument_specs:
           - present
           - absent
       scheduled_scale_purpose:
-        description: 'Who uses the identity: Cluster Autoscaler, or nodefit''s own pass.'
+        description: 'What uses the identity: Cluster Autoscaler, or nodefit''s own pass.'
         type: str
         default: cluster_autoscaler
         choices:
           - cluster_autoscaler
           - scale
       scheduled_scale_identity:
-        description: How the CronJob signs in to AWS. With C(auto), the role chooses IRSA on
-          EKS.
+        description: How the CronJob gets AWS credentials. With C(auto), the Ansible role chooses
+          IRSA on EKS.
         type: str
         default: auto
         choices:
@@ -59,12 +59,12 @@ argument_specs:
         type: list
         elements: str
       scheduled_scale_role_name:
-        description: Name of the role to make, or with C(node_role) of the existing role that
-          gets the policy. Unset, it is derived from the cluster's name and region, or found
-          from the nodes.
+        description: Name of the role to create. Unset, it is derived from the cluster's name
+          and region. With C(node_role), it names the nodes' existing role, which is otherwise
+          found from the nodes.
         type: str
       scheduled_scale_permissions_boundary:
-        description: ARN of the role's permissions boundary. Unset, any is left alone.
+        description: ARN of the role's permissions boundary. Unset, an existing boundary stays.
         type: str
       scheduled_scale_role_tags:
         description: Tags for the role. Other tags are left alone.
@@ -134,26 +134,26 @@ argument_specs:
             type: list
             elements: str
       scheduled_scale_timetable:
-        description: Windows of time with settings of their own. A later one wins over an earlier.
+        description: Time windows with their own settings. If two overlap, the later one wins.
         type: list
         elements: dict
         options:
           name:
-            description: What results call the window.
+            description: Name of the window in results.
             type: str
           start:
             description: When the window opens, as a cron expression.
             type: str
             required: true
           end:
-            description: When it closes, as a cron expression.
+            description: When the window closes, as a cron expression.
             type: str
             required: true
           time_zone:
-            description: Zone of both. Unset, it is the option C(time_zone).
+            description: Time zone of C(start) and C(end). Unset, it is the option C(time_zone).
             type: str
           group_options:
-            description: Settings for some groups, which win over the usual ones.
+            description: Settings for some groups, which override the usual ones.
             type: list
             elements: dict
             options:
@@ -237,21 +237,21 @@ argument_specs:
                     type: list
                     elements: str
           scale_down_enabled:
-            description: Whether nodes are removed. Nodes are bought either way.
+            description: Whether nodes are removed. Scale-up is not affected.
             type: bool
           consolidate:
             description: Whether nodes are replaced with cheaper ones.
             type: bool
       scheduled_scale_time_zone:
-        description: Zone of the timetable, such as C(Europe/Berlin).
+        description: Time zone of the timetable, such as C(Europe/Berlin).
         type: str
         default: UTC
       scheduled_scale_paused:
-        description: Buy and remove nothing, and reopen nodes that are being drained.
+        description: Add and remove no nodes. Nodes that are being drained are untainted.
         type: bool
         default: false
       scheduled_scale_paused_until:
-        description: Pause until this time, such as C(2030-01-31T18:00Z), and then go on.
+        description: Pause until this time, such as C(2030-01-31T18:00Z).
         type: raw
       scheduled_scale_prices:
         description: Dollars an hour by instance type, or by group name. Without it, AWS's prices
@@ -414,7 +414,7 @@ argument_specs:
           - systemd
           - cronjob
       scheduled_scale_interval:
-        description: Time between passes, in minutes that divide an hour.
+        description: Time between passes. It must divide an hour into whole minutes.
         type: str
         default: 1m
       scheduled_scale_scale:
@@ -424,31 +424,31 @@ argument_specs:
         description: More environment variables. They go into a private file, or a Secret.
         type: dict
       scheduled_scale_schedule_name:
-        description: Tells the schedules on one machine apart. Unset, it is the cluster's name.
+        description: Name of the schedule on this machine. Unset, it is the cluster's name.
         type: str
       scheduled_scale_user:
         description: Who runs the passes, if root installs them. Unset, it is whoever installs
           them.
         type: str
       scheduled_scale_config_dir:
-        description: Holds a folder for each schedule. Unset, it is C(/etc/nodefit) for root,
+        description: Where each schedule gets its folder. Unset, it is C(/etc/nodefit) for root,
           and else C(~/.config/nodefit).
         type: str
       scheduled_scale_cron_dir:
-        description: Folder for the cron entry. Unset, it is C(/etc/cron.d) for root, and others
-          get a line in their crontab.
+        description: Folder for the cron entry. Unset, it is C(/etc/cron.d) for root. Other
+          users get a line in their crontab.
         type: str
       scheduled_scale_systemd_dir:
-        description: Only write the units, to this folder. Unset, they are installed and started,
-          as user units unless by root.
+        description: Write the units to this folder, and do not start them. Unset, they are
+          installed and started. Users other than root get user units.
         type: str
       scheduled_scale_keep_env:
-        description: Give passes the present C(PATH), C(KUBECONFIG), C(AWS_*), C(K8S_AUTH_*)
-          and proxy variables, in a private file.
+        description: Save the current C(PATH), C(KUBECONFIG), C(AWS_*), C(K8S_AUTH_*) and proxy
+          variables in a private file.
         type: bool
         default: true
       scheduled_scale_verify:
-        description: First make a dry run just as cron would, and install nothing if it fails.
+        description: Make a dry run in cron's environment first. Install nothing if it fails.
         type: bool
         default: true
       scheduled_scale_image:
@@ -460,7 +460,7 @@ argument_specs:
         type: list
         elements: str
       scheduled_scale_create_service_account:
-        description: False uses a service account that exists, and leaves it be.
+        description: Create the service account. If false, it must exist already.
         type: bool
         default: true
       scheduled_scale_adopt:

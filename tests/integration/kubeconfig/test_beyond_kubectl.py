@@ -118,7 +118,7 @@ def test_no_proxy(monkeypatch, no_proxy, host, is_direct):
         ({"auth-provider": {"name": "oidc", "config": {"id-token": jwt(SECRET, 1)}}}, {}, "refresh-token' is missing"),
         ({"auth-provider": {"name": "oidc", "config": {"id-token": SECRET}}}, {}, "no valid token"),
         (None, {"server": f"https://me:{SECRET}@127.0.0.1:9"}, "Cannot reach .* at https://127.0.0.1:9"),
-        (None, {"server": f"https://me:{SECRET}/x@127.0.0.1:9"}, "no URL"),
+        (None, {"server": f"https://me:{SECRET}/x@127.0.0.1:9"}, "not a URL"),
         (None, {"server": f"https://me:{SECRET}#x@127.0.0.1:9"}, "Cannot reach"),
         (None, {"server": ""}, "server is missing"),
         (None, {"proxy-url": f"http://me:{SECRET}@127.0.0.1:9"}, "Cannot reach"),

@@ -1,4 +1,4 @@
-"""Records, in one more tag, which of a group's tags are ours."""
+"""The ledger: one extra tag on a group that records which of its tags nodefit wrote."""
 
 from __future__ import annotations
 
@@ -21,9 +21,9 @@ _WIDTH = 5
 
 
 class Ledger(Struct, frozen=True):
-    """Our tags, by where their values came from."""
+    """The tags that nodefit owns: `derived` from AWS, `learnt` from live nodes, or `given` in the options."""
 
-    # Four characters that change with the instance types and the disk, and so outdate learnt resources.
+    # A hash of the instance types and the disk. When it changes, the resource tags are out of date.
     hardware: str = ""
     derived: dict[str, str] = field(default_factory=dict)
     learnt: dict[str, str] = field(default_factory=dict)
@@ -34,7 +34,7 @@ class Ledger(Struct, frozen=True):
         return self.derived | self.learnt | self.given
 
     def as_tags(self) -> dict[str, str]:
-        """The ledger comes first, so that a write cut short leaves no tag of ours unrecorded."""
+        """The tags to write. The ledger is first, so that an interrupted write leaves no tag unrecorded."""
         given = set(self.given)
         sections = (set(self.derived) - set(self.learnt) - given, set(self.learnt) - given, given)
         record = ":".join((_FORMAT, self.hardware, *map(_fingerprints, sections)))
@@ -42,7 +42,7 @@ class Ledger(Struct, frozen=True):
 
 
 class TagChange(Struct, frozen=True):
-    """A change to a group's tags. `before` and `after` hold only ours."""
+    """A change to a group's tags. `before` and `after` hold only those that nodefit owns."""
 
     group: AutoScalingGroup
     before: dict[str, str]
@@ -51,13 +51,16 @@ class TagChange(Struct, frozen=True):
 
     @property
     def written(self) -> dict[str, str]:
-        """The discovery tags go with the ledger, or a write cut short would look as if the owner had removed them."""
+        """The tags to create or update, in order.
+
+        The discovery tags share a call with the ledger. Otherwise an interrupted write would look like an opt-out.
+        """
         changed = (key for key in self.after if self.before.get(key) != self.after[key])
         return {key: self.after[key] for key in sorted(changed, key=lambda key: key.startswith(TEMPLATE_PREFIX))}
 
     @property
     def removed(self) -> list[str]:
-        """The ledger goes last, so that a removal cut short can be resumed."""
+        """The keys to delete. The ledger is last, so that an interrupted removal can be resumed."""
         return sorted(self.before.keys() - self.after.keys(), key=lambda key: (key == LEDGER, key))
 
 
@@ -68,7 +71,7 @@ def read_ledger(group: AutoScalingGroup) -> Ledger:
     if version != _FORMAT or len(fields) != 4:
         raise NodefitError(
             f"The tag {LEDGER} of the group {group.name} was edited, or written by a newer nodefit. "
-            "Upgrade nodefit, or delete that tag to disown the group's tags."
+            "Upgrade nodefit, or delete that tag. Without it, nodefit leaves the existing tags alone."
         )
     hardware, *sections = fields
     listed = [{text[at : at + _WIDTH] for at in range(0, len(text), _WIDTH)} for text in sections]
@@ -81,7 +84,7 @@ def hardware_key(launch: LaunchSpec) -> str:
 
 
 def current_tags(group: AutoScalingGroup) -> dict[str, str]:
-    """The group's tags, less the resources that we found out for hardware that it no longer launches."""
+    """The group's tags, without the resource tags that nodefit wrote for earlier instance types or disks."""
     stale: set[str] = set()
     with suppress(NodefitError):
         ledger = read_ledger(group)

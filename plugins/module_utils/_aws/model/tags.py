@@ -25,10 +25,12 @@ EKS_CLUSTER = "eks:cluster-name"
 EKS_NODEGROUP = "eks:nodegroup-name"
 OWNER_PREFIX = "kubernetes.io/cluster/"
 _OWNER_TAGS = (EKS_CLUSTER, "KubernetesCluster")
-# Prefixes of all tags that bear on a plan.
+# Prefixes of all the tags that a pass reads.
 PLANNING_TAGS = (PREFIX, OWNER_PREFIX, "eks:", *_OWNER_TAGS)
 EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 
+# By judgement, one character in four may differ in a misspelt tag.
+_SIMILARITY = 0.75
 _OPTIONS: dict[str, Callable[[str], object]] = {
     "scaledownutilizationthreshold": float,
     "scaledowngpuutilizationthreshold": float,
@@ -39,7 +41,7 @@ _OPTIONS: dict[str, Callable[[str], object]] = {
 
 
 class TemplateTags(Struct, frozen=True):
-    """What node-template tags say. `malformed` gives, by key, why a tag says nothing."""
+    """The node that a group's node-template tags describe. `malformed` maps each invalid tag's key to its fault."""
 
     labels: dict[str, str] = field(default_factory=dict)
     taints: list[Taint] = field(default_factory=list)
@@ -57,7 +59,7 @@ def discovery_tags(cluster_name: str) -> dict[str, str]:
 
 
 def owners(group: AutoScalingGroup) -> frozenset[str]:
-    """The clusters that EKS, kOps or the cloud provider count the group to."""
+    """The clusters that the group belongs to, according to the tags of EKS, kOps or the cloud provider."""
     names = (key.removeprefix(OWNER_PREFIX) for key in group.tags if key.startswith(OWNER_PREFIX))
     return frozenset((*names, *(group.tags[key] for key in _OWNER_TAGS if group.tags.get(key))))
 
@@ -77,14 +79,14 @@ def is_discovered(group: AutoScalingGroup, cluster_name: str) -> bool:
 
 
 def tagged_clusters(group: AutoScalingGroup) -> list[str]:
-    """Its `discovery_names`, without misspellings of the tag `enabled`."""
+    """The clusters that the group has discovery tags for. A misspelt `enabled` tag is not taken for a cluster."""
     return sorted(name for name in discovery_names(group) if not _resembles(name, "enabled"))
 
 
 def near_misses(
     groups: Iterable[AutoScalingGroup], cluster_name: str, worker_groups: Collection[str] = ()
 ) -> dict[str, str]:
-    """By group name, why a group that seems meant for the cluster is not discovered."""
+    """Maps each group that seems meant for the cluster, but is not discovered, to the reason."""
     reasons = {
         group.name: _near_miss(group, cluster_name, group.name in worker_groups)
         for group in groups
@@ -110,7 +112,8 @@ def _lacks(group: AutoScalingGroup, key: str) -> str:
 
 
 def _lookalike(group: AutoScalingGroup, wanted: str) -> str:
-    """The prefix is judged apart from the name, or its length would make all clusters' tags look alike."""
+    """The group's tag key that looks like a misspelling of `wanted`, if it has one."""
+    # Compared as a whole, the long prefix would make every cluster's tag look alike.
     for key in sorted(group.tags):
         prefix, __, name = key.partition("=")[0].rpartition("/")
         if _resembles(name, wanted.removeprefix(PREFIX)) and _resembles(prefix, PREFIX):
@@ -119,7 +122,7 @@ def _lookalike(group: AutoScalingGroup, wanted: str) -> str:
 
 
 def _resembles(one: str, other: str) -> bool:
-    return SequenceMatcher(None, one.strip().lower(), other.strip().lower()).ratio() >= 0.75
+    return SequenceMatcher(None, one.strip().lower(), other.strip().lower()).ratio() >= _SIMILARITY
 
 
 def parse_template_tags(tags: Mapping[str, str]) -> TemplateTags:
@@ -136,7 +139,7 @@ def parse_template_tags(tags: Mapping[str, str]) -> TemplateTags:
 def _parse_into(parsed: TemplateTags, key: str, value: str) -> None:
     kind, __, name = key.removeprefix(TEMPLATE_PREFIX).partition("/")
     if not name or kind not in ("label", "taint", "resources", "autoscaling-options"):
-        raise NodefitError("The key must go on with label/, taint/, resources/ or autoscaling-options/, and a name.")
+        raise NodefitError("The key must continue with label/, taint/, resources/ or autoscaling-options/ and a name.")
     if kind == "label":
         parsed.labels[name] = value
     elif kind == "taint":
@@ -167,7 +170,7 @@ def _checked_option(name: str, value: str) -> str:
 
 
 def format_template_tags(labels: Mapping[str, str], taints: Iterable[Taint], resources: Resources) -> dict[str, str]:
-    """A key has room for one effect, so the strictest stands."""
+    """The node-template tags that describe a node. Of two taints with one key, the stricter effect wins."""
     strictest_last = sorted(taints, key=lambda taint: taint.effect, reverse=True)
     return {
         **{LABEL_PREFIX + name: value for name, value in labels.items()},

@@ -19,7 +19,7 @@ from .secrets import hide_secrets
 
 
 def read_for_adoption(kube: Kube, options: DeployOptions, others: list[Install], region: str | None) -> dict[str, Any]:
-    """`region` is None if AWS is not to be asked. The objects hold no secret."""
+    """Reads the objects and AWS identity of the install, with secrets hidden. Without `region`, AWS is not asked."""
     if "all" in options.drop_settings:
         return {}
     running = [each for each in others if each.replicas] or others
@@ -38,7 +38,7 @@ def read_for_adoption(kube: Kube, options: DeployOptions, others: list[Install],
 
 
 def _implicit_credentials(kube: Kube, aws: Aws, cluster_name: str, install: Install) -> dict[str, str]:
-    """Those that no manifest shows, as options."""
+    """Finds credentials that no manifest shows, from Pod Identity or the node's role. Returns them as options."""
     # EKS refuses a name with dots, such as kOps's.
     if "." not in cluster_name and (
         found := iam.find_association(aws, cluster_name, install.namespace, install.service_account)

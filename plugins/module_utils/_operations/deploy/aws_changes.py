@@ -31,7 +31,7 @@ from .request import Request
 
 
 class AwsChanges:
-    """Each part is planned when it is first asked for. `flags` are those of the autoscaler."""
+    """Plans and makes the changes to tags and IAM. Each is planned on first use. `flags` are the autoscaler's."""
 
     def __init__(self, options: DeployOptions, request: Request, flags: Flags) -> None:
         self._options, self._request, self._flags = options, request, flags
@@ -39,16 +39,16 @@ class AwsChanges:
 
     @cached_property
     def iam(self) -> dict[str, Any]:
-        """The result of the module autoscaler_iam, or nothing."""
+        """The planned result of the module autoscaler_iam. Empty if IAM is left alone."""
         return self._identity[1] if self._request.iam is not None else {}
 
     @cached_property
     def tags(self) -> dict[str, Any]:
-        """The result of the module asg_tags, or nothing."""
+        """The planned result of the module asg_tags. Empty if the tags are left alone."""
         return asg_tags(self._tag_options, True) if self._request.tags is not None else {}
 
     def check_membership(self, kube: Kube) -> list[str]:
-        """Returns warnings. Whoever leaves both tags and IAM alone need have no AWS credentials."""
+        """Fails if the groups are another cluster's. If AWS is not changed, a failed call gives only a warning."""
         if self._options.cloud_provider != "aws":
             return []
         given = [name for part in (self._request.tags, self._request.iam) for name in (part or {}).get("groups", ())]
@@ -73,7 +73,7 @@ class AwsChanges:
             asg_tags(self._tag_options, False)
 
     def plan_node_role_cleanup(self) -> None:
-        """Every pod on those nodes could go on using the policy. The old pod needs it until the new one works."""
+        """Plans to remove the policy from the nodes' role, where any pod could use it, once it is not needed."""
         if self.iam and self.iam["identity"] != "node_role":
             self._node_role_cleanup = changes = IamChanges(self._aws)
             with suppress(NodefitError):  # the caller need have no rights on the nodes' roles
@@ -89,7 +89,7 @@ class AwsChanges:
     @cached_property
     def _aws(self) -> Aws:
         if not self._options.region:
-            raise AwsError("No node tells the AWS region. Set the option region, or AWS_REGION.")
+            raise AwsError("The AWS region cannot be read from the nodes. Set the option region, or AWS_REGION.")
         return Aws(self._options, self._options.region)
 
     @cached_property
@@ -112,7 +112,7 @@ class AwsChanges:
 
     @cached_property
     def _chosen_groups(self) -> list[str]:
-        """Those that the flags choose by name, or by other tags than the cluster's."""
+        """The groups that the flags select by name, or by tags other than the cluster's discovery tag."""
         usual = cluster_tag(self._options.cluster_name or "")
         searches = [tags for tags in discovery_tags(self._flags) if usual not in tags]
         found = (group for tags in searches for group in groups_with_tags(self._aws, tags))

@@ -17,7 +17,7 @@ _INSTALLER_MARKS = ("helm.sh/", "meta.helm.sh/", ROLE_ARN, "iam.gke.io/gcp-servi
 
 @dataclass(frozen=True, repr=False)
 class Change:
-    """`manifest` is what to apply or to delete, and `after` what the server would make of it."""
+    """A change to one object. `manifest` is what to apply or delete, and `after` is the expected result."""
 
     verb: Literal["Create", "Update", "Adopt", "Replace", "Delete", "Restart"]
     manifest: Manifest
@@ -43,7 +43,7 @@ class Change:
 
 
 def installer_marks(account: Manifest) -> dict[str, dict[str, None]]:
-    """A patch that removes them. Applying would only share them with their owner, and they could never be dropped."""
+    """A patch that removes another installer's labels and annotations. Server-side apply cannot remove them."""
     parts = {part: account["metadata"].get(part) or () for part in ("labels", "annotations")}
     return {part: {key: None for key in keys if key.startswith(_INSTALLER_MARKS)} for part, keys in parts.items()}
 

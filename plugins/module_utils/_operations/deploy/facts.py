@@ -16,7 +16,7 @@ from .request import Request
 
 
 def gather_facts(kube: Kube, options: DeployOptions, request: Request) -> dict[str, Any]:
-    """The result of cluster_info, with `to_adopt` if an install is to be adopted now, and else `adopted`."""
+    """The result of cluster_info, plus `to_adopt` (an install to adopt now) or `adopted` (stored settings)."""
     installs = find_installs(kube)
     facts = describe_cluster(kube, options, installs)
     if options.state == "present" and (others := others_among(installs)):
@@ -31,7 +31,7 @@ def gather_facts(kube: Kube, options: DeployOptions, request: Request) -> dict[s
 
 
 def _stored_settings(kube: Kube, options: DeployOptions, ours: list[Install]) -> dict[str, str]:
-    """The binding still tells the namespace if someone has deleted the Deployment."""
+    """Reads the settings of an earlier adoption. If the Deployment is gone, its binding gives the namespace."""
     selector = label_selector(marks.LABELS)
     bindings = kube.items("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", labelSelector=selector)
     bound = [subject.get("namespace") for each in bindings for subject in each.get("subjects", ())]

@@ -21,7 +21,7 @@ _RELEASE = (RELEASE_NAMESPACE, RELEASE_NAME)
 def plan_keep_policies(
     kube: Kube, changes: list[Change], wanted: list[Manifest], new: Install
 ) -> tuple[list[Change], list[str]]:
-    """Changes to the records of the releases that `changes` take objects from, and what to do next with each."""
+    """Plans to mark what the new install needs with Helm's keep policy. Also returns advice for each release."""
     needed = set(map(title_of, wanted + references(new)))
     needed |= {f"Namespace {new.namespace}", f"PriorityClass {new.pod_spec.get('priorityClassName')}"}
     annotations = [each.before["metadata"].get("annotations") or {} for each in changes if each.before]
@@ -42,8 +42,8 @@ def plan_keep_policies(
             )
         else:
             notes.append(
-                f"No Secret holds the Helm release {name}, so uninstalling it may delete objects that the new "
-                "autoscaler needs. Deploy again after it."
+                f"No Secret holds the Helm release {name}. Uninstalling it may delete objects that the new "
+                "autoscaler needs, so deploy again afterwards."
             )
     return updates, notes
 

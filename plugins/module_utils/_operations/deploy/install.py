@@ -32,7 +32,10 @@ from .secrets import fill_secrets
 
 
 def install(kube: Kube, options: DeployOptions, request: Request, check_mode: bool) -> dict[str, Any]:
-    """If AWS has other credentials than the manifests assume, the result holds only those, and nothing is changed."""
+    """Plans and rolls out the install, and returns the module's result.
+
+    If the manifests were rendered for the wrong AWS identity, it changes nothing and returns only `credentials`.
+    """
     installs = find_installs(kube)
     ours, others = ours_among(installs), others_among(installs)
     refuse_other_cluster(ours, options)
@@ -67,7 +70,7 @@ def install(kube: Kube, options: DeployOptions, request: Request, check_mode: bo
     if check_mode or (earlier.is_working and not result["changed"]):
         return result
 
-    # While there is a release to go back to, new tags would hand it more groups, so they wait for the new one.
+    # New tags would give the old release more groups, so they wait until a rollback is ruled out.
     can_roll_back = options.rollback and (bool(others) or earlier.is_working)
     if not can_roll_back:
         aws.write_tags()
@@ -89,7 +92,7 @@ def _credentials(iam: dict[str, Any]) -> dict[str, str | None]:
 
 
 def _restarts(earlier: RolloutStatus, changes: list[Change]) -> list[Change]:
-    """What made it crash may be mended by now, and the kubelet would not try again for five minutes."""
+    """Restarts crash-looping pods. The cause may be fixed by now, and the kubelet would wait up to five minutes."""
     if any(each.manifest["kind"] == "Deployment" for each in changes):
         return []
     crashing = earlier.pods_waiting("CrashLoopBackOff")
@@ -135,7 +138,7 @@ def _roll_out(
 
 
 def _try_all(steps: list[Callable[[], None]]) -> list[NodefitError]:
-    """One step that fails must not keep the old Deployment from coming back."""
+    """Runs every step and returns the failures, so that one failure does not stop a rollback."""
     failures = []
     for step in steps:
         try:

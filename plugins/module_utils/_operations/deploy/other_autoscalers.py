@@ -1,4 +1,4 @@
-"""Autoscalers that something else installed: never doubled, and replaced only when asked."""
+"""Guards against running beside an autoscaler that something else installed."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ..._errors import NodefitError
 from ..._kube.client import Kube
 from ..._options.deploy import DeployOptions
 
-# Seconds without a new status after which its writer counts as gone. A loop starts every ten.
+# Seconds after which a status counts as abandoned: two and a half of upstream's 10 s scan intervals.
 STALE_STATUS_AGE = 25
 _ORIGINS = {"Helm": "the Helm chart", "kOps": "the kOps add-on"}
 
@@ -23,7 +23,7 @@ def ours_among(installs: list[Install]) -> list[Install]:
 
 
 def others_among(installs: list[Install]) -> list[Install]:
-    """One that Cluster API runs here for another cluster is no rival."""
+    """The installs that nodefit did not make, except those that Cluster API runs here for another cluster."""
     return [
         each
         for each in installs
@@ -37,13 +37,13 @@ def refuse_other_autoscalers(others: list[Install], options: DeployOptions) -> N
         found = f"{other} is already a Cluster Autoscaler, from {_ORIGINS.get(other.installer, 'a manifest')}"
         if other.metadata.get("ownerReferences"):
             owner = other.metadata["ownerReferences"][0]
-            raise NodefitError(f"{found}, and {owner['kind']} {owner['name']} would bring it back. Remove it there.")
+            raise NodefitError(f"{found}. Its {owner['kind']} {owner['name']} would bring it back. Remove it there.")
         if not options.adopt:
-            raise NodefitError(f"{found}, and two would fight over the nodes. Remove it, or set adopt to replace it.")
+            raise NodefitError(f"{found}. Two would fight over the nodes. Remove it, or set adopt to replace it.")
 
 
 def refuse_other_cluster(installs: list[Install], options: DeployOptions) -> None:
-    """The likeliest cause is a kubeconfig that points elsewhere."""
+    """Fails if an install was made for another cluster name. Usually the kubeconfig points to the wrong cluster."""
     for install in installs:
         cluster = install.metadata.get("annotations", {}).get(marks.CLUSTER)
         if cluster and options.cluster_name and cluster != options.cluster_name and not options.adopt:
@@ -54,7 +54,7 @@ def refuse_other_cluster(installs: list[Install], options: DeployOptions) -> Non
 
 
 def refuse_external_autoscaler(kube: Kube) -> None:
-    """One that runs outside the cluster, as AKS's and GKE's do, shows only by its status, which changes each loop."""
+    """Fails if an autoscaler outside the cluster, such as AKS's or GKE's, keeps updating the status ConfigMap."""
 
     def last_written() -> float:
         configmap = kube.find("/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status")
@@ -67,8 +67,8 @@ def refuse_external_autoscaler(kube: Kube) -> None:
         latest = last_written()
     if latest > first:
         raise NodefitError(
-            "A Cluster Autoscaler is writing kube-system/cluster-autoscaler-status, and two would fight over the "
-            "nodes. Turn off the cloud's built-in autoscaler, as on AKS or GKE, or wait until the old pod has ended."
+            "A Cluster Autoscaler is writing kube-system/cluster-autoscaler-status. Two would fight over the nodes. "
+            "Turn off the cloud's built-in autoscaler, as on AKS or GKE, or wait until the old pod has ended."
         )
 
 

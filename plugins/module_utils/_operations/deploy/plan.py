@@ -1,4 +1,4 @@
-"""Works out the changes. The API server checks each one by a dry run, so a bad object stops all before any is made."""
+"""Plans the changes to objects. Each is checked by a server-side dry run, so a bad one fails before any write."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _ADD_ONS = {
 
 
 def plan_rollout(kube: Kube, options: DeployOptions, wanted: list[Manifest], installs: list[Install]) -> list[Change]:
-    """`installs` are those that the new one succeeds. They go just before it starts, so that two never run."""
+    """The changes that install `wanted`. The old `installs` are deleted just before it starts, so two never run."""
     require_references(kube, options.namespace, options)
     new_namespace, *planned = plan_objects(kube, options.namespace, wanted, options.adopt, marks.LABELS)
     titles = set(map(title_of, wanted))
@@ -33,7 +33,7 @@ def plan_rollout(kube: Kube, options: DeployOptions, wanted: list[Manifest], ins
 
 
 def _adopting(change: Change) -> Change:
-    """The one object of another's that is updated in place is a service account."""
+    """Turns an update of another installer's object, which is always a service account, into an adoption."""
     if change.verb != "Update" or not (change.before and change.after) or marks.is_ours(change.before):
         return change
     wanted, metadata = change.manifest["metadata"], change.after["metadata"]
@@ -47,7 +47,7 @@ def _adopting(change: Change) -> Change:
 def plan_objects(
     kube: Kube, namespace: str, wanted: list[Manifest], adopt: bool, labels: dict[str, str]
 ) -> list[Change | None]:
-    """What the namespace needs, and then each object. One that exists without `labels` is someone else's."""
+    """The change for the namespace, then one for each object, or None. An object without `labels` is not nodefit's."""
     namespace_object = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
     has_namespace = kube.find(path_of(namespace_object)) is not None
     planned = concurrently(lambda manifest: _plan(kube, manifest, has_namespace, adopt, labels), wanted)
@@ -62,7 +62,7 @@ def require_references(kube: Kube, namespace: str, options: DeployOptions | Sche
 
 
 def require_movable(kube: Kube, wanted: list[Manifest], new: Install, installs: list[Install]) -> None:
-    """A pod cannot use the Secrets and ConfigMaps of the namespace that it leaves."""
+    """Fails if a move to another namespace would leave behind a Secret or other object that the pod needs."""
     made = set(map(title_of, wanted))
     left = (each for old in installs if old.namespace != new.namespace for each in references(old))
     moved = {title_of(with_metadata(each, namespace=new.namespace)) for each in left}
@@ -72,13 +72,13 @@ def require_movable(kube: Kube, wanted: list[Manifest], new: Install, installs: 
 
 
 def plan_pruning(kube: Kube, options: DeployOptions, ours: list[Install], keep: list[Manifest]) -> list[Change]:
-    """The Deployment first, then the reverse of the order of making."""
+    """Plans to delete nodefit's objects that are not in `keep`, starting with the Deployment."""
     owned = find_labelled(kube, marks.LABELS, {options.namespace, *(each.namespace for each in ours)})
     return sorted(plan_deletions(owned, keep), key=lambda each: each.manifest["kind"] != "Deployment")
 
 
 def plan_deletions(owned: list[Manifest], keep: list[Manifest]) -> list[Change]:
-    """Deletes the objects that are not in `keep`, last made first."""
+    """Plans to delete the objects that are not in `keep`, in the reverse order of their creation."""
     kept = set(map(title_of, keep))
     # Controllers copy labels to what they make, such as a service account's token.
     made = (each for each in reversed(owned) if not each["metadata"].get("ownerReferences"))
@@ -102,8 +102,8 @@ def _plan(kube: Kube, manifest: Manifest, has_namespace: bool, adopt: bool, labe
         raise NodefitError(
             f"{title_of(manifest)} exists, and nodefit did not make it. Set adopt to take it over{alternative}."
         )
-    # Applying over another's object would keep its extra fields. A service account stays all the same, since others
-    # may have added to it and its tokens die with it.
+    # Another installer's object is replaced, since an apply would keep its extra fields. A service account is not,
+    # since deleting it revokes its tokens and loses what others have added.
     if live and not (is_foreign and manifest["kind"] != "ServiceAccount"):
         with tolerating(422):  # it may be valid as a new object: some fields cannot change
             after = apply(kube, manifest, dryRun="All")

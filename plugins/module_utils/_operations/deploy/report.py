@@ -14,7 +14,7 @@ _SHOWN = 5
 
 
 def report(changes: list[Change], tags: dict[str, Any], iam: dict[str, Any]) -> dict[str, Any]:
-    """`tags` and `iam` are the results of their modules, or empty."""
+    """Builds the module's result. `tags` and `iam` are the results of their modules, or empty."""
     diff = diff_of(changes)
     _pair_workloads(diff)
     for side in ("before", "after"):
@@ -33,7 +33,7 @@ def report(changes: list[Change], tags: dict[str, Any], iam: dict[str, Any]) -> 
 
 
 def summary(before: list[Manifest], after: list[Manifest], result: dict[str, Any]) -> list[str]:
-    """`before` and `after` are the workload and the roles of each install."""
+    """Says in five lines what changes. `before` and `after` hold the workload and roles of the old and new install."""
     old, new = (next(installs_in(without_secrets(objects)), None) for objects in (before, after))
     images = dict.fromkeys(each.image if each else "none" for each in (old, new))
     tagged = [group["name"] for group in result.get("tags", {}).get("groups", ()) if group["changed"]]
@@ -48,7 +48,7 @@ def summary(before: list[Manifest], after: list[Manifest], result: dict[str, Any
 
 
 def _pair_workloads(diff: dict[str, Any]) -> None:
-    """A Deployment that succeeds one of another name is shown as a change of that one."""
+    """Makes the diff show a renamed Deployment as one change, and not as a deletion and a creation."""
     before, after = ([title for title in diff[side] if title.startswith("Deployment ")] for side in ("before", "after"))
     if len(before) == len(after) == 1:
         diff["before"][after[0]] = diff["before"].pop(before[0])

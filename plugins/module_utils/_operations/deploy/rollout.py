@@ -1,4 +1,4 @@
-"""Tells whether an autoscaler really works. A Ready pod does not: one that is stalled or on standby is Ready too."""
+"""Tells whether an autoscaler works. Readiness is not enough, since a stalled or standby pod is Ready too."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from ..._kube.client import Kube, KubeError
 from ..._kube.installs import read_log, read_pods, read_status
 from ..._kube.objects import Manifest, label_selector, path_of
 
-# A new IAM role is refused for some seconds, and a registry may hiccup, so the first crashes prove nothing.
+# Seconds in which a stuck pod may recover, as when a new IAM role propagates. It spans the kubelet's first two retries.
 STARTUP_GRACE = 60
 _STUCK = ("CrashLoopBackOff", "ImagePullBackOff", "InvalidImageName", "CreateContainerConfigError")
 _REVISION = "deployment.kubernetes.io/revision"
@@ -25,7 +25,7 @@ _REVISION = "deployment.kubernetes.io/revision"
 
 @dataclass(frozen=True, repr=False)
 class RolloutStatus:
-    """`reason` is empty once it works. `pods` are those of the present template."""
+    """How far a rollout has come. `reason` says why it does not work yet. `pods` are the current revision's."""
 
     reason: str
     install: Install | None = None
@@ -53,7 +53,7 @@ def read_rollout(kube: Kube, workload: Manifest) -> RolloutStatus:
     if install is None:
         return RolloutStatus("The Deployment is gone.")
     if live.get("status", {}).get("observedGeneration", 0) < live["metadata"]["generation"]:
-        return RolloutStatus("The controller manager has not taken up the Deployment.", install)
+        return RolloutStatus("The Deployment controller has not seen the change yet.", install)
     all_pods = read_pods(kube, install)
     template = _template_hash(kube, install)
     pods = [pod for pod in filter(is_current, all_pods) if pod["metadata"]["labels"]["pod-template-hash"] == template]
@@ -68,11 +68,11 @@ def read_rollout(kube: Kube, workload: Manifest) -> RolloutStatus:
     status = read_status(kube, install)
     if status and status.running and status.updated >= since and status.is_fresh(kube.now(), install.flags):
         return RolloutStatus("", install, pods, status)
-    return RolloutStatus("The new pod has not written a status of a finished loop.", install, pods, status)
+    return RolloutStatus("The new pod has not reported a finished loop in its status.", install, pods, status)
 
 
 def await_working(kube: Kube, workload: Manifest, timeout: float) -> RolloutStatus:
-    """Returns when it works, when it is plainly stuck, or at the timeout."""
+    """Waits until the autoscaler works, is clearly stuck, or the timeout passes."""
     start = time.monotonic()
     while True:
         try:
@@ -95,7 +95,7 @@ def await_gone(kube: Kube, install: Install, timeout: float) -> None:
 
 
 def explain(kube: Kube, rollout: RolloutStatus) -> list[Finding]:
-    """The doctor's findings on the new pods and their logs, or else what the wait was left with."""
+    """Diagnoses a failed rollout from the new pods and their logs. It falls back on the rollout's `reason`."""
     install, now = rollout.install, kube.now()
     logs = [
         read_log(kube, install, pod, previous)
@@ -132,7 +132,7 @@ def _replica_failure(install: Install) -> str:
 
 
 def _leading_since(kube: Kube, install: Install, pods: list[Manifest], others: list[Manifest]) -> float | None:
-    """By the clock of the pod's node, which also stamps the status, so no skew between machines matters."""
+    """When a new pod became the leader, or None. This time and the status both use the clock of the pod's node."""
     flags = install.flags
     names_its_holder = is_on(flags, "leader-elect") and "leases" in value_of(flags, "leader-elect-resource-lock")
     if not names_its_holder or install.pod_spec.get("hostNetwork"):

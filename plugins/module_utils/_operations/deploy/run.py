@@ -11,7 +11,7 @@ from .request import Request
 
 
 def cluster_autoscaler(options: DeployOptions, check_mode: bool) -> dict[str, Any]:
-    """Ansible compiles a module's imports on every run, so each step imports only its own."""
+    """Runs the requested step. Each imports only its own code, because Ansible compiles imports on every run."""
     kube, request = Kube(options), Request(**json.loads(options.payload or "{}"))
     if request.step == "facts":
         from .facts import gather_facts

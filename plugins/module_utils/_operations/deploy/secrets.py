@@ -1,4 +1,4 @@
-"""Secret values of an adopted install stay in the cluster. The controller and the stored settings get placeholders."""
+"""Keeps an adopted install's secret values in the cluster. The controller and the stored settings get placeholders."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _AZURE_PREFIX = "ARM_"
 
 
 def hide_secrets(objects: list[Manifest]) -> tuple[list[Manifest], dict[str, str]]:
-    """An install's objects, the workload first, with placeholders; and the value behind each."""
+    """Replaces the secret values in an install's objects with placeholders. Also returns each placeholder's value."""
     # The ID tells that the API server has filled in an object's defaults.
     shown = [with_metadata(comparable(each), uid=each["metadata"].get("uid")) for each in deepcopy(objects)]
     stored = {each["metadata"]["name"]: each.get("data") or {} for each in shown if each["kind"] == "Secret"}
@@ -43,7 +43,7 @@ def hide_secrets(objects: list[Manifest]) -> tuple[list[Manifest], dict[str, str
 
 
 def fill_secrets(kube: Kube, wanted: list[Manifest], ours: list[Install], others: list[Install]) -> list[Manifest]:
-    """The values come from the install that is adopted, and on later runs from our own."""
+    """Replaces placeholders with the values from the adopted install, or on later runs from nodefit's own."""
     secrets = [each["data"] for each in wanted if each["kind"] == "Secret"]
     if marks.PLACEHOLDER not in json.dumps([wanted, [list(map(_decode, data.values())) for data in secrets]]):
         return wanted

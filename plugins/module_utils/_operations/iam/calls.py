@@ -1,4 +1,4 @@
-"""A write to IAM or EKS, and the writes that take it back."""
+"""Writes to IAM and EKS, and how to undo each one."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ..._cluster_autoscaler.iam import provider_arn
 
 
 class Call(NamedTuple):
-    """`before` is what the call replaces."""
+    """One write to IAM or EKS. `before` is the value that it replaces."""
 
     action: str
     parameters: dict[str, Any]
@@ -19,7 +19,7 @@ class Call(NamedTuple):
 
 
 def inverse(aws: Aws, call: Call) -> list[Call]:
-    """Of a call that provides an identity. It is safe even if that call never arrived."""
+    """The calls that undo a call made to set up an identity. They are safe even if that call never arrived."""
     action, given, before = call
     if "RoleName" in given:
         return _inverse_on_role(call)

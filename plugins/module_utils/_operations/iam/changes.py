@@ -1,4 +1,4 @@
-"""The calls that bring an identity to what is wanted, and those that take them back. Check mode makes none."""
+"""Collects the writes to IAM and EKS, so that they can be shown, applied and undone."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from ..._aws.iam import find_inline_policy
 from ..._cluster_autoscaler.iam import Document, normalised
 from .calls import Call, inverse
 
-# For some seconds after a role is made or changed, other calls may find it missing or unfit.
+# IAM is eventually consistent, so calls that follow a change may fail with these codes.
 _NOT_PROPAGATED = ("NoSuchEntity", "InvalidParameterException", "ConcurrentModification")
-_RETRY_DELAYS = (1, 2, 4, 8)
+_RETRY_DELAYS = (1, 2, 4, 8)  # seconds, by judgement: AWS promises no time
 
 
 @dataclass
@@ -28,7 +28,7 @@ class IamChanges:
     made: list[Call] = field(default_factory=list)
 
     def add(self, what: str, before: Any, after: Any, action: str, **parameters: Any) -> None:
-        """`before` is empty for a thing to create, and `after` for one to delete."""
+        """Plans one call. `before` is empty for a creation, and `after` for a deletion."""
         self.calls.append(Call(action, parameters, before))
         self.descriptions.append(f"{'Update' if before and after else 'Create' if after else 'Delete'} the {what}")
         for side, value in ((self.before, before), (self.after, after)):
@@ -36,7 +36,7 @@ class IamChanges:
                 side[what] = value
 
     def inline_policy(self, role_name: str, name: str, wanted: Document) -> None:
-        """An empty document deletes the policy."""
+        """Plans to make a role's inline policy equal to `wanted`. An empty document deletes the policy."""
         present = find_inline_policy(self.aws, role_name, name)
         what, which = f"policy {name} of the role {role_name}", {"RoleName": role_name, "PolicyName": name}
         if present and not wanted:
@@ -56,7 +56,7 @@ class IamChanges:
                 raise
 
     def undo(self) -> None:
-        """Takes back what was made in providing an identity. Removing one cannot be undone."""
+        """Undoes the calls that set up an identity. A removal cannot be undone."""
         while self.made:
             for call in inverse(self.aws, self.made.pop()):
                 self._send(call, _RETRY_DELAYS)

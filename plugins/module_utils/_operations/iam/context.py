@@ -1,4 +1,4 @@
-"""Everything that the options leave open, found out only when it is needed."""
+"""The names, policies and cluster facts behind an AWS identity. Each fact is looked up on first use."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from ..._options.iam import IamOptions
 OWNER_TAG = "nodefit.io/owner"
 
 _OWNER_FORMAT = "1"
-_MAX_ROLE_NAME = 64
+_MAX_ROLE_NAME = 64  # IAM's limit
 
 
 class IamContext:
@@ -50,7 +50,7 @@ class IamContext:
 
     @cached_property
     def eks_cluster(self) -> dict[str, Any]:
-        """Empty if EKS has none of that name. kOps's names have dots, which EKS's cannot."""
+        """EKS's description of the cluster, or {}. A name with dots, as in kOps, is never an EKS cluster's."""
         name = self.options.cluster_name
         return {} if "." in name else dict(self.aws.find("eks:DescribeCluster", name=name).get("cluster", {}))
 
@@ -66,7 +66,7 @@ class IamContext:
 
     @cached_property
     def release(self) -> Version | None:
-        """Of Cluster Autoscaler, if that is the purpose."""
+        """The Cluster Autoscaler release that the policy is for. None if it is for nodefit's own pass."""
         if self.options.purpose == "scale":
             return None
         if self.options.autoscaler_version:
@@ -115,11 +115,11 @@ class IamContext:
         try:
             return str((uses_eks and self.eks_cluster.get("version")) or self.kube.version)
         except NodefitError as error:
-            raise NodefitError(f"{error} To do without the cluster, set kubernetes_version.") from error
+            raise NodefitError(f"{error} To run without the cluster, set kubernetes_version.") from error
 
 
 def default_name(purpose: str, cluster_name: str, region: str) -> str:
-    """IAM is global and ignores letter case, so the region and, where needed, a hash keep clusters apart."""
+    """The name of the role and its policy. IAM is global and ignores case, so the region and a hash keep it unique."""
     name = f"nodefit-{purpose.replace('_', '-')}-{cluster_name}-{region}"
     if len(name) <= _MAX_ROLE_NAME and not re.search("[A-Z]", name):
         return name

@@ -1,4 +1,4 @@
-"""The proof of membership for a job that may lack rights on the groups, or a cluster."""
+"""Checks that the groups belong to the cluster, for a caller who may not be able to read either."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .context import IamContext
 
 
 def check_groups(kube: Kube, aws: Aws, cluster_name: str | None, nodes: list[Node], named: Sequence[str]) -> list[str]:
-    """The groups that are tagged for the cluster, and those named. Returns warnings."""
+    """Fails if a tagged or named group is another cluster's. Returns a warning if AWS denies the check."""
     try:
         require_membership(kube, aws, cluster_name, nodes)
         if named:
@@ -30,7 +30,7 @@ def check_groups(kube: Kube, aws: Aws, cluster_name: str | None, nodes: list[Nod
 
 
 def check_identity(context: IamContext) -> list[str]:
-    """With no cluster at hand there is none to mistake, and one that is deleted has nothing left to lose."""
+    """Runs `check_groups` before IAM is changed. It skips an unreachable cluster, or a deleted one on removal."""
     options = context.options
     try:
         nodes = context.nodes

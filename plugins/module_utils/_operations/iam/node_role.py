@@ -1,4 +1,4 @@
-"""Lends the nodes' role to the autoscaler, by one inline policy. Nothing else of that role is touched."""
+"""Gives the autoscaler its permissions by one inline policy on the nodes' role. The rest of the role is untouched."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .context import IamContext
 
 
 def ensure(context: IamContext, changes: IamChanges) -> list[str]:
-    """Returns the ARNs of the roles."""
+    """Plans the policy on each role that the pod may use, and returns those roles' ARNs."""
     names = [context.options.role_name] if context.options.role_name else _roles_of_hosts(context, changes)
     arns = []
     for name in names:
@@ -43,7 +43,7 @@ def _remove_policies(context: IamContext, changes: IamChanges, keep: list[str]) 
 def _roles_of_hosts(context: IamContext, changes: IamChanges) -> list[str]:
     nodes, is_auto = _nodes(context), context.options.identity == "auto"
     if is_auto and any(label.startswith("eks.amazonaws.com/") for node in nodes for label in node.labels):
-        raise context.no_such_cluster("Yet the nodes are EKS's. Correct cluster_name, or set identity.")
+        raise context.no_such_cluster("But the nodes have EKS's labels. Correct cluster_name, or set identity.")
     selected = [node for node in nodes if context.options.node_selector.items() <= node.labels.items()]
     nodes = selected or nodes
     on_control_plane = context.options.control_plane
@@ -53,13 +53,13 @@ def _roles_of_hosts(context: IamContext, changes: IamChanges) -> list[str]:
     names = _roles(context, hosts)
     if not names:
         problem = "No node has an IAM role, so the autoscaler gets no AWS credentials from this task."
-        remedy = "Give the instances a profile, or set oidc_issuer, or use the identity secret."
+        remedy = "Give the instances an instance profile, or set oidc_issuer, or use the identity secret."
         if not is_auto:
             raise NodefitError(f"{problem} {remedy}")
         changes.warnings.append(f"{problem} {remedy}")
     elif not all(host.shares_credentials for host in hosts):
         changes.warnings.append(
-            "Pods cannot reach the role of some nodes, whose instance metadata is off or has a hop limit of 1. "
+            "Pods cannot reach the role of some nodes. Their instance metadata is off, or has a hop limit of 1. "
             "Use the identity irsa or pod_identity, or raise the hop limit to 2, or run the pod on the host's network."
         )
     return names
@@ -69,7 +69,7 @@ def _nodes(context: IamContext) -> list[Node]:
     try:
         return [node for node in context.nodes if node.instance_id]
     except NodefitError as error:
-        raise NodefitError(f"{error} To do without the cluster, set role_name to the nodes' role.") from error
+        raise NodefitError(f"{error} To run without the cluster, set role_name to the nodes' role.") from error
 
 
 def _hosts(context: IamContext, nodes: list[Node]) -> list[reader.Host]:

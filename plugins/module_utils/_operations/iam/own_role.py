@@ -1,4 +1,4 @@
-"""A role of the autoscaler's own, which its pod assumes by IRSA or Pod Identity."""
+"""Manages a dedicated role for the autoscaler, which its pod assumes by IRSA or Pod Identity."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _AGENT = "eks-pod-identity-agent"
 
 
 def ensure(context: IamContext, changes: IamChanges) -> str:
-    """Returns the role's ARN."""
+    """Plans the role with its policy, and its OIDC provider or Pod Identity association. Returns the role's ARN."""
     _check(context)
     role = reader.find_role(context.aws, context.role_name)
     if role and not _is_ours(context, role):
@@ -125,7 +125,7 @@ def _ensure_provider(context: IamContext, changes: IamChanges) -> None:
 
 
 def _remove_provider(context: IamContext, changes: IamChanges, arn: str, leaving: list[str]) -> None:
-    """Other workloads' roles may have come to rely on it."""
+    """Plans to delete the OIDC provider, if nodefit made it and no other role trusts it."""
     provider = reader.find_provider(context.aws, arn)
     is_ours = reader.tags_of(provider).get(OWNER_TAG) == context.cluster_owner
     if is_ours and set(reader.roles_trusting(context.aws, arn)) <= set(leaving):
@@ -169,7 +169,7 @@ def _remove_association(context: IamContext, changes: IamChanges, role: dict[str
 
 
 def _statement(role: dict[str, Any]) -> dict[str, Any]:
-    """The one that we wrote. It tells what the role was set up for, whatever the options say now."""
+    """The single statement of the role's trust policy. It shows how the role was set up, whatever the options say."""
     statement = normalised(role.get("AssumeRolePolicyDocument", {}).get("Statement"))
     return statement if isinstance(statement, dict) else {}
 

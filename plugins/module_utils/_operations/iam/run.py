@@ -33,7 +33,7 @@ def autoscaler_iam(options: IamOptions, check_mode: bool) -> dict[str, Any]:
 
 
 def plan_identity(context: IamContext) -> tuple[IamChanges, dict[str, Any]]:
-    """With the module's result, once the plan is carried out."""
+    """Plans the changes, and returns them with the result that the module gives once they are applied."""
     _check_tags(context.options.role_tags)
     changes = IamChanges(context.aws)
     details = _ensure(context, changes) if context.options.state == "present" else _remove(context, changes)
@@ -50,6 +50,7 @@ def plan_identity(context: IamContext) -> tuple[IamChanges, dict[str, Any]]:
 
 
 def _ensure(context: IamContext, changes: IamChanges) -> dict[str, Any]:
+    """Plans the identity, and returns its part of the result."""
     details: dict[str, Any] = {"service_account": context.service_account}
     if context.identity == "node_role":
         details["node_role_arns"] = node_role.ensure(context, changes)
@@ -60,7 +61,7 @@ def _ensure(context: IamContext, changes: IamChanges) -> dict[str, Any]:
 
 
 def _remove(context: IamContext, changes: IamChanges) -> dict[str, Any]:
-    """A role of our own goes whatever the identity, since `auto` means another once the EKS cluster is deleted."""
+    """Plans the removal. It always looks for a dedicated role, since `auto` changes once the EKS cluster is deleted."""
     if context.identity == "secret":
         return {}
     own_role.remove(context, changes)
@@ -75,7 +76,7 @@ def _remove(context: IamContext, changes: IamChanges) -> dict[str, Any]:
 
 
 def _scope_warnings(context: IamContext) -> Iterator[str]:
-    """A pass may manage groups that have no tags, which a policy that goes by the tag would not let it scale."""
+    """Warns if the policy depends on the discovery tag, and a pass would manage groups that lack it."""
     options, tag = context.options, cluster_tag(context.options.cluster_name)
     if options.purpose == "scale" and any("Condition" in each for each in context.policy["Statement"]):
         with suppress(AwsError):
@@ -93,6 +94,7 @@ def _check_tags(tags: dict[str, str]) -> None:
             re.fullmatch(rf"(?!(?i:aws):){_TAG_TEXT}{{1,128}}", key) and re.fullmatch(rf"{_TAG_TEXT}{{0,256}}", value)
         ):
             raise NodefitError(
-                f"IAM does not allow the tag {key!r} with the value {value!r}. In role_tags, use letters, digits, "
-                "spaces and _.:/=+-@, up to 128 in a key and 256 in a value, and start no key with aws:."
+                f"IAM does not allow the tag {key!r} with the value {value!r}. Correct role_tags. "
+                "Use letters, digits, spaces and _.:/=+-@. A key takes up to 128 characters, and a value 256. "
+                "No key may start with aws:."
             )

@@ -1,0 +1,1 @@
+"""Installs or removes a cron entry, systemd timer or CronJob that runs passes. Start at `run.scale_schedule`."""

@@ -1,4 +1,4 @@
-"""A schedule as a CronJob and the objects around it."""
+"""Installs or removes a schedule as a CronJob and its supporting objects."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from .verify import verify_membership
 def schedule_in_cluster(
     options: ScheduleOptions, check_mode: bool, *, scale: dict[str, Any], manifests: list[Manifest]
 ) -> dict[str, Any]:
-    """`manifests` is empty for a removal."""
+    """Applies the manifests and deletes the schedule's other objects. `manifests` is empty for a removal."""
     each_pass = load(ScaleOptions, scale)
     kube, namespace = Kube(options), each_pass.namespace
     warnings = verify_membership(each_pass)
@@ -37,6 +37,6 @@ def schedule_in_cluster(
 
 
 def _earlier_namespaces(kube: Kube) -> list[str]:
-    """A CronJob left in another namespace would have a lock of its own."""
+    """The namespaces of an earlier schedule. A CronJob left there would run with a separate lock."""
     binding = kube.find(f"/apis/rbac.authorization.k8s.io/v1/clusterrolebindings/{NAME}") or {}
     return [subject["namespace"] for subject in binding.get("subjects", ()) if "namespace" in subject]

@@ -46,7 +46,7 @@ def _crontab() -> list[str]:
 
 
 def _edit_crontab(mark: str, wanted: list[str]) -> None:
-    """Under a lock, since the forks of a fleet's play share one crontab."""
+    """Replaces the marked lines in the user's crontab. It holds a lock, since Ansible's forks share the crontab."""
     lock = os.open(Path.home(), os.O_RDONLY)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -1,4 +1,4 @@
-"""The folder that makes a pass run with no help from its environment: a script, its options and its variables."""
+"""The folder from which a scheduled pass runs: a script, its options and its environment variables."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ _COMMAND, _VERIFIER = "plugin_utils._cli.main", "module_utils._operations.schedu
 def launcher_files(
     paths: SchedulePaths, scale: dict[str, Any], env: dict[str, str], collections: str | None
 ) -> dict[str, File]:
-    """`collections` holds this collection, which an install from Galaxy does not put on Python's path."""
+    """Builds the folder's files. `collections` is where this collection is, if Python would not find it."""
     import yaml
 
     env = _kept_variables(paths) | env
@@ -61,7 +61,7 @@ def launcher_files(
 
 
 def verify_launcher(paths: SchedulePaths, files: dict[str, File], collections: str | None) -> None:
-    """Refuses another cluster's groups, and with `verify`, passes that would fail."""
+    """Tries out the files. It fails if the groups are another cluster's or, with `verify`, if a dry run fails."""
     done = _run_like_cron(paths, files | {"run": _script(_VERIFIER, collections)})
     if done.returncode == REFUSED:
         raise NodefitError(done.stdout)
@@ -80,7 +80,7 @@ def _script(module: str, collections: str | None) -> File:
 
 
 def _run_like_cron(paths: SchedulePaths, files: dict[str, File], *flags: str) -> subprocess.CompletedProcess[str]:
-    """From a copy of the folder, as its user and with the variables that cron sets."""
+    """Runs the script from a temporary folder, as the schedule's user and with only cron's variables."""
     account = paths.account
     bare = {"HOME": account.pw_dir, "LOGNAME": account.pw_name, "PATH": _CRON_PATH, "SHELL": "/bin/sh"}
     identity: dict[str, Any] = {}
@@ -98,7 +98,7 @@ def _run_like_cron(paths: SchedulePaths, files: dict[str, File], *flags: str) ->
 
 
 def _shown_options(text: str) -> str:
-    """Of how to connect, only that it is set, since a URL or an inline kubeconfig may hold a secret too."""
+    """The options file as a diff shows it. Connection options are hidden, since a URL or kubeconfig may be secret."""
     import yaml
 
     hidden = (options_of(KubeConnection) | options_of(AwsConnection)).keys() - {"context", "region", "profile"}
@@ -117,7 +117,7 @@ DIFF_FILTERS: dict[str, Callable[[str], str]] = {
 
 
 def _kept_variables(paths: SchedulePaths) -> dict[str, str]:
-    """Another user gets none, since they are the installer's own credentials."""
+    """The installer's environment variables that passes inherit. They hold credentials, so other users get none."""
     if not paths.options.keep_env or paths.account.pw_uid != os.geteuid():
         return {}
     return {name: value for name, value in os.environ.items() if value and (name == "HOME" or _KEPT.fullmatch(name))}
@@ -126,19 +126,19 @@ def _kept_variables(paths: SchedulePaths) -> dict[str, str]:
 def _refuse_unusable(scale: dict[str, Any], env: dict[str, str]) -> None:
     if "session_token" in scale or env.get("AWS_SESSION_TOKEN") or env.get("AWS_SECURITY_TOKEN"):
         raise NodefitError(
-            "The AWS credentials have a session token, so the passes would stop when it expires. Use a profile or "
-            "the machine's role, and leave the token out or set keep_env to false."
+            "The AWS credentials have a session token, so the passes would stop when it expires. "
+            "Use a profile or the machine's role. Then remove the token, or set keep_env to false."
         )
     for name in _PATHS:
         if isinstance(scale.get(name), str) and not scale[name].startswith(("/", "~")):
-            raise NodefitError(f"The option {name} is a relative path, and passes run elsewhere. Give the full path.")
+            raise NodefitError(f"The option {name} is a relative path. Scheduled passes need the full path.")
     # A dry run writes no metrics, so it would not find this out.
     if "metrics_file" in scale and not Path(scale["metrics_file"]).expanduser().parent.is_dir():
         raise NodefitError(f"There is no folder for the metrics_file {scale['metrics_file']}. Create it first.")
 
 
 def _with_pinned_context(paths: SchedulePaths, scale: dict[str, Any], env: dict[str, str]) -> dict[str, Any]:
-    """With the context named, so that `kubectl config use-context` cannot turn the passes on another cluster."""
+    """Adds the current context to the options, so that `kubectl config use-context` cannot redirect passes."""
     is_settled = any(scale.get(name) or env.get(f"K8S_AUTH_{name.upper()}") for name in ("context", "host"))
     kubeconfig = scale.get("kubeconfig") or env.get("K8S_AUTH_KUBECONFIG") or env.get("KUBECONFIG") or "~/.kube/config"
     if is_settled or not isinstance(kubeconfig, str):

@@ -1,4 +1,4 @@
-"""A schedule on this machine. Installing one method removes the other, so that a switch leaves one schedule."""
+"""Installs or removes a cron or systemd schedule on this machine. Installing one kind removes the other."""
 
 from __future__ import annotations
 

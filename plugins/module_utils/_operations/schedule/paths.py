@@ -11,7 +11,7 @@ from ..._digest import digest
 from ..._errors import NodefitError
 from ..._options.schedule import ScheduleOptions
 
-_LONGEST_NAME = 60
+_LONGEST_NAME = 60  # by judgement, well inside systemd's 255 characters
 
 
 class SchedulePaths:
@@ -43,6 +43,6 @@ class SchedulePaths:
 
 
 def slug(name: str) -> str:
-    """Cron ignores files with other characters in their names. A hash keeps names apart that differ only in those."""
+    """A file name that cron accepts. If characters must be replaced, a hash keeps different names apart."""
     plain = re.sub(r"[^A-Za-z0-9_-]+", "-", name).strip("-")[:_LONGEST_NAME]
     return name if plain == name else f"{plain}-{digest(name)[:8]}".lstrip("-")

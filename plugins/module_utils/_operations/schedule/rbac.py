@@ -16,12 +16,12 @@ RULES = (
     Rule("", ("pods/eviction", "events"), ("create",)),
     Rule("apps", ("daemonsets",), ("list",)),
     Rule("policy", ("poddisruptionbudgets",), ("list",)),
-    # What a node waits for before it is terminated.
+    # A termination waits for load balancers and for volumes to detach.
     Rule("", ("services",), ("list",)),
     Rule("storage.k8s.io", ("volumeattachments",), ("list",)),
-    # The UID of kube-system tells the cluster from one that its state was restored into.
+    # The UID of kube-system shows if the stored state was restored into another cluster.
     Rule("", ("namespaces",), ("list",)),
-    # Only some pods and DaemonSets call for these.
+    # Read only if a pod or a DaemonSet needs them.
     Rule("", ("limitranges", "persistentvolumeclaims", "persistentvolumes"), ("list",)),
     Rule("node.k8s.io", ("runtimeclasses",), ("list",)),
     Rule("storage.k8s.io", ("csidrivers", "csinodes", "storageclasses"), ("list",)),

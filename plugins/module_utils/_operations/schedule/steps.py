@@ -16,7 +16,7 @@ from ..._files import write_file
 
 @dataclass(frozen=True)
 class Step:
-    """`before` and `after` are what a diff shows of `subject`, and hold no secret."""
+    """One change to this machine. `before` and `after` are what a diff shows, so they hold no secret."""
 
     verb: str
     subject: str
@@ -32,7 +32,7 @@ class File:
     owner: int = -1
 
     def write(self, path: Path) -> None:
-        """Whatever the umask, the user who runs the passes must be able to enter the folders."""
+        """Writes the file. New folders get mode 755 whatever the umask, so the schedule's user can enter them."""
         for folder in [folder for folder in reversed(path.parents) if not folder.exists()]:
             folder.mkdir(exist_ok=True)
             folder.chmod(0o755)
@@ -40,7 +40,7 @@ class File:
 
 
 def file_steps(path: Path, wanted: File | None, shown: Callable[[str], str] = str) -> Iterator[Step]:
-    """Whatever makes the file as wanted, or takes it away."""
+    """The step, if any, that makes the file equal to `wanted`. None deletes it. `shown` filters the diff."""
     exists = os.path.exists(path)  # noqa: PTH110 (Path.exists raises in a folder that cannot be entered)
     text = read_file(str(path)).decode(errors="surrogateescape") if exists else ""
     if wanted is None:
@@ -54,7 +54,7 @@ def file_steps(path: Path, wanted: File | None, shown: Callable[[str], str] = st
 
 
 def run_program(*command: str, text: str = "", tolerated: tuple[str, ...] = ()) -> str:
-    """Its output. A failure whose message holds one of `tolerated` gives none."""
+    """Runs a program and returns its output. A failure whose message contains a `tolerated` text returns nothing."""
     try:
         done = subprocess.run(
             command,
@@ -67,7 +67,7 @@ def run_program(*command: str, text: str = "", tolerated: tuple[str, ...] = ()) 
     except OSError as error:
         raise NodefitError(f"Cannot run {command[0]}: {error.strerror}. Install it, or use another method.") from error
     if done.returncode and not any(words in done.stderr for words in tolerated):
-        raise NodefitError(f"`{' '.join(command)}` failed: {done.stderr.strip()} Mend that, or use another method.")
+        raise NodefitError(f"`{' '.join(command)}` failed: {done.stderr.strip()} Fix that, or use another method.")
     return "" if done.returncode else done.stdout
 
 

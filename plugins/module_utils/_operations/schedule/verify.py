@@ -19,7 +19,7 @@ REFUSED = 3
 
 
 def verify_membership(options: ScaleOptions) -> list[str]:
-    """An installer need not have the passes' access. That gives only a warning, since each pass checks for itself."""
+    """Fails if the groups are another cluster's. Lack of access is only a warning, since each pass checks again."""
     if not (options.cluster_name or options.groups):
         return []
     try:
@@ -37,7 +37,7 @@ def verify_membership(options: ScaleOptions) -> list[str]:
 
 
 def main() -> int:
-    """Runs in a pass's environment, with the file of its options as the last argument."""
+    """Runs the check in a pass's environment. The last argument is the path of the options file."""
     options = load(ScaleOptions, parse_yaml(read_file(sys.argv[-1]), sys.argv[-1])[0])
     try:
         verify_membership(options)

@@ -64,7 +64,7 @@ def asg_tags(options: TagOptions, check_mode: bool) -> dict[str, Any]:
 
 
 def _cluster(options: TagOptions) -> tuple[Kube | None, list[Node], list[str]]:
-    """With a region given, the cluster may be out of reach."""
+    """Connects and reads the nodes. If a region is given, an unreachable cluster is only a warning."""
     try:
         kube = Kube(options)
         return kube, read_nodes(kube), []
@@ -78,14 +78,14 @@ def _cluster(options: TagOptions) -> tuple[Kube | None, list[Node], list[str]]:
 def _groups_to_tag(
     aws: Aws, options: TagOptions, nodes: list[Node]
 ) -> tuple[list[AutoScalingGroup], list[AutoScalingGroup]]:
-    """Those to tag, and those that are left out."""
+    """Selects the groups to tag. Also returns those that are left out."""
     name = options.cluster_name
     named = named_groups(aws, options.groups)
     if options.match_tags:
         if not (found := only_workers(groups_with_tags(aws, options.match_tags), nodes, name)):
             raise NodefitError(
                 f"No worker group in {aws.region} has all of the tags {options.match_tags}. "
-                "Check match_tags, in which letter case counts, and the region."
+                "Check the region and match_tags. Tags are case-sensitive."
             )
         left_out = untagged_by_owner(found, name)
     elif named:
@@ -108,7 +108,7 @@ def _groups_to_tag(
 def _excluded(
     aws: Aws, options: TagOptions, named: list[AutoScalingGroup], found: list[AutoScalingGroup]
 ) -> list[AutoScalingGroup]:
-    """An entry that matches nothing is an error, since the group that was meant would be scaled."""
+    """The groups in `exclude_groups`. An entry with no match is an error, since the intended group would be scaled."""
     everything = all_groups(aws) if options.exclude_groups else []
     for entry in options.exclude_groups:
         if not any(is_matched(group, [entry]) for group in everything):
@@ -121,7 +121,7 @@ def _excluded(
 
 
 def _exclusions(left_out: list[AutoScalingGroup], options: TagOptions, region: str) -> Iterator[TagChange]:
-    """Cluster Autoscaler goes by the tags' keys, so a group is out only when one of them is gone."""
+    """Removes discovery tags from excluded and disabled groups. Cluster Autoscaler ignores the tags' values."""
     name = options.cluster_name
     for group in left_out:
         is_excluded = is_matched(group, options.exclude_groups)
@@ -167,7 +167,7 @@ def _warnings(plan: list[TagChange], left_out: list[AutoScalingGroup], options: 
         if is_disabled(group):
             yield (
                 f"The group {group.name} has the tag {ENABLED}=false, so it is not tagged for the cluster. "
-                "Cluster Autoscaler ignores that value, and still scales it if someone else has."
+                "Cluster Autoscaler ignores that value. It still scales the group if someone adds the cluster's tag."
             )
     if spread := [each.group.name for each in plan if len(each.group.zones) > 1 and each.group.min_size == 0]:
         yield (

@@ -1,4 +1,4 @@
-"""Decides which groups get discovery tags, so that a group that its owner kept out stays out."""
+"""Decides which groups get discovery tags, so that a group whose owner opted out stays out."""
 
 from __future__ import annotations
 
@@ -10,7 +10,10 @@ from ..._aws.model.tags import EKS_NODEGROUP, discovery_tags, is_disabled, is_di
 
 
 def opted_out(groups: list[AutoScalingGroup], cluster_name: str) -> list[AutoScalingGroup]:
-    """The lack of a discovery tag is a choice if another of the cluster's groups has it, or if we have tagged one."""
+    """The groups that are disabled or deliberately untagged.
+
+    A missing discovery tag counts as deliberate if another of the groups has it, or if nodefit has tagged one.
+    """
     keys = discovery_tags(cluster_name).keys()
     variants = {frozenset(keys & each.tags.keys()) for each in groups if not is_disabled(each)}
     was_chosen = len(variants) > 1 or any(LEDGER in each.tags for each in groups)
@@ -18,11 +21,11 @@ def opted_out(groups: list[AutoScalingGroup], cluster_name: str) -> list[AutoSca
 
 
 def untagged_by_owner(groups: list[AutoScalingGroup], cluster_name: str) -> list[AutoScalingGroup]:
-    """Those that we tagged, and that have lost a discovery tag since."""
+    """The groups that nodefit tagged and that have since lost a discovery tag."""
     return [each for each in groups if LEDGER in each.tags and not is_discovered(each, cluster_name)]
 
 
 def is_matched(group: AutoScalingGroup, patterns: list[str]) -> bool:
-    """EKS makes up the names of its groups, so their node groups' names count too."""
+    """Whether a pattern matches the group's name, or the name of its EKS node group."""
     names = (group.name, group.tags.get(EKS_NODEGROUP, group.name))
     return any(name == pattern or fnmatchcase(name, pattern) for name in names for pattern in patterns)

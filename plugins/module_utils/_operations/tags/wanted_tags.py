@@ -32,7 +32,7 @@ from ..._planner.templates.learning import shared_node
 from ..._planner.templates.templates import template_node
 from ..._units import MIB, parse_quantity
 
-MAX_TAGS, _MAX_KEY, _MAX_VALUE = 50, 128, 256
+MAX_TAGS, _MAX_KEY, _MAX_VALUE = 50, 128, 256  # Auto Scaling's limits
 
 # Cluster Autoscaler works these out itself.
 _IMPLIED_LABELS = (
@@ -44,10 +44,10 @@ _IMPLIED_LABELS = (
     BETA_ZONE,
     "k8s.io/cloud-provider-aws",
 )
-# Feature discovery puts dozens of labels on a node; of those, pods select by few.
+# Feature discovery puts dozens of labels on a node, and pods select by only a few.
 _NOISY_LABELS = ("feature.node.kubernetes.io/", "nvidia.com/")
 _USEFUL_LABELS = ("nvidia.com/gpu", "nvidia.com/gpu.present", "nvidia.com/gpu.product")
-# Nodes of one type differ in these by a little.
+# Nodes of one type differ a little in these. The tolerance of 2% is by judgement.
 _UNEVEN, _TOLERANCE = ("memory", EPHEMERAL_STORAGE), 1.02
 
 _NAME = r"[^\W_](?:[\w.-]{0,61}[^\W_])?"
@@ -79,7 +79,7 @@ def plan_untagging(group: AutoScalingGroup) -> TagChange:
 
 
 def plan_exclusion(group: AutoScalingGroup, cluster_name: str) -> TagChange:
-    """The other tags stay, and show later runs that the group was left out on purpose."""
+    """Removes only the discovery tags. The other tags show later runs that the group was left out on purpose."""
     old = read_ledger(group)
     given = {key: value for key, value in old.given.items() if key not in discovery_tags(cluster_name)}
     return TagChange(group, _ours(group, old), msgspec.structs.replace(old, given=given).as_tags())
@@ -105,7 +105,7 @@ def plan_tagging(group: AutoScalingGroup, nodes: list[Node], given: dict[str, st
 
 
 def _ours(group: AutoScalingGroup, ledger: Ledger) -> dict[str, str]:
-    """Whoever set `enabled` to false has taken that tag over."""
+    """The group's tags that nodefit owns. `enabled` is no longer among them once someone sets it to false."""
     owned = {LEDGER, *ledger.owned} - ({ENABLED} if is_disabled(group) else set())
     return {key: value for key, value in group.tags.items() if key in owned}
 
@@ -115,7 +115,7 @@ def _is_template(key: str) -> bool:
 
 
 def _template_tags(group: AutoScalingGroup, nodes: list[Node], old: Ledger, options: TagOptions) -> Ledger:
-    """What AWS says of the group's nodes, and what real ones add to that or added while there were any."""
+    """Works out node-template tags from AWS and from live nodes. With no nodes, earlier learnt values are kept."""
     bare = msgspec.structs.replace(group, tags={key: group.tags[key] for key in group.tags if not _is_template(key)})
     zone = group.zones[0] if len(group.zones) == 1 else ""
     expected = template_node(as_node_group(bare), None, zone, options.startup_taints)
@@ -137,7 +137,7 @@ def _template_tags(group: AutoScalingGroup, nodes: list[Node], old: Ledger, opti
 
 
 def _stable_amounts(real: Node, observed: Node, earlier: Resources) -> Resources:
-    """Amounts that do not change with every node that comes or goes."""
+    """The node's allocatable resources, smoothed so that the tags do not change with every new node."""
     amounts = {}
     for name, amount in real.allocatable.items():
         was = earlier.get(name, 0)
@@ -168,7 +168,7 @@ def _check_limits(name: str, theirs: dict[str, str], ours: dict[str, str]) -> No
     others = sum(not key.startswith("aws:") for key in theirs)
     if others + len(ours) > MAX_TAGS:
         raise NodefitError(
-            f"The group {name} would have {others + len(ours)} tags, {len(ours)} of them from this task, and AWS "
+            f"The group {name} would have {others + len(ours)} tags, {len(ours)} of them from this task. AWS "
             f"allows {MAX_TAGS}. Remove some of its tags, or leave labels out with ignore_labels. Nothing was changed."
         )
     for key, value in ours.items():
@@ -184,5 +184,5 @@ def _conflicts(name: str, theirs: dict[str, str], facts: dict[str, str]) -> Iter
         if theirs.get(key, value) != value:
             yield (
                 f"The tag {key} of the group {name} is {theirs[key]!r} and should be {value!r}. "
-                "It is someone else's, so it stays: correct or delete it."
+                "nodefit did not add it, so it stays. Correct or delete it."
             )

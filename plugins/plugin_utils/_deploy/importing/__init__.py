@@ -1,4 +1,4 @@
-"""An existing Cluster Autoscaler as the options that give the same install."""
+"""Converts an existing Cluster Autoscaler into nodefit's options. Start at `install.import_install`."""
 
 from .imported import Imported
 from .install import import_install

@@ -1,4 +1,4 @@
-"""The objects that a values file of upstream's Helm chart stands for, without the chart or Helm."""
+"""Builds the objects that upstream's Helm chart would make from a values file, without the chart or Helm."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _WITHOUT_EFFECT = re.compile(
 
 
 class Values:
-    """Remembers which values nothing has asked for."""
+    """The chart's values. It tracks which were read, so that `unused` can report the rest."""
 
     def __init__(self, values: dict[str, Any], release: str, namespace: str) -> None:
         self._values = values
@@ -43,7 +43,7 @@ class Values:
         self.selector = {"app.kubernetes.io/instance": release, "app.kubernetes.io/name": self.name}
 
     def get(self, path: str, default: Any = None) -> Any:
-        """As in Helm, a mapping adds to the default one, and null removes a default."""
+        """Reads a value by its dotted path. As in Helm, a mapping is merged with the default, and null removes it."""
         self._asked.add(path)
         value: Any = self._values
         for key in path.split("."):
@@ -59,11 +59,11 @@ class Values:
         return type(default)() if value is None and isinstance(default, dict | list) else deepcopy(value)
 
     def section(self, section: str, keys: str, /, **defaults: Any) -> dict[str, Any]:
-        """`keys` are those without a default."""
+        """Reads several values under one path. `keys` lists those without a default, separated by spaces."""
         return {key: self.get(f"{section}.{key}", defaults.get(key)) for key in (*keys.split(), *defaults)}
 
     def templated(self, value: Any) -> Any:
-        """For the values that the chart passes through `tpl`."""
+        """Expands simple Go templates in a value that the chart passes through `tpl`."""
         if isinstance(value, dict):
             return {self.templated(key): self.templated(each) for key, each in value.items()}
         if isinstance(value, list):
@@ -185,7 +185,7 @@ def _flags(values: Values) -> Iterator[str]:
 
 
 def _env(values: Values, secret: dict[str, str]) -> Iterator[dict[str, Any]]:
-    """Fills `secret` with what the chart would keep in its own Secret."""
+    """Yields the container's variables, and fills `secret` with what the chart would keep in its own Secret."""
     for name, field in {"POD_NAMESPACE": "metadata.namespace", "SERVICE_ACCOUNT": "spec.serviceAccountName"}.items():
         yield {"name": name, "valueFrom": {"fieldRef": {"fieldPath": field}}}
     plain, kept = _cloud_env(values)
@@ -228,7 +228,7 @@ def _cloud_env(values: Values) -> tuple[dict[str, Any], dict[str, tuple[str, str
 
 
 def _roles(values: Values, account: str) -> Iterator[Manifest]:
-    """With only the added rules, since an import leaves the stock ones behind."""
+    """Yields the roles and bindings. They hold only `additionalRules`, since an import drops the standard rules."""
     annotations, rules = values.templated(values.get("rbac.annotations")), values.get("rbac.additionalRules")
     subjects = [{"kind": "ServiceAccount", "name": account, "namespace": values.namespace}]
     for kind in ("ClusterRole", "Role") if values.get("rbac.clusterScoped", True) else ("Role",):

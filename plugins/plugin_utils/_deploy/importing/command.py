@@ -1,4 +1,4 @@
-"""The image and the command line of an existing install."""
+"""Imports the image and the command line of an existing install."""
 
 from __future__ import annotations
 
@@ -27,12 +27,12 @@ _UPSTREAM = re.compile(
 )
 _PROGRAMS = ("/cluster-autoscaler", "./cluster-autoscaler")
 _SET_BY_OPTIONS = ("cloud-provider", "namespace")
-# Of the flags that nodefit adds, these change which nodes are bought.
+# Of the flags that nodefit adds, these change which nodes are added.
 _SCALING_FLAGS = ("expander", "balance-similar-node-groups", "regional")
 
 
 def import_image(source: Source, imported: Imported) -> None:
-    """A tag that is no plain version stays with its repository, which may have no other."""
+    """Imports the image and its version. A tag that is not a plain version stays part of the image."""
     image, version = source.install.image, source.install.version
     repository, _tag = split_image(image)
     if image in (repository, f"{repository}:v{version}"):
@@ -62,7 +62,7 @@ def take_flags(source: Source, imported: Imported) -> tuple[Flags, Version]:
 
 
 def take_groups(source: Source, flags: Flags, imported: Imported) -> None:
-    """Leaves in `flags` the discovery that no option stands for."""
+    """Moves the flags that select groups into options. Discovery that no option can express stays in `flags`."""
     cloud = value_of(flags, "cloud-provider")
     cluster = (source.install.metadata.get("annotations") or {}).get(marks.CLUSTER) or _cluster_name(flags)
     groups = [spec.split(":", 2) for spec in flags.pop("nodes", ())]
@@ -91,7 +91,7 @@ def import_priorities(source: Source, flags: Flags, imported: Imported) -> None:
 
 
 def import_arguments(source: Source, flags: Flags, complete: Callable[[Flags], Flags], imported: Imported) -> None:
-    """`complete` gives the whole command line for some `extra_args`."""
+    """Imports the remaining flags as `extra_args`. `complete` adds nodefit's default flags to a set of flags."""
     extra = {name: values for name, values in flags.items() if name not in _SET_BY_OPTIONS}
     added = [name for name in complete(extra) if name not in (*flags, *_SET_BY_OPTIONS, *GROUP_FLAGS)]
     # nodefit's lease times may not fit with one of the install's.
@@ -107,7 +107,7 @@ def import_arguments(source: Source, flags: Flags, complete: Callable[[Flags], F
 
 
 def _take_words(source: Source, imported: Imported) -> list[str]:
-    """With each $(NAME) filled in whose value is known and no secret."""
+    """Takes the command line out of the container. It expands each $(NAME) whose value is known and not secret."""
     command = [str(word) for word in source.container.pop("command", ())]
     words = command + ([] if source.is_ours else [str(word) for word in source.container.pop("args", ())])
     is_upstream = _UPSTREAM.fullmatch(split_image(source.install.image)[0])

@@ -1,4 +1,4 @@
-"""The environment of an existing install, and how it signs in to its cloud."""
+"""Imports the environment variables and the cloud credentials of an existing install."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _CREDENTIALS = ("AWS_SECRET_ACCESS_KEY", "ARM_CLIENT_SECRET", "ARM_SUBSCRIPTION_
 
 
 def take_environment(source: Source) -> dict[str, str]:
-    """The variables that `extra_env` can hold. The install's own Secret goes with it, so its values are copied."""
+    """Takes the variables that `extra_env` can hold. Values in the install's own Secret are copied out of it."""
     env, left, used = {}, [], []
     for each in source.container.pop("env", ()):
         name, reference = each["name"], each.get("valueFrom", {}).get("secretKeyRef", {})

@@ -11,7 +11,7 @@ _INDIVISIBLE = ("securityContext", "strategy", "livenessProbe", "readinessProbe"
 
 
 def overlay(rendered: Any, existing: Any, key: str = "") -> Any:
-    """What `existing` sets, and what is rendered where it sets nothing. None in `existing` removes a key."""
+    """Merges `existing` over `rendered`. None in `existing` removes a key."""
     if _includes(rendered, existing):
         return rendered
     if key in _INDIVISIBLE:
@@ -26,7 +26,7 @@ def overlay(rendered: Any, existing: Any, key: str = "") -> Any:
 
 
 def difference(rendered: Any, wanted: Any) -> Any:
-    """The patch that turns one into the other. It is empty for two equal mappings."""
+    """The patch that turns `rendered` into `wanted`. It is empty for two equal mappings."""
     if isinstance(rendered, dict) and isinstance(wanted, dict):
         changed = {key: each for key, each in wanted.items() if not _same(rendered.get(key), each)}
         return {key: difference(rendered.get(key), each) for key, each in changed.items()} | dict.fromkeys(
@@ -39,7 +39,7 @@ def difference(rendered: Any, wanted: Any) -> Any:
 
 
 def _same(one: Any, other: Any) -> bool:
-    """Named items may stand in any order."""
+    """Whether two values are equal, ignoring the order of named items."""
     is_comparable = all(isinstance(each, dict) for each in (one, other)) or all(map(_has_unique_names, (one, other)))
     return not difference(one, other) if is_comparable else bool(one == other)
 

@@ -17,7 +17,7 @@ _GROUP_VALUES = ("autoDiscovery", "autoscalingGroups")
 
 
 def import_documents(documents: list[Any], release: str | None, namespace: str) -> Imported:
-    """`release` and `namespace` are what Helm or kubectl would be told."""
+    """Imports manifests or chart values. `release` and `namespace` are what Helm or kubectl would be given."""
     if not documents or not all(isinstance(each, dict) for each in documents):
         raise NodefitError("That is neither a manifest nor the Helm chart's values. Check that it is the right file.")
     with reporting_malformed_input():
@@ -44,7 +44,7 @@ def _import_values(given: dict[str, Any], release: str | None, namespace: str) -
 
 
 def _override(base: Any, later: Any) -> Any:
-    """As Helm merges values files. Unlike in a patch, null stays and lists never merge."""
+    """Merges values files as Helm does. Unlike in a patch, null stays and lists never merge."""
     if not (isinstance(base, dict) and isinstance(later, dict)):
         return later
     return base | {key: _override(base.get(key), value) for key, value in later.items()}

@@ -12,9 +12,9 @@ from ....module_utils._errors import NodefitError
 
 @dataclass
 class Imported:
-    """`options` may hold secret values. Without its `autoscaler_version`, the version follows the cluster.
+    """The options that reproduce an install. They may hold secrets.
 
-    `unsupported` names what has no counterpart, and `notes` what will differ but does no harm. Both hold sentences.
+    `unsupported` lists what cannot be carried over, and `notes` lists harmless differences. Both hold sentences.
     """
 
     options: dict[str, Any] = field(default_factory=dict, repr=False)
@@ -22,13 +22,13 @@ class Imported:
     notes: list[str] = field(default_factory=list)
 
     def set(self, **options: Any) -> None:
-        """Leaves out those that are empty."""
+        """Sets the options that are not empty."""
         self.options |= {name: value for name, value in options.items() if value not in (None, "", [], {})}
 
 
 @contextmanager
 def reporting_malformed_input() -> Iterator[None]:
-    """A file has passed no API server, so any field may be missing or of another type."""
+    """Turns a missing or mistyped field into a clear error. No API server has validated an input file."""
     try:
         yield
     except (AttributeError, LookupError, TypeError, ValueError) as error:

@@ -1,4 +1,4 @@
-"""Each setting goes into the option that stands for it. Whatever then still differs from the rendering is a patch."""
+"""Imports an install. Each setting goes into its option, and any difference that remains becomes a patch."""
 
 from __future__ import annotations
 
@@ -34,12 +34,12 @@ _SWITCHES = {
     "PrometheusRule": "alert_rules",
     "VerticalPodAutoscaler": "vertical_pod_autoscaler",
 }
-# An install need not tell these, and no patch depends on them.
+# Rendering needs these. An install may not name them, and no patch depends on them.
 _PLACEHOLDERS = {"cluster_name": "CLUSTER", "region": "us-east-1"}
 
 
 def import_install(objects: list[Manifest]) -> Imported:
-    """`objects` are a workload and what belongs to it, from the API server or from a file."""
+    """Imports a workload and its related objects, read from the API server or from a file."""
     imported = Imported()
     with reporting_malformed_input():
         source = Source(plain(objects))
@@ -103,7 +103,10 @@ def _import_rules(source: Source, rendered: dict[str, Manifest], imported: Impor
 
 
 def _import_patches(source: Source, release: Release, imported: Imported) -> None:
-    """What nodefit's own install lacks was removed on purpose. What another lacks gets nodefit's default."""
+    """Turns the remaining differences into patches.
+
+    A field that nodefit's own install lacks was removed on purpose. In another install, it gets nodefit's default.
+    """
     rendered = {kind: settings_of(each) for kind, each in _render(imported, release).items()}
     _align(source, rendered)
     wanted = {
@@ -115,14 +118,14 @@ def _import_patches(source: Source, release: Release, imported: Imported) -> Non
     imported.set(patches={kind: patch for kind, patch in patches.items() if patch})
     patched = _render(imported, release)
     imported.unsupported += [
-        f"No patch gives the settings of {title_of(source.parts[kind])}."
+        f"No patch can reproduce the settings of {title_of(source.parts[kind])}."
         for kind, each in wanted.items()
         if difference(settings_of(patched[kind]), each)
     ]
 
 
 def _align(source: Source, rendered: dict[str, Manifest]) -> None:
-    """Writes in the renderer's way what the options have taken, and what only refers to a name that changes."""
+    """Rewrites what the options already cover, and references to renamed things, so that they cause no patch."""
     deployment, container = source.settings["Deployment"], source.container
     ours = rendered["Deployment"]["spec"]["template"]["spec"]["containers"][0]
     env = {each["name"]: each for each in ours.get("env", []) + container.get("env", [])}

@@ -1,4 +1,4 @@
-"""The size, placement and volumes of an existing install's pod."""
+"""Imports the resources, placement and volumes of an existing install's pod."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .source import Source, walk
 
 
 def import_pod(source: Source, flags: Flags, imported: Imported) -> None:
-    """The options that stand for a whole field."""
+    """Imports the options that each replace a whole field of the pod."""
     pod = source.pod
     on_control_plane = source.is_ours and pod.get("affinity") == CONTROL_PLANE_AFFINITY
     pod_labels = source.template["metadata"]["labels"]
@@ -38,7 +38,7 @@ def import_pod(source: Source, flags: Flags, imported: Imported) -> None:
 
 
 def import_additions(source: Source, env: dict[str, str], rendered: dict[str, Any], imported: Imported) -> None:
-    """The options that add to what nodefit renders. `rendered` is the pod template without them."""
+    """Imports the options that add to what nodefit renders. `rendered` is the pod template without them."""
     pod, container = rendered["spec"], rendered["spec"]["containers"][0]
     ours = {each["name"]: each.get("value") for each in container.get("env", ())}
     ours["ARM_CLIENT_SECRET"] = imported.options.get("azure_client_secret")
@@ -54,7 +54,7 @@ def import_additions(source: Source, env: dict[str, str], rendered: dict[str, An
 
 
 def update_label_selectors(source: Source, name: str) -> None:
-    """A pod that spreads itself selects its own labels, and two of those change."""
+    """Points the pod's affinity and spread selectors at the labels that nodefit will give it."""
     old = source.install.pod_metadata.get("labels") or {}
     new = {**marks.LABELS, "app.kubernetes.io/instance": name}
     renamed = {(key, old[key]): value for key, value in new.items() if key in old}

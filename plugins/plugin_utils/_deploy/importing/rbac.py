@@ -1,4 +1,4 @@
-"""The RBAC rules that someone added to an install. Those of the autoscaler itself follow its version instead."""
+"""Finds the RBAC rules that someone added to an install. The autoscaler's own rules come from its version."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What someone chose in an object, without what the API server and the installing tool put there."""
+"""Reduces an object to what someone chose, without what the API server and the installer added."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ _NOT_IN_SPEC = ("selector", "targetRef", "namespaceSelector", "clusterIPs", "hea
 
 
 def settings_of(manifest: Manifest) -> Manifest:
-    """The same whether the object comes from a file or from the API server."""
+    """The object's chosen settings. They are the same whether it comes from a file or from the API server."""
     settings: Manifest = _without_defaults({key: each for key, each in manifest.items() if key not in _NOT_SETTINGS})
     settings["metadata"] = _metadata(manifest)
     spec = settings.get("spec", {})

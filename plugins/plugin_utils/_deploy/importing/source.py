@@ -17,7 +17,7 @@ CONTAINER = "cluster-autoscaler"
 
 
 class Source:
-    """`parts` has one object of each kind that nodefit renders. `left` has those that nothing has used yet."""
+    """An install being imported. `parts` has one object of each kind that nodefit renders, and `left` the rest."""
 
     def __init__(self, objects: list[Manifest]) -> None:
         self.left = [each for each in deepcopy(objects) if each["kind"] != "Namespace"]
@@ -53,7 +53,7 @@ class Source:
         return manifest
 
     def secret_names(self) -> set[str]:
-        """Of the Secrets that the pod's variables and volumes refer to."""
+        """The names of the Secrets that the pod's variables and volumes refer to."""
         references = [
             each[key] for each in walk(self.pod) for key in ("secretKeyRef", "secretRef", "secret") if key in each
         ]
@@ -89,7 +89,7 @@ def _only_install(objects: list[Manifest]) -> Install:
 
 
 def _is_derived(manifest: Manifest) -> bool:
-    """Such as the ReplicaSets and pods that `kubectl get all` prints."""
+    """Whether a controller made the object, like the ReplicaSets and pods that `kubectl get all` prints."""
     return bool(manifest["metadata"].get("ownerReferences"))
 
 

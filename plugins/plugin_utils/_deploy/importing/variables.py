@@ -1,4 +1,4 @@
-"""An import as a file of Ansible variables."""
+"""Writes an import as a file of Ansible variables."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _SHARED = ("cluster_name", "region")
 
 
 class _Reference(str):
-    """The one kind of text that Ansible is to expand."""
+    """A reference to a variable. It is the only text that Ansible should expand."""
 
 
 class _Dumper(QuotingDumper):
@@ -34,7 +34,7 @@ _Dumper.add_representer(_Reference, _Dumper.represent_text)
 
 
 def as_variables(imported: Imported) -> str:
-    """Each secret value becomes a variable that is not defined, so that a deploy stops until it is."""
+    """The YAML of the variables. Each secret becomes an undefined variable, so a deploy stops until it is set."""
     secrets: dict[str, str] = {}
     options = {name: _without_secrets(value, name, secrets) for name, value in imported.options.items()}
     variables = {
@@ -45,7 +45,7 @@ def as_variables(imported: Imported) -> str:
         f"Define {name}, as with Ansible Vault. Its value is a secret, and is not printed." for name in secrets.values()
     ]
     if "cluster_name" not in options:
-        needed.append("Set nodefit_cluster_name. The install does not tell it.")
+        needed.append("Set nodefit_cluster_name. The install does not name its cluster.")
     sections = {"Not carried over": imported.unsupported, "To do": needed, "What changes": imported.notes}
     lines = [
         line for title, items in sections.items() if items for line in (f"{title}:", *(f"- {each}" for each in items))
@@ -55,7 +55,10 @@ def as_variables(imported: Imported) -> str:
 
 
 def _without_secrets(value: Any, name: str, secrets: dict[str, str], is_variable: bool = False) -> Any:
-    """`secrets` gathers the variable for each secret value. `is_variable` says that `name` tells what the value is."""
+    """Replaces each secret value with a reference to a variable, and records the pair in `secrets`.
+
+    `is_variable` means that `name` is an environment variable or a flag, so it can mark the value as secret.
+    """
     if isinstance(value, list):
         flags = [each if re.fullmatch(r"--?[\w-]+", str(each)) else "" for each in ["", *value]]
         return [
