@@ -121,7 +121,10 @@ def test_selection_by_name_and_by_tag(box):
     result = tag(match_tags={"team": ""}, groups=["b"])
     assert names(result) == ["a", "b"]
     assert EBS_ZONE not in box.tags("b") and "several zones" in result["warnings"][0]
-    for wrong, message in (({"match_tags": {"Team": "x"}}, "letter case"), ({"groups": ["foreign"]}, "cluster other")):
+    for wrong, message in (
+        ({"match_tags": {"Team": "x"}}, "case-sensitive"),
+        ({"groups": ["foreign"]}, "cluster other"),
+    ):
         with pytest.raises(NodefitError, match=message):
             tag(**wrong)
 

@@ -90,3 +90,11 @@ def test_no_secret_value_is_left_in_the_objects(secret):
     shown, values = hide_secrets(objects)
     assert "hunter" not in json.dumps(shown) and "aHVudGVy" not in json.dumps(shown)
     assert sorted(values.values()) == sorted([secret, secret, f"{secret}2", "http://a:hunter@b"])
+
+
+@pytest.mark.parametrize(("flag", "value"), [("no-such-flag", 1), ("leader-elect-renew-deadline", "10m")])
+def test_a_refused_flag_is_blamed_on_the_adopted_install_only_if_it_came_from_there(flag, value):
+    with pytest.raises(NodefitError, match=rf"drop_settings to extra_args\.{flag}\.$"):
+        rendered(stored(extra_args={flag: value, "v": 4}))
+    with pytest.raises(NodefitError, match="If that comes from the adopted install"):
+        rendered(stored(extra_args={"v": 4}), extra_args={flag: value})
