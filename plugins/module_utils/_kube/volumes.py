@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 from .._libraries import field, msgspec
-from .._model.labels import ANYWHERE, NODE_NAME, Alternatives, Requirement, matches
+from .._model.labels import ANYWHERE, NODE_NAME, Alternatives, Requirement, Selector, matches
 from .._model.pods import Pod, Volume
 from .._model.well_known import BETA_REGION, BETA_ZONE, REGION, ZONE
 from .client import Kube
@@ -48,7 +50,7 @@ class _Status(Wire):
 
 
 class _Spec(Wire):
-    """Of a claim, a volume or a driver."""
+    """The spec of a claim, a volume or a driver."""
 
     access_modes: tuple[str, ...] = ()
     storage_class_name: str = ""
@@ -74,6 +76,16 @@ class _Object(Wire):
     def storage_class(self) -> str:
         return self.metadata.annotations.get("volume.beta.kubernetes.io/storage-class", self.spec.storage_class_name)
 
+    @property
+    def kind(self) -> tuple[str, str, str]:
+        """What a volume and its claim must agree on."""
+        return self.storage_class, self.spec.volume_mode, self.spec.volume_attributes_class_name
+
+    @property
+    def size(self) -> int:
+        """A volume's capacity, or a claim's request."""
+        return amount("storage", (self.spec.capacity or self.spec.resources.requests).get("storage", "0"))
+
 
 class _Topology(Wire):
     key: str
@@ -92,7 +104,7 @@ class _StorageClass(Wire):
 
 
 def read_volumes(kube: Kube, pods: Sequence[Pod]) -> dict[str, Volume]:
-    """For the claims of these pods, each named NAMESPACE/NAME."""
+    """Returns what each claim of these pods asks of a node, by NAMESPACE/NAME."""
     users = [pod for pod in pods if pod.pod_class.claims]
     if not users:
         return {}
@@ -114,18 +126,19 @@ class _Storage:
         drivers = kube.items(f"{_STORAGE}/csidrivers", _Object) if kube.minor >= 21 else ()
         self._capacity_aware = {each.metadata.name for each in drivers if each.spec.storage_capacity}
         self._successors = _SUCCESSORS if kube.minor >= 29 else {}
-        # By class, and by the claim that they are reserved for, if any.
-        self._offered: dict[tuple[str, ...], list[_Object]] = defaultdict(list)
+        self._reserved: dict[tuple[str, str], list[_Object]] = defaultdict(list)
+        free: dict[tuple[str, str, str], list[_Object]] = defaultdict(list)
         for volume in self._volumes.values():
             if volume.metadata.deletion_timestamp:
                 continue
             if claim := volume.spec.claim_ref:
-                self._offered[volume.storage_class, claim.namespace, claim.name].append(volume)
+                self._reserved[claim.namespace, claim.name].append(volume)
             elif volume.status.phase == "Available":
-                self._offered[volume.storage_class,].append(volume)
+                free[volume.kind].append(volume)
+        self._free = {kind: _FreeVolumes(volumes) for kind, volumes in free.items()}
 
     def volume(self, claim: _Object, owner: str | None) -> Volume:
-        """Even a claim that no new pod can use keeps its driver, since it may be attached already."""
+        """Returns what the claim asks of a node. One that no new pod can use keeps its driver: it may be attached."""
         bound = self._volumes.get(claim.spec.volume_name)
         storage_class = self._classes.get(claim.storage_class)
         if bound and "pv.kubernetes.io/bind-completed" in claim.metadata.annotations:
@@ -156,14 +169,67 @@ class _Storage:
         return Volume((places,)) if places else Volume(problem="matches no free volume, and its class provisions none")
 
     def _existing(self, claim: _Object) -> Alternatives:
-        """Where there is a volume that it could be bound to. One that is reserved for it rules out the rest."""
+        """Returns where there is a volume for the claim. One that is reserved for it rules out the rest."""
         reserved = [
             each
-            for each in self._offered[claim.storage_class, claim.metadata.namespace, claim.metadata.name]
-            if each.spec.claim_ref and each.spec.claim_ref.uid in ("", claim.metadata.uid) and _holds(each, claim)
+            for each in self._reserved[claim.metadata.namespace, claim.metadata.name]
+            if each.spec.claim_ref and each.spec.claim_ref.uid in ("", claim.metadata.uid)
+            if each.kind == claim.kind and each.size >= claim.size
         ]
-        free = (each for each in self._offered[claim.storage_class,] if _holds(each, claim) and _suits(each, claim))
-        return tuple(term for each in reserved or free for term in _affinity(each))
+        if reserved or claim.kind not in self._free:
+            return _places(reserved)
+        return self._free[claim.kind].places_for(claim)
+
+
+class _FreeVolumes:
+    """The unclaimed volumes of one kind, indexed so that no claim needs a look at all of them."""
+
+    def __init__(self, volumes: list[_Object]) -> None:
+        self._volumes = volumes
+        self._sizes = sorted({volume.size for volume in volumes})
+        self._by_label: dict[tuple[str, str], list[_Object]] = defaultdict(list)
+        for volume in volumes:
+            for label in volume.metadata.labels.items():
+                self._by_label[label].append(volume)
+        self._search = cache(self._search_once)
+
+    def places_for(self, claim: _Object) -> Alternatives:
+        # Requests that the same volumes can hold share one search.
+        index = bisect_left(self._sizes, claim.size)
+        if index == len(self._sizes):
+            return ()
+        return self._search(self._sizes[index], frozenset(claim.spec.access_modes), selector(claim.spec.selector) or ())
+
+    def _search_once(self, size: int, modes: frozenset[str], labels: Selector) -> Alternatives:
+        shortlists = [
+            [self._by_label[each.key, value] for value in each.values] for each in labels if each.operator == "In"
+        ]
+        shortest = min(shortlists, key=lambda lists: sum(map(len, lists)), default=[self._volumes])
+        return _places(
+            each
+            for volumes in shortest
+            for each in volumes
+            if each.size >= size and modes.issubset(each.spec.access_modes) and matches(labels, each.metadata.labels)
+        )
+
+
+def _places(volumes: Iterable[_Object]) -> Alternatives:
+    """Returns where any of the volumes is. Local volumes have a term each, so those that differ in one label merge."""
+    terms = dict.fromkeys(term for volume in volumes for term in _affinity(volume))
+    variety = Counter(each.key for each in dict.fromkeys(each for term in terms for each in term))
+    merged: dict[tuple[Selector, str], list[str]] = defaultdict(list)
+    others = []
+    for term in terms:
+        if varying := max(
+            (each for each in term if each.operator == "In"), key=lambda each: variety[each.key], default=None
+        ):
+            merged[tuple(each for each in term if each != varying), varying.key] += varying.values
+        else:
+            others.append(term)
+    return (
+        *others,
+        *((*rest, Requirement(key, "In", tuple(sorted(set(values))))) for (rest, key), values in merged.items()),
+    )
 
 
 def _defect(claim: _Object, owner: str | None) -> str:
@@ -184,7 +250,7 @@ def _driver(bound: _Object | None, storage_class: _StorageClass | None) -> str:
 
 
 def _provisioned(storage_class: _StorageClass) -> Alternatives:
-    """Where the class can make a volume."""
+    """Returns where the class can make a volume."""
     if storage_class.provisioner == _NO_PROVISIONER:
         return ()
     terms = (term.match_label_expressions for term in storage_class.allowed_topologies)
@@ -198,25 +264,10 @@ def _affinity(volume: _Object) -> Alternatives:
 
 
 def _zone_terms(labels: dict[str, str], successors: dict[str, str]) -> Iterator[Alternatives]:
-    """A node passes if it has the volume's value, under the label or its successor, or no topology label at all."""
+    """Yields the rules for a volume's zone labels. A node needs the same value, or no topology label at all."""
     unlabelled = tuple(Requirement(key, "DoesNotExist") for key in _TOPOLOGY_LABELS)
     for key in _TOPOLOGY_LABELS:
         if key in labels:
             values = tuple(labels[key].split("__"))
             successor = (Requirement(key, "DoesNotExist"), Requirement(successors.get(key, key), "In", values))
             yield (Requirement(key, "In", values),), successor, unlabelled
-
-
-def _holds(volume: _Object, claim: _Object) -> bool:
-    has, wants = volume.spec, claim.spec
-    size, asked = (amount("storage", each.get("storage", "0")) for each in (has.capacity, wants.resources.requests))
-    return (
-        size >= asked
-        and has.volume_mode == wants.volume_mode
-        and has.volume_attributes_class_name == wants.volume_attributes_class_name
-    )
-
-
-def _suits(volume: _Object, claim: _Object) -> bool:
-    has_modes = set(volume.spec.access_modes) >= set(claim.spec.access_modes)
-    return has_modes and matches(selector(claim.spec.selector) or (), volume.metadata.labels)

@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterable, Mapping
 
 from .._libraries import Struct
+from .._text import abridged
 
 # Not a legal label, so a requirement on the node's name can stand among those on its labels.
 NODE_NAME = "(name)"
 
 
-class Requirement(Struct, frozen=True):
+class Requirement(Struct, frozen=True, cache_hash=True):
     key: str
     operator: str
     values: tuple[str, ...] = ()
@@ -31,7 +32,7 @@ class Requirement(Struct, frozen=True):
         key = "name" if self.key == NODE_NAME else self.key
         if self.operator == "In" and len(self.values) == 1:
             return f"{key}={self.values[0]}"
-        return f"{key} {self.operator} {','.join(self.values)}".rstrip()
+        return f"{key} {self.operator} {','.join(abridged(self.values, 10))}".rstrip()
 
 
 def _integer(text: str) -> int | None:

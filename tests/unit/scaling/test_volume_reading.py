@@ -1,6 +1,8 @@
 """What claims ask of a node."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.attach_limits import read_attach_limits
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.volumes import read_volumes
@@ -97,3 +99,33 @@ def test_a_node_may_have_no_driver_and_a_driver_no_limit():
     drivers = {"a": None, "b": [{"name": "efs"}, {"name": EBS, "allocatable": {"count": 25}}]}
     api = Api(csinodes=[{"metadata": {"name": name}, "spec": {"drivers": each}} for name, each in drivers.items()])
     assert read_attach_limits(api) == {"a": {}, "b": {EBS: 25}}
+
+
+SIZES, MODES = st.integers(1, 3), st.lists(st.sampled_from(["ReadWriteOnce", "ReadWriteMany"]), unique=True)
+TIERS = st.sampled_from(["fast", "slow"])
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("abc"), SIZES, MODES, TIERS), max_size=6),
+    st.tuples(SIZES, MODES, st.sampled_from(["In", "NotIn"]), st.lists(TIERS, min_size=1)),
+)
+def test_a_claim_can_go_to_exactly_the_nodes_of_the_free_volumes_that_suit_it(offered, wanted):
+    size, modes, operator, tiers = wanted
+    disks, expected = [], set()
+    for number, (node, zone, capacity, has_modes, tier) in enumerate(offered):
+        each = disk(node, capacity={"storage": f"{capacity}Gi"}, accessModes=has_modes)
+        each["metadata"] = {"name": f"disk-{number}", "labels": {"tier": tier}}
+        [term] = each["spec"]["nodeAffinity"]["required"]["nodeSelectorTerms"]
+        term["matchExpressions"].append({"key": ZONE, "operator": "In", "values": [zone]})
+        disks.append(each)
+        if node == zone and capacity >= size and set(has_modes) >= set(modes) and (tier in tiers) == (operator == "In"):
+            expected.add(node)
+    selector = {"matchExpressions": [{"key": "tier", "operator": operator, "values": tiers}]}
+    volume = read(disks, resources={"requests": {"storage": f"{size}Gi"}}, accessModes=modes, selector=selector)
+    assert set(places(volume)) == expected
+
+
+def test_many_local_volumes_make_one_short_rule():
+    [[[requirement]]] = read([disk(f"node-{number}") for number in range(500)]).node_terms
+    assert len(requirement.values) == 500
+    assert str(requirement).endswith("and 490 more")
