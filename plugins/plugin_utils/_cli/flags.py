@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
 from typing import Any, TypeVar
 
 from ...module_utils._documents import parse_yaml, read_file
@@ -15,26 +17,30 @@ from ...module_utils._options.spec import Option, options_of
 T = TypeVar("T")
 
 
-def add_flags(parser: argparse.ArgumentParser, section: Any) -> None:
+def add_flags(parser: argparse.ArgumentParser, section: Any, groups: Mapping[Any, Sequence[str]] | None = None) -> None:
+    """Adds --config, and a flag for each option. `groups` maps argument groups to patterns of their options' names."""
     parser.add_argument("--config", metavar="FILE", help="YAML file of options. Flags win over it.")
-    connection = parser.add_argument_group("connection")
-    connection_options = options_of(KubeConnection) | options_of(AwsConnection)
+    groups = {
+        **(groups or {}),
+        parser.add_argument_group("connection"): [*options_of(KubeConnection), *options_of(AwsConnection)],
+        parser.add_argument_group("other options") if groups else parser: ["*"],
+    }
     for name, declared in options_of(section).items():
-        group = connection if name in connection_options else parser
+        group = next(each for each, patterns in groups.items() if any(fnmatchcase(name, one) for one in patterns))
         default = "" if declared.default is None else f" Default: {declared.default}."
         group.add_argument(
             f"--{name.replace('_', '-')}",
             help=(declared.description + default).replace("`", "").replace("%", "%%"),
-            **_form(declared),
+            **_argument_settings(declared),
         )
 
 
 def given_values(section: Any, arguments: argparse.Namespace) -> dict[str, Any]:
-    """What the config file and the flags set, unchecked."""
+    """Returns what the config file and the flags set, unchecked."""
     flags = {name: _value(declared, getattr(arguments, name)) for name, declared in options_of(section).items()}
     in_file = {} if arguments.config is None else _config(arguments.config)
     if issubclass(section, Scope):
-        _refuse_blank_scope(in_file, flags)
+        _refuse_empty_scope(in_file, flags)
     return canonical(section, in_file) | canonical(section, flags)
 
 
@@ -42,8 +48,8 @@ def read_options(section: type[T], arguments: argparse.Namespace) -> T:
     return load(section, given_values(section, arguments))
 
 
-def _refuse_blank_scope(in_file: dict[str, Any], flags: dict[str, Any]) -> None:
-    """An unset variable in a template or a shell line must not widen a pass to every group."""
+def _refuse_empty_scope(in_file: dict[str, Any], flags: dict[str, Any]) -> None:
+    """Stops an unset variable in a template or a shell line from widening a pass to every group."""
     given = {str(key).strip().lower().replace("-", "_"): value for key, value in in_file.items() if value != []}
     given |= {name: value for name, value in flags.items() if value is not None}
     scope = {name: given[name] for name in ("cluster_name", "groups") if name in given}
@@ -51,7 +57,7 @@ def _refuse_blank_scope(in_file: dict[str, Any], flags: dict[str, Any]) -> None:
         raise NodefitError(f"The option {next(iter(scope))} is given but empty. Give it a value, or leave it out.")
 
 
-def _form(declared: Option) -> dict[str, Any]:
+def _argument_settings(declared: Option) -> dict[str, Any]:
     kind = declared.kind
     if kind.type == "bool":
         return {"action": argparse.BooleanOptionalAction}
@@ -63,7 +69,7 @@ def _form(declared: Option) -> dict[str, Any]:
 
 
 def _value(declared: Option, given: Any) -> Any:
-    """A flag for a list or a mapping may be repeated, and may hold YAML in brackets or braces."""
+    """Returns a flag's value. A flag for a list or a mapping may be repeated, and may hold YAML."""
     if not isinstance(given, list):
         return given
     flag = f"--{declared.name.replace('_', '-')}"
@@ -87,8 +93,7 @@ def _config(path: str) -> dict[str, Any]:
     documents = parse_yaml(read_file(path), path) if path else []
     if not documents:
         raise NodefitError(
-            f"{path or 'The path after --config'} is empty, as after a template that failed. "
-            "Give a file with options, or leave --config out."
+            f"{path or 'The path after --config'} is empty. Give a file with options, or leave --config out."
         )
     if len(documents) > 1 or not isinstance(documents[0], dict):
         raise NodefitError(f"{path} must hold one mapping of options, with lines like `cluster_name: prod`.")

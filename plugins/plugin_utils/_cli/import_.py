@@ -1,4 +1,4 @@
-"""nodefit import"""
+"""nodefit import: prints the variables for an existing Cluster Autoscaler."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The spellings of kube-aws-autoscaler that are not simply an option's name as a flag."""
+"""Accepts kube-aws-autoscaler's environment variables and its flag --no-scale-down."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _VARIABLES = {name.upper(): name for name in _OPTIONS} | {"SCALE_DOWN_STEP_PRECE
 
 
 def read_scale_options(arguments: argparse.Namespace) -> ScaleOptions:
-    """Flags win over the --config file, and that over the variables."""
+    """Returns the options of a pass. Flags win over the --config file, and that over the variables."""
     variables = {option: os.environ[name].strip() for name, option in _VARIABLES.items() if os.environ.get(name)}
     options = load(ScaleOptions, variables | given_values(ScaleOptions, arguments))
     if not arguments.no_scale_down:

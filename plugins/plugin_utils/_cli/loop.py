@@ -1,4 +1,4 @@
-"""Passes one after another, with endpoints for probes and for Prometheus."""
+"""Makes passes one after another, with endpoints for probes and for Prometheus."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class Loop:
             time.sleep(self._interval)
 
     def answer(self, path: str) -> tuple[int, str, bytes]:
-        """The status, the content type and the body."""
+        """Returns the status, the content type and the body for a GET of that path."""
         if path == "/healthz":
             is_stuck = time.monotonic() - self._started > self._interval + self._options.longest_pass
             status, word = (503, "UNHEALTHY") if self._has_failed or is_stuck else (200, "OK")

@@ -1,4 +1,4 @@
-"""The nodefit command. Each subcommand is a module beside this one, with `configure(parser)` and `run(arguments)`."""
+"""Runs a subcommand. Each is a module beside this one, with `configure(parser)` and `run(arguments)`."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from collections.abc import Sequence
 
 from ...module_utils._errors import NodefitError
 from ...module_utils._runtime import tune
+from .version import add_version_flag
 
 COMMANDS = {
     "scale": "Make one autoscaling pass.",
@@ -28,6 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     argv = sys.argv[1:] if argv is None else argv
     parser = argparse.ArgumentParser(prog="nodefit", description="Fit a Kubernetes cluster's nodes to its pods.")
+    add_version_flag(parser)
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         subparser = subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)

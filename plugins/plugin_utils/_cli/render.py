@@ -1,4 +1,4 @@
-"""nodefit render"""
+"""nodefit render: prints what a deploy would apply, with no cluster and no AWS."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""nodefit scale"""
+"""nodefit scale: makes one pass, or a loop of them, and prints the result."""
 
 from __future__ import annotations
 
@@ -25,27 +25,52 @@ from .._report.terminal import drain_progress, one_line, show
 from .._report.view import for_people
 from .flags import add_flags
 from .legacy import read_scale_options
-from .snapshot import plan_offline
+from .version import add_version_flag
 
 _log = logging.getLogger("nodefit")
 _EVERY_ADDRESS = ":5000"
+# With --dry-run, --output and --config, these are the ten options that --help leads with.
+_COMMON = (
+    "cluster_name",
+    "groups",
+    "region",
+    "kubeconfig",
+    "max_nodes_total",
+    "scale_down_unneeded_time",
+    "consolidate",
+)
+_HEADINGS = {
+    "scale-up": ("max_*_total", "max_node_provision_time", "startup_taints", "expendable_*"),
+    "scale-down": ("scale_down_*", "skip_nodes_*", "max_total_unready_*", "max_pod_eviction_time", "*_wait"),
+    "groups and cost": ("group_options", "include_master_nodes", "prices", "consolidation_*", "max_node_age"),
+    "headroom": ("buffer_*",),
+    "timetable and pause": ("timetable", "time_zone", "paused*"),
+    "output": ("metrics_file",),
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [--cluster-name NAME] [--dry-run] [OPTION ...]"
     add = parser.add_argument
     add("--dry-run", action="store_true", help="Show the plan, and change nothing.")
-    add("--snapshot", metavar="FILE", help="Plan from a saved snapshot, with no cluster and no AWS.")
     add("--output", "-o", choices=("table", "json"), default="table", help="json prints the module's result.")
-    add("--quiet", "-q", action="store_true", help="Print one line for each change, errors, and nothing else.")
-    add("--debug", "-d", action="store_true", help="Also log the options, each API call and each node's verdict.")
+    groups: dict[str, Any] = {heading: parser.add_argument_group(heading) for heading in _HEADINGS}
+    groups["scale-down"].add_argument(
+        "--no-scale-down", action="store_true", help="Remove no node, whatever the timetable says."
+    )
+    add = groups["output"].add_argument
+    add("--quiet", "-q", action="store_true", help="Print only errors, and one line for each change.")
+    add("--debug", "-d", action="store_true", help="Also log the options, each API call and each node's outcome.")
     add("--report", metavar="FILE.html", help="Also write the pass as one self-contained page.")
-    add("--no-scale-down", action="store_true", help="Remove no node, whatever the timetable says.")
+    add_version_flag(groups["output"])  # a schedule's script takes only the flags of `scale`
+    add = parser.add_argument_group("offline").add_argument
+    add("--snapshot", metavar="FILE", help="Plan from a saved snapshot, with no cluster and no AWS.")
     add = parser.add_argument_group("loop").add_argument
     add("--interval", type=_seconds, metavar="SECONDS", help="Make passes for ever, this far apart: 60, or 1m.")
     add("--once", action="store_true", help="Make one pass, even with --interval.")
     add("--enable-healthcheck-endpoint", action="store_true", help="Serve /healthz and /metrics on port 5000.")
     add("--listen", metavar="ADDRESS:PORT", help="Serve them here instead.")
-    add_flags(parser, ScaleOptions)
+    add_flags(parser, ScaleOptions, {parser: _COMMON} | {groups[name]: each for name, each in _HEADINGS.items()})
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -89,6 +114,8 @@ def _report_pass(options: ScaleOptions, arguments: argparse.Namespace) -> dict[s
 
 def _make_pass(options: ScaleOptions, arguments: argparse.Namespace) -> dict[str, Any]:
     if arguments.snapshot:
+        from .snapshot import plan_offline
+
         return plan_offline(arguments.snapshot, options)
     if arguments.quiet or arguments.debug or not sys.stderr.isatty():
         return scale(options, arguments.dry_run)
@@ -97,7 +124,7 @@ def _make_pass(options: ScaleOptions, arguments: argparse.Namespace) -> dict[str
 
 
 def _print(result: dict[str, Any], arguments: argparse.Namespace) -> None:
-    """A loop whose output goes to a log writes dated lines in place of tables."""
+    """Prints a result. A loop whose output goes to a log writes dated lines in place of tables."""
     view = _view(result, arguments)
     stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ ", time.gmtime()) if _loops(arguments) else ""
     lines, problems = [], [] if arguments.quiet else [f"warning: {warning}" for warning in view["warnings"]]
@@ -140,7 +167,7 @@ class _Redacting(logging.Formatter):
 
 @contextmanager
 def _logging(debug: bool) -> Iterator[None]:
-    """Only our own logger: the libraries' would print tokens and signatures."""
+    """Shows our own logger and no other, since the libraries' would print tokens and signatures."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Redacting("%(asctime)s %(levelname)s: %(message)s"))
     _log.setLevel(logging.DEBUG if debug else logging.WARNING)
@@ -153,7 +180,7 @@ def _logging(debug: bool) -> Iterator[None]:
 
 @contextmanager
 def _ending_on_sigterm(code: int) -> Iterator[None]:
-    """Unwinding frees the lock at once. Whatever the pass had begun is in the state, for the next one."""
+    """Turns SIGTERM into an exit, which frees the lock. The next pass finishes what this one began."""
     earlier = signal.signal(signal.SIGTERM, lambda *unused: sys.exit(code))
     try:
         yield

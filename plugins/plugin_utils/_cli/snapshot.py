@@ -1,4 +1,4 @@
-"""nodefit snapshot, and planning from its file."""
+"""nodefit snapshot: saves a cluster to a file. `scale --snapshot` plans from that file."""
 
 from __future__ import annotations
 

@@ -1,0 +1,42 @@
+"""The command's help and version."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import ScaleOptions
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.spec import options_of
+from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._cli.main import main
+from tests.integration.examples import ROOT
+
+
+def printed(capsys, *arguments):
+    with pytest.raises(SystemExit, match=r"^0$"):
+        main(arguments)
+    return capsys.readouterr().out
+
+
+@pytest.mark.parametrize("command", [(), ("scale",)])
+def test_the_version_is_the_collections(capsys, command):
+    version = yaml.safe_load((ROOT / "galaxy.yml").read_text())["version"]
+    assert printed(capsys, *command, "--version") == f"nodefit {version}\n"
+
+
+def test_a_copy_from_galaxy_gives_its_own_version(tmp_path):
+    shutil.copytree(ROOT / "plugins", tmp_path / "plugins")
+    (tmp_path / "MANIFEST.json").write_text(json.dumps({"collection_info": {"version": "7.8.9"}}))
+    command = [sys.executable, "-c", "from plugins.plugin_utils._cli.main import main; main()", "--version"]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True) == "nodefit 7.8.9\n"
+
+
+def test_the_help_of_scale_leads_with_ten_options_and_lists_all(capsys):
+    sections = printed(capsys, "scale", "--help").split("\n\n")
+    first, *rest = filter(None, (re.findall(r"(?m)^  --([\w-]+)", section) for section in sections))
+    assert len(first) == 10
+    assert {"cluster-name", "dry-run"} <= set(first)
+    assert {name.replace("_", "-") for name in options_of(ScaleOptions)} <= set(first).union(*rest)
