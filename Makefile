@@ -4,7 +4,11 @@ export PATH := $(BIN):$(PATH)
 # Ansible's tools would otherwise prefer a copy of the collection that is installed elsewhere.
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.dev
 
-.PHONY: help test lint pytest molecule demo sandbox bench generate
+# Without cached bytecode, each process that a test starts would compile its libraries again.
+unexport PYTHONDONTWRITEBYTECODE
+export PYTHONPYCACHEPREFIX := $(CURDIR)/.venv/pycache
+
+.PHONY: help test lint unit pytest molecule demo sandbox bench generate
 
 help:  ## List the targets
 	@sed -n 's/^\([a-z]*\):.*## /make \1\t/p' Makefile | expand -t 16
@@ -17,6 +21,9 @@ lint: .venv/ready  ## ruff, mypy, the import direction and ansible-lint
 	mypy
 	lint-imports
 	ansible-lint --offline </dev/null 2>&1
+
+unit: .venv/ready  ## The unit tests alone
+	pytest --numprocesses 2 --dist worksteal --quiet tests/unit
 
 pytest: .venv/ready  ## Unit, integration, install and sanity tests
 	pytest --numprocesses 3 --dist loadfile --durations 10

@@ -1,4 +1,4 @@
-"""Ansible imports a module before it can report a missing library, so class bases need stand-ins until then."""
+"""Lets every plugin be imported with no third-party library, so that Ansible can report which ones are missing."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 __all__ = ["Raw", "Struct", "field", "missing_libraries", "msgspec"]
 
 REQUIRED = (
-    "boto3",
+    "botocore",
     "croniter",
     "durationpy",
     "google.protobuf",

@@ -1,4 +1,4 @@
-"""What every module's `main` does: options in, one job, result out."""
+"""Runs an operation as an Ansible module: options in, result out."""
 
 from __future__ import annotations
 
@@ -17,17 +17,17 @@ from ._runtime import tune
 T = TypeVar("T")
 
 
-def run(section: type[T], job: Callable[[T, bool], dict[str, Any]]) -> None:
-    """Calls `job(options, check_mode)`."""
+def run(section: type[T], operation: Callable[[T, bool], dict[str, Any]]) -> None:
+    """Calls `operation(options, check_mode)`."""
     tune()
     module = AnsibleModule(argument_spec=argument_spec(section), supports_check_mode=True)
     module.no_log_values.update(_kubeconfig_secrets(module.params.get("kubeconfig")))
     if missing := missing_libraries():
         module.fail_json(msg=missing_required_lib(", ".join(missing), reason="(see the collection's requirements.txt)"))
-    # Unwinding, unlike dying on the spot, frees any lock that the job holds.
+    # Unwinding, unlike dying on the spot, frees any lock that the operation holds.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        result = job(load(section, module.params), module.check_mode)
+        result = operation(load(section, module.params), module.check_mode)
     except NodefitError as error:
         result = error.as_result()
     for warning in result.pop("warnings", ()):
@@ -38,7 +38,7 @@ def run(section: type[T], job: Callable[[T, bool], dict[str, Any]]) -> None:
 
 
 def _kubeconfig_secrets(kubeconfig: Any) -> Iterator[str]:
-    """Masking a whole inline kubeconfig would also blot the cluster's name out of every result."""
+    """Yields the secrets in an inline kubeconfig. To mask all of it would hide the cluster's name in results."""
     if isinstance(kubeconfig, list):
         for item in kubeconfig:
             yield from _kubeconfig_secrets(item)

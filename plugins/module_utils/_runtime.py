@@ -1,7 +1,8 @@
-"""Settings for a process of our own: a module's or the command's, never Ansible's."""
+"""Tunes the interpreter for a module's process or the command's. Ansible's own process is left alone."""
 
 from __future__ import annotations
 
+import atexit
 import gc
 import os
 import sys
@@ -10,6 +11,8 @@ import sys
 def tune() -> None:
     # A pass makes many objects and next to no cycles.
     gc.set_threshold(200_000)
+    # Python would otherwise search all objects for cycles as it exits.
+    atexit.register(gc.freeze)
     # Arrays are small, so NumPy's thread pool would only cost its start-up.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A thread that reads a long response needs the interpreter back after every TLS record.

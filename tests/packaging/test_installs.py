@@ -62,6 +62,7 @@ def test_the_wheel_gives_the_command_without_ansible(box, repository, tmp_path, 
 
     assert not nodefit.with_name("ansible").exists()
     assert ":v1.31." in run(nodefit, "render", "image", "--kubernetes-version", "1.31")
+    assert run(nodefit, "--version").split()[1][0].isdigit()
     run(nodefit, "scale", "--cluster-name", box.cluster_name)
     assert box.sizes() == {"workers": 1}
 
@@ -71,5 +72,7 @@ def test_a_missing_library_is_named(tarball, tmp_path):
     run(programs / "ansible-galaxy", "collection", "install", tarball, "--collections-path", tmp_path, "--force")
     playbook = (programs / "ansible-playbook", "nodefit.autoscaler.scale")
 
-    with pytest.raises(AssertionError, match=r"Failed to import the required Python library \(boto3.*requirements.txt"):
+    with pytest.raises(
+        AssertionError, match=r"Failed to import the required Python library \(botocore.*requirements.txt"
+    ):
         run(*playbook, cwd=tmp_path, env=os.environ | {"ANSIBLE_COLLECTIONS_PATH": str(tmp_path)})

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from .._threads import concurrently as concurrently
+from .._threads import concurrently
 from .client import AwsError
 
 K = TypeVar("K")
@@ -18,7 +18,7 @@ def batches(items: Iterable[K], size: int) -> list[tuple[K, ...]]:
 
 
 def each_answer(call: Callable[[K], V], keys: Iterable[K]) -> dict[K, V | AwsError]:
-    """A refusal stands in place of its answer. Once AWS is unreachable, the remaining keys are not tried."""
+    """Calls AWS for each key, and returns each answer or error. Once AWS is unreachable, it tries no more keys."""
     unreachable: list[AwsError] = []
 
     def attempt(key: K) -> V | AwsError:

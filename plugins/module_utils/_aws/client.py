@@ -8,11 +8,11 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from .._errors import ApiError, NodefitError
 from .._options.connection import AwsConnection
-from . import models
 
 # Four tries of at most 8 s, their back-off and one try elsewhere keep a dead endpoint's failure under a minute.
 _ATTEMPTS, _CONNECT_TIMEOUT, _READ_TIMEOUT = 4, 5, 8
@@ -22,7 +22,7 @@ _KEY_VARIABLES = {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOK
 
 
 class AwsError(ApiError):
-    """`code` is AWS's error code, or empty if no answer came."""
+    """A failed call to AWS. `code` is AWS's error code, or empty if no answer came."""
 
     def __init__(self, message: str, code: str = "") -> None:
         super().__init__(message)
@@ -34,7 +34,7 @@ class AwsError(ApiError):
 
 
 class Aws:
-    """Safe to share between threads. Operations go by their API names, which are also their IAM actions."""
+    """A client for all AWS services, safe to share between threads. Calls are named by their IAM actions."""
 
     def __init__(self, connection: AwsConnection, region: str) -> None:
         from botocore.session import Session
@@ -54,10 +54,10 @@ class Aws:
         self._lock = threading.Lock()
         self._session = Session(profile=connection.profile)
         self._session.set_config_variable("region", region)
-        self._session.register_component("data_loader", models.loader())
+        self._session.register_component("data_loader", _service_models())
 
     def call(self, action: str, *, once: bool = False, region: str = "", **parameters: Any) -> Any:
-        """`action` is like autoscaling:SetDesiredCapacity. With `once` it is never resent."""
+        """Makes a call such as autoscaling:SetDesiredCapacity. With `once` it is never resent."""
         with self._translating(action, is_retried=not once):
             client, method = self._operation(action, region, once)
             return getattr(client, method)(**parameters)
@@ -72,13 +72,13 @@ class Aws:
         return {}
 
     def items(self, action: str, key: str, *, region: str = "", **parameters: Any) -> list[Any]:
-        """What all pages hold under `key`."""
+        """Returns what all pages hold under `key`."""
         with self._translating(action, is_retried=True):
             client, method = self._operation(action, region, once=False)
             return [item for page in client.get_paginator(method).paginate(**parameters) for item in page.get(key, ())]
 
     def endpoint(self, action: str, *, once: bool = False, region: str = "") -> str:
-        """The URL that `call` would use."""
+        """Returns the URL that `call` would use."""
         with self._translating(action):
             return str(self._operation(action, region, once)[0].meta.endpoint_url)
 
@@ -126,15 +126,23 @@ class Aws:
         try:
             yield
         except (BotoCoreError, ClientError, ResponseParserError) as error:
-            failure = _refusal(action, error) if isinstance(error, ClientError) else _silence(action, error)
+            failure = _refusal(action, error) if isinstance(error, ClientError) else _no_answer(action, error)
             self.failures.append(failure)
             if is_retried and not failure.code:
                 self.silent[action.partition(":")[0]] = failure
             raise failure from error
 
 
+@cache
+def _service_models() -> Any:
+    """Returns one loader for all sessions, so that a loop of passes parses each service's description once."""
+    from botocore.loaders import create_loader
+
+    return create_loader(os.environ.get("AWS_DATA_PATH"))
+
+
 def _refuse_unencoded_passwords(connection: AwsConnection) -> None:
-    """botocore would take part of such a password for the host or the port, and quote it in its error."""
+    """Keeps a password out of botocore's errors, which would quote part of it as a bad host or port."""
     proxies = connection.aws_config.get("proxies")
     urls = {name: value for name, value in os.environ.items() if _URL_VARIABLES.fullmatch(name)}
     urls |= {f"the {scheme} proxy": url for scheme, url in proxies.items()} if isinstance(proxies, dict) else {}
@@ -150,5 +158,5 @@ def _refusal(action: str, error: Any) -> AwsError:
     return AwsError(f"AWS refused {action} ({code}): {message.rstrip('.')}.{remedy}", code)
 
 
-def _silence(action: str, error: Exception) -> AwsError:
+def _no_answer(action: str, error: Exception) -> AwsError:
     return AwsError(f"Cannot reach AWS for {action}: {error}. Check the credentials, the region and the network.")

@@ -25,7 +25,7 @@ class _CsiNode(Wire):
 
 
 def read_attach_limits(kube: Kube) -> dict[str, dict[str, int]]:
-    """By node and driver."""
+    """Returns the limits by node and driver."""
     return {
         node.metadata.name: {
             driver.name: driver.allocatable.count

@@ -29,7 +29,8 @@ PAGE_SIZE = 2000
 PageDecoder = Callable[[bytes], tuple[Iterable[Any], str]]
 
 _JSON = "application/json, */*"
-# That token starts a page, and begins with '{"v":"meta.k8s.io/' in base64. A wrong guess only wastes a call.
+# A page starts with the token for the next, which begins with '{"v":"meta.k8s.io/' in base64. Asking for that page
+# before this one has arrived made lists of 12,000 and 20,000 pods about a tenth faster. A wrong guess wastes a call.
 _HEAD, _TOKEN = 2048, re.compile(rb"eyJ2IjoibWV0YS5rOHMuaW8v[\w-]+")
 
 # Three tries of at most 15 s keep a dead server's failure under a minute.
@@ -42,7 +43,7 @@ _REMEDIES = {
 
 
 class KubeError(ApiError):
-    """`status` is the HTTP status, or 0 if no answer came. `details` is that field of the server's Status."""
+    """A failed call. `status` is the HTTP status, or 0 if no answer came. `details` is from the server's Status."""
 
     def __init__(self, message: str, status: int = 0, details: dict[str, Any] | None = None, cause: str = "") -> None:
         super().__init__(message)
@@ -53,7 +54,7 @@ class KubeError(ApiError):
 
 
 class Kube:
-    """Safe to share between threads. Keyword arguments of the verbs become the query string."""
+    """A client, safe to share between threads. Keyword arguments of the verbs become the query string."""
 
     def __init__(self, connection: KubeConnection) -> None:
         self._cluster, user, kubeconfig = resolve(connection)
@@ -99,7 +100,7 @@ class Kube:
         return self.paged(path, page_decoder(kind), **query)
 
     def paged(self, path: str, decode: PageDecoder, accept: str = _JSON, **query: Any) -> Iterator[Any]:
-        """The server prepares each page while the last one is consumed."""
+        """Yields a list's items. The server prepares each page while the last one is consumed."""
         query = {"limit": PAGE_SIZE, **query}
         get = partial(self._open, "GET", path, accept=accept)
         ask = cache(lambda token: in_background(get, {**query, "continue": token}))
@@ -129,7 +130,7 @@ class Kube:
     def request(
         self, method: str, path: str, body: Any = None, *, query: dict[str, Any] | None = None, **how: Any
     ) -> bytes:
-        """`how` takes `content_type`, `accept`, `retry=False`, and `retry_on`, the statuses worth another try."""
+        """Returns the body. `how` takes `content_type`, `accept`, `retry=False`, and statuses to `retry_on`."""
         return self._read(self._open(method, path, query or {}, body, **how), f"{method} {path}")
 
     def _open(

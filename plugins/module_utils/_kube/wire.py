@@ -17,7 +17,7 @@ _LABEL_VALUE = re.compile(r"([A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?)?", re.ASCII)
 
 
 class Wire(Struct, rename="camel", kw_only=True, gc=False):
-    """Fields that are not declared are skipped unread, so env values and secrets never reach memory as objects."""
+    """Base of the structs that responses are decoded into. Undeclared fields are skipped, env values among them."""
 
 
 class Metadata(Wire):
@@ -51,7 +51,7 @@ class NodeSelector(Wire):
     node_selector_terms: list[NodeSelectorTerm] | None = None
 
     def alternatives(self) -> tuple[Selector, ...]:
-        """A term that is empty, or has a value that no label could have, matches nothing, so it is left out."""
+        """Returns the terms that can match. An empty term cannot, nor can one with an illegal label value."""
         selectors = (
             (
                 *term.match_expressions,
@@ -72,7 +72,7 @@ def resources(quantities: dict[str, str]) -> Resources:
 
 
 def amount(resource: str, text: str) -> int:
-    """The API server has checked the syntax, so what cannot be read is negative or beyond any machine."""
+    """Parses a quantity. The server has checked its syntax, so one that fails is negative or huge."""
     try:
         return min(parse_quantity(resource, text), MOST)
     except NodefitError:

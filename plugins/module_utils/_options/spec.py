@@ -6,7 +6,7 @@ import dataclasses
 import types
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from .._units import parse_duration, parse_quantity
@@ -57,7 +57,9 @@ def option(description: str, **settings: Any) -> Any:
     return dataclasses.field(repr=not settings.get("secret"), metadata={"description": description, **settings})
 
 
+@cache
 def options_of(section: Any) -> dict[str, Option]:
+    """Returns the options that a dataclass declares, by name. The result is shared, so do not change it."""
     hints = get_type_hints(section, include_extras=True)
     return {
         field.name: Option(field.name, _kind(hints[field.name]), **field.metadata)
