@@ -57,9 +57,13 @@ def option(description: str, **settings: Any) -> Any:
     return dataclasses.field(repr=not settings.get("secret"), metadata={"description": description, **settings})
 
 
-@cache
 def options_of(section: Any) -> dict[str, Option]:
-    """Returns the options that a dataclass declares, by name. The result is shared, so do not change it."""
+    """Returns the options that a dataclass declares, by name."""
+    return dict(_declared(section))
+
+
+@cache
+def _declared(section: Any) -> dict[str, Option]:
     hints = get_type_hints(section, include_extras=True)
     return {
         field.name: Option(field.name, _kind(hints[field.name]), **field.metadata)
