@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ REQUIRED = (
     "socks",
     "urllib3",
     "yaml",
+    "tomllib" if sys.version_info >= (3, 11) else "tomli",
 )
 
 try:

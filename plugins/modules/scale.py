@@ -74,7 +74,7 @@ groups:
   elements: dict
 pending:
   description: Pods that get no node, by workload, with C(workload), C(count), some C(pods), the C(reason), and the
-    C(reasons) by group.
+    C(reasons) by group. If there would be over 5,000 reasons in all, only the groups that come closest are listed.
   returned: success
   type: list
   elements: dict

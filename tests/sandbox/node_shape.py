@@ -1,10 +1,8 @@
 """The Node that the kubelet of an EKS image would register for an instance."""
 
-import re
-
 from .aws import instance_types
-from .aws.wire import user_data
 from .kube import timestamp
+from .user_data import boot
 
 TEMPLATE_TAG = "k8s.io/cluster-autoscaler/node-template/"
 EKS_EFFECTS = {"NO_SCHEDULE": "NoSchedule", "NO_EXECUTE": "NoExecute", "PREFER_NO_SCHEDULE": "PreferNoSchedule"}
@@ -21,8 +19,8 @@ def parse_taint(taint):
 
 
 def belongs(instance, cluster):
-    if named := re.search(r"bootstrap\.sh (\S+)", user_data(instance.template)):
-        return named[1] == cluster
+    if named := boot(instance.template).cluster:
+        return named == cluster
     tags = instance.group.tag_values
     return f"kubernetes.io/cluster/{cluster}" in tags or f"k8s.io/cluster-autoscaler/{cluster}" in tags
 
@@ -30,17 +28,18 @@ def belongs(instance, cluster):
 def node_for(region, instance, version, kubelet_port):
     tags = instance.group.tag_values
     node_group = region.node_groups.get((tags.get("eks:cluster-name"), tags.get("eks:nodegroup-name")))
-    labels, taints = _registered(instance, node_group)
-    capacity, allocatable = _resources(instance, managed=bool(node_group))
+    booted = boot(instance.template)
+    labels, taints = _registered(instance, booted, node_group)
+    capacity, allocatable = _resources(instance, booted, managed=bool(node_group))
     architecture = "arm64" if "arm64" in instance_types.architectures(instance.type) else "amd64"
     usual = {
         "kubernetes.io/hostname": instance.hostname,
-        "kubernetes.io/os": "linux",
+        "kubernetes.io/os": booted.os,
         "kubernetes.io/arch": architecture,
         "node.kubernetes.io/instance-type": instance.type,
         "topology.kubernetes.io/region": region.name,
         "topology.kubernetes.io/zone": instance.zone,
-        "beta.kubernetes.io/os": "linux",
+        "beta.kubernetes.io/os": booted.os,
         "beta.kubernetes.io/arch": architecture,
         "beta.kubernetes.io/instance-type": instance.type,
         "failure-domain.beta.kubernetes.io/region": region.name,
@@ -56,7 +55,7 @@ def node_for(region, instance, version, kubelet_port):
             "conditions": [ready_condition(True)],
             "addresses": [{"type": kind, "address": address} for kind, address in addresses.items()],
             "daemonEndpoints": {"kubeletEndpoint": {"Port": kubelet_port}},
-            "nodeInfo": {"kubeletVersion": f"v{version}.0", "architecture": architecture, "operatingSystem": "linux"},
+            "nodeInfo": {"kubeletVersion": f"v{version}.0", "architecture": architecture, "operatingSystem": booted.os},
         },
     }
 
@@ -67,22 +66,16 @@ def ready_condition(ready):
     return {"type": "Ready", "status": str(ready), "reason": reason} | times
 
 
-def _flag(instance, name):
-    """The comma-separated values of a kubelet flag in the user data."""
-    found = re.search(rf"--{name}=([^\s'\"]+)", user_data(instance.template))
-    return found[1].split(",") if found else []
-
-
-def _registered(instance, node_group):
-    labels = dict(label.split("=", 1) for label in _flag(instance, "node-labels"))
-    taints = [parse_taint(taint) for taint in _flag(instance, "register-with-taints")]
+def _registered(instance, booted, node_group):
+    labels, taints = booted.labels, [parse_taint(taint) for taint in booted.taints]
     if node_group:
         labels |= node_group["labels"] | {
             "eks.amazonaws.com/nodegroup": node_group["nodegroupName"],
             "eks.amazonaws.com/capacityType": node_group["capacityType"],
         }
-        taints += [taint | {"effect": EKS_EFFECTS[taint["effect"]]} for taint in node_group.get("taints", [])]
-    elif not user_data(instance.template):
+        of_eks = [taint | {"effect": EKS_EFFECTS[taint["effect"]]} for taint in node_group.get("taints", [])]
+        taints = list({(taint["key"], taint["effect"]): taint for taint in taints + of_eks}.values())
+    elif not instance.template.get("UserData"):
         labels = _template_tags(instance, "label/")
         taints = [parse_taint(f"{key}={value}") for key, value in _template_tags(instance, "taint/").items()]
     return labels, [taint for taint in taints if taint["effect"] in EKS_EFFECTS.values()]
@@ -95,24 +88,25 @@ def _template_tags(instance, kind):
     }
 
 
-def _max_pods(instance, managed):
-    if given := _flag(instance, "max-pods"):
-        return int(given[0])
-    network = instance_types.describe(instance.type)["NetworkInfo"]
-    interfaces = (network.get("NetworkCards") or [network])[0]["MaximumNetworkInterfaces"]
-    pods = interfaces * (network["Ipv4AddressesPerInterface"] - 1) + 2
-    return min(pods, 110 if instance_types.vcpus(instance.type) < 30 else 250) if managed else pods
-
-
-def _resources(instance, managed):
-    cores, pods = instance_types.vcpus(instance.type), _max_pods(instance, managed)
+def _resources(instance, booted, managed):
+    cores, described = instance_types.vcpus(instance.type), instance_types.describe(instance.type)
+    network = described["NetworkInfo"]
+    addresses = network["Ipv4AddressesPerInterface"] - 1
+    by_network = (network.get("NetworkCards") or [network])[0]["MaximumNetworkInterfaces"] * addresses + 2
+    pods = booted.max_pods or (min(by_network, 110 if cores < 30 else 250) if managed else by_network)
     reserved_cpu = int(sum([60, 10, 5, 5][:cores]) + 2.5 * max(0, cores - 4))
     # The kernel keeps some memory to itself: a real m5.large reports about 7.5 of its 8 GiB.
     memory_kib = int(instance_types.memory_mib(instance.type) * 1024 * 0.945)
-    reserved_kib = (255 + 11 * pods + 100) * 1024
+    # bootstrap.sh and nodeadm reserve memory before they look at the user's max pods.
+    is_amazon_linux = instance.template.get("UserData") and booted.os == "linux" and not booted.reserves_by_max_pods
+    reserved_kib = (255 + 11 * (by_network if is_amazon_linux else pods) + 100) * 1024
     volumes = [mapping["Ebs"] for mapping in instance.template.get("BlockDeviceMappings", []) if "Ebs" in mapping]
     disk = (volumes[0].get("VolumeSize", 20) if volumes else 20) * GIB - (12 << 20)
+    if booted.raid0 and "InstanceStorageInfo" in described:
+        disk = int(described["InstanceStorageInfo"]["TotalSizeInGB"] * 10**9 * 0.998)
     shared = {"pods": str(pods), "hugepages-1Gi": "0", "hugepages-2Mi": "0"}
+    if booted.os == "windows":
+        shared["vpc.amazonaws.com/PrivateIPv4Address"] = str(addresses)
     if gpus := instance_types.gpus(instance.type):
         shared["nvidia.com/gpu"] = str(gpus)
     capacity = {"cpu": str(cores), "memory": f"{memory_kib}Ki", "ephemeral-storage": f"{disk // 1024}Ki"}

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 from .client import Aws
 from .instances import describe_instances
 
 _REFRESHING = ("Pending", "InProgress", "Baking", "Cancelling", "RollbackInProgress")
+# Activities that add no capacity to the group, whether or not they succeed.
+_NO_LAUNCH = re.compile("^Terminating|into warm pool")
 
 
 def read_launches(aws: Aws, instance_ids: Iterable[str]) -> tuple[dict[str, float], dict[str, tuple[str, ...]]]:
@@ -23,7 +26,7 @@ def read_launches(aws: Aws, instance_ids: Iterable[str]) -> tuple[dict[str, floa
 def launch_failure(aws: Aws, group: str, since: float = 0) -> str:
     """AWS's message, if the group's last launch was after `since` and failed."""
     activities = aws.call("autoscaling:DescribeScalingActivities", AutoScalingGroupName=group, MaxRecords=20)
-    launches = (each for each in activities["Activities"] if not each.get("Description", "").startswith("Terminating"))
+    launches = (each for each in activities["Activities"] if not _NO_LAUNCH.search(each.get("Description", "")))
     last = max(launches, key=lambda each: each["StartTime"], default=None)
     if last and last["StatusCode"] in ("Failed", "Cancelled") and last["StartTime"].timestamp() >= since:
         return str(last.get("StatusMessage") or last["StatusCode"])

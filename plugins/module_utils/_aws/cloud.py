@@ -24,7 +24,9 @@ from .identity import identify, region_of
 from .launch_specs import with_launch_specs
 from .model.groups import AutoScalingGroup
 from .model.node_groups import as_node_group
+from .model.price_protection import with_price_protection
 from .prices import read_prices
+from .warm_pools import read_warm_starts
 
 # On-demand prices change a few times a year, and spot prices drift by the day.
 _PRICES_LAST, _PRICES_RETRIED_AFTER = 6 * 3600, 15 * 60
@@ -52,10 +54,13 @@ class AwsCloud:
             self._read_launch_failures(groups, state),
             self._read_unjoined(groups, nodes),
         )
+        launched |= read_warm_starts(aws, records)
         failed_reads = [str(failure) for failure in aws.failures if not failure.is_rejected]
         self._require_answers()
         prices = self._read_prices(records, state, now)
         self._require_answers()
+        known = {**state.prices, **(prices.by_key if prices else {})}
+        groups = [as_node_group(with_price_protection(record, known)) for record in records]
         discovered = remembered if options.groups else [group.name for group in groups]
         return Groups(groups, launched, addresses, launch_failures, discovered, prices, failed_reads, warnings)
 

@@ -59,6 +59,7 @@ def _group(wire: dict[str, Any]) -> AutoScalingGroup:
         problem=_problem(wire),
         uid=digest(wire.get("AutoScalingGroupARN")),
         overrides=overrides,
+        has_warm_pool=bool(wire.get("WarmPoolConfiguration")),
         capacity_type=wire.get("DesiredCapacityType") or "units",
         spot_policy=distribution.get("OnDemandPercentageAboveBaseCapacity") == 0
         and wire["DesiredCapacity"] >= distribution.get("OnDemandBaseCapacity", 0),

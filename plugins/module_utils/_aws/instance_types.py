@@ -11,23 +11,30 @@ from .._units import MIB
 from .batches import batches, each_answer
 from .client import Aws, AwsError
 from .launch_templates import disks
-from .model.groups import USUAL_VOLUMES, Ec2InstanceType
+from .model.groups import USUAL_VOLUMES, Ec2InstanceType, PriceProtection
 
 _GPU_RESOURCES = {"nvidia": GPU, "amd": "amd.com/gpu", "habana": "habana.ai/gaudi"}
 _NEURON = "aws.amazon.com/neuron"
+# The instance requirements that set price thresholds. EC2's list of matching types does not support them.
+_THRESHOLDS = {
+    "OnDemandMaxPricePercentageOverLowestPrice": "on_demand_over_lowest",
+    "SpotMaxPricePercentageOverLowestPrice": "spot_over_lowest",
+    "MaxSpotPriceAsPercentageOfOptimalOnDemandPrice": "spot_of_on_demand",
+}
 
 
 class Image(Struct, frozen=True):
-    """The defaults stand for an image that cannot be read."""
+    """What an AMI says of its instances. The defaults stand for one that cannot be read."""
 
     architectures: tuple[str, ...] = ("x86_64", "arm64")
     os: str = "linux"
     root_devices: tuple[str, ...] = ("/dev/xvda", "/dev/sda1")
     disks: dict[str, int] = field(default_factory=dict)
+    name: str = ""
 
 
 def read_images(aws: Aws, ids: Iterable[str]) -> dict[str, Image]:
-    """Those that can be read: an image may be gone, or be given as an SSM parameter."""
+    """The images by ID. One that is gone, or that is given as an SSM parameter, is left out."""
 
     def read(batch: tuple[str, ...]) -> list[Any]:
         filters = [{"Name": "image-id", "Values": batch}]
@@ -40,6 +47,7 @@ def read_images(aws: Aws, ids: Iterable[str]) -> dict[str, Image]:
             "windows" if wire.get("Platform", "").lower() == "windows" else "linux",
             (wire.get("RootDeviceName", ""), *Image().root_devices),
             disks(wire),
+            wire.get("Name", ""),
         )
         for found in answers.values()
         if not isinstance(found, AwsError)
@@ -48,18 +56,24 @@ def read_images(aws: Aws, ids: Iterable[str]) -> dict[str, Image]:
 
 
 def matching_types(aws: Aws, requirements: dict[str, Any], image: Image) -> list[str]:
+    """The instance types that meet some requirements, at any price."""
     found = aws.items(
         "ec2:GetInstanceTypesFromInstanceRequirements",
         "InstanceTypes",
         ArchitectureTypes=image.architectures,
         VirtualizationTypes=["hvm"],
-        InstanceRequirements=requirements,
+        InstanceRequirements={key: value for key, value in requirements.items() if key not in _THRESHOLDS},
     )
     return sorted(each["InstanceType"] for each in found)
 
 
+def price_protection(requirements: dict[str, Any], types: Iterable[str]) -> PriceProtection:
+    given = {name: requirements[key] for key, name in _THRESHOLDS.items() if key in requirements}
+    return PriceProtection(tuple(types), **given)
+
+
 def read_instance_types(aws: Aws, types: Iterable[str]) -> dict[str, Ec2InstanceType | AwsError]:
-    """Types that the region does not have are left out."""
+    """The instance types by name. Those that the region does not have are left out."""
 
     def read(batch: tuple[str, ...]) -> list[Any]:
         listing = "ec2:DescribeInstanceTypes", "InstanceTypes"
@@ -83,6 +97,8 @@ def read_instance_types(aws: Aws, types: Iterable[str]) -> dict[str, Ec2Instance
 def _instance_type(wire: dict[str, Any]) -> Ec2InstanceType:
     architectures = wire.get("ProcessorInfo", {}).get("SupportedArchitectures", ())
     accelerators = _accelerators(wire)
+    storage = wire.get("InstanceStorageInfo", {})
+    nvme = storage.get("Disks", ()) if storage.get("NvmeSupport") in ("required", "supported") else ()
     return Ec2InstanceType(
         type=wire["InstanceType"],
         vcpus=wire["VCpuInfo"]["DefaultVCpus"],
@@ -91,6 +107,10 @@ def _instance_type(wire: dict[str, Any]) -> Ec2InstanceType:
         architecture="arm64" if "arm64" in architectures else "amd64",
         accelerators=accelerators,
         volumes=_volumes(wire, sum(accelerators.values())),
+        addresses_per_interface=wire["NetworkInfo"]["Ipv4AddressesPerInterface"],
+        nvme_size=min((disk["SizeInGB"] for disk in nvme), default=0) * 10**9,
+        nvme_count=sum(disk["Count"] for disk in nvme),
+        is_current_generation=wire.get("CurrentGeneration", True),
     )
 
 

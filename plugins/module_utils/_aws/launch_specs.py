@@ -9,13 +9,16 @@ from .._units import GIB, MIB
 from .batches import answer, each_answer
 from .client import Aws, AwsError
 from .eks import Nodegroup, read_nodegroup
-from .instance_types import Image, matching_types, read_images, read_instance_types
+from .instance_types import Image, matching_types, price_protection, read_images, read_instance_types
 from .launch_templates import LaunchTemplateData, LaunchTemplates
-from .model.groups import AutoScalingGroup, Ec2InstanceType, LaunchOverride, LaunchSpec
+from .model.groups import AutoScalingGroup, Ec2InstanceType, LaunchOverride, LaunchSpec, PriceProtection
+from .model.kubelet import least_of
 from .model.tags import EKS_CLUSTER, EKS_NODEGROUP, parse_template_tags
 
 # GiB: the root volume of the EKS images, and the most that Bottlerocket's read-only one takes.
 _USUAL_DISK, _OS_ONLY_DISK = 20, 4
+# By the year in the name of the EKS image, such as Windows_Server-2022-English-Core-EKS_Optimized-1.31.
+_WINDOWS_BUILDS = {"Server-2019": "10.0.17763", "Server-2022": "10.0.20348", "Server-2025": "10.0.26100"}
 
 
 def with_launch_specs(aws: Aws, groups: list[AutoScalingGroup]) -> list[AutoScalingGroup]:
@@ -31,7 +34,7 @@ def _nodegroup_key(group: AutoScalingGroup) -> tuple[str, str]:
 
 
 class _Catalog:
-    """Everything that EC2 has to say about some choices, each thing asked once."""
+    """Everything that EC2 has to say about some launch overrides, each thing asked once."""
 
     def __init__(self, aws: Aws, overrides: list[LaunchOverride]) -> None:
         self._templates = LaunchTemplates(aws, overrides)
@@ -54,6 +57,10 @@ class _Catalog:
         return [
             answer(self._instance_types[name]) for name in answer(self._types(override)) if name in self._instance_types
         ]
+
+    def price_protection(self, override: LaunchOverride) -> PriceProtection | None:
+        query = self._query(override)
+        return price_protection(query[0], answer(self._types(override))) if query else None
 
     def _query(self, override: LaunchOverride) -> tuple[dict[str, object], Image] | None:
         requirements = override.requirements or self.template_data(override).requirements
@@ -95,15 +102,19 @@ def _launch_spec(group: AutoScalingGroup, catalog: _Catalog, nodegroup: Nodegrou
         raise AwsError("It names no instance type that the region has.", "NotFound")
     templates = [catalog.template_data(override) for override in group.overrides]
     images = [catalog.image(override) for override in group.overrides]
+    kubelet = least_of([each.kubelet for each in templates])
     return LaunchSpec(
         instance_types=tuple(instance_types.values()),
         disk=min(_disk(*pair, nodegroup) for pair in zip(templates, images, strict=True)) * GIB,
         spot=group.spot_policy or nodegroup.spot or all(each.spot for each in templates),
         labels=nodegroup.labels,
         taints=nodegroup.taints,
-        os="windows" if nodegroup.windows else images[0].os,
+        os="windows" if nodegroup.windows or kubelet.family == "windows" else images[0].os,
         origins=tuple(sorted({each.origin for each in templates})),
         user_data_taints=tuple(sorted({word for each in templates for word in each.user_data_taints})),
+        kubelet=kubelet,
+        windows_build=next((build for year, build in _WINDOWS_BUILDS.items() if year in images[0].name), ""),
+        price_protections=tuple(filter(None, map(catalog.price_protection, group.overrides))),
     )
 
 

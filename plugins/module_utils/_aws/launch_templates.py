@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import base64
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -12,15 +10,13 @@ from .._libraries import Struct
 from .batches import batches, each_answer
 from .client import Aws, AwsError
 from .model.groups import LaunchOverride
+from .model.kubelet import KubeletSettings
+from .user_data.user_data import read_user_data
 
 _VERSIONS = "ec2:DescribeLaunchTemplateVersions", "LaunchTemplateVersions"
 _ALIASES = ("$Latest", "$Default")
 # Up to this many templates take one round of concurrent calls, which beats listing a large account's.
 _FEW = 10
-# As in the kubelet's key=value:NoSchedule, and Bottlerocket's "key" = ["value:NoSchedule"].
-_TAINT = re.compile(
-    r"""(?<![\w./-])([\w./-]+)["']? ?(?:= ?\[?["']?([\w./-]*))?:(?:NoSchedule|NoExecute|PreferNoSchedule)"""
-)
 
 
 class LaunchTemplateData(Struct, frozen=True):
@@ -30,11 +26,14 @@ class LaunchTemplateData(Struct, frozen=True):
     # GiB by device name.
     disks: dict[str, int]
     spot: bool
-    requirements: dict[str, Any] | None = None
-    user_data_taints: tuple[str, ...] = ()
+    requirements: dict[str, Any] | None
+    kubelet: KubeletSettings
+    user_data_taints: tuple[str, ...]
 
 
 class LaunchTemplates:
+    """The launch templates and launch configurations that some overrides name."""
+
     def __init__(self, aws: Aws, overrides: Iterable[LaunchOverride]) -> None:
         self._aws = aws
         self._found: dict[tuple[str, str], LaunchTemplateData | AwsError] = {}
@@ -65,18 +64,17 @@ class LaunchTemplates:
             # With no template named, AWS lists that version of every template. A pinned one is mostly among them.
             for alias in _ALIASES:
                 if any(key not in self._found and (key[1] == alias or key[1].isdigit()) for key in keys):
-                    self._list_versions(alias)
+                    self._list_versions(alias, {name for name, __ in keys})
         missing = [key for key in keys if key not in self._found]
         for key, found in each_answer(self._read_version, missing).items():
             if found:
                 self._found[key] = found
 
-    def _list_versions(self, alias: str) -> None:
+    def _list_versions(self, alias: str, wanted: set[str]) -> None:
         with suppress(AwsError):
             for wire in self._aws.items(*_VERSIONS, Versions=[alias], MaxResults=200):
-                template_data = _template(wire)
-                for name in (wire["LaunchTemplateId"], wire["LaunchTemplateName"]):
-                    self._found[name, alias] = self._found[name, str(wire["VersionNumber"])] = template_data
+                for name in wanted & {wire["LaunchTemplateId"], wire["LaunchTemplateName"]}:
+                    self._found[name, alias] = self._found[name, str(wire["VersionNumber"])] = _template(wire)
 
     def _read_version(self, key: tuple[str, str]) -> LaunchTemplateData | None:
         name, version = key
@@ -102,19 +100,12 @@ def _template_data(origin: str, data: dict[str, Any], spot: bool) -> LaunchTempl
         disks(data),
         spot,
         data.get("InstanceRequirements"),
-        _taint_words(data.get("UserData", "")),
+        *read_user_data(data.get("UserData", "")),
     )
 
 
-def _taint_words(user_data: str) -> tuple[str, ...]:
-    """Nothing else of the user data is kept, since it may hold secrets."""
-    with suppress(ValueError):
-        script = base64.b64decode(user_data).decode(errors="replace")
-        return tuple(sorted({word for pair in _TAINT.findall(script) for word in pair if word}))
-    return ()
-
-
 def disks(wire: dict[str, Any]) -> dict[str, int]:
+    """The GiB of each EBS volume of a template or an image, by device name."""
     sizes = {
         each.get("DeviceName"): each.get("Ebs", {}).get("VolumeSize") for each in wire.get("BlockDeviceMappings", ())
     }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timezone
 from typing import Any
@@ -25,8 +25,10 @@ _PLAIN_LINUX = {
     "tenancy": "Shared",
     "marketoption": "OnDemand",
 }
-# Beyond this many types, the region's whole list takes fewer calls.
-_FEW = 20
+# A filter's value holds 1,024 characters, which is room for this many names.
+_TYPES_A_CALL = 40
+# An account may make 10 calls at once and 5 a second after that. A region's whole list is about 10 pages.
+_MOST_CALLS = 8
 
 
 def read_prices(aws: Aws, groups: list[AutoScalingGroup]) -> dict[str, float]:
@@ -56,18 +58,25 @@ def _on_demand(aws: Aws, types: list[str]) -> dict[str, float]:
     if not types or not _may_call_pricing(aws, region):
         return {}
 
-    def products(instance_type: str) -> list[str]:
-        terms = {**_PLAIN_LINUX, "regionCode": aws.region, "instanceType": instance_type}
-        filters = [{"Type": "TERM_MATCH", "Field": name, "Value": value} for name, value in terms.items() if value]
-        query: dict[str, Any] = {"ServiceCode": "AmazonEC2", "Filters": filters, "region": region}
-        if instance_type:
-            return list(aws.call(_PRODUCTS, once=True, **query)["PriceList"])
-        return aws.items(_PRODUCTS, "PriceList", **query)
+    def query(names: Sequence[str]) -> dict[str, Any]:
+        terms = {**_PLAIN_LINUX, "regionCode": aws.region}
+        filters = [{"Type": "TERM_MATCH", "Field": name, "Value": value} for name, value in terms.items()]
+        filters += [{"Type": "ANY_OF", "Field": "instanceType", "Value": ",".join(names)}] * bool(names)
+        return {"ServiceCode": "AmazonEC2", "Filters": filters, "region": region}
 
-    # A private network has no route to this API, so one call, sent once, goes first.
-    found = products(types[0])
-    for more in each_answer(products, types[1:] if len(types) <= _FEW else [""]).values():
-        found += [] if isinstance(more, AwsError) else more
+    found: list[str] = []
+    unread = batches(types, _TYPES_A_CALL)
+    try:
+        # A private network has no route to this API, so the first call is sent only once.
+        page = aws.call(_PRODUCTS, once=True, **query(unread[0]))
+        found, unread = page["PriceList"], unread if page.get("NextToken") else unread[1:]
+    except AwsError as error:
+        if error.is_final or not error.is_answered:
+            return {}
+    # One call at a time, which keeps within the quota. A throttled one is retried.
+    with suppress(AwsError):
+        for names in unread if len(unread) <= _MOST_CALLS else [()]:
+            found += aws.items(_PRODUCTS, "PriceList", **query(names))
     return {price_key(name, False): price for text in found for name, price in _rates(text) if name in types and price}
 
 
@@ -90,7 +99,7 @@ def _rates(text: str) -> Iterator[tuple[str, float]]:
 
 
 def _spot(aws: Aws, types: list[str], zones: set[str]) -> dict[str, float]:
-    """The dearest zone's, since AWS picks the zone."""
+    """The spot price of each type in its dearest zone, since AWS picks the zone."""
 
     def history(batch: tuple[str, ...]) -> list[Any]:
         return aws.items(

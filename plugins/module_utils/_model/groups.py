@@ -9,6 +9,9 @@ from .._libraries import Struct, field
 from .labels import Taint
 from .nodes import Resources
 
+# Spot prices for common types run at about this share of the on-demand price.
+SPOT_SHARE = 0.4
+
 
 class Instance(Struct, frozen=True, omit_defaults=True):
     id: str
@@ -34,7 +37,7 @@ class InstanceType(Struct, frozen=True):
 
 
 class TemplateHints(Struct, frozen=True):
-    """What a group's owner says of its nodes, as in Cluster Autoscaler's node-template tags. It may be wrong."""
+    """What a group's owner says of its nodes, in node-template tags or a start-up script. It may be wrong."""
 
     labels: dict[str, str] = field(default_factory=dict)
     taints: tuple[Taint, ...] = ()

@@ -10,6 +10,9 @@ from .._text import abridged
 
 # Not a legal label, so a requirement on the node's name can stand among those on its labels.
 NODE_NAME = "(name)"
+# Patterns, for re.ASCII, of a label's or a taint's key, and of a value that is not empty.
+LABEL_VALUE = r"[^\W_](?:[\w.-]{0,61}[^\W_])?"
+LABEL_KEY = rf"(?:[a-z0-9][a-z0-9.-]*/)?{LABEL_VALUE}"
 
 
 class Requirement(Struct, frozen=True, cache_hash=True):

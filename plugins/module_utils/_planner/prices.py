@@ -6,10 +6,7 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from .._model.groups import NodeGroup, price_key
-
-# Spot prices for common types run at about this share of the on-demand price.
-_SPOT_SHARE = 0.4
+from .._model.groups import SPOT_SHARE, NodeGroup, price_key
 
 
 class Price(NamedTuple):
@@ -31,7 +28,7 @@ class PriceList:
         if key in self._known:
             return Price(self._known[key], group.cloud.lower())
         on_demand = self._known.get(instance_type, group.estimated_prices[instance_type])
-        return Price(on_demand * (_SPOT_SHARE if group.launch.spot else 1), "estimate", is_estimate=True)
+        return Price(on_demand * (SPOT_SHARE if group.launch.spot else 1), "estimate", is_estimate=True)
 
     def of_next_node(self, group: NodeGroup) -> Price:
         """The most that one more node may cost, since the cloud picks the instance type."""

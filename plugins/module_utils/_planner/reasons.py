@@ -72,6 +72,28 @@ ABOUT_TO_GO = frozenset({ReasonCode.TIMER, ReasonCode.RECENT_PURCHASE, ReasonCod
 LACKS_ROOM = frozenset({ReasonCode.NEEDED, ReasonCode.TIGHT_FIT, ReasonCode.HEADROOM, ReasonCode.ZONE_BALANCE})
 # The group may not get smaller. A failed instance may still be replaced.
 SIZE_RULES = frozenset({ReasonCode.MINIMUM_SIZE, ReasonCode.ZONE_BALANCE})
+# The node stays until someone changes something, and probably nobody meant it to.
+NEEDS_A_PERSON = frozenset(
+    {
+        ReasonCode.PINNED,
+        ReasonCode.NO_CONTROLLER,
+        ReasonCode.CUSTOM_CONTROLLER,
+        ReasonCode.SYSTEM_POD,
+        ReasonCode.LOCAL_STORAGE,
+        ReasonCode.UNMODELLED,
+        ReasonCode.TOLERATES_ALL,
+        ReasonCode.BUDGET,
+        ReasonCode.OVERLAPPING_BUDGETS,
+        ReasonCode.SUSPENDED,
+        ReasonCode.GROUP_UNUSABLE,
+        ReasonCode.UNHEALTHY,
+        ReasonCode.FAILED_READ,
+        ReasonCode.NOT_CLOSED,
+        ReasonCode.EVICTION_FAILED,
+        ReasonCode.TERMINATE_REFUSED,
+        ReasonCode.DRAIN_FAILED,
+    }
+)
 
 
 class Action(str, Enum):

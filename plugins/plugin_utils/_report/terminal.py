@@ -1,14 +1,17 @@
-"""A pass as tables. Long lists are folded; `--output json` and `--report` have every row."""
+"""Shows a pass in the terminal: what changes, what needs a person, and then the rest in brief.
+
+Long lists are cut short. `--output json` and `--report` have every row.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from ...module_utils._text import counted
-from .view import Item, by_size, dollars, mean_usage, monthly, outcome, staying
+from ...module_utils._text import abridged, counted, some
+from .view import Item, by_size, dollars, mean_usage, monthly, needs_a_person, outcome, staying
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -16,14 +19,14 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 _ROWS, _WORKLOADS, _EXAMPLES = 25, 10, 3
-_EVICTIONS, _BAR = 120, 10
+_EVICTIONS, _BAR = 40, 10
 _PIPE_WIDTH = 200
-_STYLES = {"remove": "red", "drain": "yellow", "reopen": "cyan", "keep": "dim"}
+_STYLES = {"remove": "red", "drain": "yellow", "reopen": "cyan"}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def one_line(text: str) -> str:
-    """Messages quote the cluster and AWS, whose text must not steer the terminal or forge a line."""
+    """Removes control characters, so that text from the cluster or AWS cannot steer the terminal or forge a line."""
     return _CONTROL.sub(" ", text)
 
 
@@ -33,8 +36,17 @@ def show(result: Item) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = _PIPE_WIDTH
-    for section in (_groups, _nodes, _evictions, _why_nodes_stay, _why_pods_wait):
+    sections = {
+        "Changes": _changes,
+        "Needs attention": _attention,
+        "Pods that should start soon": _expected,
+        "Nodes that stay": _staying,
+        "": _groups,
+    }
+    for title, section in sections.items():
         if parts := list(section(result, console)):
+            if title:
+                console.print(_text(title, "bold"))
             for part in parts:
                 console.print(part, soft_wrap=not (console.is_terminal or hasattr(part, "columns")))
             console.print()
@@ -67,102 +79,119 @@ def drain_progress() -> Iterator[Callable[[dict[str, int]], None]]:
             progress.stop()
 
 
+def _changes(result: Item, console: Console) -> Iterator[Any]:
+    resized = [group for group in result["groups"] if group["before"] != group["after"]]
+    yield from _lines((f"{each['name']}: size {each['before']} -> {each['after']}" for each in resized), _ROWS)
+    if failed := [f"{each['instance_id']} ({each['group']})" for each in result["failed_launches"]]:
+        verb = "To terminate" if result["dry_run"] else "Terminated"
+        yield _text(f"  {verb}, for never joining: {some(failed, _WORKLOADS)}")
+    if nodes := [node for node in result["nodes"] if node["action"] != "keep"]:
+        yield from _changing_nodes(nodes, result["dry_run"], console)
+    yield from _evictions(result)
+
+
+def _changing_nodes(nodes: list[Item], is_dry: bool, console: Console) -> Iterator[Any]:
+    rows = by_size(nodes, lambda node: node["name"] if len(nodes) <= _ROWS else f"{node['action']} {node['group']}")
+    table = _table("Node", "Group", "CPU", "Memory", "Outcome")
+    for row in rows[:_ROWS]:
+        action = row[0]["action"]
+        cells = _text(_subject(row)), _text(row[0]["group"] or "-"), *_usage(row, console)
+        table.add_row(*cells, _text(outcome(action, is_dry), _STYLES[action]))
+    yield from ("", table)
+    yield from _rest(sum(map(len, rows[_ROWS:])), "node")
+    unfinished = (node for node in nodes if node["action"] != "remove")
+    lines = (f"{node['name']} ({outcome(node['action'], is_dry)}): {node['reason']}." for node in unfinished)
+    yield from _lines(lines, _WORKLOADS)
+
+
+def _evictions(result: Item) -> Iterator[Any]:
+    evictions = [(node["name"], each) for node in result["nodes"] for each in node["evictions"]]
+    if not evictions:
+        return
+    table = _table("Pod to evict" if result["dry_run"] else "Evicted pod", "From", "Expected on", "")
+    # A workload's only replica goes first, since its eviction is an outage.
+    for node, each in sorted(evictions, key=lambda pair: not pair[1]["only_replica"])[:_EVICTIONS]:
+        table.add_row(
+            *map(_text, (each["pod"], node, each["destination"] or "-", "only replica" * each["only_replica"]))
+        )
+    yield from ("", table)
+    yield from _rest(len(evictions) - _EVICTIONS, "pod")
+
+
+def _attention(result: Item, console: Console) -> Iterator[Any]:
+    """What no later pass will put right: pods that get no node, groups with a problem, and nodes that are held."""
+    yield from _waiting(result["pending"])
+    troubled = (group for group in result["groups"] if group["problem"])
+    yield from _lines((f"Group {each['name']}: {each['problem'].rstrip('.')}." for each in troubled), _WORKLOADS)
+    for nodes in staying(list(filter(needs_a_person, result["nodes"]))):
+        alike = by_size(nodes, lambda node: node["reason"])
+        yield from _lines((f"{_subject(same)} cannot go: {same[0]['reason']}." for same in alike), _EXAMPLES)
+        if remedy := alike[0][0]["remedy"]:
+            yield _text(f"    {remedy}", "green")
+
+
+def _expected(result: Item, console: Console) -> Iterator[Any]:
+    return _waiting(result["expected"])
+
+
+def _waiting(workloads: list[Item]) -> Iterator[Text]:
+    largest_first = sorted(workloads, key=lambda each: -each["count"])
+    lines = (
+        f"{each['workload']} ({counted(each['count'], 'pod')}): {each['reason'].rstrip('.')}." for each in largest_first
+    )
+    return _lines(lines, _WORKLOADS)
+
+
+def _staying(result: Item, console: Console) -> Iterator[Any]:
+    """One row for each reason code, with its commonest wording."""
+    table = _table("Nodes", "Reason", "CPU", "Memory", "For example", wrapped=(4,))
+    for nodes in staying(result["nodes"]):
+        example = (
+            "see above" if needs_a_person(nodes[0]) else by_size(nodes, lambda node: node["reason"])[0][0]["reason"]
+        )
+        table.add_row(_text(f"{len(nodes):,}"), _text(nodes[0]["code"]), *_usage(nodes, console), _text(example))
+    if table.row_count:
+        yield table
+
+
 def _groups(result: Item, console: Console) -> Iterator[Any]:
     groups = result["groups"]
     if not groups:
         return
     table = _table("Group", "Instance types", "Size", "Min", "Max", "An hour each", numbers=4)
     for group in sorted(groups, key=lambda group: (group["before"] == group["after"], not group["after"]))[:_ROWS]:
-        before, after = group["before"], group["after"]
-        size = _text(f"{before} -> {after}", "bold green" if after > before else "bold red")
         price = "~" * (group["price_source"] == "estimate") + dollars(group["price"])
-        cells = group["name"], _some(group["instance_types"]), before if before == after else size
-        table.add_row(*map(_cell, (*cells, group["min"], group["max"], price)))
+        cells = group["name"], some(group["instance_types"], 2), group["after"], group["min"], group["max"], price
+        table.add_row(*(_text(str(cell)) for cell in cells))
     yield table
     yield from _rest(len(groups) - _ROWS, "group")
     before, after, change = (result["cost"][key] for key in ("before", "after", "change"))
     line = f"Cost an hour: {dollars(before)}"
     yield _text(f"{line} -> {dollars(after)} ({monthly(change)} a month)" if change else line)
-    if failed := [f"{each['instance_id']} ({each['group']})" for each in result["failed_launches"]]:
-        yield _text(f"{'To terminate' if result['dry_run'] else 'Terminated'}, for never joining: {', '.join(failed)}")
     if result["windows"]:
         yield _text(f"Open in the timetable: {'; '.join(result['windows'])}")
 
 
-def _nodes(result: Item, console: Console) -> Iterator[Any]:
-    nodes = result["nodes"]
-    if not nodes:
-        return
-    changing = [node for node in nodes if node["action"] != "keep"]
-    alone = changing if len(changing) <= _ROWS else []
-    others = [node for node in nodes if node["action"] == "keep" or not alone]
-    rows = [[node] for node in alone]
-    if len(nodes) <= _ROWS:
-        rows += [[node] for node in sorted(others, key=lambda node: (node["group"], node["name"]))]
-    else:
-        folded = by_size(others, lambda node: f"{node['action']} {node['group']}")
-        rows += sorted(folded, key=lambda row: row[0]["action"] == "keep")[:_ROWS]
-    table = _table("Node", "Group", "CPU", "Memory", "Outcome")
-    for row in rows:
-        first = row[0]
-        table.add_row(
-            _text(first["name"] if len(row) == 1 else f"{len(row):,} nodes"),
-            _text(first["group"] or "-"),
-            *(_bar(mean_usage(row, resource), console) for resource in ("cpu", "memory")),
-            _text(outcome(first["action"], result["dry_run"]), _STYLES[first["action"]]),
-        )
-    yield table
-    yield from _rest(len(nodes) - sum(map(len, rows)), "node")
-    unfinished = [node for node in changing if node["action"] != "remove"]
-    for node in unfinished[:_WORKLOADS]:
-        yield _text(f"{node['name']} ({outcome(node['action'], result['dry_run'])}): {node['reason']}.")
+def _subject(nodes: list[Item]) -> str:
+    return str(nodes[0]["name"]) if len(nodes) == 1 else f"{len(nodes):,} nodes"
 
 
-def _evictions(result: Item, console: Console) -> Iterator[Any]:
-    evictions = [(node["name"], each) for node in result["nodes"] for each in node["evictions"]]
-    if not evictions:
-        return
-    table = _table("Pod to evict" if result["dry_run"] else "Evicted pod", "From", "Expected on", "")
-    for node, each in evictions[:_EVICTIONS]:
-        table.add_row(
-            *map(_text, (each["pod"], node, each["destination"] or "-", "only replica" * each["only_replica"]))
-        )
-    yield table
-    yield from _rest(len(evictions) - _EVICTIONS, "pod")
+def _usage(nodes: list[Item], console: Console) -> Iterator[Text]:
+    return (_bar(mean_usage(nodes, resource), console) for resource in ("cpu", "memory"))
 
 
-def _why_nodes_stay(result: Item, console: Console) -> Iterator[Any]:
-    kinds = staying(result["nodes"])
-    if kinds:
-        yield _text("Why nodes stay", "bold")
-    for nodes in kinds:
-        alike = by_size(nodes, lambda node: node["reason"])
-        for same in alike[:_EXAMPLES]:
-            subject = same[0]["name"] if len(same) == 1 else f"{len(same):,} nodes"
-            yield _text(f"  {subject}: {same[0]['reason']}.")
-        if rest := sum(map(len, alike[_EXAMPLES:])):
-            yield _text(f"    and {rest:,} more for such a reason", "dim")
-        if remedy := alike[0][0]["remedy"]:
-            yield _text(f"    {remedy}", "green")
+def _lines(lines: Iterable[str], limit: int) -> Iterator[Text]:
+    return (_text(f"  {line}") for line in abridged(lines, limit))
 
 
-def _why_pods_wait(result: Item, console: Console) -> Iterator[Any]:
-    pending = [each for key in ("pending", "expected") for each in sorted(result[key], key=lambda each: -each["count"])]
-    if pending:
-        yield _text("Why pods wait", "bold")
-    for each in pending[:_WORKLOADS]:
-        yield _text(f"  {each['workload']} ({counted(each['count'], 'pod')}): {each['reason'].rstrip('.')}.")
-    yield from _rest(len(pending) - _WORKLOADS, "workload")
-
-
-def _table(*headers: str, numbers: int = 0) -> Table:
-    """The last `numbers` columns are set right. A cell that is too wide is wrapped, never cut."""
+def _table(*headers: str, numbers: int = 0, wrapped: tuple[int, ...] = (0, 1)) -> Table:
+    """An empty table. The last `numbers` columns are set right, and the `wrapped` ones give way when it is narrow."""
     from rich.table import Table
 
     table = Table(box=None, pad_edge=False)
-    for place, header in enumerate(headers, start=-len(headers)):
-        is_name = place < 2 - len(headers)
-        table.add_column(header, justify="right" if place >= -numbers else "left", overflow="fold", no_wrap=not is_name)
+    for place, header in enumerate(headers):
+        justify: Any = "right" if place >= len(headers) - numbers else "left"
+        table.add_column(header, justify=justify, overflow="fold", no_wrap=place not in wrapped)
     return table
 
 
@@ -179,14 +208,6 @@ def _bar(share: float, console: Console) -> Text:
 def _rest(count: int, noun: str) -> Iterator[Text]:
     if count > 0:
         yield _text(f"and {counted(count, f'more {noun}')}", "dim")
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:2]) + (f" +{len(names) - 2}" if len(names) > 2 else "")
-
-
-def _cell(value: Any) -> Any:
-    return _text(str(value)) if isinstance(value, (str, int)) else value
 
 
 def _text(text: str, style: str = "") -> Text:

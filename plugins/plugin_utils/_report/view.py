@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ...module_utils._operations.scale.result import idle_result, message
+from ...module_utils._planner.reasons import NEEDS_A_PERSON
 
 Item = dict[str, Any]
 
@@ -15,7 +16,7 @@ _DONE = {"remove": "removed", "drain": "draining", "reopen": "reopened", "keep":
 
 
 def for_people(result: Item, is_dry: bool) -> Item:
-    """With every key, even after a failure, and in the tense that fits."""
+    """The result, ready to be shown. It has every key even after a failure, and a dry run says "would"."""
     view = {"failed": False, **idle_result(""), **result, "dry_run": is_dry}
     if is_dry and not view["failed"]:
         view["msg"] = message(view["summary"], view["paused"], dry_run=True)
@@ -38,6 +39,10 @@ def by_size(items: Iterable[Item], key: Callable[[Item], str]) -> list[list[Item
 def staying(nodes: list[Item]) -> list[list[Item]]:
     """The nodes that stay, by the kind of reason."""
     return by_size((node for node in nodes if node["action"] == "keep"), lambda node: node["code"])
+
+
+def needs_a_person(node: Item) -> bool:
+    return node["code"] in NEEDS_A_PERSON
 
 
 def mean_usage(nodes: list[Item], resource: str) -> float:

@@ -2,9 +2,11 @@
 
 import itertools
 import json
+import time
+import weakref
 
 from . import instance_types
-from .wire import page
+from .wire import AwsError, page
 
 # AWS lists each type many times over, so a query that leaves one of these filters out meets a wrong price first.
 VARIANTS = {
@@ -15,8 +17,24 @@ VARIANTS = {
 }
 COMMON = {"marketoption": "OnDemand", "licenseModel": "No License required", "servicecode": "AmazonEC2"}
 
+# The quota of an account in a region is a token bucket.
+BURST, CALLS_A_SECOND = 10, 5
+_buckets = weakref.WeakKeyDictionary()
+
+
+def _take_token(region):
+    now = time.monotonic()
+    tokens, then = _buckets.get(region, (BURST, now))
+    tokens = min(BURST, tokens + (now - then) * CALLS_A_SECOND)
+    if tokens < 1:
+        raise AwsError("ThrottlingException", "Rate exceeded")
+    _buckets[region] = tokens - 1, now
+
 
 def get_products(region, params):
+    _take_token(region)
+    if any(len(rule["Value"]) > 1024 for rule in params.get("Filters", [])):
+        raise AwsError("InvalidParameterException", "A filter's value may have at most 1024 characters.")
     wanted = {
         rule["Field"].lower(): rule["Value"].lower().split(",") if rule["Type"] == "ANY_OF" else [rule["Value"].lower()]
         for rule in params.get("Filters", [])

@@ -1,6 +1,5 @@
 """Turn AWS requests into the dicts that boto3's caller wrote, and dicts into replies, by botocore's own models."""
 
-import base64
 import functools
 import json
 import re
@@ -140,7 +139,3 @@ def encode_error(service, error):
 
 def _xml_reply(status, text):
     return Reply(status, text.encode(), {"Content-Type": "text/xml"})
-
-
-def user_data(template):
-    return base64.b64decode(template.get("UserData", "")).decode(errors="replace")

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels import Taint, equal_to
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.pods import Volume
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.state import Removal
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.well_known import GPU, ZONE
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.snapshot_file import dump, parse
 from tests.unit.scaling.world import World, machine
@@ -257,3 +258,29 @@ def test_a_snapshot_gives_the_same_plan_in_any_order_and_from_its_file(workloads
     pods = copy.snapshot.pods
     copy.snapshot = replace(copy.snapshot, pods=random.Random(seed).sample(pods, len(pods)))
     assert copy.result() == world.result()
+
+
+def test_many_workloads_over_many_groups_are_told_of_the_closest_groups(world):
+    for number in range(60):
+        world.group(f"small-{number}")
+    world.group("the-large-one", "m5.4xlarge", max=0)
+    world.pods("first", cpu="10")
+    assert len(world.result()["pending"][0]["reasons"]) == 61
+
+    for number in range(500):
+        world.pods(f"app-{number}", cpu="10")
+    for pending in world.result()["pending"]:
+        assert len(pending["reasons"]) == 10
+        assert pending["reason"].startswith("the-large-one: it is at its maximum")
+        assert pending["reason"].endswith("51 other groups cannot help either")
+
+
+def test_an_instance_that_is_back_from_a_warm_pool_counts_as_on_its_way(world):
+    [name] = world.group("workers", nodes=1)
+    instance = world.find("workers").instances[0]
+    world.edit_node(name, ready=False)
+    world.edit_state(removals={name: Removal(instance.id, sent=world.snapshot.now - 300, done=True)})
+    world.snapshot.launched[instance.id] = world.snapshot.now - 30
+    world.pods("web", cpu="1")
+    plan = world.plan()
+    assert not plan.new_nodes and not plan.state.removals

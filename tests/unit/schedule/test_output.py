@@ -61,7 +61,7 @@ def test_a_thousand_nodes_fit_on_a_screen_and_are_all_on_the_page(run, tmp_path)
     _, out, _ = run(world, "--report", tmp_path / "pass.html")
 
     assert len(out.splitlines()) < 30
-    assert "900 nodes" in out
+    assert "900    no_controller" in out
     text = Page(tmp_path / "pass.html").text
     assert all(node.name in text for node in world.snapshot.nodes)
 
@@ -102,3 +102,15 @@ def test_a_drain_shows_its_progress_on_a_terminal(monkeypatch, capsys):
     with drain_progress() as progress:
         progress({"a": 3, "b": 2})
     assert "Draining 2 nodes: 5 pods to go" in capsys.readouterr().err
+
+
+def test_changes_lead_then_what_needs_a_person_and_the_rest_is_counted(run):
+    world = cluster()
+    busy = world.group("busy", nodes=4)
+    world.pods("api", cpu="1500m", on=busy)
+    out = run(world)[1]
+
+    order = ["Changes", "would remove", "Needs attention", "huge (3 pods)", "cannot go", "Nodes that stay"]
+    assert out.startswith("Changes") and sorted(order, key=out.index) == order
+    assert any(line.split()[:1] == ["4"] for line in out.splitlines())
+    assert not any(name in out for name in busy)

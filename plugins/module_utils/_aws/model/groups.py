@@ -7,6 +7,7 @@ from typing import Any
 from ..._libraries import Struct, field
 from ..._model.groups import Instance
 from ..._model.labels import Taint
+from .kubelet import KubeletSettings
 
 # Most Nitro types have 28 attachment slots. The root volume and two network interfaces take three.
 USUAL_VOLUMES = 25
@@ -23,6 +24,22 @@ class Ec2InstanceType(Struct, frozen=True, omit_defaults=True):
     weight: int = 1
     # EBS volumes that pods can attach.
     volumes: int = USUAL_VOLUMES
+    addresses_per_interface: int = 0
+    # The bytes of each NVMe instance store disk, and how many there are.
+    nvme_size: int = 0
+    nvme_count: int = 0
+    is_current_generation: bool = True
+
+
+class PriceProtection(Struct, frozen=True, omit_defaults=True):
+    """The price thresholds, in percent, of one set of instance requirements."""
+
+    types: tuple[str, ...]
+    # AWS's default.
+    on_demand_over_lowest: int = 20
+    spot_over_lowest: int | None = None
+    # AWS does not publish its default for spot. This assumes that it pays no more than on demand.
+    spot_of_on_demand: int = 100
 
 
 class LaunchOverride(Struct, frozen=True, omit_defaults=True):
@@ -50,6 +67,9 @@ class LaunchSpec(Struct, frozen=True, omit_defaults=True, rename={"instance_type
     origins: tuple[str, ...] = ()
     # The words that stand before a taint's effect in the user data.
     user_data_taints: tuple[str, ...] = ()
+    kubelet: KubeletSettings = field(default_factory=KubeletSettings)
+    windows_build: str = ""
+    price_protections: tuple[PriceProtection, ...] = ()
 
 
 class AutoScalingGroup(Struct, frozen=True, omit_defaults=True, rename={"overrides": "choices"}):
@@ -67,6 +87,9 @@ class AutoScalingGroup(Struct, frozen=True, omit_defaults=True, rename={"overrid
     problem: str = ""
     warnings: tuple[str, ...] = ()
     overrides: tuple[LaunchOverride, ...] = ()
+    # The instance types that meet its requirements, but that its price protection rules out.
+    priced_out: tuple[str, ...] = ()
+    has_warm_pool: bool = False
     # units, vcpu or memory-mib.
     capacity_type: str = "units"
     # Whether its mixed instances policy makes all further capacity spot.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..._libraries import msgspec
 from ..._model.groups import InstanceType, Launch, NodeGroup, ScaleDownOverrides, TemplateHints
 from ..._model.well_known import ARCH_LABELS, BETA_REGION, OS_LABELS, REGION, TYPE_LABELS, ZONE_LABELS
 from ..._options.connection import region_of_zone
@@ -12,13 +13,17 @@ from .tag_ledger import current_tags
 from .tags import EKS_NODEGROUP, discovery_names, owners, parse_template_tags
 
 EBS_DRIVER = "ebs.csi.aws.com"
+_WINDOWS_BUILD = "node.kubernetes.io/windows-build"
 
 
 def as_node_group(group: AutoScalingGroup) -> NodeGroup:
     tags, spec = parse_template_tags(current_tags(group)), group.launch or LaunchSpec((), spot=group.spot_policy)
-    hints = TemplateHints(tags.labels, tuple(tags.taints), tags.resources)
+    hints = TemplateHints(tags.labels | spec.kubelet.labels, (*tags.taints, *spec.kubelet.taints), tags.resources)
     sizes = {name: guess_from_name(name) for name in {"", *(each.type for each in group.instances)}}
     sizes |= {each.type: each for each in spec.instance_types}
+    priced_out = set(group.priced_out)
+    affordable = tuple(each for each in spec.instance_types if each.type not in priced_out)
+    spec = msgspec.structs.replace(spec, instance_types=affordable)
     return NodeGroup(
         group.name,
         group.min_size,
@@ -34,7 +39,7 @@ def as_node_group(group: AutoScalingGroup) -> NodeGroup:
         launch=_launch(group, spec, hints),
         launch_key=group.launch_key,
         hints=hints,
-        weight=_largest_weight(group),
+        weight=_largest_weight(group, spec),
         estimated_prices={name: estimate_price(each) for name, each in sizes.items()},
         overrides=_overrides(tags.options),
         problem=group.problem,
@@ -52,7 +57,7 @@ def _launch(group: AutoScalingGroup, spec: LaunchSpec, hints: TemplateHints) -> 
             each.type,
             each.vcpus,
             each.memory,
-            estimate_allocatable(each, spec.disk, EKS_NODEGROUP in group.tags),
+            estimate_allocatable(each, spec, EKS_NODEGROUP in group.tags),
             dict.fromkeys(TYPE_LABELS, each.type) | dict.fromkeys(ARCH_LABELS, each.architecture),
             each.weight,
         )
@@ -62,7 +67,8 @@ def _launch(group: AutoScalingGroup, spec: LaunchSpec, hints: TemplateHints) -> 
         tuple(instance_types),
         spec.labels,
         spec.taints,
-        default_labels=dict.fromkeys(OS_LABELS, spec.os),
+        default_labels=dict.fromkeys(OS_LABELS, spec.os)
+        | ({_WINDOWS_BUILD: spec.windows_build} if spec.windows_build else {}),
         zone_labels={zone: _zone_labels(zone) for zone in group.zones},
         attach_limits={EBS_DRIVER: min((each.volumes for each in spec.instance_types), default=USUAL_VOLUMES)},
         declared_taints=frozenset((*spec.user_data_taints, *(each.key for each in (*spec.taints, *hints.taints)))),
@@ -76,10 +82,10 @@ def _zone_labels(zone: str) -> dict[str, str]:
     return dict.fromkeys(ZONE_LABELS, zone) | ({REGION: region, BETA_REGION: region} if region else {})
 
 
-def _largest_weight(group: AutoScalingGroup) -> int:
+def _largest_weight(group: AutoScalingGroup, spec: LaunchSpec) -> int:
     """AWS picks the instance type, so only the largest weight is sure to bring another instance."""
     if group.launch:
-        return max((each.weight for each in group.launch.instance_types), default=1)
+        return max((each.weight for each in spec.instance_types), default=1)
     return max([1, *(each.weight for each in group.overrides), *(each.weight for each in group.instances)])
 
 

@@ -24,7 +24,7 @@ from ..._aws.model.tags import (
 )
 from ..._errors import NodefitError
 from ..._libraries import msgspec
-from ..._model.labels import Taint
+from ..._model.labels import LABEL_KEY, LABEL_VALUE, Taint
 from ..._model.nodes import Node, Resources
 from ..._model.well_known import ARCH_LABELS, BETA_REGION, BETA_ZONE, EPHEMERAL_STORAGE, OS_LABELS, REGION, TYPE_LABELS
 from ..._options.tags import TagOptions
@@ -50,16 +50,14 @@ _USEFUL_LABELS = ("nvidia.com/gpu", "nvidia.com/gpu.present", "nvidia.com/gpu.pr
 # Nodes of one type differ a little in these. The tolerance of 2% is by judgement.
 _UNEVEN, _TOLERANCE = ("memory", EPHEMERAL_STORAGE), 1.02
 
-_NAME = r"[^\W_](?:[\w.-]{0,61}[^\W_])?"
-_KEY = rf"(?:[a-z0-9][a-z0-9.-]*/)?{_NAME}"
-
 
 def given_tags(options: TagOptions) -> dict[str, str]:
     for key in (*options.node_labels, *options.node_resources):
-        _match(_KEY, key, "the name of a label or resource")
+        _match(LABEL_KEY, key, "the name of a label or resource")
     for value in options.node_labels.values():
-        _match(f"(?:{_NAME})?", value, "a label's value: up to 63 letters, digits, dots, dashes and underscores")
-    pattern, form = rf"({_KEY})(?:=({_NAME})?)?:({'|'.join(EFFECTS)})", f"KEY=VALUE:EFFECT, with {' or '.join(EFFECTS)}"
+        _match(f"(?:{LABEL_VALUE})?", value, "a label's value: up to 63 letters, digits, dots, dashes and underscores")
+    pattern = rf"({LABEL_KEY})(?:=({LABEL_VALUE})?)?:({'|'.join(EFFECTS)})"
+    form = f"KEY=VALUE:EFFECT, with {' or '.join(EFFECTS)}"
     taints = [_match(pattern, text.strip(), form) for text in options.node_taints]
     return format_template_tags(
         options.node_labels,
@@ -127,12 +125,18 @@ def _template_tags(group: AutoScalingGroup, nodes: list[Node], old: Ledger, opti
     learnt = {
         key: value for key, value in current_tags(group).items() if key in old.learnt and not _is_ignored(key, options)
     }
+    # Real nodes overrule the user data. A taint that they lost, as after starting, stays away when they are gone.
+    kubelet = group.launch.kubelet
+    refuted = format_template_tags({}, kubelet.taints, {}).keys() - old.owned if old.learnt else set()
     observed = shared_node(as_node_group(group), nodes, options.startup_taints)
     if observed and (real := template_node(as_node_group(bare), observed, zone, options.startup_taints)):
         amounts = dict.fromkeys(expected.allocatable, 0) | _stable_amounts(
             real, observed, parse_template_tags(learnt).resources
         )
-        learnt = dict(_as_tags(real, amounts, options).items() - derived.items())
+        found = _as_tags(real, amounts, options)
+        learnt = dict(found.items() - derived.items())
+        refuted = format_template_tags(kubelet.labels, kubelet.taints, {}).keys() - found
+    derived = {key: value for key, value in derived.items() if key not in refuted}
     return Ledger(hardware_key(group.launch), derived, learnt)
 
 

@@ -117,7 +117,9 @@ class _Builder:
     def _find_starting(self, group: PlannedGroup, joined: dict[int, Instance], templates: dict[str, Node]) -> None:
         """Sorts out the nodes that are still starting, and those that have failed to start."""
         for index, instance in joined.items():
-            node, age = self.nodes[index], self.snapshot.now - self.nodes[index].created
+            node = self.nodes[index]
+            # An instance that is back from a warm pool may have its old Node.
+            age = self.snapshot.now - max(node.created, self.snapshot.launched.get(instance.id, 0))
             is_known_failure = group.backoff and node.name in group.backoff.causes
             if age >= self.provision_time + _NEVER_READY_FOR and not is_known_failure:
                 continue

@@ -39,6 +39,8 @@ def settle_removals(snapshot: Snapshot) -> Settled:
             removals[name] = removal
         elif node is None or node.instance_id != removal.instance_id:
             continue
+        elif removal.done and snapshot.launched.get(removal.instance_id, 0) > removal.sent:
+            continue  # the instance went to a warm pool, and is back
         elif removal.done or (removal.sent and not in_service):
             if stage == "leaving" or not node.ready or now - removal.sent < LINGERS_FOR:
                 removals[name] = msgspec.structs.replace(removal, done=True)

@@ -3,40 +3,71 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 from ..._model.pods import Pod, PodClass
-from ..._text import abridged, some
+from ..._text import abridged, counted, some
 from ..cluster_state.cluster_state import ClusterState
 from ..cluster_state.planned_group import PlannedGroup
 from ..plan import PendingPods
 from ..reasons import Cause, Obstacle
-from ..scheduler.filters import misfit_reasons
+from ..scheduler.arrays import np
+from ..scheduler.filters import fits_now, matches_node, misfit_reasons
 from .mix.apply_layout import fits_every_next_zone
 
 _REASONS_SHOWN = 4
+# A reason for each workload in each group grows as their product. This many make about half a megabyte of JSON.
+_MOST_REASONS = 5000
+# Beyond that, each workload still gets the reasons of this many groups.
+_FEWEST_GROUPS = 10
 
 
 def explain_pending(cluster: ClusterState, unplaced: list[Pod], reasons: dict[Pod, str]) -> list[PendingPods]:
-    """No group can help the `unplaced` pods. Those in `reasons` wait for a reason of their own."""
-    obstacles = {each: _obstacles(cluster, each) for each in {pod.pod_class for pod in unplaced}}
+    """Gathers the pods of a workload that wait for the same reason.
+
+    No group can help the `unplaced` pods. Those in `reasons` wait for a reason of their own.
+    """
+    obstacles = _obstacles_by_class(cluster, {pod.pod_class for pod in unplaced})
+    # Unlike a tuple, a frozenset works out its hash only once.
+    keys = {pod_class: frozenset(found.items()) for pod_class, found in obstacles.items()}
     alike: dict[Hashable, list[Pod]] = defaultdict(list)
     for pod in sorted((*unplaced, *reasons), key=lambda pod: (pod.workload, pod.name)):
-        alike[pod.workload, reasons.get(pod) or tuple(obstacles[pod.pod_class].values())].append(pod)
-    return [
-        PendingPods(pods, reasons[pods[0]])
-        if pods[0] in reasons
-        else PendingPods(pods, _summary(obstacles[pods[0].pod_class]), obstacles[pods[0].pod_class])
-        for pods in alike.values()
-    ]
+        alike[pod.workload, reasons.get(pod) or keys[pod.pod_class]].append(pod)
+
+    def explained(pods: list[Pod]) -> PendingPods:
+        if pods[0] in reasons:
+            return PendingPods(pods, reasons[pods[0]])
+        by_group = obstacles[pods[0].pod_class]
+        return PendingPods(pods, _summary(by_group, len(cluster.groups) - len(by_group)), by_group)
+
+    return list(map(explained, alike.values()))
 
 
-def _obstacles(cluster: ClusterState, pod_class: PodClass) -> dict[str, Obstacle]:
-    templates = [index for group in cluster.groups for index in group.templates.values()]
+def _obstacles_by_class(cluster: ClusterState, pod_classes: set[PodClass]) -> dict[PodClass, dict[str, Obstacle]]:
+    """Why each group is no help. If that is too much to say, only the groups that come closest are explained."""
+    model, groups = cluster.model, cluster.groups
+    count = max(_FEWEST_GROUPS, _MOST_REASONS // max(1, len(pod_classes)))
+    if len(groups) <= count:
+        return {each: _obstacles(cluster, each, groups) for each in pod_classes}
+    templates = np.array([at for group in groups for at in group.templates.values()], dtype=np.intp)
+    owners = np.array([number for number, group in enumerate(groups) for __ in group.templates], dtype=np.intp)
+
+    def closest(pod_class: PodClass) -> list[PlannedGroup]:
+        """First those whose node the pod would fit, and then those whose labels and taints suit it."""
+        distance = np.full(len(groups), 2, dtype=np.int8)
+        distance[owners[matches_node(model, pod_class)[templates]]] = 1
+        distance[owners[fits_now(model, pod_class)[templates]]] = 0
+        return [groups[number] for number in np.argsort(distance, kind="stable")[:count]]
+
+    return {each: _obstacles(cluster, each, closest(each)) for each in pod_classes}
+
+
+def _obstacles(cluster: ClusterState, pod_class: PodClass, groups: Sequence[PlannedGroup]) -> dict[str, Obstacle]:
+    templates = [index for group in groups for index in group.templates.values()]
     misfits = dict(zip(templates, misfit_reasons(cluster.model, pod_class, templates), strict=True))
     return {
         group.name: _obstacle(cluster, group, pod_class, {zone: misfits[at] for zone, at in group.templates.items()})
-        for group in cluster.groups
+        for group in groups
     }
 
 
@@ -56,11 +87,12 @@ def _obstacle(cluster: ClusterState, group: PlannedGroup, pod_class: PodClass, m
     return limit or Obstacle(Cause.MISFIT, "the pods that it must be near have no room beside them")
 
 
-def _summary(by_group: dict[str, Obstacle]) -> str:
+def _summary(by_group: dict[str, Obstacle], left_out: int) -> str:
     """One line for all groups. Misfits come last, since a limit is easier to do something about."""
     groups: dict[Obstacle, list[str]] = defaultdict(list)
     for name, obstacle in by_group.items():
         groups[obstacle].append(name)
     ordered = sorted(groups, key=lambda obstacle: obstacle.cause is Cause.MISFIT)
     parts = (f"{some(groups[obstacle])}: {obstacle.reason}" for obstacle in ordered)
-    return "; ".join(abridged(parts, _REASONS_SHOWN)) or "no group is managed"
+    rest = [f"{counted(left_out, 'other group')} cannot help either"] * bool(left_out)
+    return "; ".join(abridged(parts, _REASONS_SHOWN) + rest) or "no group is managed"
