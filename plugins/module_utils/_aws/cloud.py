@@ -26,7 +26,7 @@ from .model.groups import AutoScalingGroup
 from .model.node_groups import as_node_group
 from .model.price_protection import with_price_protection
 from .prices import read_prices
-from .warm_pools import read_warm_starts
+from .warm_pools import with_warm_starts
 
 # On-demand prices change a few times a year, and spot prices drift by the day.
 _PRICES_LAST, _PRICES_RETRIED_AFTER = 6 * 3600, 15 * 60
@@ -48,13 +48,12 @@ class AwsCloud:
         found, warnings = discover(
             aws, options.cluster_name, options.groups, nodes, remembered, options.include_master_nodes
         )
-        records = with_launch_specs(aws, found)
+        records = with_warm_starts(aws, with_launch_specs(aws, found))
         groups = list(map(as_node_group, records))
         launch_failures, (launched, addresses) = (
             self._read_launch_failures(groups, state),
             self._read_unjoined(groups, nodes),
         )
-        launched |= read_warm_starts(aws, records)
         failed_reads = [str(failure) for failure in aws.failures if not failure.is_rejected]
         self._require_answers()
         prices = self._read_prices(records, state, now)

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 
+from .._libraries import msgspec
 from .batches import each_answer
-from .client import Aws, AwsError
+from .client import Aws
 from .model.groups import AutoScalingGroup
 
 _WARM_START = re.compile(r"from warm pool: (i-\w+)")
 
 
-def read_warm_starts(aws: Aws, groups: Iterable[AutoScalingGroup]) -> dict[str, float]:
-    """By instance ID. A group whose activities cannot be read is left out, and that failed read stops all removals."""
+def with_warm_starts(aws: Aws, groups: list[AutoScalingGroup]) -> list[AutoScalingGroup]:
+    """Each instance that came from a warm pool gains its `warm_start`. A failed read stops the pass's removals."""
 
     def read(name: str) -> dict[str, float]:
         page = aws.call("autoscaling:DescribeScalingActivities", AutoScalingGroupName=name, MaxRecords=100)
@@ -23,11 +23,12 @@ def read_warm_starts(aws: Aws, groups: Iterable[AutoScalingGroup]) -> dict[str, 
             if (match := _WARM_START.search(each.get("Description", "")))
         }
 
-    pooled = {group.name: group for group in groups if group.has_warm_pool and group.instances}
-    return {
-        instance.id: starts[instance.id]
-        for name, starts in each_answer(read, pooled).items()
-        if not isinstance(starts, AwsError)
-        for instance in pooled[name].instances
-        if instance.state != "leaving" and instance.id in starts
-    }
+    def completed(group: AutoScalingGroup) -> AutoScalingGroup:
+        starts = answers.get(group.name)
+        if not isinstance(starts, dict):
+            return group
+        instances = (msgspec.structs.replace(each, warm_start=starts.get(each.id, 0)) for each in group.instances)
+        return msgspec.structs.replace(group, instances=tuple(instances))
+
+    answers = each_answer(read, (group.name for group in groups if group.has_warm_pool and group.instances))
+    return list(map(completed, groups))

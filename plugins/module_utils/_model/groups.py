@@ -23,6 +23,8 @@ class Instance(Struct, frozen=True, omit_defaults=True):
     protected: bool = False
     # The launch template and version that it came from.
     origin: str = ""
+    # When it came into the group from a warm pool, if it did. Its launch and its Node may be much older.
+    warm_start: float = 0
 
 
 class InstanceType(Struct, frozen=True):

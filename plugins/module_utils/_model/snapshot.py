@@ -47,9 +47,9 @@ class Snapshot(Struct, omit_defaults=True):
     groups: list[NodeGroup] = field(default_factory=list)
     # The groups that were last found without being named. None leaves those in the state as they are.
     discovered: list[str] | None = None
-    # When each instance that has no node was launched, and when any other left a warm pool.
+    # When each instance that has no node was launched.
     launched: dict[str, float] = field(default_factory=dict)
-    # The DNS name and the IP addresses of each instance that has no node.
+    # The DNS name and the IP addresses of each of those.
     addresses: dict[str, tuple[str, ...]] = field(default_factory=dict)
     # The cloud's message, for each group whose last launch failed.
     launch_failures: dict[str, str] = field(default_factory=dict)

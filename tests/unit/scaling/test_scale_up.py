@@ -280,7 +280,7 @@ def test_an_instance_that_is_back_from_a_warm_pool_counts_as_on_its_way(world):
     instance = world.find("workers").instances[0]
     world.edit_node(name, ready=False)
     world.edit_state(removals={name: Removal(instance.id, sent=world.snapshot.now - 300, done=True)})
-    world.snapshot.launched[instance.id] = world.snapshot.now - 30
+    world.edit_group("workers", instances=(replace(instance, warm_start=world.snapshot.now - 30),))
     world.pods("web", cpu="1")
     plan = world.plan()
     assert not plan.new_nodes and not plan.state.removals

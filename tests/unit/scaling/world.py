@@ -118,7 +118,6 @@ class World:
         instance = instance or self.instance(group)
         node = replace(registered(self.find(group), instance), **{"created": self.snapshot.now - 86400} | fields)
         self.snapshot.nodes.append(node)
-        self.snapshot.launched.pop(instance.id, None)
         return node.name
 
     def pods(self, name, count=1, cpu="100m", memory="128Mi", *, on=None, state=None, **fields):

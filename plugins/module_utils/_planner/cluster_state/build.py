@@ -118,8 +118,7 @@ class _Builder:
         """Sorts out the nodes that are still starting, and those that have failed to start."""
         for index, instance in joined.items():
             node = self.nodes[index]
-            # An instance that is back from a warm pool may have its old Node.
-            age = self.snapshot.now - max(node.created, self.snapshot.launched.get(instance.id, 0))
+            age = self.snapshot.now - max(node.created, instance.warm_start)
             is_known_failure = group.backoff and node.name in group.backoff.causes
             if age >= self.provision_time + _NEVER_READY_FOR and not is_known_failure:
                 continue

@@ -30,6 +30,7 @@ def settle_removals(snapshot: Snapshot) -> Settled:
     state, now = snapshot.state, snapshot.now
     nodes = {node.name: node for node in snapshot.nodes}
     lifecycle = {each.id: each.state for group in snapshot.groups for each in group.instances}
+    warm_starts = {each.id: each.warm_start for group in snapshot.groups for each in group.instances}
     theirs = groups_of_others(state, now).difference(group.name for group in snapshot.groups)
     removals, failed_drains = {}, {}
     for name, removal in state.removals.items():
@@ -39,7 +40,7 @@ def settle_removals(snapshot: Snapshot) -> Settled:
             removals[name] = removal
         elif node is None or node.instance_id != removal.instance_id:
             continue
-        elif removal.done and snapshot.launched.get(removal.instance_id, 0) > removal.sent:
+        elif removal.done and warm_starts.get(removal.instance_id, 0) > removal.sent:
             continue  # the instance went to a warm pool, and is back
         elif removal.done or (removal.sent and not in_service):
             if stage == "leaving" or not node.ready or now - removal.sent < LINGERS_FOR:
