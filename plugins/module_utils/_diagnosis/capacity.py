@@ -44,7 +44,7 @@ def launches(snapshot: Snapshot, provision_time: float) -> Iterator[Finding]:
         )
         yield finding("launch-failed", [message], f"AWS fails to launch instances for {name}.", fix)
     for group in snapshot.groups:
-        ages = {each.id: snapshot.now - snapshot.launched.get(each.id, snapshot.now) for each in group.instances}
+        ages = {each.id: snapshot.now - snapshot.launched_at(each) for each in group.instances}
         if lost := {name: age for name, age in ages.items() if age > provision_time}:
             boot_log = command("aws", "ec2", "get-console-output", "--instance-id", next(iter(lost)))
             yield finding(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from .._libraries import Struct, field
-from .groups import NodeGroup
+from .groups import Instance, NodeGroup
 from .identity import Identity
 from .nodes import Node
 from .pods import Pod, PodClass, PodDisruptionBudget, Volume
@@ -63,3 +63,7 @@ class Snapshot(Struct, omit_defaults=True):
     # Reads that failed without making a plan impossible.
     failed_reads: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    def launched_at(self, instance: Instance) -> float:
+        """When an instance that has no node came into its group. If that is unknown, it counts as new."""
+        return max(self.launched.get(instance.id, self.now), instance.warm_start)

@@ -47,7 +47,7 @@ def check_launches(
 ) -> Launches:
     """`last_success` is when the group's newest working node joined."""
     now, allowed = snapshot.now, format_duration(provision_time)
-    launched = {each: max(snapshot.launched.get(each.id, now), each.warm_start) for each in unjoined}
+    launched = {each: snapshot.launched_at(each) for each in unjoined}
     booting = [each for each in unjoined if now - launched[each] < provision_time]
     never_joined = [each for each in unjoined if now - launched[each] >= provision_time]
     causes = {node.name: f"{node.name} did not start within {allowed}" for node in never_ready}

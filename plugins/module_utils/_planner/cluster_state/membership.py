@@ -61,7 +61,7 @@ def _doubt(group: NodeGroup, tried_with: str | None, snapshot: Snapshot, provisi
     """Why an unproved group gets no further try, if it gets none. Another launch template earns another try."""
     if tried_with is None:
         return why_not_own(group, Membership.UNPROVED)
-    ages = [snapshot.now - snapshot.launched.get(each.id, snapshot.now) for each in group.instances]
+    ages = [snapshot.now - snapshot.launched_at(each) for each in group.instances]
     return _TRIED if tried_with == group.launch_key and max(ages, default=provision_time) >= provision_time else ""
 
 
