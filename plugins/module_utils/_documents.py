@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,14 @@ def parse_yaml(content: bytes | str, source: str) -> list[Any]:
 def plain(value: Any) -> Any:
     """A copy made of JSON's types only. It turns Ansible's own strings, numbers and containers into Python's."""
     return json.loads(json.dumps(value, default=str))
+
+
+def walk(value: Any) -> Iterator[dict[str, Any]]:
+    """Yields every mapping inside a value."""
+    if isinstance(value, dict):
+        yield value
+    for each in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from walk(each)
 
 
 def _check_limits(content: bytes | str, source: str) -> None:

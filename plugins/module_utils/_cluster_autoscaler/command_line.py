@@ -21,10 +21,7 @@ _SHELL_WORD = re.compile(r"""(?:[^\s'";&|<>]|'[^']*'|"[^"]*")+|[;&|<>\n]""")
 
 
 def parse_flags(argv: Sequence[str]) -> Flags:
-    """Parses a container's command line.
-
-    It accepts `--flag=value`, `--flag value`, `-v=4`, underscores for dashes, and a whole line after `sh -c`.
-    """
+    """Parses a container's flags: `--flag=value`, `--flag value`, `-v=4`, `--flag_name`, or a line after `sh -c`."""
     words = _own_words(argv)
     flags: Flags = {}
     while words and (word := words.pop(0)) != "--":

@@ -89,7 +89,6 @@ class Install:
 
     @property
     def status_path(self) -> str:
-        """The API path of its status ConfigMap."""
         return f"/api/v1/namespaces/{self.status_namespace}/configmaps/{value_of(self.flags, 'status-config-map-name')}"
 
     @property

@@ -31,12 +31,10 @@ class GroupStatus:
     backoff_reason: str = ""
     ready: int = 0
     registered: int = 0
-    unregistered: int = 0
     long_unregistered: int = 0
     target: int = 0
     min_size: int = 0
     max_size: int = 0
-    scale_down_candidates: int = 0
 
     @property
     def backed_off(self) -> bool:
@@ -101,7 +99,6 @@ def _text_block(name: str, block: str) -> GroupStatus:
         target=counts.get("cloudProviderTarget", 0),
         min_size=counts.get("minSize", 0),
         max_size=counts.get("maxSize", 0),
-        scale_down_candidates=counts.get("candidates", 0),
     )
 
 
@@ -116,7 +113,7 @@ def _from_yaml(document: dict[str, Any], updated: float) -> Status:
 
 
 def _yaml_block(block: dict[str, Any]) -> GroupStatus:
-    health, scale_up, scale_down = (block.get(key) or {} for key in ("health", "scaleUp", "scaleDown"))
+    health, scale_up = block.get("health") or {}, block.get("scaleUp") or {}
     counts = health.get("nodeCounts") or {}
     registered, backoff = counts.get("registered") or {}, scale_up.get("backoffInfo") or {}
     return GroupStatus(
@@ -126,10 +123,8 @@ def _yaml_block(block: dict[str, Any]) -> GroupStatus:
         backoff_reason=": ".join(str(backoff[key]) for key in ("errorCode", "errorMessage") if backoff.get(key)),
         ready=int(registered.get("ready", 0)),
         registered=int(registered.get("total", 0)),
-        unregistered=int(counts.get("unregistered", 0)),
         long_unregistered=int(counts.get("longUnregistered", 0)),
         target=int(health.get("cloudProviderTarget", 0)),
         min_size=int(health.get("minSize", 0)),
         max_size=int(health.get("maxSize", 0)),
-        scale_down_candidates=int(scale_down.get("candidates", 0)),
     )

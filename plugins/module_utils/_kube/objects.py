@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .._cluster_autoscaler.install import Install
+from .._documents import walk
 from .._threads import concurrently
 from .client import APPLY_PATCH, Kube, tolerating
 
@@ -77,12 +78,11 @@ def references(install: Install) -> list[Manifest]:
     ]
 
 
-def _mounted(part: Any) -> Iterator[tuple[str, str]]:
+def _mounted(pod_spec: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """Yields the kind and name of each object that a pod's variables and volumes are read from."""
-    for key, value in part.items() if isinstance(part, dict) else enumerate(part) if isinstance(part, list) else ():
+    for key, value in (item for part in walk(pod_spec) for item in part.items()):
         if key in _SOURCES and isinstance(value, dict):
             yield _SOURCES[key], value.get("name") or value.get("secretName") or value.get("claimName") or ""
-        yield from _mounted(value)
 
 
 def apply(kube: Kube, manifest: Manifest, **query: Any) -> Manifest:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from .names import AUDIENCE, ClusterName, Identity, matching
 from .spec import Bytes, Millicores, option
 
+CloudProvider = Literal["aws", "azure", "gce"]
 _Label = Annotated[
     str, matching(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", "a Kubernetes name. Use small letters, digits and dashes")
 ]
@@ -40,7 +41,7 @@ class Rendering(Location):
     kubernetes_version: str | None = option(
         "Version of Kubernetes, in quotes. It chooses the image, the flags and the RBAC. The module asks the cluster."
     )
-    cloud_provider: Literal["aws", "azure", "gce"] = option("Cloud of the nodes.", default="aws")
+    cloud_provider: CloudProvider = option("Cloud of the nodes.", default="aws")
     region: str | None = option(
         "AWS region. The module takes it from the nodes' provider IDs, and only then from `AWS_REGION`.",
         aliases=("aws_region",),

@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 from ...module_utils._cluster_autoscaler.sizing import MIN_MEMORY, memory_for
 from ...module_utils._cluster_autoscaler.versions import parse_version
@@ -15,6 +15,7 @@ from ...module_utils._operations.deploy.request import Request
 from ...module_utils._options.connection import AwsConnection, KubeConnection, parse_region
 from ...module_utils._options.deploy import DeployOptions, LifeCycle
 from ...module_utils._options.loading import canonical, load
+from ...module_utils._options.render import CloudProvider
 from ...module_utils._options.spec import options_of
 from ...module_utils._units import format_quantity, parse_quantity
 from .._render.clouds import aws_identity
@@ -26,7 +27,6 @@ from .adoption import adopted_settings
 Execute = Callable[[str, dict[str, Any]], dict[str, Any]]
 _Run = Callable[..., dict[str, Any]]
 
-_CLOUDS = ("aws", "azure", "gce")
 _CONNECTIONS = {*options_of(KubeConnection), *options_of(AwsConnection)}
 _SHARED_WITH_IAM = ("identity", "namespace", "service_account", "oidc_audience", "node_selector")
 # Only these travel to the module as arguments, which may be logged; `extra_env` may hold secrets.
@@ -156,7 +156,7 @@ def completed(options: DeployOptions, facts: dict[str, Any]) -> DeployOptions:
 
 
 def _clouds(facts: dict[str, Any]) -> list[str]:
-    return [cloud for cloud in facts["cloud_providers"] if cloud in _CLOUDS]
+    return [cloud for cloud in facts["cloud_providers"] if cloud in get_args(CloudProvider)]
 
 
 def _installed(facts: dict[str, Any]) -> dict[str, Any]:

@@ -11,13 +11,8 @@ def readable_diff(summary: list[str], diff: dict[str, dict[str, Any]]) -> list[d
     """Formats the summary, then each changed object as YAML. Ansible prints only the lines around each change."""
     before, after = diff["before"], diff["after"]
     changes = [
-        {
-            "before_header": title,
-            "after_header": title,
-            "before": _yaml(before.get(title)),
-            "after": _yaml(after.get(title)),
-        }
-        for title in after | before
+        {"before_header": key, "after_header": key, "before": _yaml(before.get(key)), "after": _yaml(after.get(key))}
+        for key in after | before
     ]
     return [{"prepared": "".join(f"{line}\n" for line in summary)}, *changes]
 

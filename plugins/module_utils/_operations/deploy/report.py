@@ -37,12 +37,13 @@ def summary(before: list[Manifest], after: list[Manifest], result: dict[str, Any
     old, new = (next(installs_in(without_secrets(objects)), None) for objects in (before, after))
     images = dict.fromkeys(each.image if each else "none" for each in (old, new))
     tagged = [group["name"] for group in result.get("tags", {}).get("groups", ()) if group["changed"]]
+    retagging = f"change the tags of {some(tagged, _SHOWN)}" if tagged else ""
     lines = {
         "Image": " -> ".join(images) + " (no change)" * (len(images) == 1),
         "Flags": _difference(_flags(old), _flags(new)),
         "Rights": _permissions_difference(set(_permissions(before)), set(_permissions(after))),
-        "Groups": _of_part(result, "tags", f"change the tags of {some(tagged, _SHOWN)}" if tagged else ""),
-        "IAM": _of_part(result, "iam", "; ".join(result.get("iam", {}).get("changes", ()))),
+        "Groups": retagging if "tags" in result else "left alone",
+        "IAM": "; ".join(result["iam"]["changes"]) if "iam" in result else "left alone",
     }
     return [f"{name + ':':8}{text or 'no change'}" for name, text in lines.items()]
 
@@ -52,10 +53,6 @@ def _pair_workloads(diff: dict[str, Any]) -> None:
     before, after = ([title for title in diff[side] if title.startswith("Deployment ")] for side in ("before", "after"))
     if len(before) == len(after) == 1:
         diff["before"][after[0]] = diff["before"].pop(before[0])
-
-
-def _of_part(result: dict[str, Any], part: str, text: str) -> str:
-    return text if part in result else "left alone"
 
 
 def _flags(install: Install | None) -> list[str]:

@@ -50,7 +50,6 @@ def plan_identity(context: IamContext) -> tuple[IamChanges, dict[str, Any]]:
 
 
 def _ensure(context: IamContext, changes: IamChanges) -> dict[str, Any]:
-    """Plans the identity, and returns its part of the result."""
     details: dict[str, Any] = {"service_account": context.service_account}
     if context.identity == "node_role":
         details["node_role_arns"] = node_role.ensure(context, changes)

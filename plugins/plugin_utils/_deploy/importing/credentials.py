@@ -7,9 +7,10 @@ from typing import Any
 
 from ....module_utils._cluster_autoscaler import marks
 from ....module_utils._cluster_autoscaler.command_line import TRUE
+from ....module_utils._documents import walk
 from ..._render.clouds import AWS_TOKEN_FOLDER
 from .imported import Imported
-from .source import Source, walk
+from .source import Source
 
 _AZURE_OPTIONS = {
     "ARM_SUBSCRIPTION_ID": "azure_subscription_id",

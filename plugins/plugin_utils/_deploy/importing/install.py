@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import re
 from functools import partial
-from typing import get_args, get_type_hints
+from typing import get_args
 
 from ....module_utils._cluster_autoscaler.command_line import value_of
 from ....module_utils._cluster_autoscaler.releases import kubernetes_for
-from ....module_utils._documents import plain
+from ....module_utils._documents import plain, walk
 from ....module_utils._errors import NodefitError
 from ....module_utils._kube.objects import Manifest, title_of
 from ....module_utils._options.loading import load
-from ....module_utils._options.render import Rendering
+from ....module_utils._options.render import CloudProvider, Rendering
 from ....module_utils._options.spec import options_of
 from ..._render.arguments import with_defaults
 from ..._render.manifests import render_manifests
@@ -25,7 +25,7 @@ from .notes import changes, leftovers
 from .pod import import_additions, import_pod, update_label_selectors
 from .rbac import added_rules
 from .settings import settings_of
-from .source import CONTAINER, Source, walk
+from .source import CONTAINER, Source
 
 _SWITCHES = {
     "ServiceAccount": "create_service_account",
@@ -60,7 +60,7 @@ def _import(source: Source, imported: Imported) -> None:
     install = source.install
     flags, version = take_flags(source, imported)
     cloud = value_of(flags, "cloud-provider")
-    if cloud not in get_args(get_type_hints(Rendering)["cloud_provider"]):
+    if cloud not in get_args(CloudProvider):
         raise NodefitError(f"nodefit has no cloud provider {cloud}.")
     name = install.name if source.is_ours else options_of(Rendering)["name"].default
     imported.set(cloud_provider=cloud, name=name, namespace=install.namespace, service_account=install.service_account)

@@ -6,10 +6,11 @@ from typing import Any
 
 from ....module_utils._cluster_autoscaler import marks
 from ....module_utils._cluster_autoscaler.command_line import Flags
+from ....module_utils._documents import walk
 from ....module_utils._units import format_quantity, parse_quantity
 from ..._render.manifests import CONTROL_PLANE_AFFINITY
 from .imported import Imported
-from .source import Source, walk
+from .source import Source
 
 
 def import_pod(source: Source, flags: Flags, imported: Imported) -> None:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
 from ....module_utils._cluster_autoscaler import marks
 from ....module_utils._cluster_autoscaler.install import PRIORITY_CONFIGMAP, Install, installs_in
+from ....module_utils._documents import walk
 from ....module_utils._errors import NodefitError
 from ....module_utils._kube.install_objects import binds, manager_of, related_objects
 from ....module_utils._kube.objects import Manifest, title_of
@@ -53,10 +53,8 @@ class Source:
         return manifest
 
     def secret_names(self) -> set[str]:
-        """The names of the Secrets that the pod's variables and volumes refer to."""
-        references = [
-            each[key] for each in walk(self.pod) for key in ("secretKeyRef", "secretRef", "secret") if key in each
-        ]
+        keys = ("secretKeyRef", "secretRef", "secret")
+        references = [each[key] for each in walk(self.pod) for key in keys if key in each]
         return {each.get("secretName") or each["name"] for each in references if isinstance(each, dict)}
 
     def _take_roles(self) -> None:
@@ -67,14 +65,6 @@ class Source:
                 self.rules[binding["kind"].removesuffix("Binding")] += role.get("rules") or []
                 for each in (binding, role):
                     self.parts.setdefault(each["kind"], self.take(each))
-
-
-def walk(value: Any) -> Iterator[dict[str, Any]]:
-    """Every mapping inside a value."""
-    if isinstance(value, dict):
-        yield value
-    for each in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from walk(each)
 
 
 def _only_install(objects: list[Manifest]) -> Install:
