@@ -37,6 +37,9 @@ except ImportError:
             def __init__(self, *fields, **named):
                 pass
 
+            def __getattr__(self, name):  # a constant may be made of another's field
+                return ""
+
 
 def missing_libraries() -> list[str]:
     return [name for name in REQUIRED if not (find_spec(name.partition(".")[0]) and find_spec(name))]
