@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Table
 
 from tests.sandbox import Sandbox
+from tests.sandbox.usual_cluster import ZONE
 
 DEPLOYMENT = "/apis/apps/v1/namespaces/kube-system/deployments/cluster-autoscaler"
 NO_TIMERS = {
@@ -41,12 +42,12 @@ def play(box, name, *, check=False, **variables):
     return done.recap["changed"]
 
 
-def show_groups(box):
-    table = Table("Group", "Size", "Nodes", "Pods", box=None, padding=(0, 2))
-    pods = [pod["spec"].get("nodeName") for pod in box.pods(namespace="default")]
-    for group, size in sorted(box.sizes().items()):
-        nodes = [node["metadata"]["name"] for node in box.nodes(group)]
-        table.add_row(group, str(size), str(len(nodes)), str(sum(node in nodes for node in pods)))
+def show_zones(box):
+    table = Table("Zone", "Nodes", "Pods", box=None, padding=(0, 2))
+    pods = [pod["spec"].get("nodeName") for pod in box.pods()]
+    for zone in (box.region + letter for letter in "abc"):
+        nodes = [instance.hostname for instance in box.instances() if instance.zone == zone]
+        table.add_row(zone, str(len(nodes)), str(sum(node in nodes for node in pods)))
     console.print(table)
 
 
@@ -68,48 +69,44 @@ def deploy_and_remove(box):
 
 
 def scale_up_and_down(box):
-    step("3. A burst of pods")
-    box.add_deployment("web", replicas=24, cpu="500m", memory="512Mi")
+    step("3. A burst of pods, one of them tied to the zone that has no node")
+    box.add_meshed_deployment("web", replicas=18, cpu="400m", memory="512Mi")
     box.settle()
-    # These fit beside the others in any order. Pods that compete for room can take a second pass.
-    box.add_deployment("cache", replicas=3, cpu="100m", memory="12Gi")
-    box.add_deployment("api", replicas=2, cpu="500m", memory="512Mi")
+    box.add_statefulset("db", cpu="200m", memory="1Gi", nodeSelector={ZONE: box.region + "c"})
     box.settle()
     expect(box.pending(), f"the scheduler finds no room for {len(box.pending())} pods")
-    show_groups(box)
+    show_zones(box)
 
-    step("4. A pass buys nodes")
+    step("4. A pass adds nodes")
     console.print(f"$ nodefit scale --cluster-name {box.cluster_name} --dry-run", style="bold")
     console.print(box.run(["nodefit", "scale", "--cluster-name", box.cluster_name, "--dry-run"]).output)
-    expect(play(box, "scale"), "groups that were empty have grown")
+    expect(play(box, "scale"), "the group has grown")
 
     step("5. The real scheduler places the pods")
     box.settle()
     expect(not box.pending(), "every pod runs")
-    show_groups(box)
+    show_zones(box)
     expect(not play(box, "scale"), "another pass changes nothing")
 
-    step("6. The load goes, and a pass with no timers gives the nodes back")
-    box.scale_deployment("web", 0)
-    box.scale_deployment("cache", 0)
+    step("6. The load falls, and passes with no timers give the nodes back")
+    box.scale_deployment("web", 2)
     box.settle()
-    show_groups(box)
-    play(box, "scale", **NO_TIMERS)
-    box.settle()
-    show_groups(box)
-    expect(len(box.nodes()) == 1, "only the system node is left")
-    evictions = sum(call.name == "create pods/eviction" for call in box.writes)
-    expect(evictions == 2 and not box.pending(), "the two pods that remain were evicted, and run there")
-    expect(not box.casualties, "no pod died with its node")
+    for _ in range(5):
+        if len(box.nodes()) > 2:
+            play(box, "scale", **NO_TIMERS)
+            box.settle()
+    show_zones(box)
+    expect(len(box.nodes()) == 2 and not box.pending(), "the group is at its minimum, and every pod runs")
+    expect(len({pod["spec"]["nodeName"] for pod in box.pods("coredns")}) == 2, "CoreDNS is still on two nodes")
+    box.rebalance()
+    expect(not box.casualties, "no pod died with its node, and AZRebalance has nothing to do")
 
 
 def main():
     started = time.monotonic()
     console.print("Starting etcd, kube-apiserver, kube-scheduler, kube-controller-manager and a stand-in for AWS ...")
     with Sandbox() as box:
-        box.add_system_group(managed=True)
-        for name, instance_type in {"general": "m5.large", "compute": "c5.xlarge", "memory": "r5.xlarge"}.items():
-            box.add_group(name, instance_type, managed=True)
+        box.add_usual_cluster()
         box.audit_kube()
         deploy_and_remove(box)
         scale_up_and_down(box)

@@ -116,6 +116,85 @@ options:
             description: Drain nodes above C(max_size) even if their pods fit nowhere else.
               Budgets and protections still hold.
             type: bool
+          headroom:
+            description: Spare capacity in the group, in place of the general C(buffer_) options.
+            type: dict
+            suboptions:
+              buffer_cpu_percentage:
+                description: CPU to keep free in each group and zone in use, as a percentage
+                  of what is requested there.
+                type: float
+                default: 0.0
+              buffer_memory_percentage:
+                description: The same for memory.
+                type: float
+                default: 0.0
+              buffer_pods_percentage:
+                description: The same for pod slots.
+                type: float
+                default: 0.0
+              buffer_cpu_fixed:
+                description: CPU to keep free in each group and zone in use.
+                type: str
+                default: '0'
+              buffer_memory_fixed:
+                description: The same for memory.
+                type: str
+                default: '0'
+              buffer_pods_fixed:
+                description: The same for pod slots.
+                type: int
+                default: 0
+              buffer_spare_nodes:
+                description: Nodes' worth of room to keep in each group and zone in use.
+                type: int
+                default: 0
+              buffer_room_for:
+                description: Pods of a given size that must fit at all times.
+                type: list
+                elements: dict
+                suboptions:
+                  count:
+                    description: How many such pods must fit.
+                    type: int
+                    required: true
+                  cpu:
+                    description: CPU that each requests.
+                    type: str
+                    default: '0'
+                  memory:
+                    description: Memory that each requests.
+                    type: str
+                    default: '0'
+                  gpus:
+                    description: NVIDIA GPUs that each requests.
+                    type: int
+                    default: 0
+                  node_selector:
+                    description: Labels that their nodes must have.
+                    type: dict
+                  tolerate:
+                    description: Keys of the taints that they tolerate.
+                    type: list
+                    elements: str
+          max_node_provision_time:
+            description: The group's own value for the option of this name.
+            type: str
+          max_node_age:
+            description: The group's own value for the option of this name.
+            type: str
+          scale_down_unneeded_time:
+            description: The group's own value for the option of this name.
+            type: str
+          scale_down_unready_time:
+            description: The group's own value for the option of this name.
+            type: str
+          scale_down_delay_after_add:
+            description: The group's own value for the option of this name.
+            type: str
+          scale_down_utilization_threshold:
+            description: The group's own value for the option of this name.
+            type: float
       headroom:
         description: Spare capacity, in place of all the usual C(buffer_) options.
         type: dict
@@ -221,6 +300,85 @@ options:
         description: Drain nodes above C(max_size) even if their pods fit nowhere else. Budgets
           and protections still hold.
         type: bool
+      headroom:
+        description: Spare capacity in the group, in place of the general C(buffer_) options.
+        type: dict
+        suboptions:
+          buffer_cpu_percentage:
+            description: CPU to keep free in each group and zone in use, as a percentage of
+              what is requested there.
+            type: float
+            default: 0.0
+          buffer_memory_percentage:
+            description: The same for memory.
+            type: float
+            default: 0.0
+          buffer_pods_percentage:
+            description: The same for pod slots.
+            type: float
+            default: 0.0
+          buffer_cpu_fixed:
+            description: CPU to keep free in each group and zone in use.
+            type: str
+            default: '0'
+          buffer_memory_fixed:
+            description: The same for memory.
+            type: str
+            default: '0'
+          buffer_pods_fixed:
+            description: The same for pod slots.
+            type: int
+            default: 0
+          buffer_spare_nodes:
+            description: Nodes' worth of room to keep in each group and zone in use.
+            type: int
+            default: 0
+          buffer_room_for:
+            description: Pods of a given size that must fit at all times.
+            type: list
+            elements: dict
+            suboptions:
+              count:
+                description: How many such pods must fit.
+                type: int
+                required: true
+              cpu:
+                description: CPU that each requests.
+                type: str
+                default: '0'
+              memory:
+                description: Memory that each requests.
+                type: str
+                default: '0'
+              gpus:
+                description: NVIDIA GPUs that each requests.
+                type: int
+                default: 0
+              node_selector:
+                description: Labels that their nodes must have.
+                type: dict
+              tolerate:
+                description: Keys of the taints that they tolerate.
+                type: list
+                elements: str
+      max_node_provision_time:
+        description: The group's own value for the option of this name.
+        type: str
+      max_node_age:
+        description: The group's own value for the option of this name.
+        type: str
+      scale_down_unneeded_time:
+        description: The group's own value for the option of this name.
+        type: str
+      scale_down_unready_time:
+        description: The group's own value for the option of this name.
+        type: str
+      scale_down_delay_after_add:
+        description: The group's own value for the option of this name.
+        type: str
+      scale_down_utilization_threshold:
+        description: The group's own value for the option of this name.
+        type: float
   max_nodes_total:
     description: Buy nothing that takes the cluster past this many nodes.
     type: int
@@ -257,11 +415,12 @@ options:
     type: str
     default: 10m
   scale_down_unready_time:
-    description: The same for a node that is not ready.
+    description: How long a node may be not ready. Then it is removed or replaced.
     type: str
     default: 20m
   scale_down_delay_after_add:
-    description: How long after a purchase no node is removed.
+    description: How long after a scale-up no node is removed from the groups that could run
+      its pods.
     type: str
     default: 10m
   scale_down_delay_after_failure:
@@ -274,15 +433,17 @@ options:
     type: float
     default: 1.0
   scale_down_step_percentage:
-    description: 'Share of the nodes that one pass may remove, as a fraction: 0.1 is 10%.'
+    description: 'Share of the nodes that one pass may drain, as a fraction: 0.1 is 10%. Empty
+      nodes do not count.'
     type: float
     default: 0.1
   scale_down_step_fixed:
-    description: Nodes that one pass may remove whatever that share.
+    description: Nodes that one pass may drain whatever that share.
     type: int
     default: 1
   max_total_unready_percentage:
-    description: Remove nothing while more than this percentage of the nodes is not ready.
+    description: Remove nothing while several nodes are not ready, and they are more than this
+      percentage of all nodes.
     type: float
     default: 45.0
   skip_nodes_with_local_storage:
@@ -290,7 +451,8 @@ options:
     type: bool
     default: true
   skip_nodes_with_system_pods:
-    description: Keep nodes with kube-system pods that have no budget.
+    description: Keep nodes with kube-system pods that have no budget, unless they are replicas
+      of a Deployment.
     type: bool
     default: true
   skip_nodes_with_custom_controller_pods:
@@ -306,6 +468,19 @@ options:
     description: Keep nodes that hold a workload's only pod.
     type: bool
     default: false
+  honor_pod_preferences:
+    description: Move no pod off the nodes that it prefers, and keep replicas apart if they
+      prefer that.
+    type: bool
+    default: true
+  move_pods_to_spot:
+    description: Let a removal move pods from on-demand nodes to spot nodes.
+    type: bool
+    default: false
+  max_node_age:
+    description: Replace nodes that are older than this, such as C(720h). At 0, none is.
+    type: str
+    default: 0s
   max_pod_eviction_time:
     description: How long refused evictions are retried before the node is reopened.
     type: str

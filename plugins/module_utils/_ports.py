@@ -67,6 +67,13 @@ class Event:
     message: str
 
 
+@dataclass(frozen=True)
+class Launched:
+    instances: int
+    # Why there are fewer than were asked for.
+    shortage: str = ""
+
+
 class Clock(Protocol):
     def now(self) -> float:
         """The cluster's time, in seconds since the epoch. It never goes back."""
@@ -136,13 +143,16 @@ class Cloud(Protocol):
         """The groups' present sizes and instances. What they launch is left out, and so is a group that is gone."""
 
     def find_refreshing(self, names: Iterable[str]) -> dict[str, bool | ApiError]:
-        """For each group, whether the cloud is replacing its instances."""
+        """For each group, whether the cloud is replacing its instances, as in an upgrade."""
 
     def identify(self, nodes: Sequence[Node], groups: Sequence[NodeGroup], cluster: Cluster) -> Identity:
         """Finds out enough about the cluster to judge whether these groups belong to it."""
 
     def increase_sizes(self, sizes: Mapping[str, int]) -> dict[str, ApiError]:
         """Raises each group's desired capacity to this size. Returns the failures, by group."""
+
+    def launch(self, group: NodeGroup, zone: str, instances: int) -> Launched:
+        """Launches instances in a zone at once, and raises the group's size by as many. Nothing is retried later."""
 
     def terminate(self, termination: Termination) -> None:
         """Sends the request once. It is never retried, since a repeat might lower the group's size again."""

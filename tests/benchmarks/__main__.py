@@ -3,7 +3,7 @@
 import argparse
 import importlib
 
-BENCHMARKS = ("speed", "jobs", "deploy", "cost", "consolidation", "doctor_logs", "unplaceable")
+BENCHMARKS = ("speed", "jobs", "deploy", "cost", "consolidation", "day", "doctor_logs", "unplaceable")
 
 parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
 parser.add_argument("benchmark", nargs="?", choices=BENCHMARKS, default="speed")

@@ -11,7 +11,7 @@ from .binaries import kubectl
 from .box import DEFAULT_VERSION, Sandbox
 from .commands import foreign_variables
 
-GROUPS = {"general": "m5.large", "compute": "c5.xlarge", "memory": "r5.xlarge"}
+EMPTY_GROUPS = {"compute": "c5.xlarge", "memory": "r5.xlarge"}
 
 
 def parse_arguments():
@@ -31,9 +31,9 @@ def main():
         signal.signal(number, lambda *_: sys.exit(0))
     path = f"{Path(sys.executable).parent}:{kubectl(arguments.version).parent}"
     with Sandbox(arguments.version) as box:
-        box.add_system_group(managed=arguments.eks)
-        for name, instance_type in GROUPS.items():
-            box.add_group(name, instance_type, managed=arguments.eks)
+        box.add_usual_cluster(managed=arguments.eks)
+        for name, instance_type in EMPTY_GROUPS.items():
+            box.add_group(name, instance_type, zones="abc", managed=arguments.eks)
         exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in box.env.items())
         unset = "".join(f"unset {name}\n" for name in foreign_variables() if name not in box.env)
         print(f"# Cluster '{box.cluster_name}' (Kubernetes {box.version}) is up. Ctrl-C stops it. In another shell:")

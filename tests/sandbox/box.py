@@ -21,12 +21,13 @@ from .kubelet import Kubelet
 from .nodes import Nodes
 from .settle import settle
 from .trouble import Trouble
+from .usual_cluster import UsualCluster
 from .workloads import Workloads
 
 DEFAULT_VERSION = "1.31"
 
 
-class Sandbox(Groups, Workloads, Trouble, Commands):
+class Sandbox(UsualCluster, Groups, Workloads, Trouble, Commands):
     wait = staticmethod(wait)
 
     def __init__(

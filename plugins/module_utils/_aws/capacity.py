@@ -1,16 +1,19 @@
-"""A group's launches and refreshes, and the only two writes that change its size."""
+"""A group's launches and refreshes, and the only three writes that change its size."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable
 
+from .._ports import Launched
+from .batches import batches
 from .client import Aws
 from .instances import describe_instances
 
 _REFRESHING = ("Pending", "InProgress", "Baking", "Cancelling", "RollbackInProgress")
 # Activities that add no capacity to the group, whether or not they succeed.
 _NO_LAUNCH = re.compile("^Terminating|into warm pool")
+_MOST_IN_A_LAUNCH = 100
 
 
 def read_launches(aws: Aws, instance_ids: Iterable[str]) -> tuple[dict[str, float], dict[str, tuple[str, ...]]]:
@@ -41,6 +44,25 @@ def is_refreshing(aws: Aws, group: str) -> bool:
 def set_desired(aws: Aws, group: str, desired: int) -> None:
     """Only ever upwards: a lower value would let AWS choose a node to kill."""
     aws.call("autoscaling:SetDesiredCapacity", AutoScalingGroupName=group, DesiredCapacity=desired, HonorCooldown=False)
+
+
+def launch(aws: Aws, group: str, zone: str, instances: int, weight: int) -> Launched:
+    """botocore adds a client token, so a call that it repeats launches nothing twice."""
+    launched = 0
+    for batch in batches(range(instances), _MOST_IN_A_LAUNCH):
+        answer = aws.call(
+            "autoscaling:LaunchInstances",
+            AutoScalingGroupName=group,
+            AvailabilityZones=[zone],
+            RequestedCapacity=len(batch) * weight,
+            RetryStrategy="none",
+        )
+        count = sum(len(each.get("InstanceIds", ())) for each in answer.get("Instances", ()))
+        launched += min(count, len(batch))  # smaller types of a weighted group come in greater numbers
+        if count < len(batch):
+            errors = (each.get("ErrorMessage") or each.get("ErrorCode") for each in answer.get("Errors", ()))
+            return Launched(launched, next(filter(None, errors), "AWS gave no reason"))
+    return Launched(launched)
 
 
 def terminate(aws: Aws, instance_id: str, *, is_replaced: bool = False) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
 
 from .._errors import ApiError
 from .._model.groups import NodeGroup
@@ -14,7 +13,7 @@ from .._model.snapshot import Prices
 from .._model.state import State
 from .._options.scale import ScaleOptions
 from .._planner.plan import Termination
-from .._ports import Cluster, Groups
+from .._ports import Cluster, Groups, Launched
 from . import capacity
 from .batches import each_answer
 from .client import Aws, AwsError
@@ -40,6 +39,8 @@ class AwsCloud:
 
     def __init__(self, options: ScaleOptions) -> None:
         self._options = options
+        # The groups whose EKS node group is being updated.
+        self._updating: set[str] = set()
 
     def read_groups(self, nodes: list[Node], state: State, now: float) -> Groups:
         options = self._options
@@ -49,7 +50,7 @@ class AwsCloud:
             aws, options.cluster_name, options.groups, nodes, remembered, options.include_master_nodes
         )
         records = with_warm_starts(aws, with_launch_specs(aws, found))
-        groups = list(map(as_node_group, records))
+        groups, self._updating = list(map(as_node_group, records)), {each.name for each in records if each.updating}
         launch_failures, (launched, addresses) = (
             self._read_launch_failures(groups, state),
             self._read_unjoined(groups, nodes),
@@ -67,7 +68,7 @@ class AwsCloud:
         return list(map(as_node_group, read_groups(self._aws, names)))
 
     def find_refreshing(self, names: Iterable[str]) -> dict[str, bool | ApiError]:
-        answers = each_answer(partial(capacity.is_refreshing, self._aws), names)
+        answers = each_answer(lambda name: name in self._updating or capacity.is_refreshing(self._aws, name), names)
         self._require_answers()
         return dict(answers)
 
@@ -77,6 +78,9 @@ class AwsCloud:
     def increase_sizes(self, sizes: Mapping[str, int]) -> dict[str, ApiError]:
         answers = each_answer(lambda name: capacity.set_desired(self._aws, name, sizes[name]), sizes)
         return {name: error for name, error in answers.items() if error}
+
+    def launch(self, group: NodeGroup, zone: str, instances: int) -> Launched:
+        return capacity.launch(self._aws, group.name, zone, instances, group.weight)
 
     def terminate(self, termination: Termination) -> None:
         capacity.terminate(self._aws, termination.instance.id, is_replaced=termination.is_replaced)

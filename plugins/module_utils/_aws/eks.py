@@ -17,6 +17,7 @@ class Nodegroup(Struct, frozen=True):
     # GiB, unless a launch template decides.
     disk: int = 0
     groups: tuple[str, ...] = ()
+    updating: bool = False
 
 
 def read_nodegroup(aws: Aws, cluster_name: str, name: str) -> Nodegroup:
@@ -36,6 +37,7 @@ def read_nodegroup(aws: Aws, cluster_name: str, name: str) -> Nodegroup:
         windows=wire.get("amiType", "").startswith("WINDOWS"),
         disk=wire.get("diskSize") or 0,
         groups=tuple(each["name"] for each in wire.get("resources", {}).get("autoScalingGroups", ())),
+        updating=wire.get("status") == "UPDATING",
     )
 
 

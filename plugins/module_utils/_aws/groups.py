@@ -60,10 +60,21 @@ def _group(wire: dict[str, Any]) -> AutoScalingGroup:
         uid=digest(wire.get("AutoScalingGroupARN")),
         overrides=overrides,
         has_warm_pool=bool(wire.get("WarmPoolConfiguration")),
+        launches_in_zone=_launches_in_zone(wire, distribution),
         capacity_type=wire.get("DesiredCapacityType") or "units",
         spot_policy=distribution.get("OnDemandPercentageAboveBaseCapacity") == 0
         and wire["DesiredCapacity"] >= distribution.get("OnDemandBaseCapacity", 0),
     )
+
+
+def _launches_in_zone(wire: dict[str, Any], distribution: dict[str, Any]) -> bool:
+    """LaunchInstances needs a launch template, no warm pool, and capacity that is all on-demand or all spot."""
+    base, share = (
+        distribution.get("OnDemandBaseCapacity", 0),
+        distribution.get("OnDemandPercentageAboveBaseCapacity", 100),
+    )
+    is_uniform = share == 100 or (base, share) == (0, 0)
+    return is_uniform and not (wire.get("LaunchConfigurationName") or wire.get("WarmPoolConfiguration"))
 
 
 def _problem(wire: dict[str, Any]) -> str:
@@ -85,6 +96,7 @@ def _instance(wire: dict[str, Any]) -> Instance:
         type=wire.get("InstanceType", ""),
         state="leaving" if is_leaving else "starting" if lifecycle.startswith("Pending") else "running",
         weight=int(wire.get("WeightedCapacity") or 1),
+        terminating=lifecycle.startswith("Terminat"),
         protected=wire.get("ProtectedFromScaleIn", False),
         origin=f"{template.get('LaunchTemplateId')}:{version}"
         if version.isdigit()

@@ -82,6 +82,7 @@ def _completed(group: AutoScalingGroup, catalog: _Catalog, found: Nodegroup | Aw
     return msgspec.structs.replace(
         group,
         launch=launch,
+        updating=nodegroup.updating,
         launch_key=digest(group.launch_key, launch.origins, launch.labels, launch.taints),
         # AWS states no weight for an instance of a group that counts vCPUs or memory.
         instances=tuple(

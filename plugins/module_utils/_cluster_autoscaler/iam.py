@@ -21,6 +21,8 @@ UNKNOWN_ACCOUNT = "ACCOUNT_ID"
 SERVICE_ACCOUNTS = {"cluster_autoscaler": "cluster-autoscaler", "scale": "nodefit"}
 
 WRITES = ("autoscaling:SetDesiredCapacity", "autoscaling:TerminateInstanceInAutoScalingGroup")
+# A pass works without these two, but then may need more nodes to get one in a certain zone.
+LAUNCH_INSTANCES, CREATE_FLEET = "autoscaling:LaunchInstances", "ec2:CreateFleet"
 DESCRIBE_NODEGROUP = "eks:DescribeNodegroup"
 # A pass may have to ask about any cluster that a group is tagged for.
 _DESCRIBE_CLUSTER = "eks:DescribeCluster"
@@ -60,7 +62,7 @@ _INLINE_LIMIT = 10_240
 def actions(release: Version | None) -> list[str]:
     """The IAM actions that a Cluster Autoscaler release calls. None stands for nodefit's own pass."""
     if release is None:
-        return sorted((*_SCALE_READS, *WRITES))
+        return sorted((*_SCALE_READS, *WRITES, LAUNCH_INSTANCES, CREATE_FLEET))
     retired = {"autoscaling:DescribeTags"} if release > _LAST_TO_DESCRIBE_TAGS else set()
     return sorted({*WRITES, *(action for action, span in _READS.items() if release.within(span))} - retired)
 
@@ -80,6 +82,8 @@ def permission_policy(
     if not (cluster_name or groups):
         raise NodefitError("The policy limits writes to one cluster's groups. Set cluster_name or groups.")
     needed = actions(release)
+    writes = [each for each in needed if each in (*WRITES, LAUNCH_INSTANCES)]
+    reads = [each for each in needed if each not in (*writes, CREATE_FLEET) and not each.startswith("eks:")]
 
     def arn(service: str, resource: str) -> str:
         return f"arn:{partition_of(region or '')}:{service}:{region or '*'}:{account_id or '*'}:{resource}"
@@ -87,20 +91,24 @@ def permission_policy(
     def group_arn(pattern: str) -> str:
         return arn("autoscaling", f"autoScalingGroup:*:autoScalingGroupName/{pattern}")
 
-    statements = [_allow("Read", [each for each in needed if each not in WRITES and not each.startswith("eks:")], "*")]
+    statements = [_allow("Read", reads, "*")]
+    if CREATE_FLEET in needed:
+        # Auto Scaling uses it on the caller's behalf. Used directly, it could launch anything.
+        fleets = _allow("LaunchThroughAutoScaling", [CREATE_FLEET], "*")
+        statements.append({**fleets, "Condition": {"Bool": {"aws:ViaAWSService": "true"}}})
     if _DESCRIBE_CLUSTER in needed:
         statements.append(_allow("ReadClusters", [_DESCRIBE_CLUSTER], arn("eks", "cluster/*")))
     if DESCRIBE_NODEGROUP in needed:
         nodegroups = arn("eks", f"nodegroup/{_literal(cluster_name) if cluster_name else '*'}/*/*")
         statements.append(_allow("ReadNodeGroups", [DESCRIBE_NODEGROUP], nodegroups))
     if groups:
-        named = _allow("ScaleNamedGroups", WRITES, [group_arn(_literal(name)) for name in sorted(set(groups))])
+        named = _allow("ScaleNamedGroups", writes, [group_arn(_literal(name)) for name in sorted(set(groups))])
         if release is None and _fits([*statements, named]):
             return _document([*statements, named])
     if cluster_name:
         # Discovery takes the tag with any value, so the policy must too.
         tagged = {"Null": {f"aws:ResourceTag/{TAG_PREFIX}{cluster_name}": "false"}}
-        statements.append({**_allow("ScaleTaggedGroups", WRITES, group_arn("*")), "Condition": tagged})
+        statements.append({**_allow("ScaleTaggedGroups", writes, group_arn("*")), "Condition": tagged})
     if groups and _fits([*statements, named]):
         statements.append(named)
     elif not cluster_name:

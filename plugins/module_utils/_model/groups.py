@@ -25,6 +25,15 @@ class Instance(Struct, frozen=True, omit_defaults=True):
     origin: str = ""
     # When it came into the group from a warm pool, if it did. Its launch and its Node may be much older.
     warm_start: float = 0
+    # The cloud has begun to terminate it. A lifecycle hook may keep it running for a while.
+    terminating: bool = False
+
+
+class FullZone(Struct, frozen=True):
+    """A zone that has no capacity for a group, apart from the instances that this pass has got there."""
+
+    reason: str
+    launched: int = 0
 
 
 class InstanceType(Struct, frozen=True):
@@ -107,6 +116,9 @@ class NodeGroup(Struct, frozen=True):
     cannot_shrink: str = ""
     # The cloud's process that terminates instances, undrained, when the group's zones are uneven.
     rebalancer: str = ""
+    # Whether the cloud can be told the zone of a new instance. If it cannot, it picks one of the emptiest zones.
+    launches_in_zone: bool = False
+    full_zones: dict[str, FullZone] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
 
     # The cloud's own description, from which all of the above is derived. Snapshots store it.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .._libraries import Struct, field
 from .labels import Taint
-from .well_known import CONTROL_PLANE_LABELS, INSTANCE_ID
+from .well_known import ACCELERATOR_PREFIXES, CONTROL_PLANE_LABELS, INSTANCE_ID
 
 # Millicores for cpu, and whole units for the rest.
 Resources = dict[str, int]
@@ -35,6 +35,10 @@ class Node(Struct, frozen=True, omit_defaults=True):
         """The instance behind the node. It is empty if there is none, as for a Fargate node."""
         match = INSTANCE_ID.fullmatch(self.provider_id)
         return match[1] if match else ""
+
+    @property
+    def has_accelerators(self) -> bool:
+        return any(amount and name.startswith(ACCELERATOR_PREFIXES) for name, amount in self.allocatable.items())
 
     @property
     def is_control_plane(self) -> bool:

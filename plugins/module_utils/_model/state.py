@@ -65,6 +65,8 @@ class Order(Struct, frozen=True):
     zones: Mapping[str, int]
     # Nodes that joined just before the order, and might be mistaken for its own.
     known: tuple[str, ...]
+    # Whether the cloud was told the zone of some of its nodes.
+    names_zones: bool = False
 
 
 class Miss(Struct, frozen=True, omit_defaults=True):
@@ -175,6 +177,8 @@ class State(Struct, frozen=True, omit_defaults=True, rename=_STORED_NAMES):
     flap_load: Load | None = None
     consolidation: Consolidation | None = None
     last_consolidation: LastConsolidation | None = None
+    # By node: when another was added to replace it.
+    replacements: Mapping[str, float] = field(default_factory=dict)
 
     # By instance: when it was last seen to have a node.
     joined: Mapping[str, float] = field(default_factory=dict)
@@ -187,6 +191,8 @@ class State(Struct, frozen=True, omit_defaults=True, rename=_STORED_NAMES):
     misses: Mapping[str, Mapping[str, Miss]] = field(default_factory=dict)
     shortfalls: Mapping[str, Shortfall] = field(default_factory=dict)
     backoff: Mapping[str, Backoff] = field(default_factory=dict)
+    # When nodes were last added to it, or added elsewhere for pods that it could run.
+    scaled_up: Mapping[str, float] = field(default_factory=dict)
     # When the cloud last refused to enlarge it.
     refused: Mapping[str, float] = field(default_factory=dict)
     # The groups that are proved to belong to the cluster with this UID. Each has a digest of its UID and its owner.

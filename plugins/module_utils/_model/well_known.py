@@ -33,10 +33,27 @@ PER_NODE_LABELS = (
     "nodefit.io/",
 )
 
-# nodefit's own. The first is on a node that is being drained. The second steers pods past the nodes that go next.
-REMOVAL_TAINT = Taint("nodefit.io/removing", "NoSchedule")
-UNNEEDED_TAINT = Taint("nodefit.io/unneeded", "PreferNoSchedule")
-OUR_TAINT_KEYS = (REMOVAL_TAINT.key, UNNEEDED_TAINT.key)
+# Nodes have these only in the planner's model.
+GROUP_LABEL, GPU_LABEL = "nodefit.io/group", "nodefit.io/gpu"
+
+# nodefit's own taints. The first is on a node that is being drained. The second steers evicted pods past the nodes that
+# go next. The third steers them past spot nodes, and past nodes that are due to be replaced.
+OUR_TAINT_KEYS = ("nodefit.io/removing", "nodefit.io/unneeded", "nodefit.io/avoid")
+REMOVAL_TAINT = Taint(OUR_TAINT_KEYS[0], "NoSchedule")
+UNNEEDED_TAINT = Taint(OUR_TAINT_KEYS[1], "PreferNoSchedule")
+AVOID_TAINT = Taint(OUR_TAINT_KEYS[2], "PreferNoSchedule")
+
+# EKS and kOps put these on the old nodes of a group that they are upgrading.
+UPGRADE_TAINT_KEYS = ("eks.amazonaws.com/nodegroup", "kops.k8s.io/scheduled-for-update")
+# The AWS Node Termination Handler's, for spot interruptions, rebalance recommendations and scheduled maintenance.
+INTERRUPTION_TAINT_PREFIX = "aws-node-termination-handler/"
+# As EKS, Karpenter, eksctl's examples and kOps label a spot node.
+SPOT_LABELS = {
+    "eks.amazonaws.com/capacityType": "SPOT",
+    "karpenter.sh/capacity-type": "spot",
+    "node.kubernetes.io/lifecycle": "spot",
+    "node-role.kubernetes.io/spot-worker": "true",
+}
 
 # Taints that a node has only until it is set up.
 STARTUP_TAINT_PREFIXES = (
@@ -51,13 +68,14 @@ STARTUP_TAINT_PREFIXES = (
 STARTUP_TAINT_SUFFIX = "/agent-not-ready"
 # Taints that tell a node's present condition, and so say nothing of its group's next node.
 STATUS_TAINT_PREFIXES = (
-    REMOVAL_TAINT.key,
+    *OUR_TAINT_KEYS,
     "node.kubernetes.io/",
     "node.cloudprovider.kubernetes.io/",
     "status-taint.cluster-autoscaler.kubernetes.io/",
     "ToBeDeletedByClusterAutoscaler",
     "DeletionCandidateOfClusterAutoscaler",
-    "aws-node-termination-handler/",
+    INTERRUPTION_TAINT_PREFIX,
+    *UPGRADE_TAINT_KEYS,
     "karpenter.sh/disrupt",
     "weave.works/kured",
 )

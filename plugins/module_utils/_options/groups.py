@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .spec import option
+from .headroom import Headroom
+from .spec import Seconds, option
+
+_OWN = "The group's own value for the option of this name."
 
 
 @dataclass(frozen=True)
@@ -16,3 +19,10 @@ class GroupOptions:
     force_max_size: bool | None = option(
         "Drain nodes above `max_size` even if their pods fit nowhere else. Budgets and protections still hold."
     )
+    headroom: Headroom | None = option("Spare capacity in the group, in place of the general `buffer_` options.")
+    max_node_provision_time: Seconds | None = option(_OWN)
+    max_node_age: Seconds | None = option(_OWN)
+    scale_down_unneeded_time: Seconds | None = option(_OWN)
+    scale_down_unready_time: Seconds | None = option(_OWN)
+    scale_down_delay_after_add: Seconds | None = option(_OWN)
+    scale_down_utilization_threshold: float | None = option(_OWN, minimum=0, maximum=1)

@@ -37,8 +37,12 @@ class Policy(Timetable, Headroom):
 
     scale_down_enabled: bool = option("Whether nodes are removed at all.", default=True)
     scale_down_unneeded_time: Seconds = option("How long a node must be unneeded before it goes.", default="10m")
-    scale_down_unready_time: Seconds = option("The same for a node that is not ready.", default="20m")
-    scale_down_delay_after_add: Seconds = option("How long after a purchase no node is removed.", default="10m")
+    scale_down_unready_time: Seconds = option(
+        "How long a node may be not ready. Then it is removed or replaced.", default="20m"
+    )
+    scale_down_delay_after_add: Seconds = option(
+        "How long after a scale-up no node is removed from the groups that could run its pods.", default="10m"
+    )
     scale_down_delay_after_failure: Seconds = option(
         "How long a node is left alone after its drain failed.", default="3m"
     )
@@ -49,11 +53,14 @@ class Policy(Timetable, Headroom):
         maximum=1,
     )
     scale_down_step_percentage: float = option(
-        "Share of the nodes that one pass may remove, as a fraction: 0.1 is 10%.", default=0.1, minimum=0, maximum=1
+        "Share of the nodes that one pass may drain, as a fraction: 0.1 is 10%. Empty nodes do not count.",
+        default=0.1,
+        minimum=0,
+        maximum=1,
     )
-    scale_down_step_fixed: int = option("Nodes that one pass may remove whatever that share.", default=1, minimum=1)
+    scale_down_step_fixed: int = option("Nodes that one pass may drain whatever that share.", default=1, minimum=1)
     max_total_unready_percentage: float = option(
-        "Remove nothing while more than this percentage of the nodes is not ready.",
+        "Remove nothing while several nodes are not ready, and they are more than this percentage of all nodes.",
         default=45.0,
         minimum=0,
         maximum=100,
@@ -61,7 +68,9 @@ class Policy(Timetable, Headroom):
     skip_nodes_with_local_storage: bool = option(
         "Keep nodes whose pods use hostPath or on-disk emptyDir.", default=True
     )
-    skip_nodes_with_system_pods: bool = option("Keep nodes with kube-system pods that have no budget.", default=True)
+    skip_nodes_with_system_pods: bool = option(
+        "Keep nodes with kube-system pods that have no budget, unless they are replicas of a Deployment.", default=True
+    )
     skip_nodes_with_custom_controller_pods: bool = option(
         "Keep nodes with pods of controllers that are not built into Kubernetes.", default=True
     )
@@ -69,6 +78,13 @@ class Policy(Timetable, Headroom):
         "Keep nodes with pods that will finish by themselves, such as a Job's, until they have.", default=True
     )
     skip_nodes_with_single_replicas: bool = option("Keep nodes that hold a workload's only pod.", default=False)
+    honor_pod_preferences: bool = option(
+        "Move no pod off the nodes that it prefers, and keep replicas apart if they prefer that.", default=True
+    )
+    move_pods_to_spot: bool = option("Let a removal move pods from on-demand nodes to spot nodes.", default=False)
+    max_node_age: Seconds = option(
+        "Replace nodes that are older than this, such as `720h`. At 0, none is.", default="0s"
+    )
     max_pod_eviction_time: Seconds = option(
         "How long refused evictions are retried before the node is reopened.", default="2m"
     )

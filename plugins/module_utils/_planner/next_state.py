@@ -19,11 +19,14 @@ from .scale_down.earlier_removals import LINGERS_FOR, settle_removals
 from .scale_down.flapping import FlapGuard
 from .scale_down.scale_down import ScaleDown
 from .scale_up.orders import Orders
+from .scale_up.scale_up import ScaleUp
 
 T = TypeVar("T")
 
 # A refused group is tried last for as long as Cluster Autoscaler's longest back-off.
 _REFUSAL_REMEMBERED = 30 * 60
+# If a replacement does not let its node go, the next try comes this much later.
+_REPLACEMENT_REMEMBERED = 12 * 3600
 # It must outlast any max_node_provision_time in use.
 _JOINED_REMEMBERED = 2 * 3600
 
@@ -31,8 +34,8 @@ _JOINED_REMEMBERED = 2 * 3600
 def carried_over(snapshot: Snapshot, policy: Policy) -> State:
     """The stored state, with what was just read and without what has expired."""
     stored, now = snapshot.state, snapshot.now
-    settled = settle_removals(snapshot)
-    prices = snapshot.prices or Prices({}, stored.prices_read, stored.priced)
+    settled, nodes = settle_removals(snapshot), {node.name for node in snapshot.nodes}
+    prices, last = snapshot.prices or Prices({}, stored.prices_read, stored.priced), stored.last_scale_up
     return msgspec.structs.replace(
         stored,
         last_pass=now,
@@ -49,6 +52,11 @@ def carried_over(snapshot: Snapshot, policy: Policy) -> State:
         },
         terminated=_recent(stored.terminated, now, LINGERS_FOR),
         refused=_recent(stored.refused, now, _REFUSAL_REMEMBERED),
+        # A state of an earlier release has only the last scale-up.
+        scaled_up=stored.scaled_up or (dict.fromkeys(last.sizes, last.at) if last else {}),
+        replacements={
+            name: at for name, at in _recent(stored.replacements, now, _REPLACEMENT_REMEMBERED).items() if name in nodes
+        },
         joined=_recent(stored.joined, now, _JOINED_REMEMBERED),
         prices={**stored.prices, **prices.by_key},
         prices_read=prices.read_at,
@@ -56,22 +64,27 @@ def carried_over(snapshot: Snapshot, policy: Policy) -> State:
     )
 
 
-def planned(cluster: ClusterState, scale_up: Orders | None, scale_down: ScaleDown, flap_guard: FlapGuard) -> State:
+def planned(
+    cluster: ClusterState, orders: Orders | None, scale_up: ScaleUp, scale_down: ScaleDown, flap_guard: FlapGuard
+) -> State:
     """The state with all that the plan has learnt and decided."""
     state, now, groups = cluster.state, cluster.now, cluster.groups
     theirs = {name for each in state.others for name in each.groups}.difference(state.groups)
-    new_orders = scale_up.by_group if scale_up else {}
+    new_orders = orders.by_group if orders else {}
 
     def by_group(stored: Mapping[str, T], value_of: Callable[[PlannedGroup], T | None]) -> dict[str, T]:
         """Another schedule's entries stay. Those of a group that nobody manages go."""
         ours = {group.name: value for group in groups if (value := value_of(group)) is not None}
         return {name: value for name, value in stored.items() if name in theirs} | ours
 
-    def orders(group: PlannedGroup) -> list[Order] | None:
+    def open_orders(group: PlannedGroup) -> list[Order] | None:
         return [*group.orders, *filter(None, [new_orders.get(group.name)])] or None
 
     def shortfall(group: PlannedGroup) -> Shortfall | None:
         return group.shortfall or (Shortfall(now, group.observed.launched_units) if group.name in new_orders else None)
+
+    def scaled_up(group: PlannedGroup) -> float | None:
+        return now if orders and group.name in orders.delayed else state.scaled_up.get(group.name)
 
     proofs = cluster.proofs
     return msgspec.structs.replace(
@@ -79,13 +92,15 @@ def planned(cluster: ClusterState, scale_up: Orders | None, scale_down: ScaleDow
         observed_nodes=by_group(state.observed_nodes, lambda group: group.observed_node),
         backoff=by_group(state.backoff, lambda group: group.backoff),
         shortfalls=by_group(state.shortfalls, shortfall),
-        orders=by_group(state.orders, orders),
+        orders=by_group(state.orders, open_orders),
         misses=by_group(state.misses, lambda group: group.misses or None),
         cluster_uid=proofs.cluster_uid,
         proved=by_group(proofs.proved, lambda group: proofs.proved.get(group.name)),
         tried=by_group(state.tried, lambda group: proofs.tried.get(group.name)),
         joined={**state.joined, **dict.fromkeys(cluster.joined_instances(), now)},
-        last_scale_up=scale_up.summary if scale_up else state.last_scale_up,
+        last_scale_up=orders.summary if orders else state.last_scale_up,
+        scaled_up=by_group(state.scaled_up, scaled_up),
+        replacements={**state.replacements, **dict.fromkeys((*scale_up.replaced, *scale_down.replaced), now)},
         checked=scale_down.checked,
         unneeded_since=scale_down.unneeded_since,
         removals=scale_down.removals,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .._model.groups import Instance, NodeGroup
@@ -97,7 +97,11 @@ class Plan:
 
     # Nodes to add, by group.
     new_nodes: Mapping[str, int]
+    # Of those, the ones whose zone the cloud has to be told, by group and zone.
+    in_zones: Mapping[tuple[str, str], int]
     drains: Sequence[Drain]
+    # The nodes that evicted pods are to be steered past, besides the unneeded ones.
+    avoided: Collection[str]
     # Instances that never became nodes.
     failed_launches: Sequence[Termination]
     pending: Sequence[PendingPods]

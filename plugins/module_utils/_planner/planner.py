@@ -28,16 +28,15 @@ def make_plan(snapshot: Snapshot, policy: Policy) -> Plan:
     windows = open_windows(policy, snapshot.now)
     policy, paused = within(policy, windows), why_paused(snapshot, policy)
     snapshot = msgspec.structs.replace(snapshot, state=for_groups(snapshot.state, (g.name for g in snapshot.groups)))
-    headroom = headroom_pods(policy)
+    headroom = headroom_pods(policy, snapshot.groups)
     cluster = build_cluster_state(snapshot, policy, next_state.carried_over(snapshot, policy), headroom)
     cost, flap_guard = cluster.totals.cost, FlapGuard(cluster)
 
     scale_up = paused_scale_up(snapshot, paused) if paused else plan_scale_up(cluster, headroom)
-    orders = place_orders(cluster, scale_up.served)
     if scale_up.ran_out:
         flap_guard.note_shortage()
     scale_down = plan_scale_down(cluster, flap_guard, paused)
-    orders = orders or place_orders(cluster, served=())  # a consolidation may have added nodes
+    orders = place_orders(cluster, scale_up.served)  # scale-down adds nodes too, to replace others
 
     return Plan(
         snapshot=snapshot,
@@ -49,12 +48,14 @@ def make_plan(snapshot: Snapshot, policy: Policy) -> Plan:
         nodes=_node_plans(cluster, scale_down.decisions),
         is_foreign=cluster.is_foreign,
         new_nodes=dict(Counter(cluster.members[index].group.name for index in cluster.added)),
+        in_zones=orders.in_zones if orders else {},
         drains=scale_down.drains,
+        avoided=scale_down.avoided,
         failed_launches=scale_down.failed_launches,
         pending=scale_up.pending,
         awaiting={pod: cluster.members[at].group.name for at in cluster.upcoming for pod in cluster.model.pods[at]},
         warnings=[*_reading_warnings(cluster), *scale_up.warnings, *scale_down.warnings, *_group_warnings(cluster)],
-        state=next_state.planned(cluster, orders, scale_down, flap_guard),
+        state=next_state.planned(cluster, orders, scale_up, scale_down, flap_guard),
     )
 
 

@@ -26,6 +26,8 @@ class ReasonCode(str, Enum):
     BUDGET = "budget"
     BUDGET_IN_USE = "budget_in_use"
     OVERLAPPING_BUDGETS = "overlapping_budgets"
+    PREFERENCE = "preference"
+    ON_DEMAND = "on_demand"
 
     # The node and its group.
     ANNOTATED = "annotated"
@@ -57,6 +59,9 @@ class ReasonCode(str, Enum):
     # Its drain.
     UNNEEDED = "unneeded"
     NEVER_READY = "never_ready"
+    NOT_READY = "not_ready"
+    INTERRUPTED = "interrupted"
+    EXPIRED = "expired"
     DRAINING = "draining"
     LEAVING = "leaving"
     CHANGED = "changed"
@@ -69,7 +74,16 @@ class ReasonCode(str, Enum):
 # The node is unneeded, and only has to wait.
 ABOUT_TO_GO = frozenset({ReasonCode.TIMER, ReasonCode.RECENT_PURCHASE, ReasonCode.STEP_LIMIT})
 # The node could go if there were room elsewhere.
-LACKS_ROOM = frozenset({ReasonCode.NEEDED, ReasonCode.TIGHT_FIT, ReasonCode.HEADROOM, ReasonCode.ZONE_BALANCE})
+LACKS_ROOM = frozenset(
+    {
+        ReasonCode.NEEDED,
+        ReasonCode.TIGHT_FIT,
+        ReasonCode.HEADROOM,
+        ReasonCode.ZONE_BALANCE,
+        ReasonCode.PREFERENCE,
+        ReasonCode.ON_DEMAND,
+    }
+)
 # The group may not get smaller. A failed instance may still be replaced.
 SIZE_RULES = frozenset({ReasonCode.MINIMUM_SIZE, ReasonCode.ZONE_BALANCE})
 # The node stays until someone changes something, and probably nobody meant it to.

@@ -15,7 +15,7 @@ from .._model.snapshot import Snapshot, TrafficPolicy
 from .._model.state import State
 from .._model.well_known import EXCLUDED_BY_US, EXCLUDED_LABEL, OUR_TAINT_KEYS
 from .._planner.plan import Termination
-from .._ports import Cluster, Event, EvictionRefusal, Groups, Ports, Workloads
+from .._ports import Cluster, Event, EvictionRefusal, Groups, Launched, Ports, Workloads
 from .world import World
 
 
@@ -134,6 +134,12 @@ class MemoryCloud:
         for name, size in sizes.items():
             self._world.edit_group(name, desired=size)
         return {}
+
+    def launch(self, group: NodeGroup, zone: str, instances: int) -> Launched:
+        for __ in range(instances):
+            self._world.launch(group.name, zone)
+        self._world.edit_group(group.name, desired=self._world.groups[group.name].desired + instances * group.weight)
+        return Launched(instances)
 
     def terminate(self, termination: Termination) -> None:
         self._world.terminate(termination.group, termination.instance, decrement=not termination.is_replaced)

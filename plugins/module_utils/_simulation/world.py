@@ -11,7 +11,7 @@ from .._model.groups import Instance
 from .._model.nodes import Node
 from .._model.pods import Pod, PodClass
 from .._model.snapshot import Snapshot
-from .._model.well_known import HOSTNAME, SIMULATED, UNNEEDED_TAINT
+from .._model.well_known import HOSTNAME, SIMULATED
 from .._options.scale import Policy
 from .._planner.cluster_state.build import build_cluster_state
 from .._planner.scheduler.arrays import np
@@ -59,6 +59,14 @@ class World:
         if pod.pod_class.owner_kind and not pod.pod_class.daemon:
             self.add_pod(pod.pod_class)
 
+    def launch(self, group_name: str, zone: str) -> None:
+        group = self.groups[group_name]
+        types = group.launch.instance_types
+        instance_type = max(types, key=lambda each: each.weight).name if types else ""
+        instance = Instance(f"instance-{next(self._numbers)}", zone, instance_type, weight=group.weight)
+        self.edit_group(group_name, instances=(*group.instances, instance))
+        self.launched[instance.id] = self.now
+
     def terminate(self, group_name: str, instance: Instance, *, decrement: bool) -> None:
         group = self.groups[group_name]
         others = tuple(each for each in group.instances if each.id != instance.id)
@@ -75,14 +83,9 @@ class World:
     def _launch_instances(self) -> None:
         for name, group in self.groups.items():
             zones = [zone for zone in group.zones if (name, zone) in self._templates]
-            types = group.launch.instance_types
-            instance_type = max(types, key=lambda each: each.weight).name if types else ""
             while zones and not group.cannot_grow and self.groups[name].launched_units < group.desired:
                 counts = Counter(each.zone for each in self.groups[name].in_service)
-                zone = min(zones, key=counts.__getitem__)
-                instance = Instance(f"instance-{next(self._numbers)}", zone, instance_type, weight=group.weight)
-                self.edit_group(name, instances=(*self.groups[name].instances, instance))
-                self.launched[instance.id] = self.now
+                self.launch(name, min(zones, key=counts.__getitem__))
 
     def _join_nodes(self) -> None:
         for group in self.groups.values() if self.launched else ():
@@ -112,7 +115,9 @@ class World:
         model.schedulable[:] = [node.ready for node in nodes]
         bound = [pod for pod in self.pods.values() if pod.node in index_of]
         model.load(bound, [index_of[pod.node] for pod in bound])
-        avoided = np.array([UNNEEDED_TAINT in node.taints for node in nodes], dtype=bool)
+        avoided = np.array(
+            [any(taint.effect == "PreferNoSchedule" for taint in node.taints) for node in nodes], dtype=bool
+        )
         queue = sorted(
             (pod for pod in pending if not pod.pod_class.unmodelled), key=lambda pod: -pod.pod_class.priority
         )

@@ -179,6 +179,35 @@ def set_desired_capacity(region, params):
     region.reconcile(group)
 
 
+def launch_instances(region, params):
+    """As in "Launch instances synchronously" in the user guide. A failed launch is an answer, not an error."""
+    group, wanted = region.group(params["AutoScalingGroupName"]), params["RequestedCapacity"]
+    settings, token = group.settings, params["ClientToken"]
+    if token in group.launch_answers:
+        return group.launch_answers[token]
+    shares = settings.get("MixedInstancesPolicy", {}).get("InstancesDistribution", DISTRIBUTION)
+    on_demand = (shares["OnDemandBaseCapacity"], shares["OnDemandPercentageAboveBaseCapacity"])
+    zones = params.get("AvailabilityZones") or settings["AvailabilityZones"]
+    if "LaunchConfigurationName" in settings or settings.get("WarmPoolConfiguration"):
+        raise invalid("LaunchInstances does not support launch configurations or warm pools.")
+    if on_demand[1] != 100 and on_demand != (0, 0):
+        raise invalid("LaunchInstances needs a group that is all On-Demand or all Spot.")
+    if len(zones) != 1 or zones[0] not in settings["AvailabilityZones"]:
+        raise invalid("Specify one of the group's Availability Zones.")
+    if settings["DesiredCapacity"] + wanted > settings["MaxSize"]:
+        raise invalid(f"The requested capacity would exceed the max size of {settings['MaxSize']}.")
+    instances, failure = region.launch_in(group, zones[0], wanted)
+    settings["DesiredCapacity"] += sum(each.weight or 1 for each in instances)
+    place = {"AvailabilityZone": zones[0]}
+    group.launch_answers[token] = {
+        "AutoScalingGroupName": group.name,
+        "ClientToken": token,
+        "Instances": [place | {"InstanceType": each.type, "InstanceIds": [each.id]} for each in instances],
+        "Errors": [place | {"ErrorCode": "InsufficientInstanceCapacity", "ErrorMessage": failure}] * bool(failure),
+    }
+    return group.launch_answers[token]
+
+
 def terminate_instance_in_auto_scaling_group(region, params):
     instance = region.instances.get(params.get("InstanceId"))
     if not instance or instance.state == "Terminated":

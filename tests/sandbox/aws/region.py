@@ -31,6 +31,7 @@ class Group:
     refreshes: list = field(default_factory=list)
     launch_error: str = ""
     launched: int = 0
+    launch_answers: dict = field(default_factory=dict)  # by client token
 
     @property
     def name(self):
@@ -126,6 +127,16 @@ class Region:
                 return
             self.terminate(victim, "instances were launched to balance instances in zones")
             self.reconcile(group)
+
+    def launch_in(self, group, zone, units):
+        """Returns the new instances, and why there are none if there are none."""
+        if group.launch_error or zone in self.full_zones:
+            return [], group.launch_error or f"We currently do not have sufficient capacity in {zone}."
+        choices, instances = self._choices(group), []
+        while sum(each.weight or 1 for each in instances) < units:
+            instances.append(self._launch(group, zone, *choices[group.launched % len(choices)]))
+            _record(group, f"Launching a new EC2 instance: {instances[-1].id}", "a user asked for instances")
+        return instances, ""
 
     def terminate(self, instance, cause):
         instance.state = "Terminating"

@@ -4,6 +4,7 @@ from collections import Counter
 
 import msgspec
 
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.client import AwsError
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.model.node_groups import as_node_group
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels import Taint
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.state import State
@@ -11,6 +12,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.sca
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._ports import (
     EvictionRefusal,
     Groups,
+    Launched,
     Ports,
     RefusalKind,
     Workloads,
@@ -31,6 +33,7 @@ class Referee:
     def __init__(self, world, options):
         self.world, self.options, self.counts = world, options, Counter()
         self.evictions = Counter()
+        self.may_name_zones = True
         self._ports = Ports(self, self, self, self)
         self._writes_left, self._read_fails = None, False
 
@@ -43,6 +46,7 @@ class Referee:
     def make_pass(self, *, writes=None, failed_read=False):
         """Returns the result, or None if the pass was killed, which it is after that many `writes`."""
         self._writes_left, self._read_fails, were_tainted = writes, failed_read, self.tainted()
+        occupied = {pod.node for pod in self.world.snapshot.pods if not pod.pod_class.daemon}
         self.counts["passes"] += 1
         try:
             result = make_pass(self._ports, self.options)
@@ -51,8 +55,7 @@ class Referee:
             return None
         self.counts["swaps"] += bool(result["summary"]["nodes_bought"] and result["replacement"])
         step = max(1, int(self.options.scale_down_step_percentage * len(result["nodes"]) + 1e-9))
-        never_ready = {node.name for node in self.world.snapshot.nodes if not node.ready}
-        assert result["replacement"] or len(self.tainted() - were_tainted - never_ready) <= step
+        assert result["replacement"] or len((self.tainted() - were_tainted) & occupied) <= step
         assert self.tainted() == {name for name in self.read().removals if self.world.named(name)}
         assert all(each["reason"] and (each["remedy"] or each["action"] == "remove") for each in result["nodes"])
         reported = (each for each in result["pending"] + result["expected"] if "(headroom)" not in each["workload"])
@@ -181,6 +184,19 @@ class Referee:
             self.world.edit_group(name, desired=size)
         return {}
 
+    def launch(self, group, zone, instances):
+        self._count_write()
+        world, own = self.world, self.world.find(group.name)
+        self.counts["asked for a zone"] += 1
+        if not self.may_name_zones:
+            raise AwsError("AWS refused autoscaling:LaunchInstances.", "AccessDenied")
+        if group.name in world.failing or zone in world.full_zones:
+            return Launched(0, "There is no capacity.")
+        assert own.launches_in_zone and own.desired + instances * group.weight <= own.max_size
+        for _ in range(instances):
+            world.launch(group.name, zone)
+        return Launched(instances)
+
     def terminate(self, termination):
         self._count_write()
         world, snapshot, instance_id = self.world, self.world.snapshot, termination.instance.id
@@ -190,12 +206,12 @@ class Referee:
         if node:
             assert node.name in self.tainted() and EXCLUDED in node.labels
             assert snapshot.state.removals[node.name].sent
-            assert not world.on(node.name)
+            assert not [pod for pod in world.on(node.name) if node.ready or not pod.deleted]
         else:
             assert snapshot.now - snapshot.launched[instance_id] >= self.options.max_node_provision_time
             assert instance_id in snapshot.state.terminated
         if termination.is_replaced:
-            assert not (node and node.ready)
+            assert not (node and node.ready) or group.desired + instance.weight > group.max_size
         else:
             working = {each.instance_id for each in snapshot.nodes if each.ready}
             counted = [each for each in group.instances if each.id in working or instance_id not in working]

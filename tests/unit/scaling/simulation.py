@@ -48,6 +48,9 @@ class Workload:
     seconds_to_finish: int = 0
     # Its template names this node, and nothing that nodefit reads says so.
     node_name: str = ""
+    # The labels of the nodes that it prefers, and the topology key over which it prefers to be apart.
+    prefers: dict | None = None
+    apart: str = ""
 
     def __post_init__(self):
         fields = {"owner_kind": "StatefulSet"} if self.kind == "stateful" else dict(IMMOVABLE.get(self.kind, {}))
@@ -55,6 +58,9 @@ class Workload:
             fields["node_terms"] = (equal_to(self.selector),)
         if self.one_per_node:
             fields["anti_affinity"] = (PodAffinityTerm(app(self.name), HOSTNAME),)
+        if self.prefers:
+            fields["preferred_nodes"] = ((50, equal_to(self.prefers)),)
+        fields["preferred_apart"] = (self.apart,) if self.apart else ()
         self.pod_class = pod_class(self.name, f"{self.cpu}m", f"{self.memory}Mi", **fields)
 
 
@@ -107,10 +113,33 @@ class Simulation(World):
         self.snapshot.pods = [pod for pod in self.snapshot.pods if pod.node not in gone]
         self._joins_at.pop(instance.id, None)
 
+    def launch(self, name, zone):
+        instance = self.instance(name, zone=zone)
+        self._joins_at[instance.id] = self.snapshot.now + self.random.uniform(0, self.seconds_to_join)
+        self.launches += 1
+
+    def break_down(self, name):
+        """The kubelet stops answering. Its pods are deleted, but nothing ends them."""
+        self.edit_node(name, ready=False, ready_changed=self.snapshot.now, taints=(NOT_READY,))
+        for pod in self.on(name):
+            self.snapshot.pods.remove(pod)
+            self.snapshot.pods.append(replace(pod, ready=False, deleted=self.snapshot.now + 30))
+
+    def skew(self, name):
+        """AZRebalance terminates an instance when this is above 1."""
+        group = self.find(name)
+        counts = [sum(each.zone == zone for each in group.instances) for zone in group.zones]
+        return max(counts) - min(counts)
+
     def wait(self, seconds):
         super().wait(seconds)
         snapshot = self.snapshot
-        snapshot.pods = [pod for pod in snapshot.pods if not (0 < pod.deleted <= snapshot.now or self._finishes(pod))]
+        dead = {node.name for node in snapshot.nodes if not node.ready}
+        snapshot.pods = [
+            pod
+            for pod in snapshot.pods
+            if pod.node in dead or not (0 < pod.deleted <= snapshot.now or self._finishes(pod))
+        ]
         for group in snapshot.groups:
             self._fill(group.name)
         self._run_daemons()
@@ -147,9 +176,7 @@ class Simulation(World):
                 self.snapshot.launch_failures[name] = "There is no capacity"
                 break
             in_zone = Counter(each.zone for each in self.find(name).instances)
-            instance = self.instance(name, zone=min(zones, key=lambda zone: in_zone[zone]))
-            self._joins_at[instance.id] = now + self.random.uniform(0, self.seconds_to_join)
-            self.launches += 1
+            self.launch(name, min(zones, key=lambda zone: (in_zone[zone], self.random.random())))
             self.edit_group(name, desired=desired)
         for instance in self.find(name).instances:
             if self._joins_at.get(instance.id, now + 1) <= now:
@@ -206,4 +233,12 @@ class Simulation(World):
             workload.one_per_node and used[workload.name]
         ):
             return None
-        return left[0] + left[1] - 0.3 * used[workload.name] - 6 * len(effects) + self.random.uniform(0, 0.05)
+        score = left[0] + left[1] - 0.3 * used[workload.name] + self.random.uniform(0, 0.05)
+        # The scheduler gives taints a weight of 3, and both kinds of affinity 2.
+        is_preferred = workload.prefers and workload.prefers.items() <= node.labels.items()
+        return score - 6 * len(effects) + 4 * bool(is_preferred) - 4 * self._is_beside_a_replica(workload, node)
+
+    def _is_beside_a_replica(self, workload, node):
+        replicas = (pod for pod in self.snapshot.pods if pod.pod_class is workload.pod_class and pod.node)
+        domains = (self.named(pod.node).labels[workload.apart] for pod in replicas if not pod.deleted)
+        return bool(workload.apart) and node.labels[workload.apart] in domains

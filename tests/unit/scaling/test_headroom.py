@@ -35,7 +35,7 @@ def test_headroom_is_bought_once_and_then_kept(world, options, nodes):
 
     assert not steady["changed"]
     assert {node["code"] for node in steady["nodes"] if node["name"] in added} <= {"headroom"}
-    assert world.result(**AT_ONCE)["summary"]["nodes_removed"] == min(nodes, 1)
+    assert world.result(**AT_ONCE)["summary"]["nodes_removed"] == nodes
 
 
 def test_a_pod_on_the_spare_node_does_not_call_for_another(world):

@@ -9,7 +9,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.identity
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import ScaleOptions
 from tests.unit.scaling.referee import Referee
-from tests.unit.scaling.simulation import DEFECTS, EBS_ZONE, IMMOVABLE, ZONE, Simulation, Workload
+from tests.unit.scaling.simulation import DEFECTS, EBS_ZONE, HOSTNAME, IMMOVABLE, ZONE, Simulation, Workload
 from tests.unit.scaling.world import machine
 
 SEEDS = int(os.environ.get("NODEFIT_SEEDS", "4"))
@@ -38,6 +38,7 @@ def build(random):
             zones=random.choice(["a", "b", "ab", "abc"]),
             launch={"instance_types": (machine(kind, weight=weight),)},
             suspended=random.choice([(), (), ("AZRebalance",)]),
+            launches_in_zone=random.random() < 0.7,
             tags={"kubernetes.io/cluster/test": "owned"},
         )
     for number in range(random.randint(2, 7)):
@@ -50,6 +51,7 @@ def build(random):
             kind=kind,
             selector=random.choice([None] * 6 + [{ZONE: "us-east-1a"}, {EBS_ZONE: "us-east-1b"}]),
             one_per_node=random.random() < 0.15,
+            apart=random.choice(["", "", "", HOSTNAME, ZONE]),
             max_unavailable=random.choice([None, None, None, 0, 1, 1, 3]),
             seconds_to_start=random.choice([0, 0, 20, 200]),
             seconds_to_stop=random.choice([0, 0, 10, 200, 3600]),
@@ -79,6 +81,8 @@ def disturb(world, random):
         world.full_zones = set(random.sample(group.zones, random.choice([0, 0, 1])))
     if group.instances and random.random() < 0.03:
         world.end_instance(group, random.choice(group.instances), decrement=False)
+    if world.snapshot.nodes and random.random() < 0.02:
+        world.break_down(random.choice(world.snapshot.nodes).name)
 
 
 def live_through_trouble(world, referee, random):
@@ -124,6 +128,7 @@ def test_the_rules_hold_and_a_steady_workload_reaches_a_steady_size(seed):
     random = Random(seed)
     world, options = build(random)
     referee = Referee(world, options)
+    referee.may_name_zones = random.random() < 0.8
 
     live_through_trouble(world, referee, random)
     world.failing, world.seconds_to_join = set(), 60

@@ -299,7 +299,10 @@ def test_every_new_node_is_used_and_every_rule_and_limit_holds(groups, workloads
     assert Counter(placed + [pod for each in pending for pod in each.pods]) == Counter(world.snapshot.pods)
     assert (cluster.model.free[:, cluster.added] >= 0).all()
     for member, pods in nodes:
-        assert pods
+        # A node stays empty only on the way to a zone that some pod needs.
+        assert pods or (
+            len(member.group.observed.zones) > 1 and any(each[3] in ("tied", "spread") for each in workloads)
+        )
         assert sum(bool(pod.pod_class.host_ports) for pod in pods) <= 1
         assert max(Counter(pod.pod_class for pod in pods if pod.pod_class.anti_affinity).values(), default=1) == 1
         assert member.zone == ZONES[0] or not any(

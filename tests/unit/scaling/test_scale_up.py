@@ -111,12 +111,6 @@ def test_a_volume_picks_the_group_of_its_zone(world):
     assert world.bought() == {"in-b": 1}
 
 
-def test_a_group_of_several_zones_cannot_promise_a_volume_its_zone(world):
-    world.group("wide", zones="abc")
-    volume_in(world, "us-east-1b")
-    assert "use one group for each zone" in reasons(world)["wide"]
-
-
 def test_unless_that_zone_is_next(world):
     world.pods("filler", cpu="1900m", on=world.group("wide", zones="ab", nodes=1))
     volume_in(world, "us-east-1b")

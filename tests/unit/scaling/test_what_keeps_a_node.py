@@ -11,7 +11,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels i
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.pods import PodDisruptionBudget, PodSelector
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.well_known import GPU
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner.reasons import ReasonCode
-from tests.unit.scaling.world import AT_ONCE, World, machine
+from tests.unit.scaling.world import AT_ONCE, World, app, machine
 
 ROOT = Path(__file__).parents[3]
 NODE, OTHER = "node-000001", "node-000002"
@@ -72,7 +72,7 @@ def test_pods_of_built_in_controllers_move(world, kind):
 
 
 def test_system_pods_are_named_and_a_budget_frees_them(world):
-    pods = world.pods("dns", 3, on=[NODE], namespace="kube-system")
+    pods = world.pods("dns", 3, on=[NODE], namespace="kube-system", owner_kind="StatefulSet")
     found = verdict(world)
     assert all(str(pod) in found.reason for pod in pods)
     assert "PodDisruptionBudget" in found.remedy
@@ -133,7 +133,7 @@ def edit_instance(world, **fields):
         ("own_node", lambda world: setattr(world.snapshot, "own_node", NODE)),
         ("failed_read", lambda world: world.snapshot.failed_reads.append("AWS refused.")),
         ("unmanaged", lambda world: world.edit_node(NODE, provider_id="")),
-        ("unhealthy", lambda world: world.edit_node(OTHER, ready=False)),
+        ("unhealthy", lambda world: [world.edit_node(name, ready=False) for name in (OTHER, world.node("workers"))]),
     ],
 )
 def test_even_an_empty_node_stays(world, code, arrange):
@@ -202,6 +202,28 @@ def test_a_groups_option_tags_overrule_the_options(world, tags, options, code):
     world.pods("web", cpu="800m", on=[NODE])
     world.pods("agent", cpu="400m", on=[NODE], **DAEMON)
     assert verdict(world, **options).code == code
+
+
+@pytest.mark.parametrize(("replicas", "code"), [(0, "system_pod"), (1, "unneeded")])
+def test_a_system_deployment_moves_if_it_has_another_replica(world, replicas, code):
+    world.pods("dns", on=[NODE] + [OTHER] * replicas, namespace="kube-system")
+    assert verdict(world).code == code
+
+
+@pytest.mark.parametrize(
+    ("pod", "evicts_unhealthy", "code"),
+    [
+        ({"ready": False}, True, "unneeded"),
+        ({"ready": False}, False, "budget"),
+        ({"ready": False, "running": False}, False, "unneeded"),
+        ({}, True, "budget"),
+    ],
+)
+def test_a_pod_that_the_api_would_let_go_keeps_no_node(world, pod, evicts_unhealthy, code):
+    world.pods("web", on=[NODE])
+    world.snapshot.pods.append(replace(world.snapshot.pods.pop(), **pod))
+    world.snapshot.budgets.append(PodDisruptionBudget("default/web", app("web"), 0, evicts_unhealthy))
+    assert verdict(world).code == code
 
 
 def test_the_manual_lists_every_code():

@@ -95,3 +95,7 @@ class AutoScalingGroup(Struct, frozen=True, omit_defaults=True, rename={"overrid
     # Whether its mixed instances policy makes all further capacity spot.
     spot_policy: bool = False
     uid: str = ""
+    # Whether its settings allow autoscaling:LaunchInstances.
+    launches_in_zone: bool = False
+    # Whether EKS is updating its node group.
+    updating: bool = False

@@ -46,6 +46,7 @@ def as_node_group(group: AutoScalingGroup) -> NodeGroup:
         cannot_grow="its Launch process is suspended" * ("Launch" in group.suspended),
         cannot_shrink=f"the Terminate process of {group.name} is suspended" * ("Terminate" in group.suspended),
         rebalancer="AZRebalance" * ("AZRebalance" not in group.suspended),
+        launches_in_zone=group.launches_in_zone,
         warnings=group.warnings,
         record=group,
     )

@@ -8,6 +8,7 @@ from .context import PassContext
 from .drains import Drains
 from .events import record_events
 from .evict import evict_round
+from .launch_in_zones import launch_in_zones
 from .marks import changed_marks
 from .release import exclude_early, released
 from .terminate import terminate_round
@@ -20,10 +21,10 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 3.0
 
 
 def act(context: PassContext) -> None:
-    plan = context.plan
-    if plan.is_foreign and not plan.state.tried:  # not even the state belongs in this cluster
+    if context.plan.is_foreign and not context.plan.state.tried:  # not even the state belongs in this cluster
         return
-    drains = Drains(context)
+    launch_in_zones(context)
+    plan, drains = context.plan, Drains(context)
     exclude_early(drains)
     context.save()
     are_all_marked = _mark_nodes(drains)

@@ -22,7 +22,7 @@ def no_progress(pods_left: dict[str, int]) -> None:
 class PassContext:
     def __init__(self, ports: Ports, options: ScaleOptions, plan: Plan, progress: Progress) -> None:
         self.cluster, self.cloud, self.store, self.clock = ports.cluster, ports.cloud, ports.store, ports.clock
-        self.options, self.plan, self.progress = options, plan, progress
+        self.ports, self.options, self.plan, self.progress = ports, options, plan, progress
         self.outcome = Outcome()
 
     def state(self) -> State:

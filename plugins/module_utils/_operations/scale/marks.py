@@ -4,7 +4,14 @@ from __future__ import annotations
 
 from ..._model.nodes import Marks
 from ..._model.state import State
-from ..._model.well_known import EXCLUDED_BY_US, EXCLUDED_LABEL, OUR_TAINT_KEYS, REMOVAL_TAINT, UNNEEDED_TAINT
+from ..._model.well_known import (
+    AVOID_TAINT,
+    EXCLUDED_BY_US,
+    EXCLUDED_LABEL,
+    OUR_TAINT_KEYS,
+    REMOVAL_TAINT,
+    UNNEEDED_TAINT,
+)
 from ..._planner.plan import Plan
 from ..._planner.reasons import ReasonCode
 from ..._planner.schedules import running_beside
@@ -21,8 +28,9 @@ def changed_marks(plan: Plan, state: State) -> dict[str, Marks]:
         label, removal = each.node.labels.get(EXCLUDED_LABEL), state.removals.get(name)
         is_next = name in state.unneeded_since and (is_moving or each.decision.code is ReasonCode.UNFINISHED_JOB)
         is_avoided = is_next or (UNNEEDED_TAINT in present and name in unneeded)
+        taints = {REMOVAL_TAINT: removal, UNNEEDED_TAINT: is_avoided, AVOID_TAINT: is_moving and name in plan.avoided}
         wanted = Marks(
-            (REMOVAL_TAINT,) if removal else (UNNEEDED_TAINT,) if is_avoided else (),
+            tuple(taint for taint, is_wanted in taints.items() if is_wanted)[:1],
             is_excluded=bool(removal and removal.excluded and label in (None, EXCLUDED_BY_US)),
         )
         if wanted != Marks(present, label == EXCLUDED_BY_US):

@@ -21,8 +21,11 @@ from ..._threads import in_background
 
 
 def read_and_plan(ports: Ports, options: ScaleOptions, state: State) -> Plan:
+    return plan_from(ports, options, _without_contested_groups(ports, read_snapshot(ports, options, state)))
+
+
+def plan_from(ports: Ports, options: ScaleOptions, snapshot: Snapshot) -> Plan:
     """Some reads cost a call for each group, and matter only for a removal. They are made once a plan has one."""
-    snapshot = _without_contested_groups(ports, read_snapshot(ports, options, state))
     asked: set[str] = set()
     while True:
         plan = make_plan(snapshot, options)

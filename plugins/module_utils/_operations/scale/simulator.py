@@ -11,13 +11,18 @@ from ..._simulation.ports import memory_ports
 from ..._simulation.world import World
 from .run import make_pass
 
-_WAITING = {code.value for code in (*ABOUT_TO_GO, ReasonCode.DRAINING, ReasonCode.STARTING, ReasonCode.DRAIN_FAILED)}
+_WAITING = {
+    code.value
+    for code in (*ABOUT_TO_GO, ReasonCode.DRAINING, ReasonCode.STARTING, ReasonCode.REPLACING, ReasonCode.DRAIN_FAILED)
+}
 
 
 class Simulator:
     def __init__(self, snapshot: Snapshot, options: ScaleOptions, interval: float = 60) -> None:
         self.world = World(snapshot, options)
         self._ports, self._options, self._interval = memory_ports(self.world), options, interval
+        ages = (options.max_node_age, *(each.max_node_age for each in options.group_options))
+        self._depends_on_the_hour = bool(options.timetable or any(ages))
 
     def run(self, seconds: float) -> list[dict[str, Any]]:
         """Lets that much time pass, and returns the result of each pass. It skips passes that change nothing."""
@@ -27,7 +32,7 @@ class Simulator:
             next_pass = world.now + self._interval
             world.advance(0)
             results.append(make_pass(self._ports, self._options))
-            is_skipping = self.is_at_rest(results[-1]) and not self._options.timetable
+            is_skipping = self.is_at_rest(results[-1]) and not self._depends_on_the_hour
             world.advance(max(0, (end if is_skipping else next_pass) - world.now))
         return results
 

@@ -13,7 +13,7 @@ from ..._model.nodes import Node
 from ..._model.pods import Pod, PodClass, demand_key
 from ..._model.snapshot import Snapshot
 from ..._model.state import State
-from ..._model.well_known import HOSTNAME, OUR_TAINT_KEYS
+from ..._model.well_known import GPU_LABEL, GROUP_LABEL, HOSTNAME, OUR_TAINT_KEYS
 from ..._options.scale import Policy
 from ..prices import PriceList
 from ..scheduler.model import SchedulerModel
@@ -38,7 +38,7 @@ def build_cluster_state(snapshot: Snapshot, policy: Policy, state: State, headro
 class _Builder:
     def __init__(self, snapshot: Snapshot, policy: Policy, state: State, headroom: Collection[PodClass]) -> None:
         self.snapshot, self.policy, self.state, self.headroom = snapshot, policy, state, headroom
-        self.provision_time, self.ended = policy.max_node_provision_time, state.ended_instances
+        self.ended = state.ended_instances
         self.groups = [PlannedGroup(group, policy, state) for group in snapshot.groups]
         self.nodes = [_without_our_taints(node) for node in snapshot.nodes]
         # An instance may have two Node objects, if its kubelet has registered under another name. The ready one counts.
@@ -53,7 +53,10 @@ class _Builder:
 
     def build(self) -> ClusterState:
         snapshot, policy, state = self.snapshot, self.policy, self.state
-        proofs = prove_groups(snapshot, self.index_of, self.provision_time)
+        provision_time = max(
+            each.max_node_provision_time for each in (policy, *(group.policy for group in self.groups))
+        )
+        proofs = prove_groups(snapshot, self.index_of, provision_time)
         launches = {group: self._examine(group, proofs.foreign.get(group.name, "")) for group in self.groups}
         model, prices = self._scheduler_model(), PriceList(policy.prices, state.prices)
         cluster = ClusterState(snapshot, policy, state, model, self.groups, proofs, prices, self.bound_pods)
@@ -80,7 +83,7 @@ class _Builder:
         unjoined = [each for each in in_service if each.id not in self.index_of and not foreign]
         last_success = max((self.nodes[at].created for at in started if self.nodes[at].ready), default=0)
         never_ready = [self.nodes[at] for at in group.never_ready]
-        launches = check_launches(group, unjoined, never_ready, last_success, self.snapshot, self.provision_time)
+        launches = check_launches(group, unjoined, never_ready, last_success, self.snapshot)
         group.problem = foreign or group.problem or launches.problem
         group.trial, group.never_joined, group.may_replace = launches.trial, launches.never_joined, launches.may_replace
         group.shortfall, group.backoff = launches.shortfall, launches.backoff
@@ -116,24 +119,25 @@ class _Builder:
 
     def _find_starting(self, group: PlannedGroup, joined: dict[int, Instance], templates: dict[str, Node]) -> None:
         """Sorts out the nodes that are still starting, and those that have failed to start."""
+        provision_time = group.policy.max_node_provision_time
         for index, instance in joined.items():
             node = self.nodes[index]
             age = self.snapshot.now - max(node.created, instance.warm_start)
             is_known_failure = group.backoff and node.name in group.backoff.causes
-            if age >= self.provision_time + _NEVER_READY_FOR and not is_known_failure:
+            if age >= provision_time + _NEVER_READY_FOR and not is_known_failure:
                 continue
             template = templates.get(instance.zone)
             has_worked = any(not pod.pod_class.daemon for pod in self.bound_pods[index])
             if is_starting(node, template, self.policy.startup_taints) or not (node.ready or has_worked):
-                if age >= self.provision_time and not has_worked:
+                if age >= provision_time and not has_worked:
                     group.never_ready.append(index)
-                elif age < self.provision_time and template and node.name not in self.state.removals:
+                elif age < provision_time and template and node.name not in self.state.removals:
                     self._count_as_started(index, template)
 
     def _review_orders(
         self, group: PlannedGroup, templates: dict[str, Node], started: dict[int, Instance], *, has_upcoming: bool
     ) -> None:
-        review, draining = OrderReview(group, templates, self.snapshot, self.provision_time), self.state.removals
+        review, draining = OrderReview(group, templates, self.snapshot), self.state.removals
         nodes = [StartedNode(self.nodes[at], each.zone, self.bound_pods[at]) for at, each in started.items()]
         review.run(nodes, self._pending_demands, draining, has_upcoming=has_upcoming)
         for index, instance in started.items():
@@ -159,11 +163,25 @@ class _Builder:
         snapshot, real = self.snapshot, len(self.snapshot.nodes)
         pod_classes = {pod.pod_class for pod in snapshot.pods}.union(snapshot.daemon_sets, self.headroom)
         pod_classes.update(daemon for group in self.groups if group.miss for daemon in group.miss.daemons)
-        model = SchedulerModel(self.nodes, pod_classes, snapshot.volumes, snapshot.namespace_labels)
+        nodes = self._labelled_for_headroom() if self.headroom else self.nodes
+        model = SchedulerModel(nodes, pod_classes, snapshot.volumes, snapshot.namespace_labels)
         model.exists[real:] = model.schedulable[real:] = False
         model.schedulable[:real] = [node.ready and node.instance_id not in self.ended for node in self.nodes[:real]]
         model.load(*self._pods_that_take_room())
         return model
+
+    def _labelled_for_headroom(self) -> list[Node]:
+        """The nodes, with the labels that the stand-ins for headroom select by."""
+        members = ((group, [*group.templates.values(), *dict(self._joined(group)).values()]) for group in self.groups)
+        group_of = {index: group.name for group, indices in members for index in indices}
+        labels = (
+            {GROUP_LABEL: group_of.get(index, ""), GPU_LABEL: str(node.has_accelerators).lower()}
+            for index, node in enumerate(self.nodes)
+        )
+        return [
+            msgspec.structs.replace(node, labels=node.labels | own)
+            for node, own in zip(self.nodes, labels, strict=True)
+        ]
 
     def _pods_that_take_room(self) -> tuple[list[Pod], list[int]]:
         """With the index of each one's node."""
@@ -203,7 +221,7 @@ def _add_launches(cluster: ClusterState, group: PlannedGroup, launches: Launches
         if instance in booting:
             cluster.expect(member)
     for __ in range(math.ceil(launches.unfilled / group.weight)):
-        zone = group.next_zones()[0]
+        zone = next(iter(group.next_zones() or group.templates))
         cluster.totals = cluster.totals.plus(cluster.next_node(group))
         cluster.expect(Member(group, zone, group.price))
         group.resize(zone, 1, 0)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from ..._model.groups import Instance
@@ -30,6 +30,8 @@ class Member:
     zone: str
     price: float
     instance: Instance | None = None
+    # It is added for this zone, whatever pods the plan puts on it.
+    needs_zone: bool = False
 
 
 @dataclass
@@ -80,11 +82,32 @@ class ClusterState:
         size = group.desired + group.weight
         if group.problem:
             return Obstacle(Cause.GROUP_PROBLEM, group.problem)
+        if group.observed.full_zones and not group.next_zones():
+            return Obstacle(Cause.GROUP_PROBLEM, next(iter(group.outages.values())))
         if size > group.max_size:
             return Obstacle(Cause.GROUP_MAXIMUM, f"it is at its maximum size of {group.max_size}")
         if group.trial and size > group.trial_size:
             return Obstacle(Cause.GROUP_PROBLEM, f"it gets one node on trial first, since {group.trial}")
         return exceeded_limit(self.policy, self.totals, self.next_node(group)) if is_limited(self.policy) else None
+
+    def route(self, group: PlannedGroup, wanted: Collection[str]) -> list[str]:
+        """The group's `route_to` a wanted zone, if the limits allow all its nodes."""
+        zones = group.route_to(wanted)
+        return [] if not zones or self.limit_on_the_way(group, zones) else zones
+
+    def limit_on_the_way(self, group: PlannedGroup, route: list[str]) -> Obstacle | None:
+        with self.model.trial():
+            for zone in route[:-1]:
+                if limit := self.limit(group):
+                    return limit
+                self.add_node(group, zone)
+            return self.limit(group)
+
+    def add_nodes(self, group: PlannedGroup, route: list[str]) -> int:
+        """Adds the nodes of a route, and returns the last."""
+        for zone in route[:-1]:
+            self.add_node(group, zone)
+        return self.add_node(group, route[-1], needs_zone=True)
 
     def next_node(self, group: PlannedGroup) -> Totals:
         """What the group's next node takes of the cluster's limits."""
@@ -98,8 +121,8 @@ class ClusterState:
         self.upcoming.add(index)
         return index
 
-    def add_node(self, group: PlannedGroup, zone: str) -> int:
-        index = self.expect(Member(group, zone, group.price))
+    def add_node(self, group: PlannedGroup, zone: str, *, needs_zone: bool = False) -> int:
+        index = self.expect(Member(group, zone, group.price, needs_zone=needs_zone))
         self.added.append(index)
         self._resize(index, 1, group.weight)
         self.model.on_rollback(self._undo_add, index)
@@ -111,6 +134,13 @@ class ClusterState:
         weight = member.instance.weight if member.instance else member.group.weight
         self._resize(index, -1, weight)
         self.model.on_rollback(self._resize, index, 1, weight)
+
+    def replace_node(self, index: int) -> None:
+        """Like `remove_node`, but the group keeps its size. It has less working capacity until the cloud refills it."""
+        member = self.members[index]
+        if member.instance and member.instance.id in member.group.working:
+            self.model.on_rollback(setattr, member.group, "working_units", member.group.working_units)
+            member.group.working_units -= member.instance.weight
 
     def serving(self) -> Array:
         """The nodes that can take a pod at this moment."""

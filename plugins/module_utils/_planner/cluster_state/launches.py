@@ -43,9 +43,9 @@ def check_launches(
     never_ready: Sequence[Node],
     last_success: float,
     snapshot: Snapshot,
-    provision_time: float,
 ) -> Launches:
     """`last_success` is when the group's newest working node joined."""
+    provision_time = group.policy.max_node_provision_time
     now, allowed = snapshot.now, format_duration(provision_time)
     launched = {each: snapshot.launched_at(each) for each in unjoined}
     booting = [each for each in unjoined if now - launched[each] < provision_time]

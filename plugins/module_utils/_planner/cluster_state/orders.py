@@ -53,11 +53,9 @@ class StartedNode:
 class OrderReview:
     """Brings one group's orders and misses up to date. `templates` are the nodes that were expected, by zone."""
 
-    def __init__(
-        self, group: PlannedGroup, templates: Mapping[str, Node], snapshot: Snapshot, provision_time: float
-    ) -> None:
+    def __init__(self, group: PlannedGroup, templates: Mapping[str, Node], snapshot: Snapshot) -> None:
         self._group, self._templates, self._snapshot = group, templates, snapshot
-        self._now, self._provision_time = snapshot.now, provision_time
+        self._now, self._provision_time = snapshot.now, group.policy.max_node_provision_time
         self._zone_counts = Counter(each.zone for each in group.observed.in_service)
         # The usual fixes are another launch template and other DaemonSets.
         daemons = sorted((each.namespace, each.owner_name, demand_key(each)) for each in snapshot.daemon_sets)
@@ -87,7 +85,7 @@ class OrderReview:
             is_overdue = self._now - order.at > self._provision_time + SETTLES_WITHIN
             is_delivered = bool(new) and (len(new) >= order.nodes or is_overdue or not has_upcoming)
             unserved = {pod_class: key for pod_class, key in pending.items() if key in order.demands}
-            if is_delivered:
+            if is_delivered and not any(each.names_zones for each in self._group.orders):
                 self._check_zones(order, unserved.values())
             is_over = is_delivered and (not unserved or self._has_missed(new, unserved))
             if not is_over and (self.settling or not is_overdue):

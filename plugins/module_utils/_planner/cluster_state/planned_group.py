@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable
-from fnmatch import fnmatchcase
-from functools import partial
-from typing import Any
+from collections.abc import Collection, Iterable
 
 from ..._model.groups import Instance, NodeGroup
 from ..._model.state import Miss, State
+from ..._options.headroom import Headroom
 from ..._options.scale import Policy
 from ..prices import PriceList
 from ..reasons import NodeDecision, ReasonCode
+from .group_policy import group_options, with_group_options
 
 
 class PlannedGroup:
     def __init__(self, observed: NodeGroup, policy: Policy, state: State) -> None:
         self.observed, self.name, self.weight = observed, observed.name, observed.weight
-        option = partial(_group_option, policy, observed.name)
+        options = group_options(policy, observed)
+        self.policy, option = with_group_options(policy, options), options.get
+        # Its own, if it has any.
+        self.headroom: Headroom | None = option("headroom")
         self.max_size: int = max(observed.min_size, min(observed.max_size, option("max_size", observed.max_size)))
         self.min_size: int = min(self.max_size, max(observed.min_size, option("min_size", 0)))
         self.force_max_size: bool = option("force_max_size", False)
@@ -44,7 +46,11 @@ class PlannedGroup:
         # The node that came in place of the expected one.
         self.miss: Miss | None = None
         # Why each zone that seems to have no capacity is left out.
-        self.outages: dict[str, str] = {}
+        self.outages = {zone: each.reason for zone, each in observed.full_zones.items()}
+        # How many instances such a zone may have after all, counting those that this pass has got there.
+        self._room_up_to = {
+            zone: self.zone_counts[zone] + each.launched for zone, each in observed.full_zones.items() if each.launched
+        }
         # Its failed launches: instances that never joined, and the indices of nodes that never became ready.
         self.never_joined: list[Instance] = []
         self.never_ready: list[int] = []
@@ -59,10 +65,27 @@ class PlannedGroup:
         self.misses = state.misses.get(self.name, {})
 
     def next_zones(self) -> list[str]:
-        """The cloud launches into a zone with the fewest instances, among those that have capacity."""
-        zones = [zone for zone in self.templates if zone not in self.outages] or list(self.templates)
-        fewest = min((self.zone_counts[zone] for zone in zones), default=0)
-        return [zone for zone in zones if self.zone_counts[zone] == fewest]
+        """The zones that its next node may be in without making them uneven. The cloud picks among these."""
+        return self._emptiest(self.zone_counts)
+
+    def route_to(self, wanted: Collection[str]) -> list[str]:
+        """The zones to add a node in, one after another, so that the last node is sure to be in a wanted zone.
+
+        It is empty if there is no way. The nodes before the last keep the zones even. Either the cloud would fill
+        their zones first, or its rebalancer would terminate a node.
+        """
+        counts, group, route = self.zone_counts.copy(), self.observed, list[str]()
+        if not (targets := [zone for zone in self._open_zones(counts) if zone in wanted]):
+            return []
+        if group.launches_in_zone and not group.rebalancer:
+            return [min(targets, key=counts.__getitem__)]
+        while True:
+            emptiest = self._emptiest(counts)
+            others = [zone for zone in emptiest if zone not in targets]
+            if not others or (group.launches_in_zone and others != emptiest):
+                return [*route, next(zone for zone in emptiest if zone in targets)]
+            route.append(others[0])
+            counts[others[0]] += 1
 
     def resize(self, zone: str, nodes: int, units: int, *, is_working: bool = False) -> None:
         self.zone_counts[zone] += nodes
@@ -99,8 +122,14 @@ class PlannedGroup:
         zones = self.observed.zones
         return instance.zone not in zones or all(self.zone_counts[instance.zone] >= self.zone_counts[z] for z in zones)
 
+    def _open_zones(self, counts: Counter[str]) -> list[str]:
+        """Those that have capacity. If it only seems that none has, all are tried."""
+        zones = [
+            zone for zone in self.templates if zone not in self.outages or counts[zone] < self._room_up_to.get(zone, 0)
+        ]
+        return zones if zones or self.observed.full_zones else list(self.templates)
 
-def _group_option(policy: Policy, group: str, name: str, default: Any) -> Any:
-    """Looks an option up in `group_options`, where a later entry wins."""
-    values = (getattr(each, name) for each in reversed(policy.group_options) if fnmatchcase(group, each.name))
-    return next((value for value in values if value is not None), default)
+    def _emptiest(self, counts: Counter[str]) -> list[str]:
+        zones = self._open_zones(counts)
+        fewest = min((counts[zone] for zone in zones), default=0)
+        return [zone for zone in zones if counts[zone] == fewest]

@@ -12,7 +12,7 @@ from ..reasons import ABOUT_TO_GO, LACKS_ROOM, NodeDecision, ReasonCode
 from .consolidation_search import ConsolidationCandidate, ConsolidationSearch
 from .flapping import FlapGuard, is_load_near, load_of
 from .removals import Removals
-from .unneeded import cooldown_end, unneeded_time
+from .unneeded import cooldown_end
 
 _UNDER_WAY = NodeDecision(
     ReasonCode.CONSOLIDATING, "other nodes are being replaced with cheaper ones", "Wait for that to end."
@@ -58,13 +58,14 @@ class Consolidator:
             return
         nodes, decisions, proposed = cluster.snapshot.nodes, self._removals.decisions, cluster.state.consolidation
         eligible = [index for index, each in decisions.items() if each.code in LACKS_ROOM and nodes[index].ready]
+        eligible = [index for index in eligible if not cooldown_end(cluster, cluster.members[index].group)]
         again = [self._index_of.get(name, -1) for name in proposed.old] if proposed else []
         candidate = self._search.for_nodes(again) if again and set(again) <= set(eligible) else None
         due = proposed.due if candidate and proposed else None
         if candidate := candidate or (self._search.best(eligible) if eligible else None):
             old = tuple(nodes[index].name for index in candidate.old)
             new = dict(sorted(Counter(group.name for group, zone in candidate.new).items()))
-            wait = max(unneeded_time(cluster.members[index].group, cluster.policy) for index in candidate.old)
+            wait = max(cluster.members[index].group.policy.scale_down_unneeded_time for index in candidate.old)
             self.current = Consolidation(old, new, candidate.saving, due or cluster.now + wait)
             if self.current.due <= cluster.now:
                 self.current = self._add_new_nodes(self.current, candidate)
@@ -76,7 +77,6 @@ class Consolidator:
             self._cluster.upcoming
             or any(removals.has_pods_to_evict(name) or each.since == now for name, each in removals.marked.items())
             or any(decision.code in ABOUT_TO_GO for decision in removals.decisions.values())
-            or cooldown_end(self._cluster)
         )
 
     def _may_try(self) -> bool:
@@ -93,7 +93,7 @@ class Consolidator:
     def _add_new_nodes(self, proposed: Consolidation, candidate: ConsolidationCandidate) -> Consolidation:
         self.last = LastConsolidation(load_of(self._cluster.snapshot), self._cost(), self._groups_digest())
         for offer in candidate.new:
-            self._cluster.add_node(*offer)
+            self._cluster.add_node(*offer, needs_zone=True)
         sizes = {group.name: group.desired for group, zone in candidate.new}
         return msgspec.structs.replace(proposed, stage="buying", sizes=sizes)
 

@@ -13,7 +13,6 @@ from ..scale_up.mix.scenarios import HIGH_STRANDING_PENALTY, ScenarioSettings
 from ..scale_up.packing import add_nodes_for
 from ..scheduler.arrays import np
 from ..scheduler.model import PODS
-from ..scheduler.placement import like_the_scheduler
 from .removal_simulation import Moves
 from .removals import Removals
 
@@ -60,7 +59,11 @@ class ConsolidationSearch:
     def simulate_drains(self, old: list[int]) -> dict[int, Moves]:
         """Taints all the nodes and then empties them a step at a time, as the passes will. It skips any that fail."""
         model, emptied = self._cluster.model, {}
-        choose = like_the_scheduler(model)
+        preferences = self._simulator.preferences
+        spot = preferences.spot_nodes_to_avoid(old)
+        model.on_rollback(setattr, preferences, "avoided", preferences.avoided)
+        preferences.avoided = preferences.avoided.union(spot)
+        choose = self._simulator.scheduler(with_upcoming=True)
         for index in old:
             model.set_schedulable(index, False)
         for step in (old[start : start + self._step] for start in range(0, len(old), self._step)):
@@ -77,6 +80,7 @@ class ConsolidationSearch:
         cluster, members = self._cluster, self._cluster.members
         turns = {pod: at // self._step for at, index in enumerate(old) for pod in self._simulator.pods_to_move(index)}
         with cluster.model.trial():
+            self._rule_out_spot(old)
             pods = self._simulator.move_pods(old, lambda pod_class, fits: None, give_up=False)[1]
             if add_nodes_for(cluster, pods, ScenarioSettings(HIGH_STRANDING_PENALTY, turns, effort)):
                 return None
@@ -88,6 +92,16 @@ class ConsolidationSearch:
         if any(member.group.priority < members[old[0]].group.priority for member in new):
             return None
         return ConsolidationCandidate(old, [(member.group, member.zone) for member in new], saving)
+
+    def _rule_out_spot(self, old: list[int]) -> None:
+        """Until the trial ends, and only if the pods of these nodes may not move to spot nodes."""
+        model, spot = self._cluster.model, set(self._simulator.preferences.spot_nodes_to_avoid(old))
+        for index in spot:
+            model.set_schedulable(index, False)
+        for group in self._cluster.groups:
+            if not spot.isdisjoint(group.templates.values()):
+                model.on_rollback(setattr, group, "problem", group.problem)
+                group.problem = "it launches spot nodes"
 
     def _sets(self, eligible: list[int]) -> Iterator[tuple[int, ...]]:
         """The sets of nodes to try. Within each priority, these are the most wasteful nodes, singly and together."""

@@ -73,7 +73,8 @@ class EvictionRules:
 
     def budgets_charged(self, pod: Pod) -> Sequence[PodDisruptionBudget]:
         """The budgets that a drain of the pod's node would draw on."""
-        return self.budgets_of(pod.pod_class) if pod.pod_class.evicted and not pod.deleted else ()
+        budgets = self.budgets_of(pod.pod_class) if pod.pod_class.evicted and pod.running and not pod.deleted else []
+        return budgets if pod.ready else [budget for budget in budgets if not budget.evicts_unhealthy]
 
     def is_only_replica(self, pod: Pod) -> bool:
         return self._bound_replicas[pod.workload] == 1
@@ -126,8 +127,9 @@ class EvictionRules:
             policy.skip_nodes_with_system_pods
             and pod_class.namespace == "kube-system"
             and not self.budgets_of(pod_class)
+            and not (kind == "ReplicaSet" and Pod("", pod_class).workload in self.replicas.replicated)
         ):
-            remedy = f"Give it a PodDisruptionBudget, or {_ALLOW}."
+            remedy = f"Give it a second replica or a PodDisruptionBudget, or {_ALLOW}."
             return NodeDecision(ReasonCode.SYSTEM_POD, "is in kube-system and has no budget", remedy)
         if policy.skip_nodes_with_local_storage and (names := ",".join(pod_class.local_volumes)):
             annotation = f"cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes={names}"

@@ -69,7 +69,7 @@ def _terminate(
 
 def _doubt(cluster: ClusterState, group: PlannedGroup, instance: Instance) -> str:
     """Why an instance with no node might be doing some work after all."""
-    snapshot, provision_time = cluster.snapshot, cluster.policy.max_node_provision_time
+    snapshot, provision_time = cluster.snapshot, group.policy.max_node_provision_time
     if group.name not in cluster.proofs.proved:
         return "nothing proves that its group belongs to this cluster"
     if instance.state == "starting" or instance.id not in snapshot.addresses:

@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..._model.pods import Pod
+from ..._model.well_known import UPGRADE_TAINT_KEYS
 from ..cluster_state.cluster_state import ClusterState
 from ..cluster_state.planned_group import PlannedGroup
-from ..reasons import NodeDecision, ReasonCode
+from ..cluster_state.retirement import retired_nodes
+from ..reasons import SIZE_RULES, Cause, NodeDecision, ReasonCode
 from ..scale_up.headroom import HeadroomPools
-from ..scheduler.placement import NodeChooser, largest_first, place_all
+from ..scheduler.arrays import np
+from ..scheduler.placement import NodeChooser, largest_first, like_the_scheduler, place_all
 from .eviction_rules import EvictionRules, annotation_blocker
+from .preferences import Preferences
 
 # The node that each pod would move to.
 Moves = dict[Pod, int]
@@ -20,7 +24,11 @@ class RemovalSimulator:
     def __init__(self, cluster: ClusterState) -> None:
         self.cluster, self._model, self._snapshot = cluster, cluster.model, cluster.snapshot
         self.rules = EvictionRules(cluster.snapshot, cluster.policy, cluster.state.pinned)
-        self._headroom = HeadroomPools(cluster)
+        self.retired, self.preferences = retired_nodes(cluster), Preferences(cluster)
+        self.preferences.avoided.update(index for index in self.retired if self._snapshot.nodes[index].ready)
+        # Whether the cloud is to launch another instance in each node's place, as its last removal found.
+        self.is_replaced: dict[int, bool] = {}
+        self._headroom, self._upgrades = HeadroomPools(cluster), _upgrades(cluster)
 
     def blocker(self, index: int) -> NodeDecision | None:
         """Why the node stays, whatever room there is elsewhere."""
@@ -42,14 +50,24 @@ class RemovalSimulator:
         if group.observed.problem:
             return NodeDecision(ReasonCode.GROUP_UNUSABLE, f"{group.name}: {group.observed.problem}", "Fix the group.")
         if group.name in self._snapshot.refreshing:
-            return NodeDecision(
-                ReasonCode.INSTANCE_REFRESH, f"{group.name} is in an instance refresh", "Wait for it to end."
-            )
-        return None
+            reason = f"{group.name} is in an upgrade or an instance refresh"
+            return NodeDecision(ReasonCode.INSTANCE_REFRESH, reason, "Wait for it to end.")
+        return self._upgrades.get(group)
 
     def is_forced_out(self, index: int) -> bool:
+        """Whether the node goes even if its pods find no room."""
         group = self.cluster.members[index].group
-        return group.force_max_size and group.desired > group.max_size
+        return self.is_broken(index) or (group.force_max_size and group.desired > group.max_size)
+
+    def is_broken(self, index: int) -> bool:
+        return index in self.retired and self.retired[index].code is ReasonCode.NOT_READY
+
+    def scheduler(self, *, with_upcoming: bool = False) -> NodeChooser:
+        """Places pods as the scheduler will, on nodes that can take them now."""
+        avoided = np.zeros(len(self._model), dtype=bool)
+        avoided[list(self.preferences.avoided)] = True
+        serving, choose = self.cluster.serving(), like_the_scheduler(self._model, avoided)
+        return choose if with_upcoming else lambda pod_class, fits: choose(pod_class, fits & serving)
 
     def pods_to_move(self, index: int) -> list[Pod]:
         """The pods that would need room elsewhere. That includes those that the plan has sent to this node."""
@@ -58,18 +76,32 @@ class RemovalSimulator:
     def remove(self, index: int, choose: NodeChooser) -> Moves | NodeDecision:
         """Moves the node's pods and takes the node out of its group. If that fails, it changes nothing and says why."""
         member, is_forced = self.cluster.members[index], self.is_forced_out(index)
-        if member.instance and (blocker := member.group.termination_blocker(member.instance)):
+        blocker = member.instance and member.group.termination_blocker(member.instance)
+        if blocker and not (blocker.code in SIZE_RULES and self._may_replace(index)):
             return blocker
         with self._model.trial() as keep:
             moves, left = self.move_pods([index], choose, give_up=not is_forced)
             if left and not is_forced:
-                return _no_room_for(left[0])
+                return self.preferences.blocker(left[0]) or _no_room_for(left[0])
             if not is_forced and (short := self._headroom.short([index, *moves.values()])):
                 reason = f"{short[0][0].name} needs it as headroom in {short[0][1]}"
                 return NodeDecision(ReasonCode.HEADROOM, reason, "Lower the buffer options.")
-            self.cluster.remove_node(index)
+            self.is_replaced[index] = bool(blocker or (left and self.is_broken(index)))
+            self.take_out(index)
             keep()
         return moves
+
+    def take_out(self, index: int) -> None:
+        """Takes an emptied node out of its group, in the way that `remove` last found."""
+        (self.cluster.replace_node if self.is_replaced[index] else self.cluster.remove_node)(index)
+
+    def _may_replace(self, index: int) -> bool:
+        """Whether the node may go before its successor has come. A working node may only if its group cannot grow."""
+        if index not in self.retired or self.is_broken(index):
+            return self.is_broken(index)
+        group = self.cluster.members[index].group
+        limit = self.cluster.limit(group)
+        return bool(limit and limit.cause is not Cause.GROUP_PROBLEM and group.working_units >= group.desired)
 
     def move_pods(
         self, indices: Sequence[int], choose: NodeChooser, *, give_up: bool = True, smallest_first: bool = False
@@ -87,7 +119,7 @@ class RemovalSimulator:
         pods = largest_first(model, pods)
         if smallest_first:
             pods = sorted(pods, key=lambda pod: pod.pod_class.priority)[::-1]
-        return place_all(model, pods, choose, give_up=give_up)
+        return place_all(model, pods, self.preferences.restricted(choose, pods), give_up=give_up)
 
     def fits_in_any_order(self, indices: Sequence[int], choose: NodeChooser) -> bool:
         """Replacement pods reach the scheduler in no fixed order, so both extremes are tried."""
@@ -96,6 +128,21 @@ class RemovalSimulator:
                 if self.move_pods(indices, choose, smallest_first=smallest_first)[1]:
                     return False
         return True
+
+
+def _upgrades(cluster: ClusterState) -> dict[PlannedGroup, NodeDecision]:
+    """The groups that their nodes' taints show to be in an upgrade. It adds and removes nodes by itself."""
+    remedy = "Wait for it to end. If it was given up, remove the taints."
+    return {
+        cluster.members[index].group: NodeDecision(
+            ReasonCode.INSTANCE_REFRESH,
+            f"its group is in an upgrade, as the taint {taint.key} on {node.name} says",
+            remedy,
+        )
+        for index, node in enumerate(cluster.snapshot.nodes)
+        for taint in node.taints
+        if taint.key in UPGRADE_TAINT_KEYS and index in cluster.members
+    }
 
 
 def _no_room_for(pod: Pod) -> NodeDecision:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from ..._model.groups import Instance
@@ -11,10 +11,10 @@ from ..._model.nodes import Node
 from ..._model.pods import Pod, PodDisruptionBudget
 from ..._model.state import Removal
 from ..cluster_state.cluster_state import ClusterState
+from ..cluster_state.planned_group import PlannedGroup
 from ..plan import Drain, Eviction, Termination
 from ..reasons import LEAVING, Action, NodeDecision, ReasonCode
-from ..scheduler.arrays import np
-from ..scheduler.placement import NodeChooser, largest_first, like_the_scheduler
+from ..scheduler.placement import NodeChooser, largest_first
 from ..schedules import groups_of_others
 from .flapping import FlapGuard
 from .removal_simulation import Moves, RemovalSimulator
@@ -55,10 +55,13 @@ class Removals:
         if why.code is not ReasonCode.FAILED_READ:
             self.unneeded.since.clear()
 
-    def skip(self, why: NodeDecision) -> None:
-        """Begins no new removal."""
-        self.decisions |= dict.fromkeys(self._undecided(), why)
-        self.unneeded.stop_wanted_timers(self._candidates)
+    def skip(self, why: NodeDecision, groups: Collection[PlannedGroup] | None = None) -> None:
+        """Begins no new removal in these groups, or in any."""
+        skipped = [
+            index for index in self._undecided() if groups is None or self.cluster.members[index].group in groups
+        ]
+        self.decisions |= dict.fromkeys(skipped, why)
+        self.unneeded.leave_unchecked(skipped)
 
     def resume(self) -> None:
         """Goes on with each removal that earlier passes began, or gives it up."""
@@ -68,8 +71,9 @@ class Removals:
         }
         for index in was_schedulable:
             model.set_schedulable(index, False)
+        self._steer(was_schedulable)
         for index, is_schedulable in was_schedulable.items():
-            result = self.simulator.blocker(index) or self.simulator.remove(index, self._scheduler())
+            result = self.simulator.blocker(index) or self.simulator.remove(index, self.simulator.scheduler())
             if isinstance(result, NodeDecision):
                 model.set_schedulable(index, is_schedulable)
                 self.keep(index, result)
@@ -80,25 +84,31 @@ class Removals:
 
     def begin(self, *, only_empty: bool) -> None:
         """Drains the unneeded nodes whose time has come, if the scheduler too will find room for their pods."""
-        unneeded, staying = self.unneeded.find(self._undecided(), only_empty=only_empty)
+        if not (candidates := self._undecided()) and self._candidates:
+            return
+        unneeded, staying = self.unneeded.find(candidates, only_empty=only_empty)
         self.decisions |= staying
-        choose, spent = self._scheduler(avoided=unneeded), self._spent.copy()
+        self._steer(index for index in unneeded if not self.unneeded.why_not_yet(index))
+        self.simulator.preferences.avoided.update(unneeded)
+        choose, spent, taken = self.simulator.scheduler(), self._spent.copy(), self._taken
         forced = {index for index in unneeded if self.simulator.is_forced_out(index)}
         chosen: list[int] = []
         with self.cluster.model.trial():
             for index in unneeded:
-                is_full = self._taken + len(chosen) >= self.step
+                is_full = taken >= self.step and self._takes_a_step(index)
                 blocker = self.unneeded.why_not_yet(index) or (
                     _STEP_LIMIT if is_full else self._try(index, choose, spent)
                 )
                 self.decisions[index] = blocker or _STEP_LIMIT
-                chosen += [] if blocker else [index]
+                if not blocker:
+                    chosen.append(index)
+                    taken += self._takes_a_step(index)
         # The drains run side by side, so their pods must also fit when they are mixed.
         while len(chosen) > 1 and not (forced.issuperset(chosen) or self.simulator.fits_in_any_order(chosen, choose)):
             chosen = chosen[: len(chosen) // 2]
         moves = self.simulator.move_pods(chosen, choose, give_up=False)[0]
         for index in chosen:
-            self.cluster.remove_node(index)
+            self.simulator.take_out(index)
             self.drain(index, moves)
 
     def drain(self, index: int, moves: Moves) -> None:
@@ -109,16 +119,19 @@ class Removals:
         removal = self._mark(index, member.instance)
         # A drain that only waits, as for a pod's grace period, must not hold the others up.
         is_waiting = bool(removal.emptied or (removal.pods and any(pod.deleted for pod in pods)))
-        if self._taken >= self.step and not is_waiting:
+        takes_a_step = self._takes_a_step(index) and not is_waiting
+        if takes_a_step and self._taken >= self.step:
             self.decisions[index] = replace(_STEP_LIMIT, action=Action.DRAIN)
             return
-        self._taken += not is_waiting
+        self._taken += takes_a_step
         self._spend(index, self._spent)
+        simulator, group = self.simulator, member.group
         evictions = self._evictions((pod for pod in pods if _is_evicted(pod, removal)), moves)
         reason = "its pods fit elsewhere" if evictions else "it is empty"
-        self.decisions[index] = decision = NodeDecision(ReasonCode.UNNEEDED, reason, action=Action.REMOVE)
-        is_forced = member.group.force_max_size and member.group.observed.desired > member.group.max_size
-        termination = Termination(member.instance, member.group.name, member.price)
+        decision = simulator.retired.get(index) or NodeDecision(ReasonCode.UNNEEDED, reason, action=Action.REMOVE)
+        is_forced = simulator.is_broken(index) or (group.force_max_size and group.observed.desired > group.max_size)
+        termination = Termination(member.instance, group.name, member.price, simulator.is_replaced[index])
+        self.decisions[index] = decision
         self.drains.append(Drain(self._nodes[index].name, termination, decision, evictions, is_forced))
 
     def drain_never_ready(self, index: int, termination: Termination) -> None:
@@ -183,12 +196,14 @@ class Removals:
             for pod in largest_first(model, pods)
         )
 
-    def _scheduler(self, avoided: Sequence[int] = ()) -> NodeChooser:
-        """Places pods as the scheduler will, on nodes that can take them now."""
-        soft_taints = np.zeros(len(self.cluster.model), dtype=bool)
-        soft_taints[list(avoided)] = True
-        serving, choose = self.cluster.serving(), like_the_scheduler(self.cluster.model, soft_taints)
-        return lambda pod_class, fits: choose(pod_class, fits & serving)
+    def _takes_a_step(self, index: int) -> bool:
+        """An empty node disrupts nothing, so it is outside the step limit. One that is replaced is not."""
+        has_pods = any(not pod.pod_class.daemon for pod in self.cluster.bound_pods[index])
+        return has_pods or self.simulator.is_replaced.get(index, False)
+
+    def _steer(self, drained: Iterable[int]) -> None:
+        preferences = self.simulator.preferences
+        preferences.avoided.update(preferences.spot_nodes_to_avoid(drained))
 
     def _try(self, index: int, choose: NodeChooser, spent: Counter[PodDisruptionBudget]) -> NodeDecision | None:
         """Removes the node in the simulation, or says why it cannot go now."""

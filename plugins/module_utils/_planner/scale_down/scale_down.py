@@ -10,10 +10,12 @@ from ..._model.well_known import REMOVAL_TAINT
 from ..cluster_state.cluster_state import ClusterState
 from ..plan import Drain, Termination
 from ..reasons import Action, NodeDecision, ReasonCode
+from ..scale_up.orders import groups_under_pressure
 from .consolidation import Consolidator
 from .failed_launches import FailedLaunches, end_failed_launches
 from .flapping import FlapGuard
 from .removals import Removals
+from .renewal import Renewal
 from .unneeded import after_scale_up
 
 
@@ -24,6 +26,10 @@ class ScaleDown:
     drains: Sequence[Drain]
     failed_launches: Sequence[Termination]
     warnings: Sequence[str]
+    # As in the plan.
+    avoided: Collection[str]
+    # The nodes that new ones are to replace.
+    replaced: Collection[str]
     # As in the state.
     removals: Mapping[str, Removal]
     unneeded_since: Mapping[str, float]
@@ -34,23 +40,22 @@ class ScaleDown:
 
 def plan_scale_down(cluster: ClusterState, flap_guard: FlapGuard, paused: str) -> ScaleDown:
     removals = Removals(cluster, flap_guard)
-    consolidator, failed = Consolidator(removals, flap_guard), FailedLaunches()
+    consolidator, renewal, failed = Consolidator(removals, flap_guard), Renewal(removals), FailedLaunches()
     if hold := _why_held(cluster, removals.marked, paused):
         removals.hold(hold)
         consolidator.hold()
     else:
         failed = end_failed_launches(removals)
         removals.resume()
-        is_consolidating = consolidator.resume()
-        if cluster.added:
-            removals.skip(after_scale_up("this pass adds nodes"))
-        elif not is_consolidating:
+        if not consolidator.resume():
+            removals.skip(after_scale_up("this pass adds nodes"), groups_under_pressure(cluster))
             removals.begin(only_empty=flap_guard.is_active())
+            renewal.begin()
             consolidator.begin()
     if removals.drains:
         flap_guard.note_drains(removals.marked, evicts=any(drain.evictions for drain in removals.drains))
 
-    warnings = failed.warnings + consolidator.warnings
+    nodes, warnings = cluster.snapshot.nodes, failed.warnings + consolidator.warnings
     if hold and hold.code is ReasonCode.FAILED_READ:
         warnings.append(f"No node is removed, since a read failed. {cluster.snapshot.failed_reads[0]}")
     return ScaleDown(
@@ -58,6 +63,8 @@ def plan_scale_down(cluster: ClusterState, flap_guard: FlapGuard, paused: str) -
         removals.drains,
         failed.terminations,
         warnings,
+        {nodes[index].name for index in removals.simulator.preferences.avoided if index < len(nodes)},
+        renewal.replaced,
         removals.marked,
         removals.unneeded.since,
         removals.unneeded.checked,
@@ -81,7 +88,7 @@ def _why_held(cluster: ClusterState, marked: Collection[str], paused: str) -> No
     failed = {index for group in cluster.groups for index in group.never_ready}
     nodes = [node for index, node in enumerate(snapshot.nodes) if node.name not in marked and index not in failed]
     unready = sum(not node.ready for node in nodes)
-    if 100 * unready > policy.max_total_unready_percentage * len(nodes):
+    if unready > 1 and 100 * unready > policy.max_total_unready_percentage * len(nodes):
         reason = f"the cluster is unhealthy: {unready} of {len(nodes)} nodes are not ready"
         return NodeDecision(ReasonCode.UNHEALTHY, reason, "Fix or delete those nodes.")
     return None

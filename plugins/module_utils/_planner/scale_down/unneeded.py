@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable
 
 from ..._model.well_known import GPU
-from ..._options.scale import Policy
 from ..._text import clock_time
 from ..cluster_state.cluster_state import ClusterState
 from ..cluster_state.planned_group import PlannedGroup
@@ -38,6 +37,7 @@ class UnneededNodes:
         )
         # Nodes that only Jobs keep. They count as unneeded if there is room elsewhere, so that new work avoids them.
         self._finishing: dict[int, NodeDecision] = {}
+        self._unchecked: set[str] = set()
 
     def find(self, candidates: Iterable[int], *, only_empty: bool) -> tuple[list[int], dict[int, NodeDecision]]:
         """Returns the unneeded nodes, the best first, and why the others stay. Only the first keep their timers."""
@@ -55,27 +55,29 @@ class UnneededNodes:
         rank[order] = np.arange(1, len(order) + 1)
         with model.trial():
             unneeded, needed = self._remove_each(order, first_fit(model, rank * self._cluster.serving()))
-        self.since = {name: self.since.get(name, self._now) for name in (self._nodes[at].name for at in unneeded)}
+        names = (*(self._nodes[at].name for at in unneeded), *sorted(self._unchecked.intersection(self.since)))
+        self.since = {name: self.since.get(name, self._now) for name in names}
         self.checked = self._now
         return unneeded, needed | staying
 
-    def stop_wanted_timers(self, candidates: Iterable[int]) -> None:
-        """For a pass that does not check the nodes. Timers run on, except on nodes that pending pods count on."""
+    def leave_unchecked(self, candidates: Iterable[int]) -> None:
+        """For nodes that this pass does not check. Timers run on, except on nodes that pending pods count on."""
         for index in candidates:
+            self._unchecked.add(self._nodes[index].name)
             if any(pod.state not in ("bound", "spare") for pod in self._cluster.model.pods[index]):
                 self.since.pop(self._nodes[index].name, None)
 
     def why_not_yet(self, index: int) -> NodeDecision | None:
         """Why an unneeded node has to wait, if it has to."""
-        if index in self._finishing or self._simulator.is_forced_out(index):
+        if index in self._finishing or index in self._simulator.retired or self._simulator.is_forced_out(index):
             return self._finishing.get(index)
         node, group = self._nodes[index], self._cluster.members[index].group
-        wait = unneeded_time(group, self._policy, is_ready=node.ready)
+        wait = group.policy.scale_down_unneeded_time if node.ready else group.policy.scale_down_unready_time
         if wait and (due := self.since[node.name] + wait) > self._now:
             option = "scale_down_unneeded_time" if node.ready else "scale_down_unready_time"
             reason = f"it is not needed, and goes at {clock_time(due)} if that lasts"
             return NodeDecision(ReasonCode.TIMER, reason, f"Wait, or lower {option}.")
-        if until := cooldown_end(self._cluster):
+        if until := cooldown_end(self._cluster, group):
             return after_scale_up(f"it is not needed, but none goes before {clock_time(until)}")
         return None
 
@@ -90,7 +92,7 @@ class UnneededNodes:
             return blocker
         if simulator.is_forced_out(index):
             return None
-        if blocker := simulator.rules.replica_blocker(pods):
+        if (blocker := simulator.rules.replica_blocker(pods)) or index in simulator.retired:
             return blocker
         if only_empty and any(pod.state == "bound" and not pod.pod_class.daemon for pod in pods):
             return _BOUNCED
@@ -98,11 +100,11 @@ class UnneededNodes:
 
     def _utilization_blocker(self, index: int) -> NodeDecision | None:
         """As in Cluster Autoscaler, a GPU threshold goes by GPUs alone."""
-        overrides, node = self._cluster.members[index].group.observed.overrides, self._nodes[index]
-        resources, threshold = ["cpu", "memory"], overrides.utilization_threshold
+        group, node = self._cluster.members[index].group, self._nodes[index]
+        overrides = group.observed.overrides
+        resources, threshold = ["cpu", "memory"], group.policy.scale_down_utilization_threshold
         if node.allocatable.get(GPU) and overrides.gpu_utilization_threshold is not None:
             resources, threshold = [GPU], overrides.gpu_utilization_threshold
-        threshold = self._policy.scale_down_utilization_threshold if threshold is None else threshold
         if threshold >= 1:
             return None
         counted = [pod.pod_class for pod in self._cluster.bound_pods[index]]
@@ -116,12 +118,13 @@ class UnneededNodes:
         return NodeDecision(ReasonCode.UTILIZATION, reason, remedy) if used > threshold else None
 
     def _rank(self, index: int) -> tuple[object, ...]:
-        """Empty nodes go first, then those whose timers run, then those with the fewest evictions for each dollar."""
+        """Retired nodes go first, then empty ones, those whose timers run, and those with few evictions a dollar."""
         name, price = self._nodes[index].name, self._cluster.members[index].price
         pods = len(self._simulator.pods_to_move(index))
         fullness = float(self._cluster.usage[:PODS, index].sum())
         return (
             index in self._finishing,
+            index not in self._simulator.retired,
             pods > 0,
             name not in self.since,
             pods / (price or 1e-6),
@@ -149,16 +152,10 @@ class UnneededNodes:
         return removed, needed
 
 
-def unneeded_time(group: PlannedGroup, policy: Policy, *, is_ready: bool = True) -> float:
-    """How long one of the group's nodes must be unneeded before it goes."""
-    own = group.observed.overrides.unneeded_time if is_ready else group.observed.overrides.unready_time
-    return own if own is not None else policy.scale_down_unneeded_time if is_ready else policy.scale_down_unready_time
-
-
-def cooldown_end(cluster: ClusterState) -> float | None:
-    """When scale_down_delay_after_add ends, if it is still running."""
-    last, delay = cluster.state.last_scale_up, cluster.policy.scale_down_delay_after_add
-    return last.at + delay if delay and last and last.at + delay > cluster.now else None
+def cooldown_end(cluster: ClusterState, group: PlannedGroup) -> float | None:
+    """When the group's scale_down_delay_after_add ends, if it is still running."""
+    since, delay = cluster.state.scaled_up.get(group.name), group.policy.scale_down_delay_after_add
+    return since + delay if delay and since and since + delay > cluster.now else None
 
 
 def after_scale_up(reason: str) -> NodeDecision:

@@ -13,7 +13,6 @@ from ..plan import PendingPods
 from ..reasons import Cause, Obstacle
 from ..scheduler.arrays import np
 from ..scheduler.filters import fits_now, matches_node, misfit_reasons
-from .mix.apply_layout import fits_every_next_zone
 
 _REASONS_SHOWN = 4
 # A reason for each workload in each group grows as their product. This many make about half a megabyte of JSON.
@@ -79,11 +78,10 @@ def _obstacle(cluster: ClusterState, group: PlannedGroup, pod_class: PodClass, m
         return Obstacle(Cause.MISFIT, first + (f", as on its new node {real.name}" if real else ""))
     if fitting and set(fitting) <= set(group.outages):
         return Obstacle(Cause.WRONG_ZONE, group.outages[fitting[0]])
-    limit = cluster.limit(group)
-    if first and not (limit and fits_every_next_zone(cluster, group, pod_class)):
-        zones, cloud = ", ".join(misfits), group.observed.cloud
-        reason = f"{cloud} picks the zone among {zones}, and in some {first}; use one group for each zone"
-        return Obstacle(Cause.WRONG_ZONE, reason)
+    limit, route = cluster.limit(group), group.route_to(fitting)
+    if not limit and len(route) > 1 and (limit := cluster.limit_on_the_way(group, route)):
+        needed = f"it takes {len(route)} nodes to get one in {route[-1]}, since the zones are kept even"
+        return Obstacle(limit.cause, f"{needed}, and before the last {limit.reason}")
     return limit or Obstacle(Cause.MISFIT, "the pods that it must be near have no room beside them")
 
 

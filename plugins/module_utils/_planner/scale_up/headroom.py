@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cached_property
 
+from ..._model.groups import NodeGroup
 from ..._model.labels import Toleration, equal_to
 from ..._model.pods import Pod, PodClass
-from ..._model.well_known import GPU
-from ..._options.headroom import Headroom
+from ..._model.well_known import GPU, GPU_LABEL, GROUP_LABEL
+from ..._options.headroom import SparePods
+from ..._options.scale import Policy
 from ..cluster_state.cluster_state import ClusterState
+from ..cluster_state.group_policy import group_options
 from ..cluster_state.planned_group import PlannedGroup
 from ..scheduler.arrays import Array, np
 from ..scheduler.model import PODS
@@ -19,37 +22,53 @@ Pool = tuple[PlannedGroup, str]
 _AFTER_ALL_OTHERS = -(2**32)
 
 
-def headroom_pods(headroom: Headroom) -> list[Pod]:
+def headroom_pods(policy: Policy, groups: Iterable[NodeGroup]) -> list[Pod]:
     """Stand-ins for the pods that buffer_room_for keeps room for."""
     pods = []
-    for number, wanted in enumerate(headroom.buffer_room_for):
-        requests = {"cpu": wanted.cpu, "memory": wanted.memory, GPU: wanted.gpus}
-        pod_class = PodClass(
-            "(headroom)",
-            {name: amount for name, amount in requests.items() if amount},
-            priority=_AFTER_ALL_OTHERS,
-            node_terms=(equal_to(wanted.node_selector),),
-            tolerations=tuple(Toleration(key, "Exists") for key in wanted.tolerate),
-            owner_kind="buffer_room_for",
-            owner_name=str(number),
-        )
-        pods += [Pod(f"spare-{number}-{copy}", pod_class, state="spare") for copy in range(wanted.count)]
+    for number, wanted in enumerate(policy.buffer_room_for):
+        pods += _stand_ins(wanted, str(number), {} if wanted.gpus else {GPU_LABEL: "false"})
+    for group in groups:
+        own = group_options(policy, group).get("headroom")
+        for number, wanted in enumerate(own.buffer_room_for if own else ()):
+            pods += _stand_ins(wanted, f"{group.name}-{number}", {GROUP_LABEL: group.name})
     return pods
+
+
+def _stand_ins(wanted: SparePods, name: str, labels: dict[str, str]) -> list[Pod]:
+    requests = {"cpu": wanted.cpu, "memory": wanted.memory, GPU: wanted.gpus}
+    pod_class = PodClass(
+        "(headroom)",
+        {resource: amount for resource, amount in requests.items() if amount},
+        priority=_AFTER_ALL_OTHERS,
+        node_terms=(equal_to(wanted.node_selector | labels),),
+        tolerations=tuple(Toleration(key, "Exists") for key in wanted.tolerate),
+        owner_kind="buffer_room_for",
+        owner_name=name,
+    )
+    return [Pod(f"spare-{name}-{copy}", pod_class, state="spare") for copy in range(wanted.count)]
+
+
+def _buffer(cluster: ClusterState, group: PlannedGroup, template: int) -> tuple[tuple[float, ...], ...]:
+    """The percentages, the fixed amounts and the nodes to keep free. Each is for CPU, memory and pod slots."""
+    each = group.headroom or cluster.policy
+    if not group.headroom and cluster.model.nodes[template].has_accelerators:
+        return ((0, 0, 0),) * 3
+    return (
+        (each.buffer_cpu_percentage, each.buffer_memory_percentage, each.buffer_pods_percentage),
+        (each.buffer_cpu_fixed, each.buffer_memory_fixed, each.buffer_pods_fixed),
+        (each.buffer_spare_nodes,) * 3,
+    )
 
 
 class HeadroomPools:
     """Keeps resources free in each pool, which is a group's nodes in one zone. Room is summed over the pool."""
 
     def __init__(self, cluster: ClusterState) -> None:
-        policy = cluster.policy
         self._cluster = cluster
-        percentages = (policy.buffer_cpu_percentage, policy.buffer_memory_percentage, policy.buffer_pods_percentage)
-        self._share = np.array(percentages) / 100
-        self._fixed = np.array([policy.buffer_cpu_fixed, policy.buffer_memory_fixed, policy.buffer_pods_fixed])
-        self._nodes = policy.buffer_spare_nodes
-        self._wanted = bool(self._share.any() or self._fixed.any() or self._nodes)
         # A pool is known by the index of its template node.
         self._pools = {index: (group, zone) for group in cluster.groups for zone, index in group.templates.items()}
+        self._buffers = {index: _buffer(cluster, group, index) for index, (group, zone) in self._pools.items()}
+        self._wanted = any(any(map(any, buffer)) for buffer in self._buffers.values())
 
     def short(self, among: Iterable[int]) -> list[Pool]:
         """Which pools of these nodes lack their buffer."""
@@ -63,24 +82,17 @@ class HeadroomPools:
         cluster, shortfalls = self._cluster, []
         for pool in self.short(cluster.members):
             group, zone = pool
-            while self.short([group.templates[zone]]) and self._can_grow(pool):
-                zones = group.next_zones()
-                cluster.add_node(group, zone if zone in zones else zones[0])
+            while self.short([group.templates[zone]]) and (route := cluster.route(group, [zone])):
+                cluster.add_nodes(group, route)
             if self.short([group.templates[zone]]):
                 limit = cluster.limit(group)
-                why = limit.reason if limit else "its other zones may be filled first, up to a limit"
+                why = (
+                    limit.reason
+                    if limit
+                    else group.outages.get(zone, "its other zones may be filled first, up to a limit")
+                )
                 shortfalls.append(f"The group {group.name} lacks headroom in {zone}: {why}.")
         return shortfalls
-
-    def _can_grow(self, pool: Pool) -> bool:
-        """Whether the pool is sure to get a node before a limit is reached, even if other zones are filled first."""
-        cluster, (group, zone) = self._cluster, pool
-        with cluster.model.trial():
-            while not cluster.limit(group):
-                if not (others := [each for each in group.next_zones() if each != zone]):
-                    return True
-                cluster.add_node(group, others[0])
-        return False
 
     @cached_property
     def _originals(self) -> tuple[Array, Array, Array]:
@@ -106,7 +118,10 @@ class HeadroomPools:
 
         requested, one_node = by_pool(room - model.free[:3]), room[:, templates].T
         free = by_pool(model.free[:3].clip(0) * (model.schedulable & ~cordoned))
-        lacking = (free < self._share * requested + self._fixed + self._nodes * one_node) & (one_node > 0)
+        percent, fixed, spare_nodes = (
+            np.array([self._buffers[each] for each in templates.tolist()]).reshape(-1, 3, 3).swapaxes(0, 1)
+        )
+        lacking = (free < percent / 100 * requested + fixed + spare_nodes * one_node) & (one_node > 0)
         in_use = requested[:, PODS] > 0
         # With no pod in any pool, each that has a node counts as in use, or an idle cluster would have no headroom.
         return list(templates[lacking.any(axis=1) & (in_use | ~in_use.any())].tolist())

@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from ..._model.groups import NodeGroup
-from ..._model.pods import Pod, demand_key
+from ..._model.pods import Pod, PodClass, demand_key
 from ..._model.state import LastScaleUp, Order
 from ..cluster_state.cluster_state import ClusterState
 from ..cluster_state.planned_group import PlannedGroup
+from ..scheduler.filters import fits_now, matches_node
+from .mix.problem import has_inter_pod_constraints
 
 
 @dataclass(frozen=True)
 class Orders:
     summary: LastScaleUp
     by_group: Mapping[str, Order]
+    # By group and zone, the nodes whose zone the cloud has to be told.
+    in_zones: Mapping[tuple[str, str], int]
+    # The groups whose scale_down_delay_after_add begins.
+    delayed: Collection[str]
 
 
 def place_orders(cluster: ClusterState, served: Iterable[Pod]) -> Orders | None:
@@ -30,19 +36,49 @@ def place_orders(cluster: ClusterState, served: Iterable[Pod]) -> Orders | None:
     for pod_class, count in Counter(pod.pod_class for pod in served).items():
         demands[demand_key(pod_class)] += count
     sizes = {group.name: group.desired for group in added}
+    zoned = [cluster.members[index] for index in cluster.added if _is_launched_in_zone(cluster, index)]
+    named = {member.group for member in zoned}
     return Orders(
         LastScaleUp(cluster.now, dict(sorted(sizes.items())), dict(sorted(demands.items()))),
-        {group.name: _order(cluster, group.observed, indices) for group, indices in added.items()},
+        {group.name: _order(cluster, group.observed, added[group], names_zones=group in named) for group in added},
+        Counter((member.group.name, member.zone) for member in zoned),
+        sorted(group.name for group in groups_under_pressure(cluster)),
     )
 
 
-def _order(cluster: ClusterState, group: NodeGroup, indices: list[int]) -> Order:
-    pod_classes = {pod.pod_class for index in indices for pod in cluster.model.pods[index] if not pod.pod_class.daemon}
+def groups_under_pressure(cluster: ClusterState) -> set[PlannedGroup]:
+    """The groups that get a node, and those whose nodes could have taken one of the pods that need it."""
+    model, found = cluster.model, {cluster.members[index].group for index in cluster.added}
+    for pod_class in _pod_classes_on(cluster, cluster.added):
+        if len(found) < len(cluster.groups):
+            fits = fits_now(model, pod_class)
+            found.update(group for group in cluster.groups if any(fits[at] for at in group.templates.values()))
+    return found
+
+
+def _is_launched_in_zone(cluster: ClusterState, index: int) -> bool:
+    """A plain increase of the group's size is used wherever it will do. The cloud then retries by itself."""
+    member = cluster.members[index]
+    templates = list(member.group.templates.values())
+    if not (member.group.observed.launches_in_zone and len(templates) > 1):
+        return False
+    return member.needs_zone or any(
+        has_inter_pod_constraints(each) or not matches_node(cluster.model, each)[templates].all()
+        for each in _pod_classes_on(cluster, [index])
+    )
+
+
+def _pod_classes_on(cluster: ClusterState, indices: Iterable[int]) -> set[PodClass]:
+    return {pod.pod_class for index in indices for pod in cluster.model.pods[index] if not pod.pod_class.daemon}
+
+
+def _order(cluster: ClusterState, group: NodeGroup, indices: list[int], *, names_zones: bool) -> Order:
     instances, now = {each.id for each in group.instances}, cluster.now
     return Order(
         now,
         len(indices),
-        tuple(sorted(set(map(demand_key, pod_classes)))),
+        tuple(sorted(set(map(demand_key, _pod_classes_on(cluster, indices))))),
         dict(Counter(each.zone for each in group.in_service)),
         tuple(node.name for node in cluster.snapshot.nodes if node.created > now - 1 and node.instance_id in instances),
+        names_zones,
     )

@@ -16,6 +16,7 @@ from ..scheduler.placement import first_fit, largest_first, place_all
 from ..schedules import running_beside
 from .explain import explain_pending
 from .headroom import HeadroomPools
+from .interruptions import replace_interrupted_nodes
 from .packing import add_nodes_for
 
 # The scheduler retries an unschedulable pod at least every five minutes.
@@ -30,6 +31,8 @@ class ScaleUp:
     ran_out: bool = False
     # The pending pods that the plan has found room for.
     served: Collection[Pod] = ()
+    # The nodes that new ones are to replace.
+    replaced: Collection[str] = ()
 
 
 def plan_scale_up(cluster: ClusterState, headroom: list[Pod]) -> ScaleUp:
@@ -52,8 +55,10 @@ def plan_scale_up(cluster: ClusterState, headroom: list[Pod]) -> ScaleUp:
     warnings = HeadroomPools(cluster).top_up() if cluster.added or not is_awaited else []
 
     pending = explain_pending(cluster, left, reasons | _waiting_in_doubt(cluster))
+    ran_out = len(cluster.added) > for_minimums
     _reserve_room(cluster, set(unbound).difference(eligible))
-    return ScaleUp(pending, warnings, len(cluster.added) > for_minimums, set(eligible).difference(left))
+    replaced = replace_interrupted_nodes(cluster)
+    return ScaleUp(pending, warnings, ran_out, set(eligible).difference(left), replaced)
 
 
 def paused_scale_up(snapshot: Snapshot, reason: str) -> ScaleUp:

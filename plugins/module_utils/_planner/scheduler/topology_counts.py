@@ -23,7 +23,7 @@ class TopologyCounts:
         self.carriers: dict[PodAffinityTerm, Tally] = {}
         self.port_users: dict[tuple[int, str], dict[str, Tally]] = defaultdict(lambda: defaultdict(dict))
         self.claim_users: dict[str, Tally] = defaultdict(dict)
-        self._siblings: dict[Hashable, Tally] = defaultdict(dict)
+        self._replicas: dict[Hashable, Tally] = defaultdict(dict)
         self._tallies: dict[tuple[PodClass, bool], list[Tally]] = {}
         for pod_class in pod_classes:
             if pod_class.affinity:
@@ -54,10 +54,14 @@ class TopologyCounts:
         """The pods that the scheduler prefers to keep it away from, if there is such a preference."""
         if pod_class.spread or pod_class.owner_kind not in _SPREAD_BY_DEFAULT:
             return None
-        return self._siblings[pod_class.namespace, pod_class.owner_kind, pod_class.owner_name]
+        return self.replicas(pod_class)
+
+    def replicas(self, pod_class: PodClass) -> Tally:
+        """The pods of its controller. They are counted only if they have `siblings`, or prefer to be apart."""
+        return self._replicas[pod_class.namespace, pod_class.owner_kind, pod_class.owner_name]
 
     def _tallies_of(self, pod_class: PodClass, live: bool) -> list[Tally]:
-        siblings = self.siblings(pod_class)
+        is_replica = live and (pod_class.preferred_apart or self.siblings(pod_class) is not None)
         return [
             *(
                 self.members[pod_selectors]
@@ -65,7 +69,7 @@ class TopologyCounts:
                 if all(self.includes(pod_selector, pod_class) for pod_selector in pod_selectors[1:])
             ),
             *(self._live_members.concerning(pod_class) if live else ()),
-            *([siblings] if live and siblings is not None else ()),
+            *([self.replicas(pod_class)] if is_replica else ()),
             *(self.carriers[term] for term in pod_class.anti_affinity),
             *(self.port_users[each.port, each.protocol][each.ip] for each in pod_class.host_ports),
             *(self.claim_users[claim] for claim in pod_class.claims),

@@ -3,29 +3,24 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from ...._model.pods import Pod, PodClass
-from ...cluster_state.cluster_state import ClusterState, Offer
+from ...cluster_state.cluster_state import ClusterState
 from ...cluster_state.planned_group import PlannedGroup
 from ...scheduler.arrays import Array, np
-from ...scheduler.filters import fits_now, matches_node
+from ...scheduler.filters import fits_now
 from ...scheduler.placement import first_fit, place_all
 from .greedy import Greedy
 from .pod_affinity import with_followers
 from .problem import Layout, PackingProblem
 
-
-def fits_every_next_zone(cluster: ClusterState, group: PlannedGroup, pod_class: PodClass) -> bool:
-    """Whether the group's next node suits the pod in every zone that the cloud may pick."""
-    zones = group.next_zones()
-    return len(zones) == 1 or bool(
-        matches_node(cluster.model, pod_class)[[group.templates[zone] for zone in zones]].all()
-    )
+# A group, and the zones to add a node in. The last node is the one that is wanted.
+_Route = tuple[PlannedGroup, list[str]]
 
 
 class LayoutApplier:
-    """Adds a node only for a pod that goes on it at once, so no node is left empty."""
+    """Adds a node only for a pod that goes on it at once. A node stays empty only if it keeps the zones even."""
 
     def __init__(self, cluster: ClusterState, problem: PackingProblem) -> None:
         self._cluster, self._problem = cluster, problem
@@ -44,7 +39,7 @@ class LayoutApplier:
             for pod in (waiting[row].pop() for row in rows if waiting[row]):
                 fits = fits_now(model, pod.pod_class)
                 if index is None:
-                    index = self._add_node(self._usable_offers(kind, pod.pod_class, fits))
+                    index = self._add_nodes(self._routes(kind, fits))
                 elif not fits[index]:
                     continue
                 if index is not None:
@@ -73,25 +68,33 @@ class LayoutApplier:
 
     def _new(self, pod_class: PodClass, fits: Array, greedy: Greedy) -> int | None:
         problem, row = self._problem, self._problem.row_of[pod_class]
-        suitable_kinds = np.flatnonzero(problem.suits[row]).tolist()
-        kinds = np.array([kind for kind in suitable_kinds if any(self._usable_offers(kind, pod_class, fits))])
-        if not len(kinds):
+        routes = {
+            kind: found for kind in np.flatnonzero(problem.suits[row]).tolist() if (found := self._routes(kind, fits))
+        }
+        if not routes:
             return None
-        priority = problem.priority[kinds]
-        return self._add_node(
-            self._usable_offers(greedy.choose(row, kinds[priority == priority.max()])[0], pod_class, fits)
-        )
+        top = max(problem.priority[list(routes)])
+        lengths = {kind: len(found[0][1]) for kind, found in routes.items() if problem.priority[kind] == top}
+        # A kind that takes several nodes is tried only if they cost less than one node of any other.
+        direct = min((problem.price[kind] for kind, length in lengths.items() if length == 1), default=np.inf)
+        kinds = [kind for kind, length in lengths.items() if length == 1 or length * problem.price[kind] < direct]
+        return self._add_nodes(routes[greedy.choose(row, np.array(kinds))[0]])
 
-    def _usable_offers(self, kind: int, pod_class: PodClass, fits: Array) -> Iterator[Offer]:
-        cluster = self._cluster
-        for group, zone in self._problem.offers[kind]:
-            is_usable = fits[group.templates[zone]] and not cluster.limit(group) and zone in group.next_zones()
-            if is_usable and fits_every_next_zone(cluster, group, pod_class):
-                yield group, zone
+    def _routes(self, kind: int, fits: Array) -> list[_Route]:
+        """The shortest ways to get a node of this kind that the pod fits on."""
+        cluster, routes = self._cluster, []
+        for group in dict(self._problem.offers[kind]):
+            wanted = [zone for zone, template in group.templates.items() if fits[template]]
+            if route := cluster.route(group, wanted):
+                # Of the zones that are equally good for the group, the cluster's emptiest is best.
+                last = [zone for zone in group.next_zones() if zone in wanted] if len(route) == 1 else []
+                routes += [(group, [zone]) for zone in last] or [(group, route)]
+        shortest = min((len(route) for group, route in routes), default=0)
+        return [(group, route) for group, route in routes if len(route) == shortest]
 
-    def _add_node(self, offers: Iterator[Offer]) -> int | None:
-        best = min(offers, key=lambda offer: (self._in_zone[offer[1]], offer[0].zone_counts[offer[1]]), default=None)
-        if best is None:
+    def _add_nodes(self, routes: list[_Route]) -> int | None:
+        if not routes:
             return None
-        self._in_zone[best[1]] += 1
-        return self._cluster.add_node(*best)
+        group, route = min(routes, key=lambda each: (self._in_zone[each[1][-1]], each[0].zone_counts[each[1][-1]]))
+        self._in_zone.update(route)
+        return self._cluster.add_nodes(group, route)

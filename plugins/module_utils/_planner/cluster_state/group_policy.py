@@ -1,0 +1,28 @@
+"""Applies a group's tags and `group_options` to the policy."""
+
+from __future__ import annotations
+
+from dataclasses import fields, replace
+from fnmatch import fnmatchcase
+from typing import Any
+
+from ..._model.groups import NodeGroup
+from ..._options.scale import Policy
+
+_POLICY_OPTIONS = frozenset(each.name for each in fields(Policy))
+
+
+def group_options(policy: Policy, group: NodeGroup) -> dict[str, Any]:
+    """The options that are set for the group. A later entry of `group_options` wins, and any entry wins over a tag."""
+    tags = {
+        "scale_down_unneeded_time": group.overrides.unneeded_time,
+        "scale_down_unready_time": group.overrides.unready_time,
+        "scale_down_utilization_threshold": group.overrides.utilization_threshold,
+    }
+    entries = (vars(each) for each in policy.group_options if fnmatchcase(group.name, each.name))
+    return {name: value for given in (tags, *entries) for name, value in given.items() if value is not None}
+
+
+def with_group_options(policy: Policy, options: dict[str, Any]) -> Policy:
+    own = {name: value for name, value in options.items() if name in _POLICY_OPTIONS}
+    return replace(policy, **own) if own else policy
