@@ -126,7 +126,7 @@ def _value_problem(name: str, value: str, version: Version, provider: str) -> st
     for pattern, words in filter(None, (general, _PROVIDER_FORMS.get(provider, {}).get(name))):
         if not re.fullmatch(pattern, value, re.ASCII):
             return f"The flag --{name} takes {words}, not {value!r}."
-        if "MIN:MAX" in words:
+        if _RANGE[0] in pattern:
             low, high = map(int, value.split(":")[name == "gpu-total" :][:2])
             if low > high:
                 return f"In --{name}={value} the minimum is above the maximum. Correct one."

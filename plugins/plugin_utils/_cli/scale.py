@@ -41,7 +41,15 @@ _COMMON = (
 )
 _HEADINGS = {
     "scale-up": ("max_*_total", "max_node_provision_time", "startup_taints", "expendable_*"),
-    "scale-down": ("scale_down_*", "skip_nodes_*", "max_total_unready_*", "max_pod_eviction_time", "*_wait"),
+    "scale-down": (
+        "scale_down_*",
+        "skip_nodes_*",
+        "max_total_unready_*",
+        "max_pod_*",
+        "*_wait",
+        "*_pod_preferences",
+        "move_pods_*",
+    ),
     "groups and cost": ("group_options", "include_master_nodes", "prices", "consolidation_*", "max_node_age"),
     "headroom": ("buffer_*",),
     "timetable and pause": ("timetable", "time_zone", "paused*"),

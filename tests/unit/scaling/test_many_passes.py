@@ -36,7 +36,7 @@ def build(random):
             min=least * weight,
             max=random.choice([4, 12, 12]) * weight,
             zones=random.choice(["a", "b", "ab", "abc"]),
-            launch={"instance_types": (machine(kind, weight=weight),)},
+            launch={"instance_types": (machine(kind, weight=weight),), "spot": random.random() < 0.25},
             suspended=random.choice([(), (), ("AZRebalance",)]),
             launches_in_zone=random.random() < 0.7,
             tags={"kubernetes.io/cluster/test": "owned"},

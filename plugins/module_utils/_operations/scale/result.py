@@ -119,7 +119,9 @@ def _expected(plan: Plan) -> list[dict[str, Any]]:
     alike: dict[tuple[str, str], list[Pod]] = defaultdict(list)
     for pod in plan.snapshot.pods:
         if pod.state != "bound" and pod not in pending and not (pod.deleted or pod.pod_class.daemon):
-            reason = f"a node of {plan.awaiting[pod]} is on its way" if pod in plan.awaiting else _EXPECTED[pod.state]
+            reason = (
+                f"it will fit on a new node of {plan.awaiting[pod]}" if pod in plan.awaiting else _EXPECTED[pod.state]
+            )
             alike[pod.workload, reason].append(pod)
     return [_pods(sorted(alike[key], key=str), key[1]) for key in sorted(alike)]
 

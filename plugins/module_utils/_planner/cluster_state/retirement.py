@@ -30,6 +30,6 @@ def _why_retired(cluster: ClusterState, index: int) -> tuple[ReasonCode, str] | 
             return ReasonCode.INTERRUPTED, f"it is about to be interrupted, as its taint {taint.key} says"
     if member.instance and member.instance.terminating:
         return ReasonCode.INTERRUPTED, "its instance is being terminated"
-    if 0 < policy.max_node_age <= now - node.created:
+    if 0 < policy.max_node_age <= now - max(node.created, member.instance.warm_start if member.instance else 0):
         return ReasonCode.EXPIRED, f"it is older than {format_duration(policy.max_node_age)}"
     return None
