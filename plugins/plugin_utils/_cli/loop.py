@@ -20,8 +20,8 @@ from ...module_utils._options.scale import ScaleOptions
 
 
 class Loop:
-    def __init__(self, options: ScaleOptions, interval: float) -> None:
-        self._options, self._interval = options, interval
+    def __init__(self, options: ScaleOptions, interval: float, *, is_dry: bool) -> None:
+        self._options, self._interval, self._is_dry = options, interval, is_dry
         self._has_failed, self._started = False, time.monotonic()
         self._metrics: Metrics | None = None
 
@@ -58,7 +58,8 @@ class Loop:
             result = {"failed": True}
         self._has_failed = bool(result.get("failed"))
         if "locked_by" not in result:
-            self._metrics = Metrics(self._options, result, self._started)
+            earlier = self._metrics.collect() if self._metrics else ()
+            self._metrics = Metrics(self._options, result | {"dry_run": self._is_dry}, self._started, earlier)
 
 
 @contextmanager

@@ -95,7 +95,7 @@ def run(arguments: argparse.Namespace) -> int:
         if _loops(arguments):
             from .loop import Loop, serving
 
-            loop = Loop(options, arguments.interval)
+            loop = Loop(options, arguments.interval, is_dry=bool(arguments.dry_run or arguments.snapshot))
             with _ending_on_sigterm(0), serving(address, loop) if address else nullcontext():
                 loop.run(partial(_report_pass, options, arguments))
         if address and not arguments.once:

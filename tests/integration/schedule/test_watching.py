@@ -119,6 +119,9 @@ def test_the_status_and_the_metrics_tell_of_success_and_of_failure(box, tmp_path
     assert "wrokers" in status(box)["message"]
     assert figures(file.read_text())["nodefit_last_pass_success", "sandbox"] == 0
     assert list(tmp_path.iterdir()) == [file]
+    counters = ("passes", "failed_passes", "launches", "pod_wait_seconds")
+    *counts, waited = (figures(file.read_text())[f"nodefit_{name}_total", "sandbox"] for name in counters)
+    assert counts == [2, 1, 1] and waited > 0
 
 
 def test_a_failed_pass_prints_what_it_had_done_and_a_held_lock_is_no_failure(box, capsys):

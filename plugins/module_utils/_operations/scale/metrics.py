@@ -1,11 +1,12 @@
-"""The last pass as Prometheus metrics. All are gauges, since no process lives to count."""
+"""Prometheus metrics: gauges for the last pass, and counters that each pass carries on from the one before."""
 
 from __future__ import annotations
 
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,14 +27,29 @@ _GROUP_FIGURES = {
     "group_min_size": ("min", "Its minimum size, with the timetable applied."),
     "group_max_size": ("max", "Its maximum size, with the timetable applied."),
 }
+# Each with the figure in a result's summary that it adds up.
+_COUNTERS = {
+    "launches": ("nodes_bought", "Nodes that passes have added."),
+    "removals": ("nodes_removed", "Nodes that passes have removed."),
+    "evictions": ("pods_evicted", "Pods that passes have evicted."),
+    "failed_launches": ("failed_launches_ended", "Instances that were terminated for never joining."),
+}
+_LAST_PASS = "nodefit_last_pass_timestamp_seconds"
+# Nobody saw how long pods waited during a longer gap between passes.
+_LONGEST_GAP = 15 * 60
 
 
 class Metrics:
     """A collector for prometheus_client, to be made as the pass ends. It holds figures, not the result."""
 
-    def __init__(self, options: ScaleOptions, result: dict[str, Any], started: float) -> None:
+    def __init__(
+        self, options: ScaleOptions, result: dict[str, Any], started: float, earlier: Iterable[Any] = ()
+    ) -> None:
+        """`earlier` are the metric families of the pass before."""
         self._cluster = options.cluster_name or options.context or ",".join(options.groups)
-        self._families = list(self._gauges(result, started))
+        samples = (sample for family in earlier for sample in family.samples)
+        before = {each.name: each.value for each in samples if each.labels.get("cluster") == self._cluster}
+        self._families = [*self._gauges(result, started), *self._counters(result, before)]
 
     def collect(self) -> list[Any]:
         return self._families
@@ -54,6 +70,25 @@ class Metrics:
         yield self._gauge("group_problem", "1 if something keeps the group from growing.", problems, "group")
         kept = Counter(node["code"] for node in result["nodes"] if node["action"] == "keep")
         yield self._gauge("nodes_kept", "Nodes that stay, by reason.", kept, "reason")
+
+    def _counters(self, result: dict[str, Any], before: dict[str, float]) -> Iterator[Any]:
+        from prometheus_client.core import CounterMetricFamily
+
+        summary, now = Counter[str](result.get("summary")), time.time()
+        done = Counter[str]() if result.get("dry_run") or result.get("shadow") else summary
+        gap = min(max(0, now - before.get(_LAST_PASS, now)), _LONGEST_GAP)
+        # The mean of the counts at both ends of the gap.
+        waiting = (before.get("nodefit_pods_pending", 0) + summary["pods_pending"]) / 2
+        increases: dict[str, tuple[float, str]] = {
+            **{name: (done[key], text) for name, (key, text) in _COUNTERS.items()},
+            "passes": (1, "Passes that have ended."),
+            "failed_passes": (bool(result.get("failed")), "Passes that have failed."),
+            "pod_wait_seconds": (waiting * gap, "Time that pods have spent without a node, as passes saw it."),
+        }
+        for name, (increase, text) in increases.items():
+            family = CounterMetricFamily(f"nodefit_{name}", text, labels=["cluster"])
+            family.add_metric([self._cluster], before.get(f"nodefit_{name}_total", 0) + increase)
+            yield family
 
     def _gauge(self, name: str, text: str, values: Any, label: str = "") -> Any:
         from prometheus_client.core import GaugeMetricFamily
@@ -81,9 +116,13 @@ def _write(options: ScaleOptions, result: dict[str, Any], started: float) -> Non
     if not options.metrics_file:
         return
     from prometheus_client import write_to_textfile
+    from prometheus_client.parser import text_string_to_metric_families
 
+    path, earlier = Path(options.metrics_file).expanduser(), []
+    with suppress(OSError, ValueError):  # the counters then start again, which Prometheus allows for
+        earlier = list(text_string_to_metric_families(path.read_text("utf-8")))
     try:
-        write_to_textfile(os.fspath(Path(options.metrics_file).expanduser()), Metrics(options, result, started))
+        write_to_textfile(os.fspath(path), Metrics(options, result, started, earlier))
     except OSError as error:
         problem = f"Cannot write {options.metrics_file}: {error.strerror}. Correct the option metrics_file."
         if not result.get("failed"):  # the pass's own failure matters more
