@@ -1,10 +1,11 @@
-"""A pass as one HTML page that loads nothing and runs no script."""
+"""HTML pages that load nothing and run no script, and the page of a pass."""
 
 from __future__ import annotations
 
 import os
 import time
 from pathlib import Path
+from typing import Any
 
 from ...module_utils._errors import NodefitError
 from ...module_utils._files import write_file
@@ -24,6 +25,19 @@ def write_page(path: str, result: Item, cluster_name: str | None) -> None:
 
 
 def render_page(result: Item, cluster_name: str | None) -> str:
+    fullest_first = sorted(result["nodes"], key=lambda node: -max(node["usage"]["cpu"], node["usage"]["memory"]))
+    return fill_template(
+        "page.html.j2",
+        cluster_name,
+        result=result,
+        pools=by_size(fullest_first, lambda node: node["group"]),
+        changing=[node for node in result["nodes"] if node["action"] != "keep"],
+        staying=[by_size(nodes, lambda node: node["reason"]) for nodes in staying(result["nodes"])],
+    )
+
+
+def fill_template(name: str, cluster_name: str | None, **values: Any) -> str:
+    """Renders a template of this folder that extends `base.html.j2`."""
     import jinja2
 
     environment = jinja2.Environment(
@@ -36,12 +50,5 @@ def render_page(result: Item, cluster_name: str | None) -> str:
     environment.filters.update(
         counted=counted, dollars=dollars, mean_usage=mean_usage, monthly=monthly, outcome=outcome
     )
-    fullest_first = sorted(result["nodes"], key=lambda node: -max(node["usage"]["cpu"], node["usage"]["memory"]))
-    return environment.get_template("page.html.j2").render(
-        result=result,
-        cluster=cluster_name,
-        time=time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime()),
-        pools=by_size(fullest_first, lambda node: node["group"]),
-        changing=[node for node in result["nodes"] if node["action"] != "keep"],
-        staying=[by_size(nodes, lambda node: node["reason"]) for nodes in staying(result["nodes"])],
-    )
+    now = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime())
+    return environment.get_template(name).render(cluster=cluster_name, time=now, **values)
