@@ -20,6 +20,7 @@ def troubleshooting_page() -> str:
         lines += [f"## {topic}", "", "| Code | Severity | Cause | Fix | Explains |", "|---|---|---|---|---|"]
         for name, code in codes.items():
             explains = ", ".join(f"`{each}`" for each in code.leads_to)
-            lines.append(f"| `{name}` | {code.severity} | {code.cause} | {code.fix} | {explains} |")
+            fix = code.fix.replace("|", "\\|").replace("\n", "<br>")
+            lines.append(f"| `{name}` | {code.severity} | {code.cause} | {fix} | {explains} |")
         lines.append("")
     return "\n".join(lines)

@@ -6,12 +6,14 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from .._text import abridged
 from .codes.catalog import CODES, consequences_of
 from .codes.code import SEVERITIES, Severity
 from .redaction import conceal, redact
 
-MAX_EVIDENCE = 8
+_MAX_EVIDENCE = 8
 _MAX_LINE = 700
+_ENTRY_START = 120
 _ORDER = {code: position for position, code in enumerate(CODES)}
 
 
@@ -32,12 +34,12 @@ class Finding:
 def finding(
     code: str, evidence: Iterable[str], summary: str = "", fix: str = "", severity: Severity | None = None
 ) -> Finding:
-    """What is not given comes from the code. All text is redacted here, so that no check can leak a secret."""
+    """Makes a finding, with the code's own words where none are given.
+
+    All text is redacted here, so that no check can leak a secret.
+    """
     known = CODES[code]
-    lines = list(dict.fromkeys(filter(None, evidence)))
-    shown = [_one_line(line) for line in lines[:MAX_EVIDENCE]]
-    if len(lines) > MAX_EVIDENCE:
-        shown.append(f"and {len(lines) - MAX_EVIDENCE} more")
+    shown = map(_one_line, abridged(dict.fromkeys(filter(None, evidence)), _MAX_EVIDENCE))
     return Finding(
         code, severity or known.severity, _one_line(summary or known.cause), tuple(shown), redact(fix or known.fix)
     )
@@ -85,7 +87,7 @@ def fold(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def _explained_by(cause: Finding, present: dict[str, Finding]) -> set[str]:
-    """A mere warning is blamed for a distant symptom only if the first link of the chain was seen too."""
+    """The codes that it accounts for. A warning is blamed for a distant symptom only if the first link was seen."""
     if cause.severity == "info":
         return set()
     links = {code for code in CODES[cause.code].leads_to if cause.severity == "critical" or code in present}
@@ -93,10 +95,15 @@ def _explained_by(cause: Finding, present: dict[str, Finding]) -> set[str]:
     if (
         fatal
         and cause.code not in ("fatal-error", *consequences_of(fatal.code))
-        and fatal.evidence[0] in cause.evidence
+        and any(_is_same_entry(one, other) for one in fatal.evidence for other in cause.evidence)
     ):
         links.add(fatal.code)  # a fault that is seldom fatal, but whose own message was
     return links.union(*map(consequences_of, links))
+
+
+def _is_same_entry(one: str, other: str) -> bool:
+    """Two excerpts of a long entry may be cut at different places."""
+    return one[:_ENTRY_START] == other[:_ENTRY_START]
 
 
 def _rank(each: Finding) -> tuple[int, int]:

@@ -1,11 +1,10 @@
-"""The image against the cluster's version, and the flags against the image."""
+"""Checks that the image suits the cluster's version and cloud, and that the container starts its binary."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 from .._cluster_autoscaler.command_line import value_of
-from .._cluster_autoscaler.flags import accepted_flags, flag_problems
 from .._cluster_autoscaler.install import Install
 from .._cluster_autoscaler.releases import REPOSITORY, image_of, known_fault, kubernetes_for, release_for
 from .._cluster_autoscaler.versions import Version, split_image
@@ -42,18 +41,6 @@ def release_faults(install: Install, version: Version) -> Iterator[Finding]:
     if repository == REPOSITORY and not tag.startswith("v") and "@" not in install.image:
         summary = f"There is no tag {tag}: published tags start with a v."
         yield finding("image-pull-failed", evidence, summary, _use(install, version))
-
-
-def flags(install: Install, version: Version) -> Iterator[Finding]:
-    given, accepted = install.flags, accepted_flags(version)
-    for flag, message in flag_problems(version, given):
-        values = given.get(flag, [])
-        if any("$" in value for value in values) and flag in accepted:
-            continue  # the kubelet or a shell fills it in
-        code = "flag-invalid" if flag in accepted else "flag-unknown"
-        summary, __, remedy = message.partition(". ")
-        fix = f"{remedy or f'Correct `--{flag}`.'} It is among the arguments of {install}."
-        yield finding(code, [f"{install} passes --{flag} to {install.image}."], f"{summary.rstrip('.')}.", fix)
 
 
 def entry_point(install: Install, version: Version) -> Iterator[Finding]:

@@ -89,8 +89,8 @@ def _name(group: GroupStatus) -> str:
     return group.name or "The cluster"
 
 
-def rivals(installs: list[Install], claims: Mapping[str, set[str]]) -> Iterator[Finding]:
-    """`claims` gives, by install, the groups that it is known to manage. Two that share none can live together."""
+def conflicts(installs: list[Install], claims: Mapping[str, set[str]]) -> Iterator[Finding]:
+    """Finds installs that share a Lease or a group. `claims` gives the groups that each is known to manage."""
     for one, other in combinations([each for each in installs if each.replicas], 2):
         shared = _selectors(one).union(claims.get(str(one), ())) & _selectors(other).union(claims.get(str(other), ()))
         if _lock(one) and _lock(one) == _lock(other):

@@ -1,4 +1,4 @@
-"""Whether scheduled passes of `nodefit scale` still run and succeed."""
+"""Whether scheduled passes of `nodefit scale` still run and succeed, and what they have given up on."""
 
 from __future__ import annotations
 
@@ -7,13 +7,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._model.state import State
-from .._text import some
+from .._planner.plan import Plan
+from .._text import clock_time, some
 from .._units import format_duration
 from .commands import command
 from .findings import Finding, finding
 
 _LEAST_SILENCE = 600
 _LONGEST_PASS = 120
+# After this many failures in a row, a group waits for hours or is halted.
+_LASTING_STRIKES = 3
+_END_BACKOFF = "Fix what made its launches fail. A new launch template version ends the wait at once."
 
 
 @dataclass(frozen=True)
@@ -78,3 +82,22 @@ def beside_autoscalers(state: State, now: float, claims: Mapping[str, set[str]],
                 f"nodefit scale runs beside {install}, and its passes refuse the groups that they share.",
                 "Remove the Cluster Autoscaler or the schedule, or give each its own groups.",
             )
+
+
+def given_up(plan: Plan) -> Iterator[Finding]:
+    """The groups that passes do not grow, and the scale-ups that they do not repeat."""
+    for name, group in plan.groups.items():
+        backoff, running = plan.state.backoff.get(name), {each.id for each in group.observed.in_service}
+        if backoff and group.problem:
+            evidence = [f"{name}: {group.problem}."]
+            code = "group-halted" if backoff.strikes >= _LASTING_STRIKES else "group-backoff"
+            yield finding(code, evidence, f"Passes do not grow {name}: {group.problem}.", _END_BACKOFF)
+            # The back-off is all that is left of instances that a pass has terminated.
+            if gone := [each for each in backoff.causes if each.startswith("i-") and each not in running]:
+                yield finding(
+                    "instances-unregistered", evidence, f"Instances of {name} never became nodes: {some(gone)}."
+                )
+        for miss in plan.state.misses.get(name, {}).values():
+            if plan.snapshot.now < miss.until:
+                evidence = [f"It is not repeated before {clock_time(miss.until)}."]
+                yield finding("scale-up-ineffective", evidence, f"A scale-up of {name} did not help: {miss.reason}.")

@@ -48,14 +48,18 @@ def denied(denials: Mapping[Denial, str]) -> Iterator[Finding]:
         )
     if missing := {each: evidence for each, evidence in denials.items() if each not in astray}:
         wanted = some(f"{each.verb} {each.kind}" for each in missing)
-        only_events = all(each.resource == "events" for each in missing)
         yield finding(
             "rbac-missing",
             missing.values(),
             f"RBAC does not let {next(iter(missing)).user} {wanted}.",
             "\n".join(("Apply the RBAC rules of the image's version, or grant just these:", *_grants(missing))),
-            "warning" if only_events else None,
+            None if any(map(_stops_scaling, missing)) else "warning",
         )
+
+
+def _stops_scaling(denial: Denial) -> bool:
+    """Events and the status ConfigMap only inform people. The ConfigMap is deleted only at shutdown."""
+    return denial.resource != "events" and (denial.resource != "configmaps" or denial.verb in ("list", "watch"))
 
 
 def _is_astray(denial: Denial) -> bool:

@@ -13,6 +13,7 @@ from .._errors import NodefitError
 from .._options.connection import region_of_zone
 from .commands import change
 from .findings import Finding, finding
+from .flags import is_placeholder
 
 PRIORITIES = PRIORITY_CONFIGMAP
 _MANAGED, _WORKLOAD = "ARM_USE_MANAGED_IDENTITY_EXTENSION", "ARM_USE_WORKLOAD_IDENTITY_EXTENSION"
@@ -35,7 +36,9 @@ def aws_region(install: Install, of_nodes: str, is_injected: bool) -> Iterator[F
     is_set = (
         is_injected or install.container.get("envFrom") or variables(install) & {"AWS_REGION", "AWS_DEFAULT_REGION"}
     )
-    if given and given != wanted and "$" not in given:
+    if is_placeholder(given):
+        yield finding("region-wrong", [f"{install} has the region {given}."], "The region is still a placeholder.")
+    elif given and given != wanted and "$" not in given:
         summary = f"The autoscaler looks in {given}, but the cluster is in {wanted}."
         if region_of_zone(given) != given:
             summary = f"The autoscaler is given {given!r}, which is not a region's name."

@@ -1,4 +1,4 @@
-"""nodefit doctor"""
+"""The command `nodefit doctor`: its flags, its report on a terminal and its exit code."""
 
 from __future__ import annotations
 
@@ -35,7 +35,9 @@ def run(arguments: argparse.Namespace) -> int:
         sys.stdout.write(json.dumps(result, indent=2) + "\n")
     else:
         _show(result)
-    return FOUND if any(reaches(each["severity"], arguments.fail_on) for each in result["findings"]) else 0
+    if any(reaches(each["severity"], arguments.fail_on) for each in result["findings"]):
+        return FOUND
+    return 0 if result["checked"] else 1
 
 
 def _show(result: dict[str, Any]) -> None:

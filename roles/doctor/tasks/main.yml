@@ -13,6 +13,13 @@
       idle_nodes: "{{ doctor_result.idle_nodes }}"
       not_checked: "{{ doctor_result.not_checked }}"
 
+- name: Fail if nothing could be checked
+  ansible.builtin.fail:
+    msg: "{{ doctor_result.not_checked | map(attribute='reason') | unique | join(' ') }}"
+  when:
+    - doctor_result.checked | length == 0
+    - lookup('nodefit.autoscaler.module_options', 'role', prefix='doctor_').fail_on != 'never'
+
 - name: Fail on grave findings
   ansible.builtin.fail:
     msg: "{{ __doctor_grave | map(attribute='summary') | join(' ') }}"

@@ -1,4 +1,4 @@
-"""Installs an autoscaler in the sandbox, breaks and mends it, and asks the doctor."""
+"""Installs an autoscaler in the sandbox, breaks and repairs it, and asks the doctor."""
 
 from contextlib import contextmanager
 from copy import deepcopy
@@ -74,7 +74,7 @@ class Clinic:
 
     @contextmanager
     def changed(self, *changes):
-        """The mending at its end is checked too."""
+        """The repair at its end is checked too."""
         manifests = deepcopy(self.manifests)
         for change in changes:
             change(manifests)

@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
@@ -7,15 +9,16 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale 
 from tests.integration.faulting import edit_state
 from tests.sandbox import faults
 from tests.sandbox.kube import timestamp
+from tests.unit.doctor.installs import unchecked
 
-from .clinic import examine, expect, expect_health
+from .clinic import TEMPLATE, examine, expect, expect_health
 
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/nodefit"
 BATCH = "/apis/batch/v1/namespaces/kube-system"
 
 
-def make_pass():
-    scale(load(ScaleOptions, {"cluster_name": "sandbox"}), False)
+def make_pass(**options):
+    scale(load(ScaleOptions, {"cluster_name": "sandbox", **options}), False)
 
 
 def let_an_hour_go_by(box):
@@ -73,3 +76,39 @@ def test_passes_beside_a_cluster_autoscaler(box, clinic):
     expect("several-autoscalers", "nodefit scale", "workers")
     box.kube.delete(LEASE)
     expect_health()
+
+
+def test_a_schedule_is_judged_by_its_own_options(box):
+    box.add_group("workers", min=1)
+    box.add_deployment("web", replicas=2, cpu="1500m")
+    box.settle()
+    make_pass(max_nodes_total=1)
+    expect("cluster-at-limit", "workers", leading_to=["pods-waiting"])
+
+    path = "/api/v1/namespaces/kube-system/configmaps/nodefit-status"
+    box.kube.patch(path, {"data": {"status": "outcome: succeeded"}})  # as an older release wrote it
+    result = examine()
+    assert (result["findings"], unchecked(result)) == ([], {"schedule's options"})
+
+
+def test_a_scale_up_that_did_not_help_is_reported(box):
+    box.add_group("workers", min=1)
+    box.add_group("gpu", tags={f"{TEMPLATE}label/pool": "gpu"})
+    box.add_deployment("fit", nodeSelector={"pool": "gpu"})
+    for _ in range(3):
+        box.settle()
+        make_pass(max_node_provision_time="2s")
+        time.sleep(1)
+    expect("scale-up-ineffective", "gpu", leading_to=["pod-pending"])
+
+
+def test_instances_that_never_joined_are_reported_after_their_termination(box):
+    box.add_group("workers", min=1, max=2)
+    box.add_deployment("web", replicas=2, cpu="1500m")
+    box.settle()
+    box.hold_nodes("workers")
+    make_pass()
+    time.sleep(2)
+    make_pass(max_node_provision_time="1s")
+    assert len(box.instances("workers")) == 1
+    expect("instances-unregistered", "workers", leading_to=["group-backoff"])

@@ -374,6 +374,65 @@ FAULTS = [
     ),
     ("scale-down-blocked", "safe-to-evict", "I Node n1 cannot be removed: pod with local storage present: cache-0"),
     ("scale-down-failed", "budgets", "E Failed to evict pod cart-0, error: would violate the pod's disruption budget"),
+    ("daemonset-pending", "priorityClassName", "I Filtered out 2 daemon set pods, 0 unschedulable pods left"),
+    (
+        "launch-failed",
+        "1.14.6",
+        "E Failed to remove unregistered nodes: wrong id: expected format aws:///<zone>/<name>, got "
+        "aws:///eu-north-1a/i-placeholder-spot.shop.test-3",
+    ),
+    (
+        "instance-type-unknown",
+        "InstanceRequirements",
+        'E Failed to get node infos for groups: ASG "any" uses the unknown EC2 instance type ""',
+    ),
+    (
+        "scheduler-disagrees",
+        "custom scheduler",
+        "I Pod shop.cart-1 marked as unschedulable can be scheduled on node n1 (based on hinting). Ignoring",
+    ),
+    ("size-stuck", "Restart it", "E failed to decrease pool-vmss: attempt to delete existing nodes targetSize:2"),
+    ("no-groups", "MachineDeployments", NO_SCALE_UP),
+    ("flag-invalid", "instanceGroups/NAME", "F Failed to create GCE Manager: failed to parse mig url: web got error"),
+    ("flag-unknown", "AWS_REGION", "E unknown flag: --aws-region"),
+    ("placeholder-unfilled", "real name", "I tags: map[k8s.io/cluster-autoscaler/<YOUR CLUSTER NAME>:]"),
+    ("cluster-api-settings", "CAPI_GROUP", 'F could not find preferred version for CAPI group "cluster.x-k8s.io"'),
+    ("template-incomplete", "resources/NAME", NO_SCALE_UP + "1 Insufficient vpc.amazonaws.com/pod-eni"),
+    ("pod-pending", "--startup-taint", NO_SCALE_UP + "1 node(s) had untolerated taint {cni.test/starting: true}"),
+    ("pod-pending", "larger instance type", NO_SCALE_UP + "2 Insufficient memory"),
+    ("pod-pending", "each zone", NO_SCALE_UP + "1 node(s) didn't match pod topology spread constraints"),
+    ("launch-failed", "quota", "E Failed to increase capacity for scale set pool to 9: Code=QuotaExceeded"),
+    ("nodes-unready", "web", "W Node group web is not ready for scaleup - unhealthy"),
+    ("fatal-error", "the token is not set", "F Failed to create Moon manager: the token is not set"),
+]
+
+# Messages of a healthy autoscaler that may still explain why it does nothing.
+HINTS = [
+    ("instances-unregistered", "are not nodes", "I 1 unregistered nodes present"),
+    ("nodes-unmanaged", "lacks the tags", "I Skipping n1 - no node group config"),
+    ("node-stays", "--ignore-daemonsets", "I Node n1 is not suitable for removal - utilization too big (0.610000)"),
+    ("node-stays", "minimum size", "I Skipping n1 - node group min size reached (current: 2, min: 2)"),
+    ("node-stays", "--scale-down-delay-after-add", "I Scale down status: scaleDownInCooldown=true"),
+    ("pods-waiting", "priority", "I Pod filler-1 has priority below -10 (-20) and will scheduled when"),
+    ("not-leader", "get lease", "I lock is held by scaler-6d-x2 and has not yet expired"),
+]
+
+# Messages that end in whatever error a call returned, and some such errors.
+WRAPPERS = [
+    "W Cluster is not ready for autoscaling",
+    "E Failed to fix node group sizes",
+    "W Failed to remove unregistered nodes",
+    "E Failed to get node infos for groups",
+    "E Failed to scale up",
+    "E Failed to scale down",
+    "E Failed to update node registry",
+    "F Failed to create autoscaler",
+]
+CALL_FAILURES = [
+    ("iam-denied", v1("AccessDenied", unauthorized("autoscaling:DescribeAutoScalingGroups"))),
+    ("cloud-throttled", v1("Throttling", "Rate exceeded", 400)),
+    ("credentials-missing", "NoCredentialProviders: no valid providers in chain"),
+    ("cloud-unreachable", "RequestError: send request failed\ncaused by: Post https://ec2.amazonaws.com/: i/o timeout"),
 ]
 
 # What an autoscaler that works says at -v=4.

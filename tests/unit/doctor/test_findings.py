@@ -25,7 +25,7 @@ FINDINGS = st.builds(
 
 def test_every_code_is_raised_somewhere_and_explains_only_other_codes():
     package = Path(_diagnosis.__file__).parent
-    files = [*package.glob("*.py"), *package.glob("logs/*.py"), *package.parent.glob("_operations/doctor/*.py")]
+    files = [*package.glob("*.py"), *package.glob("logs/**/*.py"), *package.parent.glob("_operations/doctor/*.py")]
     quoted = set(re.findall(r'"([a-z-]+)"', "".join(path.read_text() for path in files)))
     assert CODES.keys() - quoted == set()
     assert [code for code in CODES if code in consequences_of(code)] == []

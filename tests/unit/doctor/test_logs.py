@@ -13,8 +13,9 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.doctor.run import doctor
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.doctor import DoctorOptions
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
+from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._cli.main import main
 
-from .messages import AWS_FATAL, FAULTS, HEALTHY, forbidden, unauthorized
+from .messages import AWS_FATAL, CALL_FAILURES, FAULTS, HEALTHY, HINTS, WRAPPERS, forbidden, unauthorized
 
 STACK = "goroutine 71 [select]:\nk8s.io/klog/v2.stacks(0x1)\n\t/go/src/k8s.io/klog/v2/klog.go:1038 +0x8a\n\n"
 
@@ -43,7 +44,7 @@ def shipped(entry):
 
 
 def buried(entry):
-    return (STACK * 30 + klog(entry) + STACK * 30).replace("\n", "\r\n")
+    return (klog("I Starting main loop") + STACK * 30 + klog(entry) + STACK * 30).replace("\n", "\r\n")
 
 
 FORMS = (klog, structured, as_json, prefixed, shipped, buried)
@@ -95,10 +96,44 @@ def test_a_cause_is_as_grave_as_its_consequence():
     assert [diagnose(klog(f"{level} {refusal}"))[0].severity for level in "EF"] == ["warning", "critical"]
 
 
-def test_an_unknown_error_is_shown_but_raises_no_warning():
-    (found,) = diagnose(klog("E The moon is in the wrong phase"))
-    assert (found.code, found.severity) == ("error-logged", "info")
-    assert "wrong phase" in found.evidence[0]
+@pytest.mark.parametrize("form", [klog, structured, prefixed, shipped])
+def test_unknown_errors_are_grouped_and_counted_beside_known_ones(form):
+    moon = [f"E The moon over node-{number}{'abc'[number % 3]} is in the wrong phase" for number in range(1500)]
+    harmless = "E Operation cannot be fulfilled: the object has been modified; please apply your changes"
+    entries = [*moon, "E The tide is out", harmless, "E " + forbidden("list", "pods", "")]
+    known, unknown = diagnose("".join(map(form, entries)))
+    assert (known.code, unknown.code, unknown.severity) == ("rbac-missing", "error-logged", "warning")
+    assert [line.partition(":")[0] for line in unknown.evidence] == ["1500 times", "1 time"]
+    assert "wrong phase" in unknown.evidence[0]
+
+
+@pytest.mark.parametrize(
+    "line", ['{"level":"error","msg":"tide"}', '{"ts":1,"msg":"tide","err":"out"}', "2031-05-02 10:11:12 ERROR: tide"]
+)
+def test_an_unknown_error_is_shown_in_other_formats_too(line):
+    (found,) = diagnose(line)
+    assert (found.code, found.summary) == ("error-logged", "Unexplained: 1 error line of 1 kind.")
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+@pytest.mark.parametrize(("code", "error"), CALL_FAILURES)
+def test_a_message_that_passes_on_an_error_adds_no_cause(wrapper, code, error):
+    assert [each.code for each in diagnose(klog(f"{wrapper}: {error}"))] == [code]
+
+
+@pytest.mark.parametrize(("code", "words", "entry"), HINTS, ids=[hint[1] for hint in HINTS])
+def test_a_routine_message_is_information_and_gives_way_to_a_cause(code, words, entry):
+    (found,) = diagnose(klog(entry))
+    assert (found.code, found.severity) == (code, "info")
+    assert words in f"{found.summary} {found.fix}"
+    assert [each.code for each in diagnose(klog(entry) + klog("F lost master"))] == ["lease-lost"]
+
+
+def test_a_stack_dump_without_its_first_line_says_where_the_cause_is():
+    (found,) = diagnose(STACK * 3 + "Back-off restarting failed container\n")
+    assert (found.code, [each.code for each in found.consequences]) == ("stack-dump", ["pod-crashing"])
+    assert all(words in found.fix for words in ("line above", "--previous", "trust policy", "memory limit"))
+    assert [each.code for each in diagnose(STACK + "Reason: OOMKilled\n")] == ["out-of-memory"]
 
 
 def test_a_rare_denial_is_found_among_thousands_of_another():
@@ -107,13 +142,14 @@ def test_a_rare_denial_is_found_among_thousands_of_another():
     assert "list pods, list namespaces" in found.summary
 
 
-@given(st.sampled_from(FAULTS), st.sampled_from(FORMS[:5]), st.lists(st.integers(0, 900), max_size=6))
+@given(st.sampled_from(FAULTS), st.sampled_from(FORMS[:5]), st.lists(st.integers(0, 70000), max_size=6))
 def test_where_the_chunks_end_changes_nothing(fault, form, cuts):
-    text = klog(HEALTHY[0]) + form(fault[2])
+    filler = klog("I Filtering out schedulables")
+    text = filler * (65536 // len(filler) - len(cuts)) + form(fault[2]) + filler * 9
     ends = [0, *sorted(cuts), None]
     chunks = [text[start:end] for start, end in pairwise(ends)]
     assert [(each.code, each.summary) for each in diagnose(*chunks)] == [
-        (each.code, each.summary) for each in diagnose(text)
+        (each.code, each.summary) for each in diagnose(form(fault[2]))
     ]
 
 
@@ -193,3 +229,4 @@ def test_a_missing_file_is_named(tmp_path):
 def test_text_that_is_no_log_does_not_pass(tmp_path):
     result = diagnose_file(tmp_path, b"milk\neggs\n")
     assert (result["checked"], [each["check"] for each in result["not_checked"]]) == ([], ["log"])
+    assert main(["doctor", "--logs", str(tmp_path / "log")]) == 1

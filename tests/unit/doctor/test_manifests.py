@@ -27,6 +27,7 @@ from .installs import (
 )
 
 ROLE = "arn:aws:iam::123456789012:role/scaler"
+DISCOVERY = "--node-group-auto-discovery=asg:tag=k8s.io/cluster-autoscaler/"
 AZURE = {
     "cloud_provider": "azure",
     "region": None,
@@ -68,6 +69,14 @@ def test_what_is_rendered_passes_every_check(review, version):
         (with_container(image=f"{IMAGE}:v1.31.4"), "release-broken", "v1.31.5"),
         (with_container(image=f"{IMAGE}:1.31.5"), "image-pull-failed", ":v1.31.5"),
         (with_flags("--scan-intreval=5s"), "flag-unknown", "--scan-interval"),
+        (with_flags("--aws-region=us-east-1"), "flag-unknown", "AWS_REGION"),
+        (with_flags("--scale-down-utilization-threshold=50"), "flag-out-of-range", "fraction"),
+        (with_flags("--nodes=1:5:<ASG NAME>"), "placeholder-unfilled", "<ASG NAME>"),
+        (with_flags("--nodes=1:5:{{ asg }}"), "placeholder-unfilled", "Render"),
+        (with_flags(f"{DISCOVERY}YOUR_CLUSTER_NAME"), "placeholder-unfilled", "real name"),
+        (with_flags(DISCOVERY + "${CLUSTER_NAME}"), "placeholder-unfilled", "${CLUSTER_NAME}"),
+        (with_flags(DISCOVERY), "placeholder-unfilled", "real name"),
+        (with_env(AWS_REGION="<region>"), "region-wrong", "placeholder"),
         (with_flags("--scan-interval=5"), "flag-invalid", "with a unit"),
         (with_flags(without="--cloud-provider"), "flag-invalid cloud-provider-wrong", "--cloud-provider=aws"),
         (with_flags(without="--node-group"), "no-groups", "asg:tag="),
@@ -100,6 +109,7 @@ def test_a_fault_in_the_manifests_is_found(review, change, code, words):
         with_pod(dnsPolicy="ClusterFirst"),
         with_container(resources={}),
         with_flags("--scan-interval=$(INTERVAL)"),
+        with_flags(f"{DISCOVERY}yourshop-cluster-name"),
         with_env(AWS_REGION=None),
         lambda objects: of_kind(objects, "ClusterRoleBinding")["roleRef"].update(name="cluster-admin"),
         lambda objects: [each["metadata"].pop("namespace", None) for each in objects],
@@ -199,3 +209,16 @@ def test_a_field_of_the_wrong_type_gives_a_report_or_a_message(review, data):
         assert review(objects)["checked"]
     except NodefitError as error:
         assert "manifests.yaml" in str(error)
+
+
+def test_a_right_that_only_shutdown_uses_is_a_warning(review):
+    objects = rendered()
+    for rule in of_kind(objects, "Role")["rules"]:
+        rule["verbs"] = [verb for verb in rule["verbs"] if verb != "delete"]
+    assert [(each["code"], each["severity"]) for each in review(objects)["findings"]] == [("rbac-missing", "warning")]
+
+
+def test_a_flag_of_no_release_is_found_in_an_image_of_unknown_version(review):
+    objects = changed(with_flags("--aws-region=us-east-1"))
+    with_container(image=f"{IMAGE}:latest")(objects)
+    assert "flag-unknown" in problems(review(objects))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 
-from . import cloud, groups, install
+from . import cloud, groups, install, symptoms
 
 TOPICS = {
     "Image and flags": install.IMAGE_AND_FLAGS,
@@ -15,9 +15,10 @@ TOPICS = {
     "The autoscaler's pod": install.POD,
     "Groups": groups.GROUPS,
     "Nodes": groups.NODES,
-    "Scheduled passes": install.SCHEDULED,
-    "Symptoms": install.SYMPTOMS,
+    "Scheduled passes and kube-aws-autoscaler": symptoms.SCHEDULED,
+    "Symptoms": symptoms.SYMPTOMS,
     "Pods that wait and nodes that stay": groups.SCALING,
+    "Unexplained errors": symptoms.UNEXPLAINED,
 }
 
 CODES = {name: code for topic in TOPICS.values() for name, code in topic.items()}

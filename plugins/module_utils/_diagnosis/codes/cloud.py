@@ -167,6 +167,12 @@ OTHER_CLOUDS = {
         "`--cloud-provider`, whose default is `gce`.",
         CUT_OFF,
     ),
+    "cluster-api-settings": Code(
+        "critical",
+        "The autoscaler cannot read Cluster API's resources, or their annotations are wrong.",
+        "Check `--cloud-config`, `--kubeconfig` and the size annotations of each MachineDeployment.",
+        (*CUT_OFF, "no-groups"),
+    ),
     "gce-denied": Code(
         "critical",
         "The Google service account lacks a permission or an access scope.",

@@ -20,3 +20,9 @@ class Code:
     fix: str
     # Codes of the findings that this one explains, which are then folded under it.
     leads_to: tuple[str, ...] = ()
+
+
+def causes(check: str, *likeliest_first: str) -> str:
+    """The fix for a symptom that has several causes. `check` says how to tell them apart."""
+    numbered = (f"{number}. {cause}" for number, cause in enumerate(likeliest_first, 1))
+    return "\n".join((f"{check} The usual causes, the likeliest first:", *numbered))

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from .code import Code
+from .code import Code, causes
 
 GROUPS = {
     "no-groups": Code(
         "critical",
         "The autoscaler manages no node group.",
-        "Compare `--node-group-auto-discovery` with the groups' tags, letter case and stray spaces included, and "
-        "check the region.",
+        causes(
+            "Run `nodefit doctor` on the cluster, which compares the flags with the groups.",
+            "The groups lack the tags in `--node-group-auto-discovery`. Letter case and stray spaces count.",
+            "The autoscaler looks in the wrong region or account.",
+            "With Cluster API, the MachineDeployments lack the annotations for their minimum and maximum size.",
+        ),
         ("pod-pending",),
     ),
     "group-not-found": Code(
@@ -37,7 +41,7 @@ GROUPS = {
     ),
     "template-incomplete": Code(
         "warning",
-        "The autoscaler's picture of an empty group's node lacks something that pods ask for.",
+        "An empty group's template node lacks something that pods ask for.",
         "Tag the Auto Scaling group with `k8s.io/cluster-autoscaler/node-template/` and `label/KEY`, `taint/KEY` or "
         "`resources/NAME`. Propagation at launch does not matter.",
         ("pods-waiting",),
@@ -99,7 +103,12 @@ GROUPS = {
     "group-backoff": Code(
         "warning",
         "A group is backed off after a failed scale-up, for up to 30 minutes.",
-        "Mend what made the scale-up fail. The back-off then ends by itself, or at once with a restart.",
+        causes(
+            "Read the first failure in `kubectl -n kube-system describe configmap cluster-autoscaler-status`.",
+            "The cloud had no capacity or quota for the instances.",
+            "The instances did not join the cluster in time.",
+            "The cloud refused the request, as for a missing permission.",
+        ),
         ("pods-waiting",),
     ),
 }
@@ -114,16 +123,22 @@ NODES = {
     "instances-unregistered": Code(
         "warning",
         "Instances were launched but never became nodes.",
-        "Read an instance's boot log with `aws ec2 get-console-output --instance-id ID`. Check its user data, its "
-        "route to the API server, and that the cluster admits its role, by access entry or in `aws-auth`.",
-        ("size-stuck", "group-backoff", "nodes-unready"),
+        causes(
+            "Look for the instance in `kubectl get nodes`. Read its boot log, as with `aws ec2 get-console-output`.",
+            "It cannot join. Check its image, its user data, its route to the API server and its role's access entry.",
+            "It has joined, but its node's `spec.providerID` is missing or differs from the cloud's.",
+            "It belongs to another cluster, whose group has the same discovery tags.",
+        ),
+        ("size-stuck", "group-backoff", "nodes-unready", "group-halted"),
     ),
     "size-stuck": Code(
         "critical",
-        "The autoscaler cannot correct a group's size, because it holds instances that are not nodes.",
-        "Compare the group's instances with `kubectl get nodes`, and end those that have no node with "
-        "`aws autoscaling terminate-instance-in-auto-scaling-group --should-decrement-desired-capacity "
-        "--instance-id ID`.",
+        "The autoscaler is stuck on a group's size: it counts more instances in the group than there are nodes.",
+        causes(
+            "Compare the group's instances in the cloud with `kubectl get nodes`.",
+            "An instance has no node. Terminate it, and lower the group's size with it.",
+            "The autoscaler's cache still holds an instance that is gone. Restart it, and upgrade to the latest patch.",
+        ),
     ),
     "nodes-unready": Code(
         "critical",
@@ -131,6 +146,16 @@ NODES = {
         "Repair or terminate the nodes that `kubectl get nodes` shows as NotReady. The limits are "
         "`--max-total-unready-percentage` and `--ok-total-unready-count`.",
         ("pods-waiting",),
+    ),
+    "nodes-unmanaged": Code(
+        "info",
+        "Some nodes belong to no group that the autoscaler manages. That is normal for control-plane nodes.",
+        causes(
+            "For worker nodes, see which groups the ConfigMap `cluster-autoscaler-status` lists.",
+            "Their group lacks the tags in `--node-group-auto-discovery`, or is not named in `--nodes`.",
+            "The autoscaler looks in the wrong region.",
+            "Their `spec.providerID` is missing or wrong.",
+        ),
     ),
     "addresses-exhausted": Code(
         "warning",
@@ -162,6 +187,21 @@ SCALING = {
         "A pending pod fits no node that any group can add.",
         "Change the pod's requests, selectors or tolerations, or add a group that suits it. If an empty group does "
         "suit it, say so in that group's `k8s.io/cluster-autoscaler/node-template/` tags.",
+    ),
+    "daemonset-pending": Code(
+        "warning",
+        "A DaemonSet's pod is pending. It can run only on its own node, so the autoscaler adds no node for it.",
+        "Give the DaemonSet a higher `priorityClassName`, so that it preempts other pods. Or make room on that node.",
+    ),
+    "scheduler-disagrees": Code(
+        "warning",
+        "The autoscaler adds no node for a pending pod, because it expects the pod to fit an existing node.",
+        causes(
+            "If the pod stays pending, read the scheduler's reason with `kubectl describe pod`.",
+            "The autoscaler's version is not the cluster's, so it lacks one of the scheduler's rules.",
+            "A custom scheduler or plugin refuses the node, and the autoscaler does not simulate it.",
+            "The node is at a limit that the autoscaler does not see, such as that of attached volumes.",
+        ),
     ),
     "pods-waiting": Code(
         "warning",

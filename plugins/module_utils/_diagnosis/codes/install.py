@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .code import Code
+from .code import Code, causes
 
 EXITS = ("fatal-error",)
 STALLS = ("status-stale",)
@@ -39,6 +39,17 @@ IMAGE_AND_FLAGS = {
         "Correct the flag that the evidence names. Durations need a unit, as in `10m`; groups are written "
         "`--nodes=MIN:MAX:NAME` or `--node-group-auto-discovery=asg:tag=KEY,KEY`.",
         EXITS,
+    ),
+    "flag-out-of-range": Code(
+        "warning",
+        "A flag has a value that the autoscaler accepts, but that makes it misbehave.",
+        "Correct the flag that the evidence names. A utilization threshold is a fraction, such as 0.5.",
+    ),
+    "placeholder-unfilled": Code(
+        "critical",
+        "A placeholder from an example stands where the name of the cluster or of a group belongs.",
+        "Put the real name in `--node-group-auto-discovery` or `--nodes`.",
+        ("no-groups", "group-not-found", "tag-near-miss"),
     ),
     "command-missing": Code(
         "critical",
@@ -154,12 +165,12 @@ POD = {
     ),
     "memory-too-low": Code(
         "warning",
-        "The memory limit is too small for a cluster of this size.",
+        "The memory limit is below what the autoscaler is likely to need.",
         "Raise the memory request and limit.",
     ),
     "cpu-too-low": Code(
         "warning",
-        "The CPU limit is too small for a cluster of this size, so loops are slow and the Lease can be lost.",
+        "The CPU limit is low enough to slow the autoscaler down, which can cost it the leader Lease.",
         "Remove the CPU limit and keep the request.",
         ("lease-lost",),
     ),
@@ -172,12 +183,20 @@ POD = {
     ),
     "lease-lost": Code(
         "critical",
-        "The leader Lease was not renewed in time, so the autoscaler exited. The usual reasons are a CPU limit, "
-        "thousands of finished pods, or a slow API server.",
-        "Remove the CPU limit, size memory for the cluster and delete finished pods. For a slow API server, set "
-        "`--leader-elect-lease-duration=60s --leader-elect-renew-deadline=45s`. Turning election off is safe only "
-        "with one replica and the Recreate strategy.",
+        "The leader Lease was not renewed in time, so the autoscaler exited.",
+        causes(
+            "Run `nodefit doctor` on the cluster, which checks the limits and counts the pods.",
+            "The API server was slow or restarting. Set `--leader-elect-lease-duration=60s` and "
+            "`--leader-elect-renew-deadline=45s`.",
+            "A CPU limit throttles the autoscaler. Remove it.",
+            "Thousands of finished pods slow it down. Delete them.",
+        ),
         EXITS,
+    ),
+    "not-leader": Code(
+        "info",
+        "This pod waits for the leader Lease, so its log says nothing about scaling.",
+        "Read the log of the pod that `kubectl -n kube-system get lease cluster-autoscaler` names.",
     ),
     "election-off": Code(
         "warning",
@@ -191,67 +210,18 @@ POD = {
     ),
     "panic": Code(
         "critical",
-        "The autoscaler crashed on a bug of its own.",
+        "The autoscaler crashed with a Go panic, which is usually a bug of its own.",
         "Use the latest patch release for the cluster's minor version. If it still crashes, report the stack upstream.",
         EXITS,
     ),
     "health-check-failed": Code(
         "warning",
-        "The kubelet restarts the autoscaler because its loop has been failing or idle for too long.",
-        "Find the failing step with `kubectl logs --previous POD | nodefit doctor --logs -`.",
+        "The autoscaler fails its liveness probe, so the kubelet restarts it.",
+        causes(
+            "Run `kubectl logs --previous POD | nodefit doctor --logs -`.",
+            "Its loop has been failing or idle for too long. The probe then gets the status 500.",
+            "It exits or hangs at start-up. The probe then gets no answer.",
+        ),
         ("pod-crashing",),
-    ),
-}
-
-SYMPTOMS = {
-    "fatal-error": Code(
-        "critical",
-        "The autoscaler exited with a fatal error.",
-        "Act on the message in the evidence. The stack dump after it can be ignored.",
-        ("pod-crashing",),
-    ),
-    "pod-crashing": Code(
-        "critical",
-        "The autoscaler's container keeps exiting.",
-        "Find the cause with `kubectl logs --previous POD | nodefit doctor --logs -`.",
-        NEVER_STARTS,
-    ),
-    "not-running": Code(
-        "critical",
-        "No pod of the autoscaler is running.",
-        "Scale its Deployment to one replica, and read that Deployment's events.",
-        STALLS,
-    ),
-    "status-stale": Code(
-        "critical",
-        "The status ConfigMap is missing or old, so the main loop is not running, whether or not the pod is Ready.",
-        "Read the leader's log from its start. A denied watch, or an API that is not served, stalls start-up.",
-        ("pods-waiting", "taint-leftover"),
-    ),
-    "error-logged": Code(
-        "info",
-        "The log holds an error that no check explains.",
-        "Read the evidence. An error that does not repeat needs no action.",
-    ),
-}
-
-SCHEDULED = {
-    "passes-failing": Code(
-        "critical",
-        "Scheduled passes of `nodefit scale` fail.",
-        "Act on the error in the evidence. `nodefit scale --dry-run`, with the same credentials, shows it again.",
-        ("passes-stopped",),
-    ),
-    "passes-paused": Code(
-        "warning",
-        "Scheduled passes of `nodefit scale` are paused, so they buy and remove nothing.",
-        "Delete the ConfigMap `nodefit-pause`, or unset the schedule's options `paused` and `paused_until`.",
-        ("pods-waiting",),
-    ),
-    "passes-stopped": Code(
-        "critical",
-        "Scheduled passes of `nodefit scale` have stopped.",
-        "Start the schedule again. If it was retired, delete the ConfigMap `nodefit-state` and the Lease `nodefit`.",
-        ("pods-waiting", "taint-leftover"),
     ),
 }

@@ -1,0 +1,1 @@
+"""Finds causes in logs and other pasted text. Start at `reader.LogReader`."""

@@ -1,4 +1,4 @@
-"""How a message in a log becomes a finding."""
+"""One row of the table of messages: what is logged, what that means, and what to do about it."""
 
 from __future__ import annotations
 
@@ -12,11 +12,21 @@ from ..findings import Finding, finding
 # What a pattern's groups captured, with the log entry in which that was first seen.
 Sightings = dict[tuple[str, ...], str]
 
+# How Go's and Python's HTTP clients say that a connection failed.
+NO_ANSWER = (
+    r"(?:dial tcp|i/o timeout|TLS handshake timeout|[Cc]onnection refused|no route to host|network is unreachable"
+    r"|proxyconnect|Client\.Timeout exceeded)"
+)
+# Signs that the autoscaler is at work, beside which many messages are routine.
+SCALED_UP = r"Best option to resize|Final scale-up plan|Scale-up: setting group|TriggeredScaleUp"
+SCALED_DOWN = r"Scale-down: removing|Successfully added ToBeDeletedTaint|node removed by cluster autoscaler"
+
 
 @dataclass(frozen=True)
 class Rule:
-    """Patterns must suit both RE2 and `re`. One with groups runs over the whole log: no `.*` in it.
+    """Turns a message into a finding. An empty `summary`, `fix` or `severity` is the code's own.
 
+    A pattern must suit both RE2 and `re`. One with groups runs over the whole log, so it must not hold `.*`.
     In `summary` and `fix`, `{0}` stands for some of what the first group captured, and `{first}` for one of those.
     """
 
@@ -28,14 +38,23 @@ class Rule:
     # Patterns that must, and must not, occur somewhere in the same log.
     given: str = ""
     unless: str = ""
-    # Whether it is a fault of its own, with its own fix, beside others of the same code.
+    # It is a fault of its own, with its own fix, beside others of the same code.
     distinct: bool = False
+    # The message only passes on another error. If a rule knows that error, the error is the cause.
+    wrapper: bool = False
+    # The message proves little, so it is reported only if the log shows no cause.
+    last_resort: bool = False
     # In place of the templates, for findings that take more thought.
     explain: Callable[[Sightings], Iterable[Finding]] | None = None
 
     def findings(self, sightings: Sightings) -> Iterable[Finding]:
         if self.explain:
             return self.explain(sightings)
-        subjects = [groups[0] for groups in sightings if groups] or [""]
+        subjects = [groups[0].strip() for groups in sightings if groups] or [""]
         summary, fix = (text.format(some(subjects), first=subjects[0]) for text in (self.summary, self.fix))
         return [finding(self.code, sightings.values(), summary, fix, self.severity)]
+
+
+def hint(code: str, pattern: str, summary: str = "", fix: str = "", *, unless: str = "") -> Rule:
+    """A message that healthy autoscalers log too, but that may be the answer to "why does nothing happen?"."""
+    return Rule(code, pattern, summary, fix, "info", unless=unless, distinct=True, last_resort=True)

@@ -10,7 +10,7 @@ from ..._cluster_autoscaler.install import Install
 from ..._cluster_autoscaler.marks import is_secret
 from ..._cluster_autoscaler.releases import NEWEST, OLDEST, is_supported
 from ..._cluster_autoscaler.versions import Version
-from ..._diagnosis import discovery, image, pod_spec, settings
+from ..._diagnosis import discovery, flags, image, pod_spec, settings
 from ..._diagnosis.findings import Finding
 from ..._errors import NodefitError
 from .report import Report
@@ -24,7 +24,8 @@ def check_manifest(report: Report, install: Install, kubernetes: Callable[[], Ve
 
     report.secrets.update(value for name, value in install.env.items() if is_secret(name, value))
     report.check("image", of_image)
-    report.check("flags", lambda: image.flags(install, catalogued_version(install)))
+    report.check("flags", lambda: flags.in_any_release(install))
+    report.check("flags", lambda: flags.in_release(install, catalogued_version(install)))
     report.check("host certificates", lambda: pod_spec.host_certificates(install))
     report.check("leader election", lambda: pod_spec.election(install))
     if provider_of(install) in ("aws", "azure", "gce"):

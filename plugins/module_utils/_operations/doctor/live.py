@@ -29,7 +29,7 @@ from .passes import Passes
 from .report import Report
 from .scaling import explain_autoscaler
 
-# Every fault that lasts is logged again within this time, and one that is not has been mended.
+# Every fault that lasts is logged again within this time, and one that is not has been fixed.
 _LOG_SECONDS = 300
 
 
@@ -54,7 +54,7 @@ def examine_cluster(report: Report, options: DoctorOptions) -> None:
         report.check("scaling", partial(explain_autoscaler, report, autoscaler))
         report.check("status", partial(_reported, autoscaler), corroborating=True)
     claims = {str(each.install): _claimed(each) for each in autoscalers}
-    report.check("other autoscalers", lambda: liveness.rivals(cluster.installs(), claims))
+    report.check("other autoscalers", lambda: liveness.conflicts(cluster.installs(), claims))
     passes.check(report, claims)
     report.check("nodes", lambda: _nodes(cluster, autoscalers))
     report.check("pod addresses", lambda: nodes.addresses(read_network_failures(cluster.kube)))

@@ -32,7 +32,10 @@ def read_log(report: Report, path: str) -> None:
 
     def findings() -> list[Finding]:
         if not reader.is_familiar:
-            raise NodefitError("No line looks like an autoscaler's log or a kubectl describe. Check the file.")
+            raise NodefitError(
+                "No line looks like an autoscaler's log, its status or a kubectl describe. "
+                "Check the file. For manifests, use the option manifests."
+            )
         return reader.findings()
 
     report.check("log", findings, corroborating=True)
@@ -50,8 +53,7 @@ def _text_of(path: str) -> Iterator[str]:
                     f"{name} is compressed. Unpack it first, as in `zcat FILE | nodefit doctor --logs -`."
                 )
             blocks = chain([first], iter(partial(file.read, _CHUNK), b""))
-            for text in codecs.iterdecode(blocks, json.detect_encoding(first), errors="replace"):
-                yield text.replace("\N{NO-BREAK SPACE}", " ")  # as in a log that was copied from a web page
+            yield from codecs.iterdecode(blocks, json.detect_encoding(first), errors="replace")
     except OSError as error:
         raise NodefitError(f"Cannot read {name}: {error.strerror}. Check the path and its permissions.") from error
 
@@ -69,7 +71,7 @@ def review_manifests(report: Report, path: str, kubernetes_version: str | None) 
             )
         for install in installs:
             _review(report, install, objects, given)
-        report.check("other autoscalers", lambda: liveness.rivals(installs, {}))
+        report.check("other autoscalers", lambda: liveness.conflicts(installs, {}))
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise NodefitError(
             f"{_name(path)} has a field that is missing or not of the type that Kubernetes expects. "

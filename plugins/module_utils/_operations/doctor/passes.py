@@ -15,6 +15,8 @@ from ..._kube import lease
 from ..._kube.state import STATE_NAME, STATUS_NAME, KubeStateStore
 from ..._model.state import State
 from ..._model.well_known import REMOVAL_TAINT
+from ..._options.published import read_published
+from ..._options.scale import Policy
 from .cluster import Cluster
 from .cron_jobs import find_schedules
 from .report import Report, once
@@ -40,7 +42,17 @@ class Passes:
                 name = f"ConfigMap {self._namespace}/{STATE_NAME}"
                 known = {"name": name, "installer": "nodefit scale", "image": "", "version": "", "replicas": 1}
                 report.autoscalers.append(known | {"working": is_working, "groups": []})
-                report.check("scaling", lambda: explain_passes(report, self._cluster, state))
+                report.check("scaling", lambda: explain_passes(report, self._cluster, state, self._policy(report)))
+
+    def _policy(self, report: Report) -> Policy:
+        """The options of the last pass. Older releases publish none, and then the defaults stand in."""
+        try:
+            if "options" not in self._status():
+                raise NodefitError("The last pass did not publish its options, so the defaults are assumed.")
+            return read_published(self._status()["options"])
+        except NodefitError as error:
+            report.skip("schedule's options", error)
+            return read_published({})
 
     def _cron_jobs(self) -> Iterator[Finding]:
         for schedule in self._schedules():
@@ -56,6 +68,7 @@ class Passes:
         if not passes.is_recent(state, now):  # a pass that runs sees to its own taints, however long a drain takes
             yield from nodes.leftover_taints(self._cluster.nodes(), REMOVAL_TAINT.key, now, owner_works=False)
 
+    @once
     def _status(self) -> dict[str, Any]:
         found = self._cluster.kube.find(f"/api/v1/namespaces/{self._namespace}/configmaps/{STATUS_NAME}") or {}
         documents = parse_yaml(found.get("data", {}).get("status", ""), f"The ConfigMap {STATUS_NAME}")

@@ -33,8 +33,12 @@ class Report:
         try:
             found.extend(run())
         except NodefitError as error:
-            self._not_checked[name, redact(str(error))] = None
+            self.skip(name, error)
         self.findings = corroborate(self.findings, found) if corroborating else self.findings + found
+
+    def skip(self, name: str, reason: NodefitError) -> None:
+        self._checks.append(name)
+        self._not_checked[name, redact(str(reason))] = None
 
     def has_passed(self, name: str, code: str) -> bool:
         return name in self._ran() and all(each.code != code for each in self.findings)
@@ -44,10 +48,10 @@ class Report:
         counts = Counter(each.severity for each in findings)
         found = ", ".join(f"{counts[severity]} {severity}" for severity in SEVERITIES if counts[severity])
         skipped = len(set(self._checks)) - len(self._ran())
+        checks = f"Checks: {len(self._ran())} ran" + (f", {skipped} could not." if skipped else ".")
         return {
             "changed": False,
-            "msg": f"Findings: {found or 'none'}. Checks: {len(self._ran())} ran"
-            + (f", {skipped} could not." if skipped else "."),
+            "msg": f"Findings: {found or 'none'}. {checks}" if found or self._ran() else "Nothing could be checked.",
             "findings": [each.as_dict() for each in findings],
             "autoscalers": self.autoscalers,
             "idle_nodes": self.idle_nodes,

@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 from typing import Any
 
 from ..._cluster_autoscaler.command_line import Flags, value_of
-from ..._diagnosis import capacity, groups
+from ..._diagnosis import capacity, groups, passes
 from ..._diagnosis.findings import Finding
 from ..._diagnosis.template_tags import template_tags
 from ..._errors import NodefitError
@@ -17,7 +17,7 @@ from ..._model.snapshot import Snapshot
 from ..._model.state import State
 from ..._options.connection import AwsConnection, KubeConnection
 from ..._options.loading import load
-from ..._options.scale import ScaleOptions
+from ..._options.scale import Policy, ScaleOptions
 from ..._planner.planner import make_plan
 from ..scale.connect import connect
 from ..scale.read import read_snapshot
@@ -54,9 +54,12 @@ def explain_autoscaler(report: Report, autoscaler: Autoscaler) -> Iterator[Findi
     yield from _explain(report, snapshot, options, options.scale_down_utilization_threshold, own_pods)
 
 
-def explain_passes(report: Report, cluster: Cluster, state: State) -> Iterator[Finding]:
-    """The schedule's options are not in the cluster, so the defaults stand in for them."""
+def explain_passes(report: Report, cluster: Cluster, state: State, policy: Policy) -> Iterator[Finding]:
+    """Plans with the schedule's own policy, as if it were not paused."""
     options = _options(cluster, state.groups, {})
+    # Prices decide a reason only under a cost limit.
+    prices = options.prices if policy.max_cost_total is None else policy.prices
+    options = replace(options, **vars(replace(policy, prices=prices, paused=False, paused_until=None)))
     snapshot = _observe(cluster, options, state)
     for group in snapshot.groups:
         yield from groups.processes(group.record)
@@ -81,6 +84,7 @@ def _explain(
         {"name": name, "code": decision.code.value, "reason": decision.reason, "remedy": decision.remedy}
         for name, decision in ((each.node.name, each.decision) for each in idle)
     ]
+    yield from passes.given_up(growing) if snapshot.state.last_pass else ()
     yield from capacity.limits(growing)
     yield from capacity.pending_pods(growing, own_pods)
     yield from capacity.blocked_nodes(shrinking, idle, own_pods)

@@ -54,7 +54,7 @@ def make_pass(ports: Ports, options: ScaleOptions, progress: Progress = no_progr
         report = (error if isinstance(error, NodefitError) else NodefitError(str(error))).as_result()
         raise
     finally:
-        warnings = ports.store.unlock(status(report) if report else None)
+        warnings = ports.store.unlock(status(report, options) if report else None)
         report.get("warnings", []).extend(warnings)
     return report
 

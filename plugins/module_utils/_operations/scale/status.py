@@ -6,13 +6,15 @@ from collections import Counter
 from typing import Any
 
 from ..._diagnosis.redaction import redact
+from ..._options.published import publish
+from ..._options.scale import Policy
 from ..._text import abridged
 
 # These keep the largest cluster's status well within a ConfigMap's megabyte.
 _MOST_ROWS, _MOST_GROUPS, _LONGEST_LINE = 30, 500, 1000
 
 
-def status(result: dict[str, Any]) -> dict[str, Any]:
+def status(result: dict[str, Any], policy: Policy) -> dict[str, Any]:
     waiting = [f"{each['workload']} ({each['count']}): {each['reason']}" for each in result.get("pending", ())]
     fields = {
         "outcome": "failed" if result.get("failed") else "paused" if result["paused"] else "succeeded",
@@ -25,7 +27,7 @@ def status(result: dict[str, Any]) -> dict[str, Any]:
         "why_pods_wait": _some(waiting),
         "why_nodes_stay": dict(Counter(node["code"] for node in result.get("nodes", ()) if node["action"] == "keep")),
     }
-    return {key: value for key, value in fields.items() if value}
+    return {key: value for key, value in fields.items() if value} | {"options": publish(policy)}
 
 
 def _group(group: dict[str, Any]) -> str:

@@ -1,14 +1,14 @@
-"""What the clouds' SDKs write: AWS's v1 (`Code: message`) and v2 (`api error Code: message`), Azure's and Google's."""
+"""What AWS's SDKs write: Go v1 (`Code: message`), Go v2 (`api error Code: message`) and botocore (`(Code)`)."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._options.connection import region_of_zone
-from ..actions import refused
-from ..findings import Finding, finding
-from .install import NO_ANSWER
-from .rule import Rule, Sightings
+from ...._options.connection import region_of_zone
+from ...actions import refused
+from ...codes.code import causes
+from ...findings import Finding, finding
+from ..rule import NO_ANSWER, Rule, Sightings
 
 _DENIED = r"(?:AccessDenied|UnauthorizedOperation)"
 _SERVICES = {"Auto Scaling": "autoscaling", "EC2": "ec2", "EKS": "eks"}
@@ -46,11 +46,7 @@ def _zones_as_regions(sightings: Sightings) -> Iterator[Finding]:
         yield finding("region-wrong", [entry], summary, f"Set `AWS_REGION={region_of_zone(zone)}` on the container.")
 
 
-def _azure_setting(message: str, summary: str, fix: str) -> Rule:
-    return Rule("azure-settings", message, summary, fix, distinct=True)
-
-
-_AWS = (
+RULES = (
     Rule(
         "role-missing",
         r"Request ARN is invalid|at 'roleArn' failed to satisfy|AssumeRoleWithWebIdentityInput\.RoleArn"
@@ -72,6 +68,19 @@ _AWS = (
         "`aws iam update-open-id-connect-provider-thumbprint`.",
     ),
     Rule("audience-mismatch", r"Incorrect token audience"),
+    Rule(
+        "credentials-rejected",
+        r"ExpiredTokenException|Token is expired|Token expired: current date",
+        "STS rejects the pod's web identity token as expired.",
+        "Check the node's clock, and restart the pod. Mount the token without `subPath`, or it is never renewed.",
+        given=r"WebIdentity",
+    ),
+    Rule(
+        "credentials-rejected",
+        r"Signature (?:expired|not yet current)|RequestExpired|RequestTimeTooSkewed",
+        "AWS rejects the request's time, so the node's clock is wrong or the credentials have expired.",
+        "Compare `date -u` on the node with the real time, and repair its time service.",
+    ),
     Rule("trust-mismatch", r"authorized to perform:? sts:AssumeRoleWithWebIdentity"),
     Rule(
         "trust-mismatch",
@@ -83,8 +92,15 @@ _AWS = (
     Rule(
         "trust-mismatch",
         r"WebIdentityErr: failed to retrieve credentials",
-        "The pod cannot assume its role. STS's reason is cut from this log; most often it is the trust policy.",
+        "The pod cannot assume its role. STS's reason is cut from this log.",
+        causes(
+            "Read the next line of the log, which starts with `caused by`.",
+            "The role's trust policy does not name `system:serviceaccount:NAMESPACE:NAME`.",
+            "The account has no OIDC provider for the cluster.",
+            "The pod cannot reach STS.",
+        ),
         unless=r"caused by: ",
+        wrapper=True,
     ),
     Rule(
         "token-unreadable",
@@ -99,12 +115,13 @@ _AWS = (
     Rule(
         "credentials-missing",
         r"NoCredentialProviders|no EC2 IMDS role found|EC2RoleRequestError|no EC2 instance role found"
-        r"|static credentials are empty|Unable to locate credentials",
+        r"|static credentials are empty|Unable to locate credentials|failed to get shared config profile"
+        r"|EnvAccessKeyNotFound|SharedCredsLoad|NoCredentialsError",
     ),
     Rule(
         "credentials-rejected",
-        r"InvalidClientTokenId|SignatureDoesNotMatch|ExpiredToken|UnrecognizedClientException|AuthFailure: "
-        r"|RequestExpired|InvalidSignatureException|IncompleteSignature",
+        r"InvalidClientTokenId|SignatureDoesNotMatch|ExpiredToken|UnrecognizedClientException|AuthFailure[:)]"
+        r"|InvalidSignatureException|IncompleteSignature",
     ),
     Rule(
         "iam-denied",
@@ -117,16 +134,18 @@ _AWS = (
         rf"(?:api error )?{_DENIED}",
         explain=_failed_operations,
     ),
+    Rule("iam-denied", rf"AWS refused ((?:autoscaling|ec2|eks):\w+) \({_DENIED}", explain=_named_actions),
     *(_implied_action(action, context) for action, context in _ACTIONS_BY_CONTEXT.items()),
     Rule(
         "iam-denied",
-        r"AccessDenied(?:Exception)?: |UnauthorizedOperation: ",
+        rf"{_DENIED}(?:Exception)?(?:: |\) when calling)",
         unless=rf"authorized to perform:? \w+:|operation error |(?:{_ANY_CONTEXT}).*{_DENIED}",
     ),
     Rule(
         "region-missing",
         r"MissingRegion|Missing Region|could not find region configuration|Failed to get AWS Region"
-        r"|failed to determine AWS region|region was not a valid DNS name|A region must be set",
+        r"|failed to determine AWS region|region was not a valid DNS name|A region must be set"
+        r"|You must specify a region|Cannot tell the AWS region",
     ),
     Rule("region-wrong", r"\.([a-z]{2}(?:-[a-z]+){1,2}-\d[a-z])\.amazonaws\.com", explain=_zones_as_regions),
     Rule("region-wrong", r"Credential should be scoped to a valid region|invalid input region"),
@@ -134,11 +153,15 @@ _AWS = (
     Rule("price-list-unreachable", r"Error fetching https://(?:api\.)?pricing\.|unable to load EC2 Instance Type list"),
     Rule(
         "cloud-unreachable",
-        r"RequestError: send request failed|request send failed"
-        rf"|https://[\w.-]*(?:management\.azure|microsoftonline|googleapis)\.com\S* .*{NO_ANSWER}",
-        unless=r"169\.254\.169\.254",
+        r"https://(?:(?:autoscaling|ec2|eks)\.[\w.-]*amazonaws|[\w.-]*(?:management\.azure|microsoftonline|googleapis))"
+        rf"\.com\S* .*{NO_ANSWER}|(?:Could not connect to the|Connect timeout on) endpoint URL",
     ),
-    Rule("cloud-unreachable", rf"https://(?:autoscaling|ec2|eks)\.[\w.-]*amazonaws\.com\S* .*{NO_ANSWER}"),
+    Rule(
+        "cloud-unreachable",
+        r"RequestError: send request failed|request send failed",
+        unless=r"169\.254\.169\.254",
+        wrapper=True,
+    ),
     Rule(
         "credentials-missing",
         rf"169\.254\.169\.254/latest/\S* .*(?:{NO_ANSWER}|deadline exceeded)|EC2MetadataError",
@@ -146,59 +169,8 @@ _AWS = (
     ),
     Rule(
         "cloud-throttled",
-        r"Throttling(?:Exception)?: |RequestLimitExceeded|Rate exceeded|retry quota exceeded|[rR]ateLimitExceeded"
-        r"|HTTPStatusCode: 429|StatusCode=429|RESPONSE 429|azure cloud provider (?:throttled|rate limited)",
+        r"Throttling(?:Exception)?[:)]|RequestLimitExceeded|Rate exceeded|retry quota exceeded|[rR]ateLimitExceeded"
+        r"|HTTPStatusCode: 429|StatusCode=429|RESPONSE 429|azure cloud provider (?:throttled|rate limited)"
+        r"|is throttled(?: with message|, would)|TooManyRequests|azure - cloud provider rate limited",
     ),
 )
-
-_AZURE = (
-    _azure_setting("resource group not set", "Azure's resource group is not set.", "Set `ARM_RESOURCE_GROUP`."),
-    _azure_setting("subscription ID not set", "Azure's subscription is not set.", "Set `ARM_SUBSCRIPTION_ID`."),
-    _azure_setting("tenant ID not set", "Azure's tenant is not set.", "Set `ARM_TENANT_ID`."),
-    _azure_setting("ARM Client ID not set", "Azure's client ID is not set.", "Set `ARM_CLIENT_ID`."),
-    _azure_setting(
-        "can not combine both managed identity and workload identity",
-        "Azure managed identity and workload identity are both on.",
-        "Keep one of `ARM_USE_MANAGED_IDENTITY_EXTENSION` and `ARM_USE_WORKLOAD_IDENTITY_EXTENSION`.",
-    ),
-    _azure_setting(
-        r"unsupported VM type: |vmtype \S+ not supported|does not support autodiscovery"
-        r"|deployment(?:Parameters)? not set|azuredeploy\.parameters\.json: no such",
-        "The Azure VM type is not supported, or lacks its deployment settings.",
-        "Set `ARM_VM_TYPE=vmss`. The type `standard` needs `ARM_DEPLOYMENT` and its parameters file.",
-    ),
-    Rule(
-        "azure-settings",
-        r"[Nn]o credentials provided for A|unsupported authorization method|failed to parse (?:ARM|AZURE)_"
-        r"|ResourceGroupNotFound|SubscriptionNotFound|InvalidSubscriptionId|backoff is enabled but retries"
-        r"|There is no cloud environment matching|failed to get Azure credentials",
-    ),
-    Rule(
-        "azure-credentials",
-        r"AADSTS\d+|Failed to refresh the Token|Identity not found|Multiple user assigned identities"
-        r"|(?:Identity|Secret|Azure|Assertion)Credential(?:: | authentication failed)"
-        r"|InvalidAuthenticationToken|failed to read a file with a federated",
-    ),
-    Rule(
-        "azure-denied",
-        r"does not have (?:authorization|permission) to perform action(?:\(s\))? '([\w./]+)'",
-        "The Azure identity may not perform {0}.",
-    ),
-    Rule("azure-denied", r"AuthorizationFailed"),
-)
-
-_GCE = (
-    Rule(
-        "gce-credentials",
-        r"could not find default credentials|metadata: GCE metadata .* not defined|oauth2: cannot fetch token"
-        r"|computeMetadata/v1/\S* .*(?:dial tcp|timeout|deadline)|googleapi: Error 401|error getting credentials using",
-    ),
-    Rule(
-        "gce-denied",
-        r"Required '(compute\.[\w.]+)' permission",
-        "The Google service account lacks the permission {0}.",
-    ),
-    Rule("gce-denied", r"insufficient authentication scopes|insufficientPermissions|accessNotConfigured"),
-)
-
-RULES = (*_AWS, *_AZURE, *_GCE)

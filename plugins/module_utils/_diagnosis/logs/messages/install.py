@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._text import some
-from ..findings import Finding, finding
-from ..permissions import Denial, denied
-from .rule import Rule, Sightings
+from ...._text import some
+from ...codes.code import causes
+from ...findings import Finding, finding
+from ...flags import remedy_for_unknown
+from ...permissions import Denial, denied
+from ..rule import NO_ANSWER, Rule, Sightings, hint
 
-NO_ANSWER = (
-    r"(?:dial tcp|i/o timeout|TLS handshake timeout|connection refused|no route to host|network is unreachable"
-    r"|proxyconnect|Client\.Timeout exceeded)"
-)
+# Only a guide's own words. People who paste a log put such marks as <cluster-name> in place of their real names.
+_TEMPLATE = r"<YOUR CLUSTER NAME>|\{\{ ?\.?\w"
 _NOT_SERVED = "the server could not find the requested resource"
 
 
@@ -31,11 +31,17 @@ def _unserved(sightings: Sightings) -> Iterator[Finding]:
     yield finding("api-not-served", sightings.values(), summary)
 
 
+def _unknown_flags(sightings: Sightings) -> Iterator[Finding]:
+    for (name,), entry in sightings.items():
+        fix = remedy_for_unknown(name) or f"Remove `--{name}`, or use a version that has it."
+        yield finding("flag-unknown", [entry], f"This version does not know the flag --{name}, so it exits.", fix)
+
+
 RULES = (
     Rule(
         "rbac-missing",
-        r'User "([\w:.@-]+)" cannot (\w+) (?:resource "([\w/]+)" in API group "([\w.-]*)"|([\w./-]+))'
-        r' (?:at the cluster scope|in the namespace "([\w-]+)")',
+        r'User "*([^\s"]+)"* cannot (\w+) (?:resource "*([\w/]+)"* in API group "*([\w.-]*)"*|([\w./-]+))'
+        r' (?:at the cluster scope|in the namespace "*([\w-]+))',
         explain=_denials,
     ),
     Rule(
@@ -45,19 +51,21 @@ RULES = (
         "Add the verb `watch` on {0} to its ClusterRole.",
     ),
     Rule(
-        "rbac-missing", r'Failed to watch \*[\w.]+: unknown[\n"]', fix="Add the verb `watch` on that kind to the role."
+        "rbac-missing", r'Failed to watch \*?[\w.]+: unknown[\n"]', fix="Add the verb `watch` on that kind to the role."
+    ),
+    Rule(
+        "rbac-missing",
+        r"([\w.]+)(?: \"\S+\")? is forbidden: User",
+        "RBAC denies the autoscaler access to {0}.",
+        last_resort=True,
     ),
     Rule("rbac-missing", r'RBAC: (?:\[?cluster)?role\.rbac\.authorization\.k8s\.io "[^"\n]+" not found'),
-    Rule("api-not-served", rf"to (?:list|watch) \*(v\w+\.\w+): {_NOT_SERVED}", explain=_unserved),
+    Rule("api-not-served", rf"to (?:list|watch) \*?(v\w+\.\w+): {_NOT_SERVED}", explain=_unserved),
     Rule("api-not-served", rf"{_NOT_SERVED} \(get ([\w.-]+)\)", explain=_unserved),
     Rule("api-not-served", r'no matches for kind "\w+" in version'),
-    Rule(
-        "flag-unknown",
-        r"unknown flag: (-[\w.-]+)",
-        "This version does not know the flag {0}, so it exits.",
-        "Remove `{0}`, or use a version that has it.",
-    ),
-    Rule("flag-unknown", r"unknown shorthand flag: |flag provided but not defined: "),
+    Rule("placeholder-unfilled", rf"(?:cluster-autoscaler/|kubernetes\.io/cluster/|--nodes=\d+:\d+:)(?:{_TEMPLATE})"),
+    Rule("flag-unknown", r"(?:unknown flag|flag provided but not defined): --?([\w.-]+)", explain=_unknown_flags),
+    Rule("flag-unknown", r"unknown shorthand flag: "),
     Rule(
         "flag-invalid",
         r'" for "(?:-\w, )?(--[\w-]+)" flag: ',
@@ -70,11 +78,14 @@ RULES = (
         r"|(?:parse|create) node group spec|wrong nodes configuration|[Ii]nvalid node group (?:auto discovery )?spec"
         r"|[Uu]nsupported discoverer specified|[Uu]nsupported parameter key|tag value not supplied"
         r"|invalid key=value pair|[Ii]nvalid ASG tag for auto discovery|empty value not allowed in key=value"
-        r"|Expander \S+ (?:not supported|was specified multiple|came after)|flag must be true|[Uu]nknown estimator"
+        r"|Expander \S+ (?:not supported|was specified multiple|came after)|flag must be true"
+        r"|(?:[Uu]nknown|Unrecognized) estimator"
         r"|Unable to create leader election lock|Invalid value for --|Couldn't access cloud provider pricing"
         r"|is not a supported argument to --node-group-auto-discovery|invalid (?:min|max)imum nodes"
         r"|instance group name prefix|maximum size \d+ must be at least 1|Failed to get scheduler config"
-        r"|Failed to validate and apply logging configuration|leaseDuration must be greater|renewDeadline must be",
+        r"|Failed to validate and apply logging configuration|leaseDuration must be greater|renewDeadline must be"
+        r"|Failed to parse Kubernetes url|Parsing shutdown grace periods|failed to parse auto discovery conf"
+        r"|m(?:in|ax) size must be|failed to set m(?:in|ax) size|Either node group specs or node group auto",
     ),
     Rule(
         "command-missing",
@@ -94,7 +105,15 @@ RULES = (
     Rule(
         "image-pull-failed", r"Failed to pull image|Back-off pulling image|ImagePullBackOff|ErrImage|InvalidImageName"
     ),
-    Rule("cloud-provider-wrong", r"Unknown cloud provider: |expected format gce://.*got (?:aws|azure):"),
+    Rule(
+        "namespace-mismatch",
+        r'(?:resource lock|leader election record|status configmap)[^\n"]*namespaces "([\w-]+)" not found',
+        "The namespace {0}, in which the autoscaler is told to keep its Lease and status, does not exist.",
+    ),
+    Rule(
+        "cloud-provider-wrong",
+        r"Unknown cloud provider: |expected format gce://.*got (?:aws|azure):|Returning a nil cloud",
+    ),
     Rule(
         "cloud-config-invalid",
         r"Couldn't open cloud provider configuration|Couldn't read config: |failed to unmarshal config body"
@@ -114,9 +133,16 @@ RULES = (
     Rule(
         "service-account-unusable",
         r"kubernetes\.io/serviceaccount/token: (?:no such file|permission denied)|error looking up service account"
-        r"|unable to load in-cluster configuration|Failed to build (?:Kubernetes client configuration|config:)"
-        r"|(?:apiserver|resource lock \S+|to (?:list|watch) \*[\w.]+): Unauthorized"
+        r"|unable to load in-cluster configuration"
+        r"|(?:apiserver|resource lock \S+|to (?:list|watch) \*?[\w.]+): Unauthorized"
         r"|server has asked for the client to provide credentials",
+    ),
+    Rule(
+        "service-account-unusable",
+        r"Failed to build (?:Kubernetes client configuration|config:)",
+        "The autoscaler cannot load its credentials for Kubernetes.",
+        "Check the file that `--kubeconfig` names. Without that flag, set `automountServiceAccountToken: true`.",
+        wrapper=True,
     ),
     Rule("dns-failure", r"dial tcp: lookup \S+(?: on \S+)? .*(?:timeout|refused|no such host|misbehaving|unreachable)"),
     Rule("api-server-unreachable", rf"Failed to get nodes from apiserver: .*(?:{NO_ANSWER}|deadline exceeded|EOF)"),
@@ -126,7 +152,17 @@ RULES = (
         rf'(?:Get|Put|Post) "?https://[^\s/]+/(?:apis?/|version)\S* .*{NO_ANSWER}',
         unless="Starting main loop",
     ),
-    Rule("certificate-untrusted", r"x509: (?:certificate |failed to load system roots|cannot validate)"),
+    Rule(
+        "certificate-untrusted",
+        r"x509: (?:certificate (?:is valid for|is not valid for|has expired)|cannot validate)",
+        "A server's TLS certificate has expired, or is not made out to the name that the pod uses.",
+        causes(
+            "Read the names and dates in the evidence.",
+            "The address in the kubeconfig or the endpoint is not among the certificate's names.",
+            "The certificate has expired, or the node's clock is wrong.",
+        ),
+    ),
+    Rule("certificate-untrusted", r"x509: (?:certificate |failed to load system roots)"),
     Rule(
         "host-certificates",
         r"(?:mounting|mount source path|hostPath type check failed:|failed to mkdir) .*/etc/(?:ssl|pki)/"
@@ -137,23 +173,25 @@ RULES = (
     Rule(
         "container-not-started",
         r"CreateContainerConfigError|MountVolume\.SetUp failed for volume .*not found|couldn't find key \S+ in Secret"
-        r'|Error: (?:secret|configmap) "\S+" not found|has runAsNonRoot and image',
+        r'|Error: (?:secret|configmap) "\S+" not found|has runAsNonRoot and image'
+        r"|exec: \S+: permission denied",
     ),
     Rule(
         "autoscaler-unschedulable",
         r"FailedScheduling .*nodes are available",
-        given=r"Image: +\S*cluster-autoscaler",
+        given=r"Image: +\S*cluster-autoscaler|FailedScheduling +pod/\S*cluster-autoscaler",
         unless=r"State: +(?:Running|Waiting|Terminated)",
     ),
-    Rule("out-of-memory", r"OOMKilled|runtime: out of memory|out of memory: Kill.*cluster-autosca"),
-    Rule("lease-lost", r"lost master|[Ff]ailed to renew lease|leader ?election lost"),
-    Rule("panic", r"panic: |Observed a panic|fatal error: (?:concurrent map|all goroutines|stack overflow)"),
-    Rule("health-check-failed", r"Liveness probe failed: .*statuscode: 500|failed liveness probe"),
     Rule(
-        "fatal-error",
-        r"F\d{4} \d\d:\d\d:\d\d|Failed to create (?:\w+ (?:Manager|SDK Provider|cloud provider)|autoscaler): "
-        r"|Failed to (?:get nodes from apiserver|start metrics): ",
+        "not-running",
+        r"Error creating: pods \S+ is forbidden",
+        "The API server refuses to create the pod.",
+        "Act on the refusal in the evidence. It names a quota, a priority class or a security policy.",
+        wrapper=True,
     ),
-    Rule("pod-crashing", r"CrashLoopBackOff|Back-off restarting failed container"),
-    Rule("error-logged", r'E\d{4} \d\d:\d\d:\d\d|"level": ?"error"'),
+    hint(
+        "not-leader",
+        r"lock is held by \S+ and has not yet expired|failed to acquire lease|attempting to acquire leader lease",
+        unless=r"[Ss]uccessfully acquired lease|Starting main loop|static_autoscaler\.go|reflector\.go",
+    ),
 )

@@ -1,0 +1,134 @@
+"""What the autoscaler and its status say of instances that are not nodes, and of nodes that are not ready."""
+
+from __future__ import annotations
+
+from ...codes.code import causes
+from ...nodes import NO_ADDRESS
+from ..rule import SCALED_DOWN, SCALED_UP, Rule, hint
+from .pending_pods import GAVE_UP
+
+_NEVER_JOINED = "Instances of {0} were launched but never became nodes."
+_UNHEALTHY_GROUP = causes(
+    "Compare the group's desired size with its instances and with `kubectl get nodes`.",
+    "Its instances do not join the cluster, or stay NotReady.",
+    "The cloud cannot launch its instances.",
+    "Its nodes lack the provider ID by which the autoscaler would recognise them.",
+)
+
+_IDENTITY = (
+    Rule("provider-id-missing", r"Node (\S+) has no providerId", "Nodes have no provider ID: {0}."),
+    Rule(
+        "provider-id-missing",
+        r"[Ee]xpected format \w+:\S* got *[\n\"]|ProviderID for node: \S+ is empty|\"\" isn't in Azure resource ID"
+        r"|resource name was missing from identifier",
+    ),
+    Rule(
+        "release-broken",
+        r"expected format aws:\S* got \S*fargate",
+        "This release fails on Fargate nodes.",
+        severity="critical",
+    ),
+    Rule(
+        "provider-id-missing",
+        r"[Ee]xpected format \w+:\S* got (\S+)",
+        "A node has a provider ID that is not of this cloud: {0}.",
+        "Start its kubelet with the cloud's provider ID. For k3s and RKE2, turn off the built-in cloud controller.",
+        last_resort=True,
+    ),
+)
+
+_UNREGISTERED = (
+    Rule(
+        "instances-unregistered",
+        r"unregistered node (\S+://\S*\w)",
+        "Instances were launched but never became nodes: {0}.",
+    ),
+    Rule("instances-unregistered", r"Name: +(\S+)\s+Health:[\w =()]*longUnregistered=[1-9]", _NEVER_JOINED),
+    Rule("instances-unregistered", r"name: (\S+)\s+health:[\w\s:]*longUnregistered: [1-9]", _NEVER_JOINED),
+    Rule(
+        "instances-unregistered",
+        r"Removing \d+ unregistered nodes|skipping (?:removal of \d+ unregistered|unregistered node removal)"
+        r"|longUnregistered(?: Nodes \[\w|=[1-9]|: [1-9])|Some unregistered nodes were removed|DeleteUnregistered",
+    ),
+    Rule("instances-unregistered", r"Failed to remove (?:\d+ )?unregistered nodes", wrapper=True),
+    Rule(
+        "instances-unregistered",
+        r"Scale-up timed out for node group|failed to register within|errorCode=timeout",
+        "A scale-up timed out: its new nodes did not register within `--max-node-provision-time`.",
+        causes(
+            "See whether the group has the new instances, as with `aws autoscaling describe-scaling-activities`.",
+            "They run, but cannot join the cluster. Read a boot log with `aws ec2 get-console-output`.",
+            "The cloud could not launch them, for lack of capacity or quota.",
+            "They need longer to start than that flag allows.",
+        ),
+    ),
+    hint(
+        "instances-unregistered",
+        r"[1-9]\d* unregistered nodes present",
+        "Instances have been launched but are not nodes. That is normal only for some minutes after a scale-up.",
+        unless=rf"finished successfully|{SCALED_DOWN}",
+    ),
+    Rule("size-stuck", r"attempt to delete existing nodes"),
+    Rule(
+        "size-stuck",
+        r"Failed to fix node group sizes",
+        "The autoscaler cannot lower a group's target size to the number of its nodes.",
+        wrapper=True,
+    ),
+)
+
+_READINESS = (
+    Rule("addresses-exhausted", rf"{NO_ADDRESS}|InsufficientFreeAddressesInSubnet|SubnetIsFull|IP_SPACE_EXHAUSTED"),
+    # Old releases put any error of the loop behind the first of these.
+    Rule(
+        "nodes-unready",
+        r"Cluster is not ready for autoscaling(?:: <nil>| *[\n\"])|Cluster is unhealthy"
+        r"|Cluster-wide:\s+Health: +Unhealthy|clusterWide:\s+health:\s+status: Unhealthy",
+    ),
+    Rule(
+        "nodes-unready",
+        r"Cluster has no (?:ready )?nodes|No (?:ready )?nodes in the cluster",
+        "The autoscaler sees no ready node, so it does nothing.",
+        "Look at `kubectl get nodes`. A node with a startup taint counts as not ready. "
+        "To scale an empty cluster, set `--scale-up-from-zero=true`.",
+    ),
+    Rule(
+        "nodes-unready",
+        r"Node group (\S+) is not ready for scaleup - unhealthy",
+        "{0} is not scaled up, because it has far fewer ready nodes than it should.",
+        _UNHEALTHY_GROUP,
+    ),
+    Rule(
+        "nodes-unready",
+        rf"{GAVE_UP}not ready for scale-up|(?:Health|status): +Unhealthy",
+        "A group is not scaled up, because it has far fewer ready nodes than it should.",
+        _UNHEALTHY_GROUP,
+    ),
+    Rule(
+        "nodes-unready",
+        r"Node group (\S+) is not ready for scaleup *\n",
+        "{0} is not scaled up, because it is backed off or has too few ready nodes.",
+        _UNHEALTHY_GROUP,
+        "warning",
+        last_resort=True,
+    ),
+    hint(
+        "nodes-unready",
+        r"Overriding status of node (\S+), which seems to have unready GPU",
+        "{0} counts as not ready, because it has a GPU label but offers no GPU yet.",
+        "If it lasts, check that the GPU driver and the device plugin run on that node.",
+    ),
+    hint(
+        "nodes-unmanaged",
+        r"no node group config|Nodegroup is nil for|is not autoscaled"
+        r"|has instance for (?:ip|i)-.*node is not present in aws",
+        unless=rf"{SCALED_UP}|{SCALED_DOWN}",
+    ),
+    hint(
+        "status-stale",
+        r"autoscalerStatus: Initializing|status at .*:\s+Initializing",
+        "The autoscaler has not finished its first loop. That is normal only for a minute after its start.",
+    ),
+)
+
+RULES = (*_IDENTITY, *_UNREGISTERED, *_READINESS)

@@ -1,0 +1,154 @@
+"""What the autoscaler writes, in its log and in Events, about pending pods that get no node."""
+
+from __future__ import annotations
+
+from ...codes.code import causes
+from ..rule import SCALED_UP, Rule, hint
+
+GAVE_UP = r"didn't trigger scale-up[^\n]*"
+AT_MAXIMUM = r"max (?:node group size|limit) reached"
+
+_TEMPLATE = "k8s.io/cluster-autoscaler/node-template"
+_PASSED_OVER = r"(?:can't be scheduled on|[Pp]redicate)[^\n]*"
+_AT_A_LIMIT = rf"in backoff|{AT_MAXIMUM}|limit reached|exceeded quota|not ready for scale-up"
+_COMPARE = "Compare `kubectl describe pod` with the group's nodes and tags."
+
+# Why a pod does not fit a group's template node, in the scheduler's words: pattern, code, meaning and fix.
+_MISFITS = (
+    (
+        r"Insufficient ephemeral-storage",
+        "template-incomplete",
+        "A group's template node has too little ephemeral storage. An empty group without a tag for it has none.",
+        f"Tag the Auto Scaling group with `{_TEMPLATE}/resources/ephemeral-storage`, set to its disk's size.",
+    ),
+    (
+        r"Insufficient (?:nvidia|amd)\.com/",
+        "template-incomplete",
+        "No group's template node has the GPUs that a pod asks for.",
+        f"Tag the GPU group with `{_TEMPLATE}/resources/nvidia.com/gpu` and "
+        f"`{_TEMPLATE}/label/k8s.amazonaws.com/accelerator`, and with its taints.",
+    ),
+    (
+        r"Insufficient (?:hugepages-|[\w.-]+/)",
+        "template-incomplete",
+        "No group's template node has an extended resource that a pod asks for.",
+        f"Tag the group that provides it with `{_TEMPLATE}/resources/NAME`. The evidence has the name.",
+    ),
+    (
+        r"volume node affinity conflict|didn't match PersistentVolume's node affinity|no available volume zone"
+        r"|PersistentVolume and node mismatch|NoVolumeZoneConflict",
+        "volume-zone",
+        "",
+        "",
+    ),
+    (
+        r"unbound (?:immediate )?PersistentVolumeClaims|persistentvolumeclaim \S+ not found"
+        r"|didn't find available persistent volumes|did not have enough free storage",
+        "pod-pending",
+        "A pod waits for a volume that a new node would not provide.",
+        causes(
+            "Read the claim's events with `kubectl describe pvc`.",
+            "The claim cannot be provisioned, or its class lacks `volumeBindingMode: WaitForFirstConsumer`.",
+            "The volume is local, or its class allows only a topology that the group's template node lacks.",
+        ),
+    ),
+    (
+        r"didn't match (?:Pod's )?node (?:affinity|selector)|MatchNodeSelector",
+        "pod-pending",
+        "No group's template node has the labels that a pod selects.",
+        causes(
+            _COMPARE,
+            f"The right group is empty, and lacks the tag `{_TEMPLATE}/label/KEY` for that label.",
+            "The right group is not among those that the autoscaler manages.",
+            "The pod's selector is wrong.",
+        ),
+    ),
+    (
+        r"untolerated taint|that the pod didn't tolerate|PodToleratesNodeTaints",
+        "pod-pending",
+        "A group's template node has a taint that the pod does not tolerate.",
+        causes(
+            _COMPARE,
+            "The pod lacks the toleration.",
+            "The taint is temporary, but was copied from a running node. Name it in `--startup-taint`.",
+        ),
+    ),
+    (
+        r"topology spread constraints|(?:match|satisfy) (?:existing )?pods? (?:anti-)?affinity",
+        "pod-pending",
+        "A pod's spread constraints or pod affinity rule out every group's template node.",
+        causes(
+            _COMPARE,
+            f"An empty group lacks the topology label. Tag it with `{_TEMPLATE}/label/KEY`.",
+            "A group spans zones, but is simulated in only one. Use one group for each zone.",
+            "No new node can meet the rule, as with affinity to a pod on a full node.",
+        ),
+    ),
+    (
+        r"Insufficient (?:cpu|memory|pods)|Too many pods",
+        "pod-pending",
+        "A pod requests more than a new node would have free, after its DaemonSet pods.",
+        "Lower the pod's requests, or add a group with a larger instance type.",
+    ),
+)
+_ANY_MISFIT = "|".join(row[0] for row in _MISFITS)
+
+RULES = (
+    *(
+        Rule(
+            code, rf"{GAVE_UP}(?:{why})", summary, fix, unless=rf"{GAVE_UP}(?:{_AT_A_LIMIT})" * (code == "pod-pending")
+        )
+        for why, code, summary, fix in _MISFITS
+    ),
+    # Every scale-up logs why the other groups were passed over, which is no fault.
+    *(
+        Rule(code, rf"{_PASSED_OVER}(?:{why})", summary, fix, unless=SCALED_UP, last_resort=code == "pod-pending")
+        for why, code, summary, fix in _MISFITS
+    ),
+    Rule("volume-zone", r"mismatch with node \S*template-node|Could not match node \S*template-node", unless=SCALED_UP),
+    Rule("pod-pending", rf"{GAVE_UP}: +\d", unless=rf"{GAVE_UP}(?:{_ANY_MISFIT}|{_AT_A_LIMIT})"),
+    Rule(
+        "pod-pending",
+        r"can't be scheduled on \S+ predicate|Scale-up predicate failed|No pod can fit to"
+        r"|didn't trigger scale-up(?: \(it wouldn't fit if a new node is added\))? *[\n\"]",
+        unless=SCALED_UP,
+        last_resort=True,
+    ),
+    Rule("daemonset-pending", r"Filtered out [1-9]\d* daemon set pods", unless=SCALED_UP, last_resort=True),
+    Rule(
+        "scheduler-disagrees",
+        r"Pod (\S+) marked as unschedulable can be scheduled on (?:node )?[\w.-]+",
+        "The autoscaler adds no node for {0}, because it expects the pod to fit a node that exists or is starting.",
+        unless=rf"{SCALED_UP}|can be scheduled on (?:node )?template-node|Upcoming [1-9]",
+        last_resort=True,
+    ),
+    hint(
+        "instances-unregistered",
+        r"can be scheduled on (?:node )?template-node\S*upcoming|Upcoming [1-9]\d* nodes",
+        "Pods wait for a node that the autoscaler has asked for. That is normal for some minutes after a scale-up.",
+        causes(
+            "If it lasts, compare the group's instances with `kubectl get nodes`.",
+            "The instance runs, but does not join the cluster or become ready.",
+            "The cloud cannot launch it.",
+        ),
+        unless=rf"{SCALED_UP}|unregistered nodes present",
+    ),
+    hint(
+        "scheduler-disagrees",
+        r"[1-9]\d* pods marked as unschedulable can be scheduled|Schedulable pods present",
+        unless=SCALED_UP,
+    ),
+    hint(
+        "pods-waiting",
+        r"Pod (\S+) has priority below",
+        "{0} gets no node, because its priority is below `--expendable-pods-priority-cutoff`.",
+        "Raise the pod's priority, or lower that flag.",
+    ),
+    hint(
+        "pods-waiting",
+        r"too new to consider unschedulable",
+        "A pending pod is ignored until it is older than `--new-pod-scale-up-delay`.",
+        "Wait, or lower that flag.",
+        unless=SCALED_UP,
+    ),
+)

@@ -1,0 +1,136 @@
+"""What the autoscaler writes about nodes that it does not remove."""
+
+from __future__ import annotations
+
+from ...codes.code import causes
+from ..rule import SCALED_DOWN, SCALED_UP, Rule, hint
+
+_SAFE_TO_EVICT = "`cluster-autoscaler.kubernetes.io/safe-to-evict=true`"
+
+
+def _blocker(pattern: str, summary: str, fix: str) -> Rule:
+    return Rule("scale-down-blocked", pattern, summary, fix, distinct=True)
+
+
+def _stays(pattern: str, summary: str, fix: str) -> Rule:
+    return hint("node-stays", pattern, summary, fix, unless=rf"{SCALED_DOWN}|{SCALED_UP}")
+
+
+_BLOCKERS = (
+    _blocker(
+        r"non-pdb-assigned kube-system pod present: ([\w.-]+)",
+        "kube-system pods without a disruption budget block scale-down: {0}.",
+        "Give them a PodDisruptionBudget that allows an eviction, or set `--skip-nodes-with-system-pods=false`.",
+    ),
+    _blocker(
+        r"enough pod disruption budget to move ([\w./-]+)",
+        "A disruption budget allows no eviction of {0}, which blocks scale-down.",
+        "Add replicas, repair the unhealthy ones, or relax the budget. `kubectl get pdb -A` shows which allow none.",
+    ),
+    _blocker(
+        r"pod with local storage present: ([\w.-]+)",
+        "Pods with local storage block scale-down: {0}.",
+        f"Annotate them {_SAFE_TO_EVICT}, or set `--skip-nodes-with-local-storage=false`.",
+    ),
+    _blocker(
+        r"/[\w.-]+ is not replicated",
+        "A pod blocks scale-down, because it has no controller of a kind that the autoscaler knows.",
+        f"Annotate it {_SAFE_TO_EVICT}. For an operator's pods, set `--skip-nodes-with-custom-controller-pods=false`.",
+    ),
+    _blocker(
+        r"(?:controller|job|set) for (\S+) is not (?:available|present)",
+        "The controller of {0} cannot be found, so the pod blocks scale-down.",
+        f"Delete the pod if its controller is gone. If the controller is a custom kind, annotate it {_SAFE_TO_EVICT}.",
+    ),
+    _blocker(
+        r"controller for (\S+) has too few replicas",
+        "{0} blocks scale-down, because its workload has fewer replicas than `--min-replica-count`.",
+        "Add replicas, or lower that flag.",
+    ),
+)
+
+_FAILURES = (
+    Rule(
+        "scale-down-failed",
+        r"Cannot evict pod as it would violate|more than one PodDisruptionBudget",
+        "A disruption budget refused an eviction, so the drain failed.",
+        "Check the budgets with `kubectl get pdb -A`. Each pod may have only one, and it must allow an eviction.",
+    ),
+    Rule(
+        "scale-down-failed",
+        r"pods remaining after timeout",
+        "Evicted pods did not end in time, so the drain failed.",
+        "Look for finalizers and long grace periods on those pods, or raise `--max-graceful-termination-sec`.",
+    ),
+    Rule(
+        "scale-down-failed",
+        r"min size reached, nodes will not be deleted|will violate group's min size|size decrease too large"
+        r"|unable to delete \d+ machines",
+        "A node cannot be deleted, because its group is at its minimum size.",
+        "Lower the group's minimum in the cloud. The minimum in `--nodes` must not be below it.",
+    ),
+    Rule(
+        "scale-down-failed",
+        r"Failed to scale down: |Failed to evict pod|[Ff]ailed to (?:drain|delete) (?:the |empty )?node"
+        r"|couldn't delete (?:empty )?node|Error while trying to delete nodes|ScaleDownFailed"
+        r"|Problem with empty node deletion|DeleteInstances\w*.* failed",
+        wrapper=True,
+    ),
+)
+
+# The more telling reasons come first. Nearly every log has a busy node, and a group at its minimum.
+_REASONS = (
+    Rule(
+        "node-stays",
+        r"pod annotated as not safe to evict present: ([\w.-]+)",
+        "Nodes stay for pods that are annotated as not safe to evict: {0}.",
+        distinct=True,
+    ),
+    _stays(
+        r"marked as no scale down|scale down disabled annotation found",
+        "A node stays because it is annotated `cluster-autoscaler.kubernetes.io/scale-down-disabled`.",
+        "Remove the annotation, if the node may go.",
+    ),
+    _stays(
+        r"is not suitable for removal: |NoPlaceToMovePods",
+        "A node stays because one of its pods fits on no other node.",
+        "Check that pod's requests, selectors, affinity and volumes against the other nodes.",
+    ),
+    _stays(
+        r"scale-down of unready nodes is disabled",
+        "Nodes that are not ready are never removed.",
+        "Set `--scale-down-unready-enabled=true`.",
+    ),
+    _stays(
+        r"minimal limit exceeded for|Skipping \S+ - not enough \w+ limit left",
+        "A node stays because the cluster would fall below a minimum of its total resources.",
+        "Lower the minimum in `--cores-total`, `--memory-total` or `--gpu-total`.",
+    ),
+    _stays(
+        r"(?:scaleDownInCooldown|unneededOnly|scaleDownForbidden)=true|Skipping scale down on node group",
+        "Scale-down is paused for the moment.",
+        causes(
+            "Read the times in the line `Scale down status`.",
+            "A scale-up was less than `--scale-down-delay-after-add` ago. Frequent scale-ups keep the pause going.",
+            "Pods are pending. `scaleDownForbidden=true` shows that.",
+        ),
+    ),
+    _stays(
+        r"is unneeded since|was unneeded for",
+        "An unneeded node goes only after `--scale-down-unneeded-time`, which is 10 minutes by default.",
+        "Wait, or lower that flag. The timer starts again whenever a pod needs the node, and with each restart.",
+    ),
+    _stays(
+        r"utilization too big|above the scale-down utilization threshold",
+        "Nodes stay because their pods' requests are above `--scale-down-utilization-threshold`. Real use is ignored.",
+        "Raise the threshold, or lower the requests. If DaemonSets fill the node, set "
+        "`--ignore-daemonsets-utilization=true`.",
+    ),
+    _stays(
+        r"Skipping \S+ - node group min size reached",
+        "Nodes stay because their group is at its minimum size.",
+        "Lower the group's minimum, or the one in `--nodes`.",
+    ),
+)
+
+RULES = (*_BLOCKERS, *_FAILURES, *_REASONS)
