@@ -12,6 +12,8 @@ from .findings import Finding, finding
 
 # Without the others it still scales groups that have a node.
 _VITAL = (*WRITES, "autoscaling:DescribeAutoScalingGroups", "autoscaling:DescribeTags")
+# An instance's session is named after the instance. Behind kube2iam or an old SDK, only the role's name tells.
+_NODE_ROLE = r"assumed-role/(?:[^/\s]+/i-[0-9a-f]|[^/\s]*(?i:node|worker))"
 
 
 def refused(actions: Mapping[str, str]) -> Iterator[Finding]:
@@ -28,6 +30,11 @@ def refused(actions: Mapping[str, str]) -> Iterator[Finding]:
 
 def _advice(actions: Mapping[str, str]) -> Iterator[str]:
     evidence = " ".join(actions.values())
+    if re.search(_NODE_ROLE, evidence):
+        yield (
+            "The caller seems to be the node's role. If the pod should have its own, check its service account's "
+            "annotation and restart it. An old image ignores that annotation, so use the latest patch release."
+        )
     if reads := sorted(actions.keys() - WRITES):
         yield f"Add this to the role's policy: `{json.dumps({'Effect': 'Allow', 'Action': reads, 'Resource': '*'})}`."
     if writes := sorted(actions.keys() & WRITES):
@@ -44,5 +51,3 @@ def _advice(actions: Mapping[str, str]) -> Iterator[str]:
         yield "Groups that choose instances by attributes also need ec2:DescribeImages."
     if re.search(r"explicit deny|service control policy|permissions boundary", evidence):
         yield "An explicit Deny, a permissions boundary or a service control policy must allow it too."
-    if re.search(r"assumed-role/[^/\s]+/i-[0-9a-f]+", evidence):
-        yield "The caller is the node's role. If the pod should have its own, check its service account and restart it."

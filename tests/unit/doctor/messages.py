@@ -402,6 +402,22 @@ FAULTS = [
     ("pod-pending", "larger instance type", NO_SCALE_UP + "2 Insufficient memory"),
     ("pod-pending", "each zone", NO_SCALE_UP + "1 node(s) didn't match pod topology spread constraints"),
     ("launch-failed", "quota", "E Failed to increase capacity for scale set pool to 9: Code=QuotaExceeded"),
+    (
+        "instances-unregistered",
+        "web",
+        "W Cluster is not ready for autoscaling: wrong number of nodes for node group: web ",
+    ),
+    (
+        "template-failed",
+        "another cluster",
+        "E Failed to scale up: Could not compute total resources: No node info for: b",
+    ),
+    (
+        "group-not-found",
+        "scale set",
+        AZURE_FATAL + 'VirtualMachineScaleSetVMsClient#List: Code="ParentResourceNotFound"',
+    ),
+    ("pod-pending", "does not say why", NO_SCALE_UP.rstrip(": ")),
     ("nodes-unready", "web", "W Node group web is not ready for scaleup - unhealthy"),
     ("fatal-error", "the token is not set", "F Failed to create Moon manager: the token is not set"),
 ]
@@ -414,6 +430,8 @@ HINTS = [
     ("node-stays", "minimum size", "I Skipping n1 - node group min size reached (current: 2, min: 2)"),
     ("node-stays", "--scale-down-delay-after-add", "I Scale down status: scaleDownInCooldown=true"),
     ("pods-waiting", "priority", "I Pod filler-1 has priority below -10 (-20) and will scheduled when"),
+    ("node-stays", "five minutes", "I Scale-down calculation: ignoring 4 nodes unremovable in the last 5m0s"),
+    ("volume-zone", "scheduler", "I 0/2 nodes are available: 2 node(s) had volume node affinity conflict."),
     ("not-leader", "get lease", "I lock is held by scaler-6d-x2 and has not yet expired"),
 ]
 

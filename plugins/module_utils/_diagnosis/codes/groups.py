@@ -19,7 +19,12 @@ GROUPS = {
     "group-not-found": Code(
         "critical",
         "A group that the autoscaler is told to manage does not exist.",
-        "Correct the name in `--nodes`, and check the region, project or resource group.",
+        causes(
+            "List the groups with the cloud's own command, such as `aws autoscaling describe-auto-scaling-groups`.",
+            "The name in `--nodes` is wrong. It must be the Auto Scaling group's or scale set's, not the node pool's.",
+            "The autoscaler looks in another region, project or resource group.",
+            "On Azure, the nodes are not in a scale set, although `ARM_VM_TYPE` says so.",
+        ),
         ("no-groups", "template-failed"),
     ),
     "tag-near-miss": Code(

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 
 from ..._text import counted
 from ..findings import Finding, finding
-from .text import KLOG_TIME
+from .text import KLOG_TIME, outline
 
 # These keep memory flat.
 _MOST_KINDS, _MOST_REMEMBERED, _LONGEST = 200, 500, 2000
@@ -16,12 +16,11 @@ _WORDS_OF_A_KIND = 12
 # Each form of error entry, by a text that it holds. A search for that text is much quicker than the pattern.
 _FORMS = {
     # An entry of klog may go on for some lines that have no header.
-    "E": re.compile(rf"E{KLOG_TIME}.*(?:\n(?!.*{KLOG_TIME}).+){{0,4}}", re.ASCII),
+    "E": re.compile(rf"E{KLOG_TIME}.*(?:\n(?!.*?{KLOG_TIME}).+){{0,4}}", re.ASCII),
     "ERROR": re.compile(rf"ERROR[: \]](?!.*{KLOG_TIME}).*(?:\nTraceback.*(?:\n[ \t].*)*\n.*)?", re.ASCII),
     '"error"': re.compile(rf'(?m)^(?=.*"level": ?"error")(?!.*{KLOG_TIME}).*(?:\n[^{{\n].*){{0,4}}', re.ASCII),
     '"err":': re.compile(r'(?m)^(?=.*"err":)(?!.*"(?:v|level)":).*(?:\n[^{\n].*){0,4}', re.ASCII),
 }
-_DIGITS = dict.fromkeys(range(ord("0"), ord("9") + 1))
 # Names of pods, nodes and groups nearly always hold a digit, a dash or a slash, and so are no such word.
 _WORD = re.compile(r'(?<![^\s"])[A-Za-z\']+(?=[:,]?(?:[\s"]|$))')
 
@@ -32,21 +31,21 @@ _Kind = tuple[frozenset[str], str]
 class ErrorTally:
     def __init__(self, patterns_in: Callable[[str], frozenset[str]]) -> None:
         self._patterns_in = patterns_in
-        self._remembered: dict[str, _Kind] = {}
+        # By outline, so that a repeat is not examined again.
+        self._remembered: dict[bytes, _Kind] = {}
         self._counts: Counter[_Kind] = Counter()
         self._examples: dict[_Kind, str] = {}
 
     def add(self, text: str) -> None:
         entries = [entry for mark, form in _FORMS.items() if mark in text for entry in form.findall(text)]
-        # Repeats differ only in their numbers, so each is examined once.
-        outlines = [entry.translate(_DIGITS) for entry in entries]
+        outlines = list(map(outline, entries))
         examples = dict(zip(reversed(outlines), reversed(entries), strict=True))
-        for outline, count in Counter(outlines).items():
-            if outline not in self._remembered:
-                self._remember(outline, examples[outline])
-            self._counts[self._remembered[outline]] += count
+        for key, count in Counter(outlines).items():
+            if key not in self._remembered:
+                self._remember(key, examples[key])
+            self._counts[self._remembered[key]] += count
 
-    def _remember(self, outline: str, entry: str) -> None:
+    def _remember(self, key: bytes, entry: str) -> None:
         if len(self._remembered) >= _MOST_REMEMBERED:
             self._remembered.clear()
         patterns = self._patterns_in(entry + "\n")
@@ -54,7 +53,7 @@ class ErrorTally:
         if kind not in self._examples and len(self._examples) >= _MOST_KINDS:
             kind = patterns, ""
         self._examples.setdefault(kind, entry[:_LONGEST])
-        self._remembered[outline] = kind
+        self._remembered[key] = kind
 
     def unexplained(self, explaining: Collection[str]) -> Iterator[Finding]:
         """The errors that match none of those patterns, the commonest first."""

@@ -13,15 +13,18 @@ from ..redaction import redact
 from .errors import ErrorTally
 from .messages.table import FAMILIAR, HARMLESS, RULES
 from .rule import Rule, Sightings
-from .text import blocks, plain, unwrappings
+from .text import blocks, outline, plain, unwrappings
 
 # A rule that spans lines still matches across the end of a block.
 _OVERLAP = 2048
 _MAX_SUBJECTS = 40
 _BLOCKS_PER_SET = 16
-# Wrapped text was copied from a screen, so it is short. To look for it all through a long log would triple the time.
-_WRAPPED_BLOCKS = 16
+# Text that was copied from a screen is short. Only so much is searched for wrapping, and searched in spite of repeats.
+_PASTED_BLOCKS = 16
+_MOST_REMEMBERED_BYTES = 256 * 1024
 _BEFORE, _AFTER = 250, 400
+# Findings that name no cause.
+_SYMPTOMS = ("pod-crashing", "scale-up-failed", "group-backoff")
 _CONTINUATIONS = ("caused by: ", "status code: ")
 
 
@@ -30,17 +33,20 @@ class LogReader:
 
     def __init__(self, chunks: Iterable[str]) -> None:
         self._seen: dict[str, Sightings] = {}
+        self._outlines: set[bytes] = set()
         self._errors = ErrorTally(_patterns_in)
         remaining, window = _patterns(), ""
         for number, block in enumerate(blocks(chunks)):
-            text = _best_reading(block) if number < _WRAPPED_BLOCKS else plain(block)
+            text = _best_reading(block) if number < _PASTED_BLOCKS else plain(block)
             self._errors.add(text)
             window = window[-_OVERLAP:] + text
             # Patterns that have nothing more to tell would only slow a long log down.
             if number % _BLOCKS_PER_SET == _BLOCKS_PER_SET - 1:
                 remaining = tuple(filter(self._is_wanted, remaining))
+            news = window if number < _PASTED_BLOCKS else self._new_lines(text)
             for pattern in filter(self._is_wanted, _matching(remaining, window)):
-                self._record(pattern, window)
+                if not pattern.groups or _has_news(pattern, news, self._seen.get(pattern.pattern, {})):
+                    self._record(pattern, window)
 
     @property
     def is_familiar(self) -> bool:
@@ -51,7 +57,7 @@ class LogReader:
         rules = [rule for rule in RULES if self._applies(rule)]
         rules = [rule for rule in rules if not (rule.wrapper and self._only_passes_on(rule, rules))]
         found = self._merged(rule for rule in rules if not rule.last_resort)
-        if all(each.severity == "info" or each.code == "pod-crashing" for each in found):
+        if all(each.severity == "info" or each.code in _SYMPTOMS for each in found):
             found = self._merged(rules)
         else:
             rules = [rule for rule in rules if not rule.last_resort]
@@ -79,14 +85,22 @@ class LogReader:
     def _is_wanted(self, pattern: Any) -> bool:
         return len(self._seen.get(pattern.pattern, ())) < (_MAX_SUBJECTS if pattern.groups else 1)
 
+    def _new_lines(self, text: str) -> str:
+        """The lines that are no repeats of recent ones."""
+        if sum(map(len, self._outlines)) > _MOST_REMEMBERED_BYTES:
+            self._outlines.clear()
+        lines = dict(zip(outline(text).split(b"\n"), text.split("\n"), strict=True))
+        news = "".join(f"\n{line}\n" for key, line in lines.items() if key not in self._outlines)
+        self._outlines.update(lines)
+        return news
+
     def _record(self, pattern: Any, window: str) -> None:
-        if not pattern.groups or _has_news(pattern, window, self._seen.get(pattern.pattern, {})):
-            for match in pattern.finditer(window):
-                sightings = self._seen.setdefault(pattern.pattern, {})
-                if match.groups("") not in sightings:
-                    sightings[match.groups("")] = _entry(window, match)
-                if not self._is_wanted(pattern):
-                    break
+        for match in pattern.finditer(window):
+            sightings = self._seen.setdefault(pattern.pattern, {})
+            if match.groups("") not in sightings:
+                sightings[match.groups("")] = _entry(window, match)
+            if not self._is_wanted(pattern):
+                break
 
 
 def _best_reading(block: str) -> str:
@@ -95,7 +109,7 @@ def _best_reading(block: str) -> str:
 
 
 def _has_news(pattern: re.Pattern[str], window: str, sightings: Sightings) -> bool:
-    """Most windows hold nothing new, and findall tells so without a Python step for each match."""
+    """Whether it captures anything new. `findall` tells that without a Python step for each match."""
     return any((each if pattern.groups > 1 else (each,)) not in sightings for each in set(pattern.findall(window)))
 
 

@@ -71,6 +71,11 @@ def _respelt(text: str, spellings: dict[str, str]) -> str:
     return text
 
 
+def outline(text: str) -> bytes:
+    """The text without its digits. The repeats of a message differ in little else."""
+    return text.encode(errors="replace").translate(None, b"0123456789")
+
+
 def unwrappings(text: str) -> list[str]:
     """The ways to read text that may have been wrapped, the likeliest first.
 

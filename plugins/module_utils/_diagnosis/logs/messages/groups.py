@@ -57,7 +57,7 @@ _DISCOVERY = (
         "group-not-found",
         r"Unable to get first autoscaling\.Group for|AutoScalingGroup name not found|could not find (?:vmss|VMSS)"
         r"|instanceGroupManagers/\S+ was not found|unable to get first AvailabilityZone for ASG"
-        r"|[Rr]esource '?Microsoft\.Compute/virtualMachineScaleSets/\S+ under resource group \S+ was not found",
+        r"|virtualMachineScaleSets/\S+ under resource group \S+ was not found|VirtualMachineScaleSet.*ResourceNotFound",
     ),
     Rule(
         "tag-malformed",
@@ -120,9 +120,13 @@ _TEMPLATES = (
     Rule(
         "template-failed",
         r"(?:No node info for:|Couldn't find template for node group) (\S+)",
-        "The autoscaler has no template for the nodes of {0}, so it cannot scale that group up from zero.",
-        "Keep one node in the group, or describe its nodes. Cluster API takes the annotations "
-        "`capacity.cluster-autoscaler.kubernetes.io/cpu` and `memory`.",
+        "The autoscaler has no template for the nodes of {0}, which can stop every scale-up.",
+        causes(
+            "Look for the group's nodes in `kubectl get nodes`.",
+            "It has no ready node, and its provider cannot predict one. Keep one node ready. "
+            "With Cluster API, annotate it with `capacity.cluster-autoscaler.kubernetes.io/cpu` and `memory`.",
+            "It belongs to another cluster. Narrow `--node-group-auto-discovery`.",
+        ),
         last_resort=True,
     ),
     hint(
@@ -177,7 +181,8 @@ _GROWTH = (
         "group-at-maximum",
         r"Skipping node group (\S+) - max size reached",
         "Pods wait while {0} is at its maximum size.",
-        unless=SCALED_UP,
+        # Another group may have been meant to take the pods.
+        unless=rf"{SCALED_UP}|not ready for scaleup",
     ),
     Rule("group-at-maximum", rf"{GAVE_UP}{AT_MAXIMUM}", unless=rf"{GAVE_UP}in backoff"),
     Rule("group-at-maximum", r"size increase too large|New SetDesiredCapacity value \d+ is above max value"),

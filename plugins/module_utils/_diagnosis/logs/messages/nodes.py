@@ -50,6 +50,11 @@ _UNREGISTERED = (
         r"Removing \d+ unregistered nodes|skipping (?:removal of \d+ unregistered|unregistered node removal)"
         r"|longUnregistered(?: Nodes \[\w|=[1-9]|: [1-9])|Some unregistered nodes were removed|DeleteUnregistered",
     ),
+    Rule(
+        "instances-unregistered",
+        r"wrong number of nodes for node group: (\S+)",
+        "{0} has more or fewer instances than nodes, and this old release waits until they match.",
+    ),
     Rule("instances-unregistered", r"Failed to remove (?:\d+ )?unregistered nodes", wrapper=True),
     Rule(
         "instances-unregistered",
@@ -112,6 +117,13 @@ _READINESS = (
         "warning",
         last_resort=True,
     ),
+    Rule(
+        "error-logged",
+        r"(?:not ready for autoscaling|Failed to get nodegroup for \S+|while checking node group for \S+)"
+        r": (\w[^\n]{1,160})",
+        "The autoscaler cannot match nodes to their groups, for a reason that no rule explains: {first}",
+        last_resort=True,
+    ),
     hint(
         "nodes-unready",
         r"Overriding status of node (\S+), which seems to have unready GPU",
@@ -120,9 +132,8 @@ _READINESS = (
     ),
     hint(
         "nodes-unmanaged",
-        r"no node group config|Nodegroup is nil for|is not autoscaled"
-        r"|has instance for (?:ip|i)-.*node is not present in aws",
-        unless=rf"{SCALED_UP}|{SCALED_DOWN}",
+        r"no node group config|Nodegroup is nil for|is not autoscaled|Failed to check cloud provider has instance",
+        unless=rf"{SCALED_UP}|{SCALED_DOWN}|has instance for fargate",
     ),
     hint(
         "status-stale",

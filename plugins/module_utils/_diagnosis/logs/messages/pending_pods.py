@@ -9,8 +9,12 @@ GAVE_UP = r"didn't trigger scale-up[^\n]*"
 AT_MAXIMUM = r"max (?:node group size|limit) reached"
 
 _TEMPLATE = "k8s.io/cluster-autoscaler/node-template"
-_PASSED_OVER = r"(?:can't be scheduled on|[Pp]redicate)[^\n]*"
+_PASSED_OVER = r"(?:can't be scheduled on|[Pp]redicate (?:failed|checking error|mismatch|\S+ didn't pass))[^\n]*"
 _AT_A_LIMIT = rf"in backoff|{AT_MAXIMUM}|limit reached|exceeded quota|not ready for scale-up"
+_WRONG_ZONE = (
+    r"volume node affinity conflict|didn't match PersistentVolume's node affinity|no available volume zone"
+    r"|PersistentVolume and node mismatch|NoVolumeZoneConflict"
+)
 _COMPARE = "Compare `kubectl describe pod` with the group's nodes and tags."
 
 # Why a pod does not fit a group's template node, in the scheduler's words: pattern, code, meaning and fix.
@@ -22,7 +26,7 @@ _MISFITS = (
         f"Tag the Auto Scaling group with `{_TEMPLATE}/resources/ephemeral-storage`, set to its disk's size.",
     ),
     (
-        r"Insufficient (?:nvidia|amd)\.com/",
+        r"Insufficient (?:nvidia\.com/|amd\.com/|\S+/nvidia-gpu)",
         "template-incomplete",
         "No group's template node has the GPUs that a pod asks for.",
         f"Tag the GPU group with `{_TEMPLATE}/resources/nvidia.com/gpu` and "
@@ -35,8 +39,7 @@ _MISFITS = (
         f"Tag the group that provides it with `{_TEMPLATE}/resources/NAME`. The evidence has the name.",
     ),
     (
-        r"volume node affinity conflict|didn't match PersistentVolume's node affinity|no available volume zone"
-        r"|PersistentVolume and node mismatch|NoVolumeZoneConflict",
+        _WRONG_ZONE,
         "volume-zone",
         "",
         "",
@@ -109,9 +112,20 @@ RULES = (
     Rule("pod-pending", rf"{GAVE_UP}: +\d", unless=rf"{GAVE_UP}(?:{_ANY_MISFIT}|{_AT_A_LIMIT})"),
     Rule(
         "pod-pending",
-        r"can't be scheduled on \S+ predicate|Scale-up predicate failed|No pod can fit to"
-        r"|didn't trigger scale-up(?: \(it wouldn't fit if a new node is added\))? *[\n\"]",
+        r"can't be scheduled on \S+ predicate|Scale-up predicate failed|No pod can fit to",
         unless=SCALED_UP,
+        last_resort=True,
+    ),
+    Rule(
+        "pod-pending",
+        r"didn't trigger scale-up(?: \(it wouldn't fit if a new node is added\))?[ `]*[\n\"]",
+        "The autoscaler found no group for a pending pod. This message does not say why.",
+        causes(
+            "Run the doctor on the autoscaler's log, written with `--v=4`.",
+            "The pod's requests, selectors or tolerations suit no group, or an empty group lacks node-template tags.",
+            "The group that suits it is at its maximum size.",
+            "The autoscaler has found no group, as with wrong tags or an image that is too old.",
+        ),
         last_resort=True,
     ),
     Rule("daemonset-pending", r"Filtered out [1-9]\d* daemon set pods", unless=SCALED_UP, last_resort=True),
@@ -124,7 +138,8 @@ RULES = (
     ),
     hint(
         "instances-unregistered",
-        r"can be scheduled on (?:node )?template-node\S*upcoming|Upcoming [1-9]\d* nodes",
+        r"can be scheduled on (?:node )?template-node\S*upcoming|Upcoming [1-9]\d* nodes"
+        r"|(?:ScaleUp|status): +InProgress",
         "Pods wait for a node that the autoscaler has asked for. That is normal for some minutes after a scale-up.",
         causes(
             "If it lasts, compare the group's instances with `kubectl get nodes`.",
@@ -137,6 +152,19 @@ RULES = (
         "scheduler-disagrees",
         r"[1-9]\d* pods marked as unschedulable can be scheduled|Schedulable pods present",
         unless=SCALED_UP,
+    ),
+    hint(
+        "volume-zone",
+        rf"nodes are available:[^\n]*(?:{_WRONG_ZONE})",
+        "The scheduler finds no node with room in the zone of a pod's volume.",
+        unless=SCALED_UP,
+    ),
+    hint(
+        "pods-waiting",
+        r"nodes are available: ",
+        "The scheduler finds no node for a pod, and this text holds no answer from the autoscaler.",
+        "Run `nodefit doctor` on the cluster. The autoscaler may not be running.",
+        unless=rf"{SCALED_UP}|trigger(?:ed)? scale-up|{_WRONG_ZONE}|Image: +\S*cluster-autoscaler",
     ),
     hint(
         "pods-waiting",

@@ -18,7 +18,7 @@ def _stays(pattern: str, summary: str, fix: str) -> Rule:
 
 _BLOCKERS = (
     _blocker(
-        r"non-pdb-assigned kube-system pod present: ([\w.-]+)",
+        r"kube-system pod present: ([\w.-]+)",
         "kube-system pods without a disruption budget block scale-down: {0}.",
         "Give them a PodDisruptionBudget that allows an eviction, or set `--skip-nodes-with-system-pods=false`.",
     ),
@@ -130,6 +130,11 @@ _REASONS = (
         r"Skipping \S+ - node group min size reached",
         "Nodes stay because their group is at its minimum size.",
         "Lower the group's minimum, or the one in `--nodes`.",
+    ),
+    _stays(
+        r"ignoring [1-9]\d* nodes,? (?:that were )?unremovable|[1-9]\d* nodes found (?:to be )?unremovable",
+        "Nodes were found unremovable. The reason for each is logged only once in five minutes.",
+        "Run the doctor on at least five minutes of the log, written with `--v=4`.",
     ),
 )
 
