@@ -16,7 +16,7 @@ class DoctorOptions(AwsConnection, KubeConnection):
     cluster_name: str | None = option("Name of the EKS cluster. Unset, it is taken from the groups' tags.")
     namespace: str = option("Namespace in which `scale` keeps its state.", default="kube-system")
     logs: str | None = option(
-        "Path of a log or a `kubectl describe` to diagnose in place of a cluster. For the command, `-` is stdin."
+        "Path of a log, a status or Events to diagnose in place of a cluster. For the command, `-` is stdin."
     )
     manifests: str | None = option(
         "Path of an install's manifests to review in place of a cluster. For the command, `-` is stdin."

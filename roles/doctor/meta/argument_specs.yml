@@ -12,8 +12,8 @@ argument_specs:
         type: str
         default: kube-system
       doctor_logs:
-        description: Path of a log or a C(kubectl describe) to diagnose in place of a cluster.
-          For the command, C(-) is stdin.
+        description: Path of a log, a status or Events to diagnose in place of a cluster. For
+          the command, C(-) is stdin.
         type: str
       doctor_manifests:
         description: Path of an install's manifests to review in place of a cluster. For the
