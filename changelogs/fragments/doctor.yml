@@ -14,4 +14,4 @@ minor_changes:
 bugfixes:
   - doctor - a message that only passes on another error, such as a failed AWS call, is no longer reported as a cause.
   - doctor - the exit code is 1 when nothing could be checked. The role then fails too, unless ``fail_on`` is ``never``.
-  - doctor - a missing right on the status ConfigMap is a warning, since scaling works without it.
+  - doctor - a missing right that scaling works without, such as one on the status ConfigMap, is a warning.

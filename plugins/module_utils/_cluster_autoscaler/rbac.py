@@ -76,6 +76,11 @@ def needed_rules(version: Version, flags: Flags) -> list[Rule]:
     return list(dict.fromkeys((*cluster_wide, *_namespaced_rules(version, flags))))
 
 
+def dispensable_resources(version: Version) -> tuple[str, ...]:
+    """Those that only some pods' scheduling depends on. From 1.33, start-up waits until it can list every resource."""
+    return () if version.within("1.33") else ("csidrivers", "csistoragecapacities", "namespaces", "volumeattachments")
+
+
 def lease_name(version: Version, flags: Flags) -> str:
     flag = "leader-elect-resource-name"
     return value_of(flags, flag) if version.within("1.21") else DEFAULTS[flag]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from .._text import some
@@ -34,8 +34,8 @@ class Denial(NamedTuple):
         return self.user.partition("system:serviceaccount:")[2]
 
 
-def denied(denials: Mapping[Denial, str]) -> Iterator[Finding]:
-    """Each denial comes with its evidence."""
+def denied(denials: Mapping[Denial, str], dispensable: Collection[str] = ()) -> Iterator[Finding]:
+    """Findings for denials, each given with its evidence. Scaling goes on without the `dispensable` resources."""
     astray = {each: evidence for each, evidence in denials.items() if _is_astray(each)}
     if astray:
         first = next(iter(astray))
@@ -47,13 +47,16 @@ def denied(denials: Mapping[Denial, str]) -> Iterator[Finding]:
             f"Set `--namespace={home}`, and put its Role and RoleBinding in {home}.",
         )
     if missing := {each: evidence for each, evidence in denials.items() if each not in astray}:
+        advice = "Apply the RBAC rules of the image's version, or grant just these:"
+        if next(iter(missing)).account.endswith(":default"):
+            advice = f"The pod runs as the default service account, so set its `serviceAccountName`. {advice}"
         wanted = some(f"{each.verb} {each.kind}" for each in missing)
         yield finding(
             "rbac-missing",
             missing.values(),
             f"RBAC does not let {next(iter(missing)).user} {wanted}.",
-            "\n".join(("Apply the RBAC rules of the image's version, or grant just these:", *_grants(missing))),
-            None if any(map(_stops_scaling, missing)) else "warning",
+            "\n".join((advice, *_grants(missing))),
+            None if any(_stops_scaling(each) and each.resource not in dispensable for each in missing) else "warning",
         )
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from .._cluster_autoscaler.command_line import value_of
 from .._cluster_autoscaler.install import Install
-from .._cluster_autoscaler.rbac import needed_rules
+from .._cluster_autoscaler.rbac import dispensable_resources, needed_rules
 from .._cluster_autoscaler.versions import Version
 from .._errors import NodefitError
 from .findings import Finding
@@ -37,8 +37,8 @@ def needs(install: Install, version: Version) -> list[Need]:
     ]
 
 
-def unmet(refused: Iterable[Need]) -> Iterator[Finding]:
-    return denied({need.access: _evidence(need) for need in refused})
+def unmet(refused: Iterable[Need], version: Version) -> Iterator[Finding]:
+    return denied({need.access: _evidence(need) for need in refused}, dispensable_resources(version))
 
 
 def refused_by(objects: list[dict[str, Any]], needed: list[Need]) -> list[Need]:

@@ -418,6 +418,15 @@ FAULTS = [
         AZURE_FATAL + 'VirtualMachineScaleSetVMsClient#List: Code="ParentResourceNotFound"',
     ),
     ("pod-pending", "does not say why", NO_SCALE_UP.rstrip(": ")),
+    ("scale-down-blocked", "local storage", 'I {"messageId": "no.scale.down.node.pod.has.local.storage"}'),
+    ("provider-id-missing", "--provider-id", "E Failed to scale up: unexpected ProviderID format, providerID="),
+    ("flag-unknown", "later patch", "E unknown flag: --leader-elect"),
+    ("azure-settings", "echo -n", "E Failed to refresh the Token for request to /subscriptions/0f0e%0A/resourceGroups"),
+    (
+        "rbac-missing",
+        "serviceAccountName",
+        "E " + forbidden("list", "pods", "", user="system:serviceaccount:a:default"),
+    ),
     ("nodes-unready", "web", "W Node group web is not ready for scaleup - unhealthy"),
     ("fatal-error", "the token is not set", "F Failed to create Moon manager: the token is not set"),
 ]

@@ -222,3 +222,9 @@ def test_a_flag_of_no_release_is_found_in_an_image_of_unknown_version(review):
     objects = changed(with_flags("--aws-region=us-east-1"))
     with_container(image=f"{IMAGE}:latest")(objects)
     assert "flag-unknown" in problems(review(objects))
+
+
+@pytest.mark.parametrize(("version", "severity"), [("1.32", "warning"), ("1.33", "critical")])
+def test_a_right_that_few_pods_depend_on_is_critical_only_where_start_up_waits_for_it(review, version, severity):
+    objects = changed(without_resource("volumeattachments"), kubernetes_version=version)
+    assert problems(review(objects, version))["rbac-missing"]["severity"] == severity

@@ -143,7 +143,7 @@ OTHER_CLOUDS = {
         "Azure settings are missing or conflict.",
         "Set `ARM_SUBSCRIPTION_ID`, `ARM_RESOURCE_GROUP` and `ARM_VM_TYPE=vmss`, and one identity: workload identity, "
         "managed identity, or `ARM_TENANT_ID`, `ARM_CLIENT_ID` and `ARM_CLIENT_SECRET`.",
-        CUT_OFF,
+        (*CUT_OFF, "azure-credentials"),
     ),
     "azure-credentials": Code(
         "critical",

@@ -121,7 +121,7 @@ GROUPS = {
 NODES = {
     "provider-id-missing": Code(
         "critical",
-        "Nodes have no usable provider ID, so their instances look unregistered and are terminated without a drain.",
+        "Nodes have no usable provider ID, so their instances look unregistered and can be terminated.",
         "Run the cloud controller manager, or start the kubelet with `--provider-id=aws:///ZONE/INSTANCE_ID`.",
         ("instances-unregistered", "topology-labels-missing"),
     ),

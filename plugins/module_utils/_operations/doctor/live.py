@@ -80,7 +80,8 @@ def _check_in_kubernetes(report: Report, autoscaler: Autoscaler) -> None:
     own = f"namespaces/{value_of(flags, 'namespace')}"
 
     def permissions() -> Iterator[Finding]:
-        return rbac.unmet(refused_needs(kube, rbac.needs(install, catalogued_version(install))))
+        version = catalogued_version(install)
+        return rbac.unmet(refused_needs(kube, rbac.needs(install, version)), version)
 
     def lease() -> Iterator[Finding]:
         path = f"/apis/coordination.k8s.io/v1/{own}/leases/{lease_name(install.version or NEWEST, flags)}"

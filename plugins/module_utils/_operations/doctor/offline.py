@@ -95,10 +95,14 @@ def _review(report: Report, install: Install, objects: list[dict[str, Any]], giv
             raise NodefitError(f"The manifests do not hold the ConfigMap {settings.PRIORITIES}.")
         return settings.priorities(configmap)
 
+    def permissions() -> Iterator[Finding]:
+        version = catalogued_version(install)
+        return rbac.unmet(rbac.refused_by(objects, rbac.needs(install, version)), version)
+
     report.autoscalers.append(described(install))
     check_manifest(report, install, kubernetes)
     report.check("flags", lambda: image.cloud_provider(install, ""))
-    report.check("RBAC", lambda: rbac.unmet(rbac.refused_by(objects, rbac.needs(install, catalogued_version(install)))))
+    report.check("RBAC", permissions)
     report.check("limits", lambda: pod_spec.limits(install, pod_spec.ClusterSize()))
     report.check("DNS policy", lambda: pod_spec.dns_policy(install))
     if "priority" in expanders(install.flags):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ...._cluster_autoscaler.releases import WITHOUT_ELECTION_FLAGS
 from ...._text import some
 from ...codes.code import causes
 from ...findings import Finding, finding
@@ -34,6 +35,8 @@ def _unserved(sightings: Sightings) -> Iterator[Finding]:
 def _unknown_flags(sightings: Sightings) -> Iterator[Finding]:
     for (name,), entry in sightings.items():
         fix = remedy_for_unknown(name) or f"Remove `--{name}`, or use a version that has it."
+        if name.startswith("leader-elect"):
+            fix = f"The releases {some(WITHOUT_ELECTION_FLAGS)} lost these flags by mistake. Use a later patch."
         yield finding("flag-unknown", [entry], f"This version does not know the flag --{name}, so it exits.", fix)
 
 
@@ -146,6 +149,14 @@ RULES = (
     ),
     Rule("dns-failure", r"dial tcp: lookup \S+(?: on \S+)? .*(?:timeout|refused|no such host|misbehaving|unreachable)"),
     Rule("api-server-unreachable", rf"Failed to get nodes from apiserver: .*(?:{NO_ANSWER}|deadline exceeded|EOF)"),
+    Rule(
+        "api-server-unreachable",
+        r"an error on the server \(|the server is currently unable to handle the request|etcdserver: ",
+        "The API server answers with errors of its own.",
+        "Check the health of the control plane. If this ended by itself, the control plane was restarting.",
+        "warning",
+        last_resort=True,
+    ),
     # A control plane's restart drops connections for a moment, and a loop that still runs shows that it was no more.
     Rule(
         "api-server-unreachable",

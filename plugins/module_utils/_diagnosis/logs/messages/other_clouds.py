@@ -13,6 +13,11 @@ def _azure_setting(message: str, summary: str, fix: str) -> Rule:
 
 
 _AZURE = (
+    _azure_setting(
+        r"/(?:subscriptions|resourceGroups)/[\w.-]+%0A",
+        "An Azure setting ends in a newline.",
+        "Encode the Secret's values with `echo -n VALUE | base64`, or write them under `stringData`.",
+    ),
     _azure_setting("resource group not set", "Azure's resource group is not set.", "Set `ARM_RESOURCE_GROUP`."),
     _azure_setting("subscription ID not set", "Azure's subscription is not set.", "Set `ARM_SUBSCRIPTION_ID`."),
     _azure_setting("tenant ID not set", "Azure's tenant is not set.", "Set `ARM_TENANT_ID`."),

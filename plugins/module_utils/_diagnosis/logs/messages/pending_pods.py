@@ -62,7 +62,8 @@ _MISFITS = (
         causes(
             _COMPARE,
             f"The right group is empty, and lacks the tag `{_TEMPLATE}/label/KEY` for that label.",
-            "The right group is not among those that the autoscaler manages.",
+            "The right group is at its maximum size or backed off, so only the other groups were tried.",
+            "The right group does not exist, or the autoscaler does not manage it.",
             "The pod's selector is wrong.",
         ),
     ),

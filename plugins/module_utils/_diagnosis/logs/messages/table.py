@@ -6,12 +6,12 @@ The messages come from the source of Cluster Autoscaler 1.2 to 1.35, of the clou
 from __future__ import annotations
 
 from ..text import KLOG_TIME
-from . import aws, crashes, groups, install, nodes, other_autoscalers, other_clouds, pending_pods, scale_down
+from . import aws, crashes, gke, groups, install, nodes, other_autoscalers, other_clouds, pending_pods, scale_down
 
 # Of the rules for one code, the more exact comes first, since its words are the ones reported.
 RULES = tuple(
     rule
-    for topic in (other_clouds, install, aws, other_autoscalers, crashes, groups, nodes, pending_pods, scale_down)
+    for topic in (other_clouds, install, aws, other_autoscalers, crashes, groups, nodes, pending_pods, scale_down, gke)
     for rule in topic.RULES
 )
 
