@@ -20,8 +20,8 @@ _IDENTITY = (
     Rule(
         "provider-id-missing",
         r"[Ee]xpected format \w+:\S* got *[\n\"]|ProviderID for node: \S+ is empty|\"\" isn't in Azure resource ID"
-        r"|resource name was missing from identifier|(?i:(?:unexpected|invalid|empty) provider ?id|provider ?id is empty)"
-        r"|expected format aws:\S*>[ \"`]*\n",
+        r"|resource name was missing from identifier|(?i:(?:unexpected|invalid|empty) provider ?id)"
+        r"|(?i:provider ?id is empty)|expected format aws:\S*>[ \"`]*\n",
     ),
     Rule(
         "release-broken",
