@@ -1,4 +1,4 @@
-"""Times `nodefit doctor --logs` on 100 MB logs of several shapes: python -m tests.benchmarks.doctor_logs"""
+"""Times `nodefit doctor --logs` on 100 MB logs of several kinds: python -m tests.benchmarks.doctor_logs"""
 
 import argparse
 import itertools
@@ -28,7 +28,7 @@ def every_fault():
     return klog(itertools.cycle(fault[2] for fault in FAULTS))
 
 
-def shapes():
+def logs():
     """Each one's lines and encoding."""
     blockers = (f"I pod with local storage present: cache-{number}" for number in itertools.count())
     return {
@@ -37,6 +37,10 @@ def shapes():
         "healthy, UTF-16": (klog(itertools.cycle(HEALTHY)), "utf-16"),
         "one denial on every line": (klog(itertools.repeat("E " + forbidden("list", "pods", ""))), "utf-8"),
         "a new pod on every line": (klog(blockers), "utf-8"),
+        "a new unknown error on every line": (
+            klog(f"E The tide is out at pier {n:x}" for n in itertools.count()),
+            "utf-8",
+        ),
         "every fault in turn": (every_fault(), "utf-8"),
         "every fault, JSON": ((json.dumps({"msg": line}) + "\n" for line in every_fault()), "utf-8"),
         "every fault, no newlines": ((line.replace("\n", " ") for line in every_fault()), "utf-8"),
@@ -70,10 +74,10 @@ def main(argv=None):
     argparse.ArgumentParser(description=__doc__).parse_args(argv)
     figures = {}
     with tempfile.TemporaryDirectory() as folder:
-        for name, (lines, encoding) in shapes().items():
+        for name, (lines, encoding) in logs().items():
             write(Path(folder, "log"), lines, encoding)
             figures[name] = seconds, cpu, peak = measure(Path(folder, "log"))
-            print(f"{name:28}{seconds:6.1f} s{cpu:6.1f} s of CPU{peak:6.0f} MiB", flush=True)
+            print(f"{name:36}{seconds:6.1f} s{cpu:6.1f} s of CPU{peak:6.0f} MiB", flush=True)
     most_memory = figures["one line"][2] + LIMIT_GROWTH_MIB
     if any(seconds > LIMIT_SECONDS or peak > most_memory for seconds, _, peak in figures.values()):
         raise SystemExit(f"A log took more than {LIMIT_SECONDS} s or {most_memory:.0f} MiB.")

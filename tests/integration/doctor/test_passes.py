@@ -1,12 +1,14 @@
 import time
 
 import pytest
+from msgspec.structs import replace
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.client import Kube
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.state import KubeStateStore
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.run import scale
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import ScaleOptions
-from tests.integration.faulting import edit_state
 from tests.sandbox import faults
 from tests.sandbox.kube import timestamp
 from tests.unit.doctor.installs import unchecked
@@ -22,7 +24,11 @@ def make_pass(**options):
 
 
 def let_an_hour_go_by(box):
-    edit_state(lambda state, now: {"last_pass": state.last_pass - 3600})
+    store = KubeStateStore(Kube(load(ScaleOptions, {})), "kube-system")
+    store.lock()
+    state = store.read()
+    store.write(replace(state, last_pass=state.last_pass - 3600))
+    store.unlock(None)
     box.kube.delete(LEASE)
 
 

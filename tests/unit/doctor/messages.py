@@ -399,7 +399,11 @@ FAULTS = [
     ("cluster-api-settings", "CAPI_GROUP", 'F could not find preferred version for CAPI group "cluster.x-k8s.io"'),
     ("template-incomplete", "resources/NAME", NO_SCALE_UP + "1 Insufficient vpc.amazonaws.com/pod-eni"),
     ("pod-pending", "--startup-taint", NO_SCALE_UP + "1 node(s) had untolerated taint {cni.test/starting: true}"),
-    ("pod-pending", "larger instance type", NO_SCALE_UP + "2 Insufficient memory"),
+    (
+        "pod-pending",
+        "larger instance type",
+        NO_SCALE_UP + "3 node(s) didn't match node selector, 2 Insufficient memory",
+    ),
     ("pod-pending", "each zone", NO_SCALE_UP + "1 node(s) didn't match pod topology spread constraints"),
     ("launch-failed", "quota", "E Failed to increase capacity for scale set pool to 9: Code=QuotaExceeded"),
     (
@@ -441,6 +445,7 @@ HINTS = [
     ("pods-waiting", "priority", "I Pod filler-1 has priority below -10 (-20) and will scheduled when"),
     ("node-stays", "five minutes", "I Scale-down calculation: ignoring 4 nodes unremovable in the last 5m0s"),
     ("volume-zone", "scheduler", "I 0/2 nodes are available: 2 node(s) had volume node affinity conflict."),
+    ("pods-waiting", "--kube-client-qps", "I Function main took 2m3.1s to complete"),
     ("not-leader", "get lease", "I lock is held by scaler-6d-x2 and has not yet expired"),
 ]
 

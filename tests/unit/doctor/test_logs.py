@@ -226,7 +226,8 @@ def test_a_missing_file_is_named(tmp_path):
         doctor(load(DoctorOptions, {"logs": str(tmp_path / "absent")}))
 
 
-def test_text_that_is_no_log_does_not_pass(tmp_path):
-    result = diagnose_file(tmp_path, b"milk\neggs\n")
+@pytest.mark.parametrize("text", [b"milk\neggs\n", b"Our cluster-autoscaler says: operation error in the tide\n"])
+def test_text_that_is_no_log_does_not_pass(tmp_path, text):
+    result = diagnose_file(tmp_path, text)
     assert (result["checked"], [each["check"] for each in result["not_checked"]]) == ([], ["log"])
     assert main(["doctor", "--logs", str(tmp_path / "log")]) == 1

@@ -50,8 +50,8 @@ class LogReader:
 
     @property
     def is_familiar(self) -> bool:
-        """Whether this looked at all like something that an autoscaler or kubectl wrote."""
-        return bool(self._seen)
+        """Whether the text has the layout of something that an autoscaler or kubectl wrote."""
+        return FAMILIAR in self._seen
 
     def findings(self) -> list[Finding]:
         rules = [rule for rule in RULES if self._applies(rule)]

@@ -31,12 +31,13 @@ def read_log(report: Report, path: str) -> None:
     reader = LogReader(_text_of(path))
 
     def findings() -> list[Finding]:
-        if not reader.is_familiar:
+        found = reader.findings()
+        if not (found or reader.is_familiar):
             raise NodefitError(
                 "No line looks like an autoscaler's log, its status or a kubectl describe. "
                 "Check the file. For manifests, use the option manifests."
             )
-        return reader.findings()
+        return found
 
     report.check("log", findings, corroborating=True)
 

@@ -125,7 +125,7 @@ RULES = (
     ),
     Rule(
         "iam-denied",
-        r"is not authorized to perform: ((?:autoscaling|ec2|eks):\w+)",
+        r"not authorized to perform: ?`?((?:autoscaling|ec2|eks):\w+)",
         explain=_named_actions,
     ),
     Rule(

@@ -96,6 +96,12 @@ _TEMPLATES = (
         "Set `AZURE_ENABLE_DYNAMIC_INSTANCE_LIST=true`, or upgrade the autoscaler.",
     ),
     Rule(
+        "instance-type-unknown",
+        r"(?i:(?:server|machine|instance) type(?: \S+)? not found)",
+        "The cloud does not know a group's instance type.",
+        "Correct the group's type. If you never chose the type in the evidence, upgrade the autoscaler.",
+    ),
+    Rule(
         "template-failed",
         r"InvalidLaunchTemplate\w+\.\w*NotFound|unable to find template versions for launch|no data found for launch te"
         r"|Could not fetch \S+ launch configuration|[Uu]nable to get first LaunchConfiguration",
@@ -153,14 +159,16 @@ _GROWTH = (
     Rule(
         "launch-failed",
         r"VcpuLimitExceeded|MaxSpotInstanceCountExceeded|InstanceLimitExceeded|QUOTA_EXCEEDED|QuotaExceeded"
-        r"|exceeding (?:approved .*[Qq]uota|quota limits)|more vCPU capacity than your current|Quota '\w+' exceeded",
+        r"|exceeding (?:approved .*[Qq]uota|quota limits)|more vCPU capacity than your current|Quota '\w+' exceeded"
+        r"|GCE quota exceeded",
         "The account's quota allows no more instances of this kind.",
         "Raise the quota that the evidence names, or add a group of another instance family.",
     ),
     Rule(
         "launch-failed",
         r"InsufficientInstanceCapacity|UnfulfillableCapacity|RESOURCE_POOL_EXHAUSTED|AllocationFailed|SkuNotAvailable"
-        r"|SpotMaxPriceTooLow|no Spot capacity available|do not have sufficient \S+ capacity|OverconstrainedZonal",
+        r"|SpotMaxPriceTooLow|no Spot capacity available|do not have sufficient \S+ capacity|OverconstrainedZonal"
+        r"|GCE out of resources|does not have enough resources available|resource_unavailable",
         "The cloud has no capacity for a group's instance type in its zone, or none at its spot price.",
         "Add instance types or zones to the group, or add a fallback group.",
     ),
@@ -197,7 +205,7 @@ _GROWTH = (
     ),
     Rule(
         "scale-up-failed",
-        r"Failed to scale up: |Scale-up failed for group|Failed to (?:increase|update the) capacity for",
+        r"Failed to scale up: |Scale-up failed for group|FailedScaleUp|Failed to (?:increase|update the) capacity for",
         wrapper=True,
     ),
     Rule("group-backoff", r"Disabling scale-up for node group (\S+) ", "{0} is backed off after a failed scale-up."),

@@ -201,6 +201,16 @@ RULES = (
         wrapper=True,
     ),
     hint(
+        "pods-waiting",
+        r"Function main took \d+m\d",
+        "One loop of the autoscaler takes over a minute, so pods wait that long for a scale-up.",
+        causes(
+            "Look for `client-side throttling` in the log.",
+            "Its own rate limit holds back its calls to Kubernetes. Raise `--kube-client-qps` and the burst.",
+            "It lacks CPU for this many nodes and pods.",
+        ),
+    ),
+    hint(
         "not-leader",
         r"lock is held by \S+ and has not yet expired|failed to acquire lease|attempting to acquire leader lease",
         unless=r"[Ss]uccessfully acquired lease|Starting main loop|static_autoscaler\.go|reflector\.go",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...codes.code import causes
 from ..rule import SCALED_UP, Rule, hint
 
-GAVE_UP = r"didn't trigger scale-up[^\n]*"
+GAVE_UP = r"(?:didn't trigger scale-up|NotTriggerScaleUp)[^\n]*"
 AT_MAXIMUM = r"max (?:node group size|limit) reached"
 
 _TEMPLATE = "k8s.io/cluster-autoscaler/node-template"
@@ -28,14 +28,18 @@ _MISFITS = (
     (
         r"Insufficient (?:nvidia\.com/|amd\.com/|\S+/nvidia-gpu)",
         "template-incomplete",
-        "No group's template node has the GPUs that a pod asks for.",
-        f"Tag the GPU group with `{_TEMPLATE}/resources/nvidia.com/gpu` and "
-        f"`{_TEMPLATE}/label/k8s.amazonaws.com/accelerator`, and with its taints.",
+        "A pod that asks for GPUs fits no group's template node.",
+        causes(
+            _COMPARE,
+            f"The GPU group is empty, and lacks the tags `{_TEMPLATE}/resources/nvidia.com/gpu` and "
+            f"`{_TEMPLATE}/label/k8s.amazonaws.com/accelerator`.",
+            "Only other groups lack the GPUs. The GPU group fails for another reason in the evidence, such as CPU.",
+        ),
     ),
     (
         r"Insufficient (?:hugepages-|[\w.-]+/)",
         "template-incomplete",
-        "No group's template node has an extended resource that a pod asks for.",
+        "A group's template node lacks an extended resource that a pod asks for.",
         f"Tag the group that provides it with `{_TEMPLATE}/resources/NAME`. The evidence has the name.",
     ),
     (
@@ -56,9 +60,29 @@ _MISFITS = (
         ),
     ),
     (
+        r"topology spread constraints|(?:match|satisfy) (?:existing )?pods? (?:anti-)?affinity",
+        "pod-pending",
+        "A pod's spread constraints or pod affinity rule out every group's template node.",
+        causes(
+            _COMPARE,
+            f"An empty group lacks the topology label. Tag it with `{_TEMPLATE}/label/KEY`.",
+            "A group spans zones, but is simulated in only one. Use one group for each zone.",
+            "No new node can meet the rule, as with affinity to a pod on a full node.",
+        ),
+    ),
+    (
+        r"Insufficient (?:cpu|memory|pods)|Too many pods",
+        "pod-pending",
+        "A pod requests more than a new node would have free, after its DaemonSet pods.",
+        "Lower the pod's requests, or add a group with a larger instance type.",
+    ),
+)
+# These are also what keeps a pod off the groups that were never meant for it, so any other reason tells more.
+_WRONG_GROUP = (
+    (
         r"didn't match (?:Pod's )?node (?:affinity|selector)|MatchNodeSelector",
         "pod-pending",
-        "No group's template node has the labels that a pod selects.",
+        "A group's template node lacks the labels that a pod selects.",
         causes(
             _COMPARE,
             f"The right group is empty, and lacks the tag `{_TEMPLATE}/label/KEY` for that label.",
@@ -77,40 +101,25 @@ _MISFITS = (
             "The taint is temporary, but was copied from a running node. Name it in `--startup-taint`.",
         ),
     ),
-    (
-        r"topology spread constraints|(?:match|satisfy) (?:existing )?pods? (?:anti-)?affinity",
-        "pod-pending",
-        "A pod's spread constraints or pod affinity rule out every group's template node.",
-        causes(
-            _COMPARE,
-            f"An empty group lacks the topology label. Tag it with `{_TEMPLATE}/label/KEY`.",
-            "A group spans zones, but is simulated in only one. Use one group for each zone.",
-            "No new node can meet the rule, as with affinity to a pod on a full node.",
-        ),
-    ),
-    (
-        r"Insufficient (?:cpu|memory|pods)|Too many pods",
-        "pod-pending",
-        "A pod requests more than a new node would have free, after its DaemonSet pods.",
-        "Lower the pod's requests, or add a group with a larger instance type.",
-    ),
 )
-_ANY_MISFIT = "|".join(row[0] for row in _MISFITS)
+_MISFIT = "|".join(row[0] for row in _MISFITS)
+_ANY_REASON = "|".join((_MISFIT, _AT_A_LIMIT, *(row[0] for row in _WRONG_GROUP)))
+
+
+def _misfit(why: str, code: str, summary: str, fix: str, unless: str = "") -> tuple[Rule, Rule]:
+    """The rules for the pod's Event and for the log's line about one group."""
+    return (
+        Rule(code, rf"{GAVE_UP}(?:{why})", summary, fix, unless=unless and rf"{GAVE_UP}(?:{unless})"),
+        # Every scale-up logs why the other groups were passed over, which is no fault.
+        Rule(code, rf"{_PASSED_OVER}(?:{why})", summary, fix, unless=SCALED_UP, last_resort=code == "pod-pending"),
+    )
+
 
 RULES = (
-    *(
-        Rule(
-            code, rf"{GAVE_UP}(?:{why})", summary, fix, unless=rf"{GAVE_UP}(?:{_AT_A_LIMIT})" * (code == "pod-pending")
-        )
-        for why, code, summary, fix in _MISFITS
-    ),
-    # Every scale-up logs why the other groups were passed over, which is no fault.
-    *(
-        Rule(code, rf"{_PASSED_OVER}(?:{why})", summary, fix, unless=SCALED_UP, last_resort=code == "pod-pending")
-        for why, code, summary, fix in _MISFITS
-    ),
+    *(rule for row in _MISFITS for rule in _misfit(*row, unless=_AT_A_LIMIT if row[1] == "pod-pending" else "")),
+    *(rule for row in _WRONG_GROUP for rule in _misfit(*row, unless=f"{_MISFIT}|{_AT_A_LIMIT}")),
     Rule("volume-zone", r"mismatch with node \S*template-node|Could not match node \S*template-node", unless=SCALED_UP),
-    Rule("pod-pending", rf"{GAVE_UP}: +\d", unless=rf"{GAVE_UP}(?:{_ANY_MISFIT}|{_AT_A_LIMIT})"),
+    Rule("pod-pending", rf"{GAVE_UP}: +\d", unless=rf"{GAVE_UP}(?:{_ANY_REASON})"),
     Rule(
         "pod-pending",
         r"can't be scheduled on \S+ predicate|Scale-up predicate failed|No pod can fit to",
@@ -156,7 +165,7 @@ RULES = (
     ),
     hint(
         "volume-zone",
-        rf"nodes are available:[^\n]*(?:{_WRONG_ZONE})",
+        _WRONG_ZONE,
         "The scheduler finds no node with room in the zone of a pod's volume.",
         unless=SCALED_UP,
     ),

@@ -24,6 +24,6 @@ HARMLESS = (
 
 # Text with none of this, and no known message, is not what the doctor was meant to get.
 FAMILIAR = (
-    rf'[IWEF]{KLOG_TIME}|\w\.go:\d+\]|"msg":|Restart Count:|Cluster-wide:|autoscalerStatus:|ScaledUpGroup|ScaleDown'
+    rf'[IWEF]{KLOG_TIME}|"msg":|Restart Count:|Cluster-wide:|autoscalerStatus:|ScaledUpGroup|TriggeredScaleUp'
     r"|INFO: \S+: (?:requested|weakest node):"
 )
