@@ -17,7 +17,7 @@ _NODE_ROLE = r"assumed-role/(?:[^/\s]+/i-[0-9a-f]|[^/\s]*(?i:node|worker))"
 
 
 def refused(actions: Mapping[str, str]) -> Iterator[Finding]:
-    """Each action comes with its evidence."""
+    """The finding for refused actions, each given with its evidence."""
     advice = list(_advice(actions))
     yield finding(
         "iam-denied",

@@ -57,7 +57,7 @@ def launches(snapshot: Snapshot, provision_time: float) -> Iterator[Finding]:
 
 
 def pending_pods(plan: Plan, ignored: Collection[str]) -> Iterator[Finding]:
-    """`ignored` are pods, as NAMESPACE/NAME, that other checks speak for."""
+    """Says why pods get no node. Other checks speak for the `ignored` pods, given as NAMESPACE/NAME."""
     waiting = sorted(
         (each for each in plan.pending if str(each.pods[0]) not in ignored), key=lambda each: -len(each.pods)
     )
@@ -78,7 +78,7 @@ def pending_pods(plan: Plan, ignored: Collection[str]) -> Iterator[Finding]:
 
 
 def _unplaceable(waiting: PendingPods) -> Finding:
-    """If only a limit keeps a group from helping, the pods are not at fault."""
+    """The finding for one workload. If only a limit keeps a group from helping, its pods are not at fault."""
     pods = waiting.pods
     return finding(
         "pods-waiting" if any(each.is_limit for each in waiting.by_group.values()) else "pod-pending",
@@ -120,7 +120,7 @@ def idle_nodes(plan: Plan, threshold: float) -> list[NodePlan]:
 
 
 def blocked_nodes(plan: Plan, idle: list[NodePlan], ignored: Collection[str]) -> Iterator[Finding]:
-    """Of the idle nodes, those that only a pod or an annotation keeps. The autoscaler's own is expected to stay."""
+    """Finds the idle nodes that only a pod or an annotation keeps. The autoscaler's own is expected to stay."""
     hosts = {pod.node for pod in plan.snapshot.pods if str(pod) in ignored}
     may_shrink = {name for name, group in plan.groups.items() if group.observed.desired > group.min_size}
     by_remedy: dict[tuple[ReasonCode, str], list[NodePlan]] = {}

@@ -42,7 +42,7 @@ def discovery(
     workers: set[str],
     region: str,
 ) -> Iterator[Finding]:
-    """`workers` names the groups that hold a node of this cluster."""
+    """Finds groups that are missing or left out. `workers` names those that hold a node of this cluster."""
     names = [group.name for group in everything]
     for name in fixed_groups(install.flags):
         if name not in names and "$" not in name:
@@ -62,7 +62,7 @@ def discovery(
 
 
 def _is_meant(group: AutoScalingGroup, wanted: dict[str, str], workers: set[str]) -> bool:
-    """It has the cluster's own tag, in any spelling; or it has this cluster's nodes and something like a wanted tag."""
+    """Whether its tags suggest that the group was meant to be discovered."""
     spelt = {key.strip().lower(): value.strip().lower() for key, value in group.tags.items()}
     own = ((key.strip().lower(), value.strip().lower()) for key, value in wanted.items() if key.strip() != ENABLED)
     # Every group of a cluster has the kubernetes.io/cluster tag, so it shows no wish to be scaled.

@@ -56,7 +56,7 @@ def reaches(severity: Severity, threshold: str) -> bool:
 
 
 def corroborate(observed: Iterable[Finding], logged: Iterable[Finding]) -> list[Finding]:
-    """Both lists as one. What was observed is more exact, so a log's finding of the same code only adds evidence."""
+    """Merges two lists. What was observed is more exact, so a log's finding of the same code only adds evidence."""
     merged = list(observed)
     positions = {each.code: position for position, each in reversed(list(enumerate(merged)))}
     for each in logged:
@@ -102,7 +102,7 @@ def _explained_by(cause: Finding, present: dict[str, Finding]) -> set[str]:
 
 
 def _is_same_entry(one: str, other: str) -> bool:
-    """Two excerpts of a long entry may be cut at different places."""
+    """Whether two excerpts are of one log entry. They may be cut at different places."""
     return one[:_ENTRY_START] == other[:_ENTRY_START]
 
 

@@ -67,7 +67,7 @@ def _unset_variable(install: Install, value: str) -> str:
 
 
 def in_release(install: Install, version: Version) -> Iterator[Finding]:
-    """The same checks that a deploy makes."""
+    """Checks the flags against the image's version, as a deploy does."""
     accepted = accepted_flags(version)
     refused = [
         ("flag-invalid" if each.flag in accepted else "flag-unknown", each)

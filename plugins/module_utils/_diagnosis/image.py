@@ -44,7 +44,7 @@ def release_faults(install: Install, version: Version) -> Iterator[Finding]:
 
 
 def entry_point(install: Install, version: Version) -> Iterator[Finding]:
-    """Upstream's image has no entry point, so arguments alone replace the binary. Others' images may have one."""
+    """Finds a container that does not start the binary. Upstream's image has no entry point, but others may."""
     command, arguments = (install.container.get(key) or [] for key in ("command", "args"))
     program = str([*command, *arguments, "/cluster-autoscaler"][0])
     is_absent = program.startswith("-") or (version.within("1.16") and program.endswith(("sh", "/env")))
@@ -54,7 +54,7 @@ def entry_point(install: Install, version: Version) -> Iterator[Finding]:
 
 
 def cloud_provider(install: Install, cloud_of_nodes: str) -> Iterator[Finding]:
-    """`cloud_of_nodes` is the scheme of the nodes' provider IDs, if that is known."""
+    """Checks --cloud-provider against the scheme of the nodes' provider IDs, if that is known."""
     given = install.flags
     provider = value_of(given, "cloud-provider")
     discovers_aws = any(spec.startswith("asg:") for spec in given.get("node-group-auto-discovery", ()))

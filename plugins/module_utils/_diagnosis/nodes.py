@@ -34,7 +34,7 @@ def identities(nodes: list[Node], now: float) -> Iterator[Finding]:
 
 
 def leftover_taints(nodes: list[Node], key: str, now: float, owner_works: bool) -> Iterator[Finding]:
-    """Taints of that key, whose value is the time of the marking. While their owner is down, none will be lifted."""
+    """Finds removal taints that nobody will lift. A taint's value is the time at which it was set."""
     marked = {node.name: _age(taint, now) for node in nodes for taint in node.taints if taint.key == key}
     if stuck := {name: age for name, age in marked.items() if not owner_works or age is None or age > _LONGEST_REMOVAL}:
         evidence = (
@@ -46,7 +46,7 @@ def leftover_taints(nodes: list[Node], key: str, now: float, owner_works: bool) 
 
 
 def addresses(network_failures: dict[str, str]) -> Iterator[Finding]:
-    """From the kubelet's latest message, by pod."""
+    """Finds pods that get no IP address, given the kubelet's latest message for each pod."""
     if starved := [pod for pod, message in network_failures.items() if re.search(NO_ADDRESS, message)]:
         yield finding("addresses-exhausted", (f"Pod {pod}: {network_failures[pod]}" for pod in starved))
 

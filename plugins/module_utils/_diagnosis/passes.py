@@ -35,7 +35,7 @@ def is_recent(state: State, now: float, locked_at: float = 0) -> bool:
 
 
 def stopped(state: State, now: float, is_replaced: bool) -> Iterator[Finding]:
-    """`is_replaced` is whether a Cluster Autoscaler now does the work."""
+    """Finds passes that have stopped. `is_replaced` is whether a Cluster Autoscaler now does the work."""
     if state.last_pass and not is_recent(state, now):
         rhythm = f" The one before came {format_duration(state.interval)} earlier." if state.interval else ""
         evidence = f"The last pass was {format_duration(now - state.last_pass)} ago.{rhythm}"
@@ -43,7 +43,7 @@ def stopped(state: State, now: float, is_replaced: bool) -> Iterator[Finding]:
 
 
 def last_outcome(status: Mapping[str, Any]) -> Iterator[Finding]:
-    """`status` is what the last pass wrote of itself."""
+    """Reports a last pass that failed or was paused, from the status that it wrote."""
     evidence = [f"At {status.get('time')}: {status.get('message')}"]
     if status.get("outcome") == "failed":
         yield finding("passes-failing", evidence)
@@ -52,7 +52,7 @@ def last_outcome(status: Mapping[str, Any]) -> Iterator[Finding]:
 
 
 def unfinished(state: State, locked_at: float, is_locked: bool, now: float) -> Iterator[Finding]:
-    """A pass takes the lock first, and stores its state only once it has read everything and made a plan."""
+    """Finds passes that take the lock, but fail before they store a state."""
     if not is_locked and locked_at - state.last_pass > _LONGEST_PASS and now - locked_at <= _LEAST_SILENCE:
         last = f"{format_duration(now - state.last_pass)} ago" if state.last_pass else "never"
         evidence = f"A pass held the lock {format_duration(now - locked_at)} ago, but one last made a plan {last}."
@@ -71,7 +71,7 @@ def cron_job(schedule: Schedule) -> Iterator[Finding]:
 
 
 def beside_autoscalers(state: State, now: float, claims: Mapping[str, set[str]], locked_at: float) -> Iterator[Finding]:
-    """`claims` gives each Cluster Autoscaler's groups. Passes that were refused from the first have stored none."""
+    """Finds passes that share groups with a Cluster Autoscaler. `claims` gives each autoscaler's groups."""
     last = max(state.last_pass, locked_at)
     for install, groups in claims.items():
         shared = sorted(groups.intersection(state.groups) if state.last_pass else groups)

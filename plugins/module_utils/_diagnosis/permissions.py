@@ -24,7 +24,7 @@ class Denial(NamedTuple):
 
     @property
     def kind(self) -> str:
-        """As kubectl takes it, like leases.coordination.k8s.io or pods/eviction."""
+        """The resource as kubectl takes it, like leases.coordination.k8s.io or pods/eviction."""
         resource, slash, subresource = self.resource.partition("/")
         return f"{resource}.{self.group}".rstrip(".") + slash + subresource
 
@@ -61,7 +61,7 @@ def denied(denials: Mapping[Denial, str], dispensable: Collection[str] = ()) -> 
 
 
 def _stops_scaling(denial: Denial) -> bool:
-    """Events and the status ConfigMap only inform people. The ConfigMap is deleted only at shutdown."""
+    """Whether scaling needs this right. Events and the status ConfigMap only inform people."""
     return denial.resource != "events" and (denial.resource != "configmaps" or denial.verb in ("list", "watch"))
 
 

@@ -19,7 +19,7 @@ _CERTIFICATE_PATHS = ("/etc/ssl/", "/etc/pki/tls", "/etc/pki/ca-trust", "/usr/sh
 
 
 class ClusterSize(NamedTuple):
-    """`pods` counts every phase."""
+    """What the autoscaler's needs depend on. `pods` counts every phase."""
 
     nodes: int = 1
     pods: int = 0
@@ -44,7 +44,7 @@ def limits(install: Install, size: ClusterSize) -> Iterator[Finding]:
 
 
 def more_memory(install: Install, size: ClusterSize) -> str:
-    """What the cluster needs, and at least twice what was not enough."""
+    """The fix for a low memory limit: what the cluster needs, and at least twice the present limit."""
     limit = ((install.container.get("resources") or {}).get("limits") or {}).get("memory", 0)
     amount = max(memory_for(size.nodes, size.pods), 2 * parse_quantity("memory", str(limit)))
     setting = f"memory={format_quantity('memory', amount)}"
@@ -70,7 +70,7 @@ def host_certificates(install: Install) -> Iterator[Finding]:
 
 
 def dns_policy(install: Install, dns_is_down: bool = False) -> Iterator[Finding]:
-    """Cluster DNS is a fair default, until the pod can outlive the nodes that DNS runs on."""
+    """Finds a pod that needs cluster DNS, although it can outlive the nodes that DNS runs on."""
     spec = install.pod_spec
     policy = spec.get("dnsPolicy") or "ClusterFirst"
     if policy != "ClusterFirstWithHostNet" and (policy != "ClusterFirst" or spec.get("hostNetwork")):

@@ -20,7 +20,7 @@ def diagnose_pods(pods: Iterable[dict[str, Any]], log: str = "", now: float = 0)
 
 
 def pod_states(pods: Iterable[dict[str, Any]], now: float = 0) -> list[Finding]:
-    """The kubelet's messages are those of `kubectl describe`, so the log rules explain them."""
+    """Finds the faults in the pods' statuses. The kubelet's messages go through the same rules as a log."""
     found: list[Finding] = []
     for pod in filter(is_current, pods):
         name = pod["metadata"]["name"]

@@ -42,7 +42,7 @@ def unmet(refused: Iterable[Need], version: Version) -> Iterator[Finding]:
 
 
 def refused_by(objects: list[dict[str, Any]], needed: list[Need]) -> list[Need]:
-    """Every object must have its namespace filled in."""
+    """The needs that the manifests do not grant. Every object must have its namespace filled in."""
     grants = list(_grants(objects, needed[0].access))
     return [
         need

@@ -39,7 +39,7 @@ def redact(text: str) -> str:
 
 
 def conceal(text: str, secrets: Collection[str]) -> str:
-    """A value as short as `false` is a switch, and hiding it would only garble the text."""
+    """Hides known secret values. One as short as `false` is a switch, and is left as it is."""
     for secret in sorted(secrets, key=len, reverse=True):
         text = text.replace(secret, "[hidden]") if len(secret) > len("false") else text
     return text

@@ -40,7 +40,7 @@ class Grants:
 def permissions(
     install: Install, version: Version, grants: Grants, groups: list[AutoScalingGroup], region: str
 ) -> Iterator[Finding]:
-    """Ends with an error if some answer depends on what is not known, so that the check does not count as passed."""
+    """Checks the role's policies. If an answer depends on what is not known, it ends with an error."""
     missing: dict[str, str] = {}
     narrow: dict[str, Finding] = {}
     undecided = []
@@ -104,7 +104,7 @@ def _obstacle(grants: Grants, request: Request) -> str:
 
 
 def _mismatch(grants: Grants, group: AutoScalingGroup, request: Request) -> Finding | None:
-    """If the action is allowed, but on other groups."""
+    """Finds an action that is allowed, but only on other groups."""
     statements = _allowing(grants, request.action)
     if not statements or allows(statements, request) is not False:
         return None

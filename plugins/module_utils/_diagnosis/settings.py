@@ -29,7 +29,7 @@ def region_in(install: Install) -> str:
 
 
 def aws_region(install: Install, of_nodes: str, is_injected: bool) -> Iterator[Finding]:
-    """`is_injected` is whether EKS may yet add the region to the pod, as it does along with a role."""
+    """Checks the container's region. `is_injected` is whether EKS adds one to the pod, along with a role."""
     given = region_in(install)
     wanted = of_nodes or region_of_zone(given.strip().lower())
     fix = change(install, "set env", f"AWS_REGION={wanted}") if wanted else ""
@@ -49,7 +49,7 @@ def aws_region(install: Install, of_nodes: str, is_injected: bool) -> Iterator[F
 
 
 def token_access(install: Install, kubernetes: Version) -> Iterator[Finding]:
-    """Before Kubernetes 1.19, only root and the fsGroup can read a projected token."""
+    """Checks that the pod can read its token. Before Kubernetes 1.19, only root and the fsGroup can."""
     pod, container = (each.get("securityContext") or {} for each in (install.pod_spec, install.container))
     user = container.get("runAsUser", pod.get("runAsUser"))
     if kubernetes.within("..1.18") and user and "fsGroup" not in pod:

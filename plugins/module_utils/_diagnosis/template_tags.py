@@ -66,7 +66,7 @@ def _stale(group: NodeGroup, seen: Node, nodes: list[Node]) -> Iterator[Finding]
 
 
 def _expected_taints(group: NodeGroup) -> tuple[object, ...]:
-    """Without start-up taints, which running nodes have rightly lost."""
+    """The taints that the group's running nodes should have. Startup taints are not among them."""
     expected = template_node(group, None, "")
     return expected.taints if expected else tuple(parse_template_tags(group.tags).taints)
 

@@ -42,7 +42,7 @@ def provider(issuer: str, found: dict[str, Any], audience: str, arn: str) -> Ite
 
 
 def web_identity(install: Install, role: dict[str, Any], issuer: str, audience: str, arn: str) -> Iterator[Finding]:
-    """`arn` is the provider's."""
+    """Checks that the role trusts the service account. `arn` is the OIDC provider's."""
     real = {"sub": subject(install.namespace, install.service_account), "aud": audience}
     start = f"{bare_issuer(issuer)}:"
     statements = _for_principal(role, "Federated", arn)
@@ -105,7 +105,7 @@ def pod_identity_support(install: Install, has_agent: bool) -> Iterator[Finding]
 
 
 def injection(install: Install, pods: list[dict[str, Any]], variable: str, role_arn: str) -> Iterator[Finding]:
-    """`variable` is the one that EKS's webhook adds to a pod that is given a role."""
+    """Finds pods that were not given their role. EKS's webhook adds `variable` to those that were."""
     for pod in pods:
         env = {each["name"]: each.get("value") for one in pod["spec"]["containers"] for each in one.get("env") or ()}
         if variable not in env or env.get("AWS_ROLE_ARN", role_arn) not in (role_arn, None):
@@ -152,7 +152,7 @@ def _claims(statements: list[Statement]) -> tuple[str, ...]:
 
 
 def _trusting(role: dict[str, Any], document: dict[str, Any]) -> str:
-    """Keeps what the role already trusts, since others may use it too."""
+    """The fix that adds a document to the role's trust policy. It keeps what is there, which others may use."""
     merged = json.dumps({**document, "Statement": [*document["Statement"], *_trust(role)]})
     update = ("update-assume-role-policy", "--role-name", role["RoleName"], "--policy-document", merged)
     return f"Run {command('aws', 'iam', *update)}, then drop any statement that is stale or that denies it."

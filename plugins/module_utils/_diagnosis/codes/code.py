@@ -13,7 +13,7 @@ SEVERITIES: tuple[Severity, ...] = ("critical", "warning", "info")
 
 @dataclass(frozen=True)
 class Code:
-    """`cause` and `fix` serve the troubleshooting page, and any finding that knows nothing more exact."""
+    """A kind of finding. `cause` and `fix` serve the troubleshooting page, and findings with no more exact words."""
 
     severity: Severity
     cause: str

@@ -99,7 +99,7 @@ class Autoscaler:
 
     @once
     def groups(self) -> list[AutoScalingGroup]:
-        """Those that its flags select."""
+        """The groups that its flags select."""
         cluster, flags = self.cluster, self.install.flags
         if any("$" in spec for name in ("nodes", "node-group-auto-discovery") for spec in flags.get(name, ())):
             raise NodefitError("The flags take their groups from variables whose values are not in the manifest.")

@@ -18,7 +18,7 @@ from ..._diagnosis.role_policy import Grants, permissions
 from ..._errors import NodefitError
 from ..._options.names import AUDIENCE
 from .cluster import Autoscaler
-from .install import catalogued_version
+from .install import supported_version
 from .report import Report, once
 
 _ROLE_ARN = re.compile(r"arn:[\w-]+:iam::(\d{12}):role/(?:\S*/)?([\w+=,.@-]+)")
@@ -60,7 +60,7 @@ class _Identity:
             statements_of(policies_of(aws, role["RoleName"])),
             statements_of([managed_policy(aws, boundary)]) if boundary else None,
         )
-        version = catalogued_version(self._install)
+        version = supported_version(self._install)
         return permissions(self._install, version, grants, self._autoscaler.groups(), aws.region)
 
     def _web_identity(self) -> Iterator[Finding]:
@@ -150,7 +150,7 @@ class _Identity:
         return str(issuer)
 
     def _audience(self) -> str:
-        """That of the token which the pod really mounts, or else the one that the webhook would give it."""
+        """The audience of the token that the pod mounts, or else of the one that the webhook would give it."""
         specs = [*(pod["spec"] for pod in self._autoscaler.pods()), self._install.pod_spec]
         volumes = (volume for spec in specs for volume in spec.get("volumes") or ())
         sources = (each for volume in volumes for each in volume.get("projected", {}).get("sources", ()))

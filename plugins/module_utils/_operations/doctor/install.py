@@ -25,7 +25,7 @@ def check_manifest(report: Report, install: Install, kubernetes: Callable[[], Ve
     report.secrets.update(value for name, value in install.env.items() if is_secret(name, value))
     report.check("image", of_image)
     report.check("flags", lambda: flags.in_any_release(install))
-    report.check("flags", lambda: flags.in_release(install, catalogued_version(install)))
+    report.check("flags", lambda: flags.in_release(install, supported_version(install)))
     report.check("host certificates", lambda: pod_spec.host_certificates(install))
     report.check("leader election", lambda: pod_spec.election(install))
     if provider_of(install) in ("aws", "azure", "gce"):
@@ -44,7 +44,7 @@ def version_of(install: Install) -> Version:
     return install.version
 
 
-def catalogued_version(install: Install) -> Version:
+def supported_version(install: Install) -> Version:
     version = version_of(install)
     if not is_supported(version):
         raise NodefitError(f"nodefit knows what {OLDEST.series} to {NEWEST.series} need, but not {version}.")

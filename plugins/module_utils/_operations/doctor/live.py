@@ -24,7 +24,7 @@ from ..._options.doctor import DoctorOptions
 from .access import refused_needs
 from .cluster import Autoscaler, Cluster
 from .identity import check_identity
-from .install import catalogued_version, check_manifest, described, provider_of
+from .install import check_manifest, described, provider_of, supported_version
 from .passes import Passes
 from .report import Report
 from .scaling import explain_autoscaler
@@ -64,7 +64,7 @@ def examine_cluster(report: Report, options: DoctorOptions) -> None:
 
 
 def _without_workload(cluster: Cluster) -> Iterator[Finding]:
-    """A managed control plane runs its autoscaler out of sight, but that still writes a status."""
+    """Looks for the status of an autoscaler that a managed control plane runs out of sight."""
     configmap = cluster.kube.find("/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status")
     status = parse_status(configmap or {})
     if not status.is_fresh(cluster.now):
@@ -80,7 +80,7 @@ def _check_in_kubernetes(report: Report, autoscaler: Autoscaler) -> None:
     own = f"namespaces/{value_of(flags, 'namespace')}"
 
     def permissions() -> Iterator[Finding]:
-        version = catalogued_version(install)
+        version = supported_version(install)
         return rbac.unmet(refused_needs(kube, rbac.needs(install, version)), version)
 
     def lease() -> Iterator[Finding]:
@@ -128,7 +128,7 @@ def _check_in_aws(report: Report, autoscaler: Autoscaler) -> None:
 
 
 def _running_images(autoscaler: Autoscaler) -> Iterator[Finding]:
-    """A stuck rollout or an admission webhook can leave another image at work than the workload names."""
+    """Checks the images that really run. A stuck rollout or a webhook can make them differ from the workload's."""
     install = autoscaler.install
     containers = (each for pod in filter(is_running, autoscaler.pods()) for each in pod["spec"]["containers"])
     for container in containers:
@@ -173,9 +173,10 @@ def _logged(report: Report, autoscaler: Autoscaler) -> Iterator[Finding]:
 
 
 def _settled(report: Report, autoscaler: Autoscaler) -> set[str]:
-    """Codes on which the present state has the last word, whatever the log said a minute ago."""
+    """The codes that a direct check has ruled out, whatever the log said a minute ago."""
     checks = {
         "no-groups": "discovery",
+        "nodes-unmanaged": "discovery",
         "tag-malformed": "groups",
         "provider-id-missing": "nodes",
         "priorities-invalid": "priorities",
@@ -183,13 +184,13 @@ def _settled(report: Report, autoscaler: Autoscaler) -> set[str]:
         **dict.fromkeys(("scale-down-blocked", "node-stays"), "scaling"),
     }
     with suppress(NodefitError):
-        if autoscaler.is_working():  # otherwise the log may name a permission that the catalogue does not know of
+        if autoscaler.is_working():  # otherwise the log may name a permission that nodefit does not know of
             checks |= {"rbac-missing": "RBAC", "namespace-mismatch": "RBAC", "group-backoff": "status"}
     return {code for code, check in checks.items() if report.has_passed(check, code)}
 
 
 def _claimed(autoscaler: Autoscaler) -> set[str]:
-    """The groups that it manages, by its own word and by AWS's, as far as either can be had."""
+    """The groups that it manages, according to AWS or else to its status."""
     names: set[str] = set()
     with suppress(NodefitError):
         status = autoscaler.status()

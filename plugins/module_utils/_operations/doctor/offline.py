@@ -20,7 +20,7 @@ from ..._diagnosis.logs.reader import LogReader
 from ..._diagnosis.trust import ROLE_ANNOTATION
 from ..._documents import parse_yaml, read_file
 from ..._errors import NodefitError
-from .install import catalogued_version, check_manifest, described, provider_of
+from .install import check_manifest, described, provider_of, supported_version
 from .report import Report
 
 _CHUNK = 64 * 1024
@@ -97,7 +97,7 @@ def _review(report: Report, install: Install, objects: list[dict[str, Any]], giv
         return settings.priorities(configmap)
 
     def permissions() -> Iterator[Finding]:
-        version = catalogued_version(install)
+        version = supported_version(install)
         return rbac.unmet(rbac.refused_by(objects, rbac.needs(install, version)), version)
 
     report.autoscalers.append(described(install))
@@ -117,7 +117,7 @@ def _review(report: Report, install: Install, objects: list[dict[str, Any]], giv
 
 
 def _objects(documents: list[Any]) -> list[dict[str, Any]]:
-    """Out of their lists, and each with a namespace: for those that name none, the one that the bindings expect."""
+    """The objects in the documents. One without a namespace gets the one that the bindings expect."""
     lists = (each if isinstance(each, list) else [each] for each in documents)
     mappings = (each for each in chain.from_iterable(lists) if isinstance(each, dict))
     objects = [one for each in mappings for one in each.get("items") or [each] if "kind" in one]

@@ -32,7 +32,7 @@ class Passes:
         return bool(self._state().last_pass or self._lease() or self._schedules())
 
     def check(self, report: Report, claims: Mapping[str, set[str]]) -> None:
-        """`claims` gives each running Cluster Autoscaler's groups."""
+        """Runs every check of scheduled passes. `claims` gives each running Cluster Autoscaler's groups."""
         report.check("scheduled passes", self._cron_jobs)
         report.check("scheduled passes", lambda: self._traces(claims), corroborating=True)
         with suppress(NodefitError):  # listed by the check above

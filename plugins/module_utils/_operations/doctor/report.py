@@ -27,7 +27,7 @@ class Report:
         self._not_checked: dict[tuple[str, str], None] = {}
 
     def check(self, name: str, run: Callable[[], Iterable[Finding]], corroborating: bool = False) -> None:
-        """A check that raises keeps what it had found. A `corroborating` one only adds evidence to known codes."""
+        """Runs one check, and keeps what it found even if it raises. A `corroborating` one adds to known codes."""
         self._checks.append(name)
         found: list[Finding] = []
         try:
@@ -65,7 +65,7 @@ class Report:
 
 
 def once(read: Callable[[S], T]) -> Callable[[S], T]:
-    """For a method without arguments. Its failure is kept too, so that a dead endpoint is waited for only once."""
+    """Caches a method without arguments. A failure is kept too, so a dead endpoint is waited for only once."""
 
     @wraps(read)
     def remembered(self: S) -> T:

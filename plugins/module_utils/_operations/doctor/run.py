@@ -12,7 +12,7 @@ from .report import Report
 
 
 def doctor(options: DoctorOptions, check_mode: bool = False) -> dict[str, Any]:
-    """It only reads, so check mode changes nothing about it."""
+    """Examines what the options name, and returns the report. It only reads, also outside check mode."""
     if options.logs == options.manifests == "-":
         raise NodefitError("Standard input can serve only one of logs and manifests. Give a file for the other.")
     report = Report()

@@ -121,7 +121,7 @@ def _mirrored(flags: Flags) -> dict[str, Any]:
 
 
 def _as_autoscaler_sees(group: NodeGroup, flags: Flags) -> NodeGroup:
-    """The limits in --nodes win, and it pays no heed to the balance of zones."""
+    """The group as Cluster Autoscaler sees it: the limits in --nodes win, and zone balance is ignored."""
     changes: dict[str, Any] = {"rebalancer": ""}
     for *sizes, name in (spec.split(":", 2) for spec in flags.get("nodes", ())):
         if name == group.name and len(sizes) == 2 and all(map(str.isdecimal, sizes)):

@@ -27,7 +27,7 @@ RULES = (
     ),
     Rule(
         "panic",
-        r"panic: ([^\n]{1,120})",
+        r"panic: ([^\n]+)",
         "The autoscaler crashed with a panic: {first}",
         wrapper=True,
     ),
@@ -35,13 +35,13 @@ RULES = (
     Rule("health-check-failed", r"Liveness probe failed: |failed liveness probe"),
     Rule(
         "fatal-error",
-        rf"F{KLOG_TIME}[\d. ]*[\w.-]+:\d+\] ([^\n]{{1,160}})",
+        rf"F{KLOG_TIME}[\d. ]*[\w.-]+:\d+\] ([^\n]+)",
         "The autoscaler exited with a fatal error: {first}",
     ),
     Rule(
         "fatal-error",
         r"(Failed to (?:create (?:\w+ (?:[Mm]anager|SDK Provider|cloud provider)|autoscaler)"
-        r"|get nodes from apiserver|start metrics): [^\n]{0,160})",
+        r"|get nodes from apiserver|start metrics): [^\n]+)",
         "The autoscaler exited with a fatal error: {first}",
     ),
     Rule("fatal-error", f"F{KLOG_TIME}"),
@@ -68,6 +68,7 @@ RULES = (
             "It ran out of memory. Raise its memory limit.",
             "It failed its liveness probe.",
         ),
+        "warning",
         unless="OOMKilled",
     ),
     Rule("pod-crashing", r"CrashLoopBackOff|Back-off restarting failed container"),

@@ -58,7 +58,7 @@ RULES = (
     ),
     Rule(
         "rbac-missing",
-        r"([\w.]+)(?: \"\S+\")? is forbidden: User",
+        r'\b([\w.]+)(?: "\S+")? is forbidden: User',
         "RBAC denies the autoscaler access to {0}.",
         last_resort=True,
     ),

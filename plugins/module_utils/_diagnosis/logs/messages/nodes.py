@@ -121,7 +121,7 @@ _READINESS = (
     Rule(
         "error-logged",
         r"(?:not ready for autoscaling|Failed to get nodegroup for \S+|while checking node group for \S+)"
-        r": (\w[^\n]{1,160})",
+        r": (\w[^\n]+)",
         "The autoscaler cannot match nodes to their groups, for a reason that no rule explains: {first}",
         last_resort=True,
     ),

@@ -57,7 +57,7 @@ _KUBE_AWS_AUTOSCALER = (
     ),
     Rule(
         "kube-aws-autoscaler-failed",
-        r"\n(\w[\w.]*(?:Error|Exception): [^\n]{1,160})",
+        r"\n(\w[\w.]*(?:Error|Exception): [^\n]+)",
         "kube-aws-autoscaler fails with {first}",
         given=_OLD,
         wrapper=True,
@@ -74,13 +74,13 @@ _NODEFIT = (
     ),
     Rule(
         "nodefit-failed",
-        r"(?m)(?:^|[\dZ] )nodefit(?: \w+: error)?: ([^\n]{1,400})",
+        r"(?m)(?:^|[\dZ] )nodefit(?: \w+: error)?: ([^\n]+)",
         "nodefit reported: {first}",
         last_resort=True,
     ),
     Rule(
         "nodefit-failed",
-        r'(?:FAILED! => \{[^\n]*?"msg": "|outcome: failed\s+message: )([^\n"]{1,400})',
+        r'(?:FAILED! => \{[^\n]*?"msg": "|outcome: failed\s+message: )([^\n"]+)',
         "nodefit reported: {first}",
         given=r"nodefit|outcome: failed",
         last_resort=True,
