@@ -35,8 +35,8 @@ options:
     aliases:
       - aws_session_token
   endpoint_url:
-    description: URL to use in place of AWS's. boto3's C(AWS_ENDPOINT_URL) works too. Also read
-      from C(AWS_URL).
+    description: URL to use in place of AWS's. The variable C(AWS_ENDPOINT_URL) works too. Also
+      read from C(AWS_URL).
     type: str
     aliases:
       - aws_endpoint_url

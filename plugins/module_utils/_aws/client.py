@@ -93,7 +93,7 @@ class Aws:
             if key not in self._clients:
                 self._clients[key] = self._client(*key)
         if not hasattr(self._clients[key], xform_name(operation)):
-            raise AwsError(f"This version of boto3 does not have {action}. Upgrade boto3.", "InvalidAction")
+            raise AwsError(f"This version of botocore does not have {action}. Upgrade botocore.", "InvalidAction")
         return self._clients[key], xform_name(operation)
 
     def _client(self, service: str, region: str, once: bool) -> Any:

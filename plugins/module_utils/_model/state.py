@@ -44,6 +44,8 @@ class LastDrain(Struct, frozen=True):
     at: float
     load: Load
     nodes: int
+    # How many workload pods there were. Pods may request nothing, and still need a node.
+    pods: int | None = None
 
 
 class LastScaleUp(Struct, frozen=True):

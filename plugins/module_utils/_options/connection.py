@@ -88,7 +88,7 @@ class AwsConnection:
     )
     session_token: _Trimmed | None = option("AWS session token.", aliases=("aws_session_token",), secret=True)
     endpoint_url: _Trimmed | None = option(
-        "URL to use in place of AWS's. boto3's `AWS_ENDPOINT_URL` works too.",
+        "URL to use in place of AWS's. The variable `AWS_ENDPOINT_URL` works too.",
         aliases=("aws_endpoint_url",),
         env=("AWS_URL",),
     )

@@ -365,6 +365,11 @@ def test_a_drain_that_was_bought_back_is_not_repeated_until_the_load_changes(wor
     assert going(world, **AT_ONCE) == [node]
 
 
+def test_a_scale_up_for_new_pods_that_request_nothing_is_not_blamed_on_the_drain(world, drained):
+    world.pods("agent", 5, cpu="0", memory="0", anti_affinity=(PodAffinityTerm(app("agent"), HOSTNAME),))
+    assert world.bought() and world.snapshot.state.flap_load is None
+
+
 def test_a_drain_that_was_taken_back_is_not_repeated(world, drained):
     assert while_base_is(world, **FULL).nodes[drained].decision.action == "reopen"
     assert world.codes(**AT_ONCE)[drained] == "bounced"

@@ -22,16 +22,18 @@ class FlapGuard:
         """`marked` are all nodes that are to go."""
         snapshot, last, staying = self._snapshot, self.last_drain, self._staying(marked)
         if evicts:
-            self.last_drain = LastDrain(snapshot.now, load_of(snapshot), staying)
+            self.last_drain = LastDrain(snapshot.now, load_of(snapshot), staying, _count_pods(snapshot))
         elif last:
-            self.last_drain = LastDrain(last.at, last.load, min(last.nodes, staying))
+            self.last_drain = LastDrain(last.at, last.load, min(last.nodes, staying), last.pods)
 
     def note_shortage(self) -> None:
-        """Notes that a node was added or reopened. The last drain is to blame, unless load grew or a node was lost."""
+        """Notes that a node was added or reopened. The last drain is to blame, unless load changed or a node was lost."""
         snapshot, last, self.last_drain = self._snapshot, self.last_drain, None
         if last and snapshot.now - last.at < _BLAMED_FOR and self._staying(snapshot.state.removals) >= last.nodes:
             load = load_of(snapshot)
-            if load[0] <= last.load[0] and load[1] <= last.load[1]:
+            has_more_pods = last.pods is not None and _count_pods(snapshot) > last.pods
+            has_grown = has_more_pods or load[0] > last.load[0] or load[1] > last.load[1]
+            if not has_grown and is_load_near(snapshot, last.load):
                 self.flap_load = load
 
     def is_active(self) -> bool:
@@ -51,6 +53,10 @@ def is_load_near(snapshot: Snapshot, load: Load) -> bool:
         2 * len(nodes) * abs(now - then) <= sum(node.allocatable.get(resource, 0) for node in nodes)
         for resource, now, then in zip(("cpu", "memory"), load_of(snapshot), load, strict=True)
     )
+
+
+def _count_pods(snapshot: Snapshot) -> int:
+    return sum(pod.needs_room for pod in snapshot.pods)
 
 
 def load_of(snapshot: Snapshot) -> Load:
