@@ -29,13 +29,6 @@ class Instance(Struct, frozen=True, omit_defaults=True):
     terminating: bool = False
 
 
-class FullZone(Struct, frozen=True):
-    """A zone that has no capacity for a group, apart from the instances that this pass has got there."""
-
-    reason: str
-    launched: int = 0
-
-
 class InstanceType(Struct, frozen=True):
     """An instance type that a group may launch, with the cloud's estimate of its node."""
 
@@ -118,7 +111,9 @@ class NodeGroup(Struct, frozen=True):
     rebalancer: str = ""
     # Whether the cloud can be told the zone of a new instance. If it cannot, it picks one of the emptiest zones.
     launches_in_zone: bool = False
-    full_zones: dict[str, FullZone] = field(default_factory=dict)
+    # What this pass's own launches have shown: why a zone has no capacity, and how many instances each zone got.
+    full_zones: dict[str, str] = field(default_factory=dict)
+    just_launched: dict[str, int] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
 
     # The cloud's own description, from which all of the above is derived. Snapshots store it.

@@ -111,6 +111,18 @@ class LastConsolidation(Struct, frozen=True):
     groups: str
 
 
+class Tries(Struct, frozen=True):
+    """How often nodes were added in place of others, and when that last happened."""
+
+    count: int = 0
+    at: float = 0
+
+    @property
+    def are_used_up(self) -> bool:
+        """A pass may die before it adds the node, or other pods may take it. Three failures have a lasting cause."""
+        return self.count >= 3
+
+
 class Shortfall(Struct, frozen=True):
     """Since when a group has been below its desired capacity without launching anything."""
 
@@ -179,8 +191,8 @@ class State(Struct, frozen=True, omit_defaults=True, rename=_STORED_NAMES):
     flap_load: Load | None = None
     consolidation: Consolidation | None = None
     last_consolidation: LastConsolidation | None = None
-    # By node: when another was added to replace it.
-    replacements: Mapping[str, float] = field(default_factory=dict)
+    # By node that is about to be interrupted.
+    interruptions: Mapping[str, Tries] = field(default_factory=dict)
 
     # By instance: when it was last seen to have a node.
     joined: Mapping[str, float] = field(default_factory=dict)
@@ -193,6 +205,8 @@ class State(Struct, frozen=True, omit_defaults=True, rename=_STORED_NAMES):
     misses: Mapping[str, Mapping[str, Miss]] = field(default_factory=dict)
     shortfalls: Mapping[str, Shortfall] = field(default_factory=dict)
     backoff: Mapping[str, Backoff] = field(default_factory=dict)
+    # For its retired nodes, since one of them was last drained.
+    renewals: Mapping[str, Tries] = field(default_factory=dict)
     # When nodes were last added to it, or added elsewhere for pods that it could run.
     scaled_up: Mapping[str, float] = field(default_factory=dict)
     # When the cloud last refused to enlarge it.

@@ -5,12 +5,12 @@ A state goes through three steps in a pass: `carried_over` before planning, `pla
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
 from .._libraries import msgspec
 from .._model.snapshot import Prices, Snapshot
-from .._model.state import Order, Shortfall, State
+from .._model.state import Order, Shortfall, State, Tries
 from .._options.scale import Policy
 from .cluster_state.cluster_state import ClusterState
 from .cluster_state.planned_group import PlannedGroup
@@ -25,8 +25,8 @@ T = TypeVar("T")
 
 # A refused group is tried last for as long as Cluster Autoscaler's longest back-off.
 _REFUSAL_REMEMBERED = 30 * 60
-# If a replacement does not let its node go, the next try comes this much later.
-_REPLACEMENT_REMEMBERED = 12 * 3600
+# If replacements do not let a node go, the next try comes this much later.
+_TRIES_REMEMBERED = 12 * 3600
 # It must outlast any max_node_provision_time in use.
 _JOINED_REMEMBERED = 2 * 3600
 
@@ -34,7 +34,7 @@ _JOINED_REMEMBERED = 2 * 3600
 def carried_over(snapshot: Snapshot, policy: Policy) -> State:
     """The stored state, with what was just read and without what has expired."""
     stored, now = snapshot.state, snapshot.now
-    settled, nodes = settle_removals(snapshot), {node.name for node in snapshot.nodes}
+    settled = settle_removals(snapshot)
     prices, last = snapshot.prices or Prices({}, stored.prices_read, stored.priced), stored.last_scale_up
     return msgspec.structs.replace(
         stored,
@@ -54,9 +54,8 @@ def carried_over(snapshot: Snapshot, policy: Policy) -> State:
         refused=_recent(stored.refused, now, _REFUSAL_REMEMBERED),
         # A state of an earlier release has only the last scale-up.
         scaled_up=stored.scaled_up or (dict.fromkeys(last.sizes, last.at) if last else {}),
-        replacements={
-            name: at for name, at in _recent(stored.replacements, now, _REPLACEMENT_REMEMBERED).items() if name in nodes
-        },
+        interruptions=_recent_tries(stored.interruptions, now),
+        renewals=_recent_tries(stored.renewals, now),
         joined=_recent(stored.joined, now, _JOINED_REMEMBERED),
         prices={**stored.prices, **prices.by_key},
         prices_read=prices.read_at,
@@ -87,6 +86,7 @@ def planned(
         return now if orders and group.name in orders.delayed else state.scaled_up.get(group.name)
 
     proofs = cluster.proofs
+    renewals = {name: tries for name, tries in state.renewals.items() if name not in scale_down.renewed}
     return msgspec.structs.replace(
         state,
         observed_nodes=by_group(state.observed_nodes, lambda group: group.observed_node),
@@ -100,7 +100,8 @@ def planned(
         joined={**state.joined, **dict.fromkeys(cluster.joined_instances(), now)},
         last_scale_up=orders.summary if orders else state.last_scale_up,
         scaled_up=by_group(state.scaled_up, scaled_up),
-        replacements={**state.replacements, **dict.fromkeys((*scale_up.replaced, *scale_down.replaced), now)},
+        interruptions=_with_another_try(state.interruptions, scale_up.replaced, now),
+        renewals=_with_another_try(renewals, scale_down.renewing, now),
         checked=scale_down.checked,
         unneeded_since=scale_down.unneeded_since,
         removals=scale_down.removals,
@@ -122,6 +123,24 @@ def after(state: State, outcome: Outcome) -> State:
         refused={**state.refused, **outcome.refused},
         events_sent=state.events_sent if outcome.events_sent is None else outcome.events_sent,
     )
+
+
+def for_another_plan(stored: State, abandoned: State) -> State:
+    """The stored state, with the tries that an abandoned plan has used up by launching some of its nodes."""
+    return msgspec.structs.replace(
+        stored,
+        interruptions=abandoned.interruptions,
+        renewals=abandoned.renewals,
+        last_consolidation=abandoned.last_consolidation,
+    )
+
+
+def _with_another_try(earlier: Mapping[str, Tries], names: Iterable[str], now: float) -> dict[str, Tries]:
+    return {**earlier, **{name: Tries(earlier.get(name, Tries()).count + 1, now) for name in names}}
+
+
+def _recent_tries(tries: Mapping[str, Tries], now: float) -> dict[str, Tries]:
+    return {name: each for name, each in tries.items() if now - each.at < _TRIES_REMEMBERED}
 
 
 def _recent(times: Mapping[str, float], now: float, seconds: float) -> dict[str, float]:

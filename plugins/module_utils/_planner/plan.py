@@ -97,7 +97,7 @@ class Plan:
 
     # Nodes to add, by group.
     new_nodes: Mapping[str, int]
-    # Of those, the ones whose zone the cloud has to be told, by group and zone.
+    # Of those, the ones whose zone the cloud has to be told, by group and zone, the most needed first.
     in_zones: Mapping[tuple[str, str], int]
     drains: Sequence[Drain]
     # The nodes that evicted pods are to be steered past, besides the unneeded ones.
@@ -112,8 +112,9 @@ class Plan:
     state: State
 
     def shrinking_groups(self) -> set[str]:
-        """The groups that are to lose a node, now or at the end of a consolidation."""
+        """The groups that are to lose a node, now or once its replacement has come."""
         replaced = self.state.consolidation.old if self.state.consolidation else ()
         terminations = (*(drain.termination for drain in self.drains), *self.failed_launches)
         groups = {self.nodes[name].group for name in replaced if name in self.nodes}
+        groups.update(name for name, tries in self.state.renewals.items() if tries.at == self.snapshot.now)
         return groups.union(each.group for each in terminations) - {""}

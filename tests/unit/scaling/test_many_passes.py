@@ -96,7 +96,9 @@ def live_through_trouble(world, referee, random):
             and made["summary"]["nodes_bought"]
             and {node["action"] for node in made["nodes"]} <= {"keep", "reopen"}
         ):
-            again = referee.dry_run()["summary"]
+            # A dry run cannot find out that a launch into a zone would fail.
+            is_refused = world.full_zones or world.failing or not referee.may_name_zones
+            again = (referee.make_pass() if is_refused else referee.dry_run())["summary"]
             # It may serve a pod that the first could not, since that pod's zone has now become the next.
             serves_more = again["pods_unplaceable"] < made["summary"]["pods_unplaceable"]
             assert serves_more or not again["nodes_bought"], "A second pass bought for the same pods"

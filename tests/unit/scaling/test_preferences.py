@@ -68,3 +68,12 @@ def test_consolidation_picks_spot_nodes_only_if_asked(to_spot, group):
     world.group("spot", launch={"spot": True})
     world.deploy("web", on=world.group("large", "m5.4xlarge", nodes=1))
     assert [node["group"] for node in world.run(40)["nodes"]] == [group]
+
+
+def test_a_stateful_pod_that_takes_several_passes_to_stop_stays_on_demand():
+    world = Running()
+    world.group("spot", nodes=1, min=1, launch={"spot": True})
+    on_demand = world.group("on-demand", nodes=2)
+    world.deploy("db", on=on_demand, kind="stateful", seconds_to_stop=200)
+    world.run(40)
+    assert world.referee.counts["evicted"] == 1 and set(world.nodes_of("db")) < set(on_demand)

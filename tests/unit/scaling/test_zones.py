@@ -37,7 +37,9 @@ def needs_zone(world, letter, replicas=1):
 def test_a_pod_gets_a_node_in_its_zone_in_one_pass(before, fields, after):
     world = full_group(before, **fields)
     needs_zone(world, "b")
-    assert world.run(2)["summary"]["nodes_bought"] == sum(after) - sum(before)
+    result = world.run(2)
+    assert result["summary"]["nodes_bought"] == sum(after) - sum(before)
+    assert any("2 nodes only to keep" in each for each in result["warnings"]) == (after == [2, 3, 2])
     assert world.zones("wide") == after
     world.run(60, world.require_none_pending)
     assert world.zones("wide") == after
@@ -132,3 +134,42 @@ def test_every_pod_runs_and_the_zones_stay_even(in_zones, anywhere, launches_in_
     # Each pod fills a node, and no zone may have two nodes fewer than another.
     fewest = max(sum(in_zones) + anywhere, sum(max(each, max(in_zones) - 1) for each in in_zones))
     assert len(world.names()) == fewest
+
+
+def test_a_zone_that_already_lags_is_not_filled():
+    world = full_group([5, 5, 0])
+    world.full_zones = {"us-east-1c"}
+    needs_zone(world, "a")
+    world.run(10, world.require_none_pending)
+    assert world.launches == 1
+
+
+@pytest.mark.parametrize("writes", range(6))
+def test_the_zones_become_even_after_a_killed_pass(writes):
+    world = full_group([1, 2, 1])
+    needs_zone(world, "b")
+    world.referee.make_pass(writes=writes)
+    world.run(2, world.require_none_pending)
+    assert world.zones("wide") == [2, 3, 2]
+
+
+def test_a_second_plan_counts_the_first_plans_launches_towards_the_limits():
+    world = Running(max_nodes_total=2)
+    world.group("wide", zones="abc", max=3, launches_in_zone=True)
+    world.group("large", "c5.xlarge", zones="ab")
+    world.full_zones = {"us-east-1b"}
+    world.deploy("a", 2, cpu=1000, selector={ZONE: "us-east-1a"})
+    world.deploy("b", cpu=700, selector={ZONE: "us-east-1b"})
+    world.deploy("web", cpu=1000)
+    assert world.run(2)["summary"]["nodes_bought"] == len(world.names()) == 2
+
+
+def test_a_zone_that_was_full_is_tried_again_without_that_call():
+    world = full_group([1, 1, 1], launches_in_zone=False)
+    world.full_zones = {"us-east-1b"}
+    needs_zone(world, "b")
+    world.run(28)
+    assert (world.launches, world.zones("wide")) == (3, [1, 1, 1])
+    world.full_zones = set()
+    world.run(10)
+    world.require_none_pending()

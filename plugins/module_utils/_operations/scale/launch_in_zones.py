@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._errors import ApiError
 from ..._libraries import msgspec
-from ..._model.groups import FullZone, NodeGroup
+from ..._planner import next_state
 from .context import PassContext
 from .read import plan_from
 
@@ -28,18 +28,22 @@ def launch_in_zones(context: PassContext) -> None:
             context.outcome.warnings.append(
                 f"The group {name} could not be told a zone, so it may take more nodes to get one there. {error}"
             )
-            _plan_again(context, group, launches_in_zone=False)
+            _plan_again(context, launched, name, launches_in_zone=False)
             continue
         launched[name, zone] += answer.instances
         if answer.instances:
             context.outcome.new_nodes[name] = context.outcome.new_nodes.get(name, 0) + answer.instances
         if answer.instances < wanted:
-            full = FullZone(f"it cannot launch in {zone}: {answer.shortage.rstrip('.')}", launched[name, zone])
-            _plan_again(context, group, full_zones=group.full_zones | {zone: full})
+            reason = f"it cannot launch in {zone}: {answer.shortage.rstrip('.')}"
+            _plan_again(context, launched, name, full_zones=group.full_zones | {zone: reason})
 
 
-def _plan_again(context: PassContext, group: NodeGroup, **learnt: Any) -> None:
-    """Plans from the same snapshot, with what was learnt about one group."""
-    snapshot = context.plan.snapshot
-    groups = [msgspec.structs.replace(each, **learnt) if each is group else each for each in snapshot.groups]
-    context.plan = plan_from(context.ports, context.options, msgspec.structs.replace(snapshot, groups=groups))
+def _plan_again(context: PassContext, launched: Counter[tuple[str, str]], name: str, **learnt: Any) -> None:
+    """Plans from the same snapshot, with what has been launched and what was learnt about one group."""
+    snapshot, groups = context.plan.snapshot, []
+    for group in snapshot.groups:
+        in_zones = {zone: launched[group.name, zone] for zone in group.zones if launched[group.name, zone]}
+        groups.append(msgspec.structs.replace(group, just_launched=in_zones, **learnt if group.name == name else {}))
+    state = next_state.for_another_plan(snapshot.state, context.plan.state) if launched.total() else snapshot.state
+    snapshot = msgspec.structs.replace(snapshot, groups=groups, state=state)
+    context.plan = plan_from(context.ports, context.options, snapshot)

@@ -96,12 +96,17 @@ class ClusterState:
         return [] if not zones or self.limit_on_the_way(group, zones) else zones
 
     def limit_on_the_way(self, group: PlannedGroup, route: list[str]) -> Obstacle | None:
+        """The first limit that the route's nodes would pass. A group on trial may have one whole route."""
+        limit = self.limit(group)
+        if len(route) < 2:
+            return limit
         with self.model.trial():
+            self.model.on_rollback(setattr, group, "trial", group.trial)
+            group.trial = ""
             for zone in route[:-1]:
-                if limit := self.limit(group):
-                    return limit
                 self.add_node(group, zone)
-            return self.limit(group)
+                limit = limit or self.limit(group)
+        return limit
 
     def add_nodes(self, group: PlannedGroup, route: list[str]) -> int:
         """Adds the nodes of a route, and returns the last."""

@@ -33,6 +33,7 @@ class PlannedGroup:
         self.desired = observed.desired
         ended = state.ended_instances
         self.zone_counts = Counter(each.zone for each in observed.in_service if each.id not in ended)
+        self._observed_counts = self.zone_counts.copy()
         # The instances that are ready nodes. Their capacity includes that of the nodes that the plan adds.
         self.working: frozenset[str] = frozenset()
         self.working_units = 0
@@ -46,11 +47,7 @@ class PlannedGroup:
         # The node that came in place of the expected one.
         self.miss: Miss | None = None
         # Why each zone that seems to have no capacity is left out.
-        self.outages = {zone: each.reason for zone, each in observed.full_zones.items()}
-        # How many instances such a zone may have after all, counting those that this pass has got there.
-        self._room_up_to = {
-            zone: self.zone_counts[zone] + each.launched for zone, each in observed.full_zones.items() if each.launched
-        }
+        self.outages = dict(observed.full_zones)
         # Its failed launches: instances that never joined, and the indices of nodes that never became ready.
         self.never_joined: list[Instance] = []
         self.never_ready: list[int] = []
@@ -66,7 +63,7 @@ class PlannedGroup:
 
     def next_zones(self) -> list[str]:
         """The zones that its next node may be in without making them uneven. The cloud picks among these."""
-        return self._emptiest(self.zone_counts)
+        return _emptiest(self._open_zones(), self.zone_counts)
 
     def route_to(self, wanted: Collection[str]) -> list[str]:
         """The zones to add a node in, one after another, so that the last node is sure to be in a wanted zone.
@@ -74,18 +71,27 @@ class PlannedGroup:
         It is empty if there is no way. The nodes before the last keep the zones even. Either the cloud would fill
         their zones first, or its rebalancer would terminate a node.
         """
-        counts, group, route = self.zone_counts.copy(), self.observed, list[str]()
-        if not (targets := [zone for zone in self._open_zones(counts) if zone in wanted]):
+        counts, zones, route = self.zone_counts.copy(), self._open_zones(), list[str]()
+        if not (targets := [zone for zone in zones if zone in wanted]):
             return []
-        if group.launches_in_zone and not group.rebalancer:
-            return [min(targets, key=counts.__getitem__)]
-        while True:
-            emptiest = self._emptiest(counts)
-            others = [zone for zone in emptiest if zone not in targets]
-            if not others or (group.launches_in_zone and others != emptiest):
-                return [*route, next(zone for zone in emptiest if zone in targets)]
+        if self.observed.launches_in_zone:
+            target = min(targets, key=counts.__getitem__)
+            return [*self.zones_to_fill(counts[target] + 1), target]
+        while others := [zone for zone in _emptiest(zones, counts) if zone not in targets]:
             route.append(others[0])
             counts[others[0]] += 1
+        return [*route, _emptiest(zones, counts)[0]]
+
+    def zones_to_fill(self, fullest: int) -> list[str]:
+        """A zone for each node that is needed so that the rebalancer lets one zone have this many.
+
+        A zone that lagged before we named any is left out. The rebalancer would have filled it if it could.
+        """
+        if not self.observed.rebalancer:
+            return []
+        before = Counter(next((each.zones for each in self.orders if each.names_zones), self._observed_counts))
+        zones = (zone for zone in self._open_zones() if before[zone] >= max(before.values(), default=0) - 1)
+        return [zone for zone in zones for __ in range(fullest - 1 - self.zone_counts[zone])]
 
     def resize(self, zone: str, nodes: int, units: int, *, is_working: bool = False) -> None:
         self.zone_counts[zone] += nodes
@@ -122,14 +128,12 @@ class PlannedGroup:
         zones = self.observed.zones
         return instance.zone not in zones or all(self.zone_counts[instance.zone] >= self.zone_counts[z] for z in zones)
 
-    def _open_zones(self, counts: Counter[str]) -> list[str]:
+    def _open_zones(self) -> list[str]:
         """Those that have capacity. If it only seems that none has, all are tried."""
-        zones = [
-            zone for zone in self.templates if zone not in self.outages or counts[zone] < self._room_up_to.get(zone, 0)
-        ]
+        zones = [zone for zone in self.templates if zone not in self.outages]
         return zones if zones or self.observed.full_zones else list(self.templates)
 
-    def _emptiest(self, counts: Counter[str]) -> list[str]:
-        zones = self._open_zones(counts)
-        fewest = min((counts[zone] for zone in zones), default=0)
-        return [zone for zone in zones if counts[zone] == fewest]
+
+def _emptiest(zones: list[str], counts: Counter[str]) -> list[str]:
+    fewest = min((counts[zone] for zone in zones), default=0)
+    return [zone for zone in zones if counts[zone] == fewest]

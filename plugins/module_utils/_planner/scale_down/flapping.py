@@ -27,7 +27,7 @@ class FlapGuard:
             self.last_drain = LastDrain(last.at, last.load, min(last.nodes, staying), last.pods)
 
     def note_shortage(self) -> None:
-        """Notes that a node was added or reopened. The last drain is to blame, unless load changed or a node was lost."""
+        """Notes that a node was added or reopened. The last drain is blamed, unless load or nodes have changed."""
         snapshot, last, self.last_drain = self._snapshot, self.last_drain, None
         if last and snapshot.now - last.at < _BLAMED_FOR and self._staying(snapshot.state.removals) >= last.nodes:
             load = load_of(snapshot)

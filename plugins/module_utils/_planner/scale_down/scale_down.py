@@ -28,8 +28,9 @@ class ScaleDown:
     warnings: Sequence[str]
     # As in the plan.
     avoided: Collection[str]
-    # The nodes that new ones are to replace.
-    replaced: Collection[str]
+    # The groups that get a node in place of a retired one, and those that lose a retired one.
+    renewing: Collection[str]
+    renewed: Collection[str]
     # As in the state.
     removals: Mapping[str, Removal]
     unneeded_since: Mapping[str, float]
@@ -64,7 +65,8 @@ def plan_scale_down(cluster: ClusterState, flap_guard: FlapGuard, paused: str) -
         failed.terminations,
         warnings,
         {nodes[index].name for index in removals.simulator.preferences.avoided if index < len(nodes)},
-        renewal.replaced,
+        renewal.renewing,
+        renewal.renewed(),
         removals.marked,
         removals.unneeded.since,
         removals.unneeded.checked,

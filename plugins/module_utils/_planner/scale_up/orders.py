@@ -36,12 +36,17 @@ def place_orders(cluster: ClusterState, served: Iterable[Pod]) -> Orders | None:
     for pod_class, count in Counter(pod.pod_class for pod in served).items():
         demands[demand_key(pod_class)] += count
     sizes = {group.name: group.desired for group in added}
-    zoned = [cluster.members[index] for index in cluster.added if _is_launched_in_zone(cluster, index)]
-    named = {member.group for member in zoned}
+    zoned = [index for index in cluster.added if _is_launched_in_zone(cluster, index)]
+    named = {cluster.members[index].group for index in zoned}
+    # These only keep the zones even. They come last, so that none is launched if the others cannot be.
+    fillers = [
+        index for group in added if group in named for index in added[group] if not _pod_classes_on(cluster, [index])
+    ]
+    in_order = (cluster.members[index] for index in dict.fromkeys((*zoned, *fillers)))
     return Orders(
         LastScaleUp(cluster.now, dict(sorted(sizes.items())), dict(sorted(demands.items()))),
         {group.name: _order(cluster, group.observed, added[group], names_zones=group in named) for group in added},
-        Counter((member.group.name, member.zone) for member in zoned),
+        Counter((member.group.name, member.zone) for member in in_order),
         sorted(group.name for group in groups_under_pressure(cluster)),
     )
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from ..._model.pods import Pod, demand_key
 from ..._model.snapshot import Snapshot
 from ..._model.state import LastScaleUp
+from ..._text import counted
 from ..cluster_state.cluster_state import ClusterState
 from ..plan import PendingPods
 from ..scheduler.arrays import np
@@ -31,13 +32,14 @@ class ScaleUp:
     ran_out: bool = False
     # The pending pods that the plan has found room for.
     served: Collection[Pod] = ()
-    # The nodes that new ones are to replace.
+    # The nodes about to be interrupted that new ones are to replace.
     replaced: Collection[str] = ()
 
 
 def plan_scale_up(cluster: ClusterState, headroom: list[Pod]) -> ScaleUp:
     is_awaited = _is_last_scale_up_awaited(cluster)
     for_minimums = _reach_minimum_sizes(cluster)
+    _resume_launches(cluster)
     unbound = [pod for pod in cluster.snapshot.pods if pod.is_unbound]
     reasons = {pod: why for pod in unbound if (why := _why_ineligible(cluster, pod))}
     eligible = largest_first(
@@ -51,8 +53,10 @@ def plan_scale_up(cluster: ClusterState, headroom: list[Pod]) -> ScaleUp:
     reasons |= _refused_by_scheduler(cluster, placed)
     # The zone of an upcoming node is a guess that may differ between passes, so headroom waits until the node is there.
     headroom_waits = is_awaited and not cluster.added and all(pod.state == "spare" for pod in unplaced)
+    before = len(cluster.added)
     left = [] if headroom_waits else add_nodes_for(cluster, unplaced)
-    warnings = HeadroomPools(cluster).top_up() if cluster.added or not is_awaited else []
+    warnings = _filler_warnings(cluster, cluster.added[before:])
+    warnings += HeadroomPools(cluster).top_up() if cluster.added or not is_awaited else []
 
     pending = explain_pending(cluster, left, reasons | _waiting_in_doubt(cluster))
     ran_out = len(cluster.added) > for_minimums
@@ -75,6 +79,26 @@ def _reach_minimum_sizes(cluster: ClusterState) -> int:
         while group.desired < group.min_size and not cluster.limit(group):
             cluster.add_node(group, group.next_zones()[0])
     return len(cluster.added)
+
+
+def _resume_launches(cluster: ClusterState) -> None:
+    """Counts in what this pass has launched already. If launches into zones were cut short, it evens the zones out."""
+    for group in cluster.groups:
+        for zone in Counter(group.observed.just_launched).elements():
+            cluster.add_node(group, zone, needs_zone=True)
+        if group.observed.just_launched or any(order.names_zones for order in group.orders):
+            for zone in group.zones_to_fill(max(group.zone_counts.values(), default=0)):
+                if not cluster.limit(group):
+                    cluster.add_node(group, zone, needs_zone=True)
+
+
+def _filler_warnings(cluster: ClusterState, added: list[int]) -> list[str]:
+    empty = (index for index in added if all(pod.pod_class.daemon for pod in cluster.model.pods[index]))
+    return [
+        f"The group {group.name} gets {counted(count, 'node')} only to keep its zones even, as pods need a certain zone. "
+        "One group for each zone would not need that."
+        for group, count in Counter(cluster.members[index].group for index in empty).items()
+    ]
 
 
 def _why_ineligible(cluster: ClusterState, pod: Pod) -> str:
