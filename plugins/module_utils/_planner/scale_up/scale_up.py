@@ -95,7 +95,7 @@ def _resume_launches(cluster: ClusterState) -> None:
 def _filler_warnings(cluster: ClusterState, added: list[int]) -> list[str]:
     empty = (index for index in added if all(pod.pod_class.daemon for pod in cluster.model.pods[index]))
     return [
-        f"The group {group.name} gets {counted(count, 'node')} only to keep its zones even, as pods need a certain zone. "
+        f"The group {group.name} gets {counted(count, 'node')} only to keep its zones even. "
         "One group for each zone would not need that."
         for group, count in Counter(cluster.members[index].group for index in empty).items()
     ]
