@@ -6,6 +6,7 @@ action_groups:
     - autoscaler_iam
     - cluster_autoscaler
     - doctor_info
+    - savings_info
     - scale
   k8s:
     - asg_tags
@@ -13,5 +14,6 @@ action_groups:
     - cluster_autoscaler
     - cluster_info
     - doctor_info
+    - savings_info
     - scale
     - scale_schedule

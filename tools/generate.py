@@ -32,7 +32,8 @@ JSON_TYPES = {"int": "integer", "float": "number", "bool": "boolean", "list": "a
 
 
 def generated_files() -> dict[str, str]:
-    plugins = MODULES | LOOKUPS
+    # savings_info has the options of scale, and shares its files.
+    plugins = {name: section for name, section in (MODULES | LOOKUPS).items() if name != "savings_info"}
     files = {
         f"plugins/doc_fragments/_{name}.py": fragment(section) for name, section in (CONNECTIONS | plugins).items()
     }

@@ -11,10 +11,12 @@ description:
   - Gives what the deploy playbook would apply, as plain data. It needs no cluster and no cloud.
   - C(image) and C(rbac) need only O(kubernetes_version). C(iam_policy) also needs O(cluster_name), and C(manifests)
     on AWS O(region) as well. C(trust_policy) needs O(oidc_issuer) and O(account_id) for IRSA.
+  - C(savings_rbac) and C(savings_policy) are the read-only rights of M(nodefit.autoscaler.savings_info).
   - With O(azure_client_secret), the manifests hold a Secret. Use O(credentials_secret) to keep it out.
 options:
   _terms:
-    description: What to render, of C(manifests), C(rbac), C(iam_policy), C(trust_policy) and C(image).
+    description: What to render, of C(manifests), C(rbac), C(iam_policy), C(trust_policy), C(image),
+      C(savings_rbac) and C(savings_policy).
     type: list
     elements: str
     required: true

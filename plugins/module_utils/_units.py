@@ -11,6 +11,7 @@ from ._errors import NodefitError
 
 MIB = 2**20
 GIB = 2**30
+HOURS_A_MONTH = 730
 
 _SUFFIXES = {
     **{suffix: Fraction(1000) ** power for power, suffix in enumerate(("n", "u", "m", "", *"kMGTPE"), start=-3)},

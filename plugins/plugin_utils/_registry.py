@@ -29,6 +29,7 @@ MODULES: dict[str, Any] = {
     "cluster_autoscaler": DeployOptions,
     "cluster_info": ClusterInfoOptions,
     "doctor_info": DoctorOptions,
+    "savings_info": ScaleOptions,
     "scale": ScaleOptions,
     "scale_schedule": ScheduleOptions,
 }

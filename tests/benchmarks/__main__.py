@@ -3,7 +3,18 @@
 import argparse
 import importlib
 
-BENCHMARKS = ("speed", "jobs", "deploy", "cost", "consolidation", "day", "doctor_logs", "unplaceable")
+BENCHMARKS = (
+    "speed",
+    "jobs",
+    "deploy",
+    "cost",
+    "consolidation",
+    "day",
+    "doctor_logs",
+    "unplaceable",
+    "savings",
+    "savings_speed",
+)
 
 parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
 parser.add_argument("benchmark", nargs="?", choices=BENCHMARKS, default="speed")

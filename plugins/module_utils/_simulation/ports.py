@@ -72,7 +72,7 @@ class MemoryCluster:
         return Workloads(self.read_pods(), start.daemon_sets, start.budgets, start.volumes, start.namespace_labels)
 
     def read_pods(self, node: str = "") -> list[Pod]:
-        return [pod for pod in self._world.pods.values() if not node or pod.node == node]
+        return self._world.pods_on(node) if node else list(self._world.pods.values())
 
     def read_uid(self) -> str:
         return self._start.identity.uid

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from itertools import count
 from typing import Any
 
@@ -34,17 +35,31 @@ class World:
         joined = {node.instance_id for node in snapshot.nodes}
         self.launched = {instance: at for instance, at in snapshot.launched.items() if instance not in joined}
         self._templates = _templates(snapshot, policy)
-        self._numbers = count(1)
+        self._expendable_below = policy.expendable_pods_priority_cutoff
+        # The snapshot may be of an earlier world, whose names must not come again.
+        self._suffixes = (f"{int(snapshot.now):x}-{number}" for number in count(1))
+        # These are made when they are first needed, and dropped when they could lack an entry.
+        self._keys_by_node: dict[str, list[str]] = {}
+        self._nodes_by_instance: dict[str, list[str]] = {}
 
     def advance(self, seconds: float) -> None:
         self._launch_instances()
         self.now += seconds
         self._join_nodes()
         self.pods = {key: pod for key, pod in self.pods.items() if not 0 < pod.deleted <= self.now}
-        self._schedule()
+        if self._schedule() and self._preempt():
+            self._schedule()
+        self._keys_by_node, self._nodes_by_instance = {}, {}
+
+    def pods_on(self, node: str) -> list[Pod]:
+        if not self._keys_by_node:
+            self._keys_by_node = _grouped((pod.node, key) for key, pod in self.pods.items())
+        return [self.pods[key] for key in self._keys_by_node[node] if key in self.pods]
 
     def add_pod(self, pod_class: PodClass, node: str = "") -> Pod:
-        name = f"{pod_class.owner_name}-simulated-{next(self._numbers)}"
+        name = f"{pod_class.owner_name}-simulated-{next(self._suffixes)}"
+        if node:
+            self._keys_by_node = {}
         self.pods[name] = pod = Pod(
             name, pod_class, name, self.now, node, "bound" if node else "untried", ready=bool(node)
         )
@@ -63,7 +78,7 @@ class World:
         group = self.groups[group_name]
         types = group.launch.instance_types
         instance_type = max(types, key=lambda each: each.weight).name if types else ""
-        instance = Instance(f"instance-{next(self._numbers)}", zone, instance_type, weight=group.weight)
+        instance = Instance(f"instance-{next(self._suffixes)}", zone, instance_type, weight=group.weight)
         self.edit_group(group_name, instances=(*group.instances, instance))
         self.launched[instance.id] = self.now
 
@@ -72,9 +87,11 @@ class World:
         others = tuple(each for each in group.instances if each.id != instance.id)
         self.edit_group(group_name, instances=others, desired=group.desired - instance.weight * decrement)
         self.launched.pop(instance.id, None)
-        for name in [name for name, node in self.nodes.items() if node.instance_id == instance.id]:
+        if not self._nodes_by_instance:
+            self._nodes_by_instance = _grouped((node.instance_id, name) for name, node in self.nodes.items())
+        for name in self._nodes_by_instance.pop(instance.id, ()):
             del self.nodes[name]
-            for pod in [pod for pod in self.pods.values() if pod.node == name]:
+            for pod in self.pods_on(name):
                 self.evict(pod)
 
     def edit_group(self, name: str, **fields: Any) -> None:
@@ -104,10 +121,19 @@ class World:
         for daemon in daemons:
             self.add_pod(daemon, name)
 
-    def _schedule(self) -> None:
+    def _preempt(self) -> bool:
+        """Sends the expendable pods back to the queue. Those that still fit get a node again, after the others."""
+        bound = (pod for pod in self.pods.values() if pod.node and not pod.pod_class.daemon)
+        expendable = [pod for pod in bound if pod.pod_class.priority < self._expendable_below]
+        for pod in expendable:
+            self.pods[pod.uid or str(pod)] = msgspec.structs.replace(pod, node="", state="untried", ready=False)
+        return bool(expendable)
+
+    def _schedule(self) -> bool:
+        """Returns whether a pod is left that may preempt the expendable ones."""
         pending = {pod: key for key, pod in self.pods.items() if pod.is_unbound and pod.state != "gated"}
         if not pending:
-            return
+            return False
         nodes = list(self.nodes.values())
         index_of = {node.name: index for index, node in enumerate(nodes)}
         pod_classes = {pod.pod_class for pod in self.pods.values()}
@@ -121,10 +147,18 @@ class World:
         queue = sorted(
             (pod for pod in pending if not pod.pod_class.unmodelled), key=lambda pod: -pod.pod_class.priority
         )
-        placed = place_all(model, queue, like_the_scheduler(model, avoided))[0]
+        placed, left = place_all(model, queue, like_the_scheduler(model, avoided))
         for pod, key in pending.items():
             changes = {"node": nodes[placed[pod]].name, "state": "bound", "ready": True} if pod in placed else {}
             self.pods[key] = msgspec.structs.replace(pod, **{"state": "unschedulable", **changes})
+        return any(pod.pod_class.preempts and pod.pod_class.priority >= self._expendable_below for pod in left)
+
+
+def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for key, value in pairs:
+        groups[key].append(value)
+    return groups
 
 
 def _templates(snapshot: Snapshot, policy: Policy) -> dict[tuple[str, str], tuple[Node, list[PodClass]]]:

@@ -15,6 +15,7 @@ from ...module_utils._runtime import tune
 from .version import add_version_flag
 
 COMMANDS = {
+    "savings": "Say what nodefit would save on this cluster, and what stands in the way. It only reads.",
     "scale": "Make one autoscaling pass.",
     "doctor": "Say why an autoscaler is not working, and how to fix it.",
     "render": "Print Cluster Autoscaler's manifests, RBAC, IAM policies or image.",

@@ -10,6 +10,7 @@ from typing import Any
 
 from ...module_utils._documents import read_file
 from ...module_utils._errors import NodefitError
+from ...module_utils._model.snapshot import Snapshot
 from ...module_utils._operations.scale.offline import plan_from, take_snapshot
 from ...module_utils._operations.scale.snapshot_file import dump, parse
 from ...module_utils._options.scale import ScaleOptions
@@ -37,5 +38,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def plan_offline(path: str, options: ScaleOptions) -> dict[str, Any]:
+    return plan_from(open_snapshot(path), options)
+
+
+def open_snapshot(path: str) -> Snapshot:
     content = read_file(path, _MAX_BYTES)
-    return plan_from(parse(content.decode(json.detect_encoding(content), errors="replace"), path), options)
+    return parse(content.decode(json.detect_encoding(content), errors="replace"), path)

@@ -8,12 +8,15 @@ from typing import Any
 from ...module_utils._cluster_autoscaler import iam
 from ...module_utils._cluster_autoscaler.sizing import memory_for
 from ...module_utils._errors import NodefitError, did_you_mean
+from ...module_utils._operations.schedule.rbac import READ_RULES
 from ...module_utils._options.render import RenderOptions
 from .clouds import aws_region
-from .manifests import render_manifests, render_rbac
+from .manifests import Objects, render_manifests, render_rbac, rule_values
 from .release import choose_release
+from .templating import render_template
 
-RENDER_KINDS = ("manifests", "rbac", "iam_policy", "trust_policy", "image")
+RENDER_KINDS = ("manifests", "rbac", "iam_policy", "trust_policy", "image", "savings_rbac", "savings_policy")
+_SAVINGS = "nodefit-savings"
 
 
 def render(kind: str, options: RenderOptions) -> tuple[Any, list[str]]:
@@ -26,6 +29,10 @@ def render(kind: str, options: RenderOptions) -> tuple[Any, list[str]]:
     region = aws_region(options) if options.region and options.cloud_provider == "aws" else None
     if kind == "trust_policy":
         return _trust_policy(options, region)
+    if kind == "savings_policy":
+        return iam.read_only_policy(cluster_name=options.cluster_name, region=region, account_id=options.account_id), []
+    if kind == "savings_rbac":
+        return _savings_rbac(options), []
     release = choose_release(options)
     result: Any
     if kind == "image":
@@ -40,6 +47,14 @@ def render(kind: str, options: RenderOptions) -> tuple[Any, list[str]]:
         scope = {"cluster_name": options.cluster_name, "region": region, "account_id": options.account_id}
         result = iam.permission_policy(release.version, groups=groups, **scope)
     return result, list(release.warnings)
+
+
+def _savings_rbac(options: RenderOptions) -> Objects:
+    """Its names are fixed, so that it cannot overwrite an autoscaler's roles."""
+    named = replace(options, name=_SAVINGS, service_account=_SAVINGS)
+    labels = options.labels | {"app.kubernetes.io/name": _SAVINGS}
+    values = {"options": named, "labels": labels, "account_annotations": {}, **rule_values(READ_RULES, options)}
+    return render_template("rbac", values)
 
 
 def _trust_policy(options: RenderOptions, region: str | None) -> tuple[Any, list[str]]:

@@ -47,6 +47,17 @@ def time_chart(series: Mapping[str, Sequence[tuple[float, float]]], label: Label
     return _markup(chart)
 
 
+def line_chart(values: Sequence[float], label: Label = "{:,g}".format) -> Markup:
+    """One line over steps that are numbered from 0."""
+    import pygal
+
+    chart = pygal.Line(**_settings(label), height=200, show_dots=False, show_legend=False, max_scale=5)
+    chart.config(x_labels_major_every=1 + len(values) // 8, show_minor_x_labels=False)
+    chart.x_labels = [str(step) for step in range(len(values))]
+    chart.add("", list(values))
+    return _markup(chart)
+
+
 def _settings(label: Label) -> dict[str, Any]:
     from pygal.style import Style
 

@@ -30,12 +30,17 @@ def one_line(text: str) -> str:
     return _CONTROL.sub(" ", text)
 
 
-def show(result: Item) -> None:
+def new_console() -> Console:
     from rich.console import Console
 
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = _PIPE_WIDTH
+    return console
+
+
+def show(result: Item) -> None:
+    console = new_console()
     sections = {
         "Changes": _changes,
         "Needs attention": _attention,
@@ -46,12 +51,12 @@ def show(result: Item) -> None:
     for title, section in sections.items():
         if parts := list(section(result, console)):
             if title:
-                console.print(_text(title, "bold"))
+                console.print(plain(title, "bold"))
             for part in parts:
                 console.print(part, soft_wrap=not (console.is_terminal or hasattr(part, "columns")))
             console.print()
     if not result["failed"]:
-        console.print(_text(result["msg"], "bold"), soft_wrap=True)
+        console.print(plain(result["msg"], "bold"), soft_wrap=True)
 
 
 @contextmanager
@@ -84,7 +89,7 @@ def _changes(result: Item, console: Console) -> Iterator[Any]:
     yield from _lines((f"{each['name']}: size {each['before']} -> {each['after']}" for each in resized), _ROWS)
     if failed := [f"{each['instance_id']} ({each['group']})" for each in result["failed_launches"]]:
         verb = "To terminate" if result["dry_run"] else "Terminated"
-        yield _text(f"  {verb}, for never joining: {some(failed, _WORKLOADS)}")
+        yield plain(f"  {verb}, for never joining: {some(failed, _WORKLOADS)}")
     if nodes := [node for node in result["nodes"] if node["action"] != "keep"]:
         yield from _changing_nodes(nodes, result["dry_run"], console)
     yield from _evictions(result)
@@ -92,11 +97,11 @@ def _changes(result: Item, console: Console) -> Iterator[Any]:
 
 def _changing_nodes(nodes: list[Item], is_dry: bool, console: Console) -> Iterator[Any]:
     rows = by_size(nodes, lambda node: node["name"] if len(nodes) <= _ROWS else f"{node['action']} {node['group']}")
-    table = _table("Node", "Group", "CPU", "Memory", "Outcome")
+    table = new_table("Node", "Group", "CPU", "Memory", "Outcome")
     for row in rows[:_ROWS]:
         action = row[0]["action"]
-        cells = _text(_subject(row)), _text(row[0]["group"] or "-"), *_usage(row, console)
-        table.add_row(*cells, _text(outcome(action, is_dry), _STYLES[action]))
+        cells = plain(_subject(row)), plain(row[0]["group"] or "-"), *_usage(row, console)
+        table.add_row(*cells, plain(outcome(action, is_dry), _STYLES[action]))
     yield from ("", table)
     yield from _rest(sum(map(len, rows[_ROWS:])), "node")
     unfinished = (node for node in nodes if node["action"] != "remove")
@@ -108,11 +113,11 @@ def _evictions(result: Item) -> Iterator[Any]:
     evictions = [(node["name"], each) for node in result["nodes"] for each in node["evictions"]]
     if not evictions:
         return
-    table = _table("Pod to evict" if result["dry_run"] else "Evicted pod", "From", "Expected on", "")
+    table = new_table("Pod to evict" if result["dry_run"] else "Evicted pod", "From", "Expected on", "")
     # A workload's only replica goes first, since its eviction is an outage.
     for node, each in sorted(evictions, key=lambda pair: not pair[1]["only_replica"])[:_EVICTIONS]:
         table.add_row(
-            *map(_text, (each["pod"], node, each["destination"] or "-", "only replica" * each["only_replica"]))
+            *map(plain, (each["pod"], node, each["destination"] or "-", "only replica" * each["only_replica"]))
         )
     yield from ("", table)
     yield from _rest(len(evictions) - _EVICTIONS, "pod")
@@ -127,7 +132,7 @@ def _attention(result: Item, console: Console) -> Iterator[Any]:
         alike = by_size(nodes, lambda node: node["reason"])
         yield from _lines((f"{_subject(same)} cannot go: {same[0]['reason']}." for same in alike), _EXAMPLES)
         if remedy := alike[0][0]["remedy"]:
-            yield _text(f"    {remedy}", "green")
+            yield plain(f"    {remedy}", "green")
 
 
 def _expected(result: Item, console: Console) -> Iterator[Any]:
@@ -144,12 +149,12 @@ def _waiting(workloads: list[Item]) -> Iterator[Text]:
 
 def _staying(result: Item, console: Console) -> Iterator[Any]:
     """One row for each reason code, with its commonest wording."""
-    table = _table("Nodes", "Reason", "CPU", "Memory", "For example", wrapped=(4,))
+    table = new_table("Nodes", "Reason", "CPU", "Memory", "For example", wrapped=(4,))
     for nodes in staying(result["nodes"]):
         example = (
             "see above" if needs_a_person(nodes[0]) else by_size(nodes, lambda node: node["reason"])[0][0]["reason"]
         )
-        table.add_row(_text(f"{len(nodes):,}"), _text(nodes[0]["code"]), *_usage(nodes, console), _text(example))
+        table.add_row(plain(f"{len(nodes):,}"), plain(nodes[0]["code"]), *_usage(nodes, console), plain(example))
     if table.row_count:
         yield table
 
@@ -158,18 +163,18 @@ def _groups(result: Item, console: Console) -> Iterator[Any]:
     groups = result["groups"]
     if not groups:
         return
-    table = _table("Group", "Instance types", "Size", "Min", "Max", "An hour each", numbers=4)
+    table = new_table("Group", "Instance types", "Size", "Min", "Max", "An hour each", numbers=4)
     for group in sorted(groups, key=lambda group: (group["before"] == group["after"], not group["after"]))[:_ROWS]:
         price = "~" * (group["price_source"] == "estimate") + dollars(group["price"])
         cells = group["name"], some(group["instance_types"], 2), group["after"], group["min"], group["max"], price
-        table.add_row(*(_text(str(cell)) for cell in cells))
+        table.add_row(*(plain(str(cell)) for cell in cells))
     yield table
     yield from _rest(len(groups) - _ROWS, "group")
     before, after, change = (result["cost"][key] for key in ("before", "after", "change"))
     line = f"Cost an hour: {dollars(before)}"
-    yield _text(f"{line} -> {dollars(after)} ({monthly(change)} a month)" if change else line)
+    yield plain(f"{line} -> {dollars(after)} ({monthly(change)} a month)" if change else line)
     if result["windows"]:
-        yield _text(f"Open in the timetable: {'; '.join(result['windows'])}")
+        yield plain(f"Open in the timetable: {'; '.join(result['windows'])}")
 
 
 def _subject(nodes: list[Item]) -> str:
@@ -181,10 +186,10 @@ def _usage(nodes: list[Item], console: Console) -> Iterator[Text]:
 
 
 def _lines(lines: Iterable[str], limit: int) -> Iterator[Text]:
-    return (_text(f"  {line}") for line in abridged(lines, limit))
+    return (plain(f"  {line}") for line in abridged(lines, limit))
 
 
-def _table(*headers: str, numbers: int = 0, wrapped: tuple[int, ...] = (0, 1)) -> Table:
+def new_table(*headers: str, numbers: int = 0, wrapped: tuple[int, ...] = (0, 1)) -> Table:
     """An empty table. The last `numbers` columns are set right, and the `wrapped` ones give way when it is narrow."""
     from rich.table import Table
 
@@ -199,7 +204,7 @@ def _bar(share: float, console: Console) -> Text:
     full, empty = "#." if console.options.ascii_only else "█░"
     width = _BAR if console.width >= 100 else _BAR // 2
     filled = round(min(1, max(0, share)) * width)
-    bar = _text("")
+    bar = plain("")
     bar.append(full * filled, "green" if share >= 0.5 else "yellow")
     bar.append(empty * (width - filled), "dim")
     return bar.append(f"{share:>5.0%}")
@@ -207,10 +212,10 @@ def _bar(share: float, console: Console) -> Text:
 
 def _rest(count: int, noun: str) -> Iterator[Text]:
     if count > 0:
-        yield _text(f"and {counted(count, f'more {noun}')}", "dim")
+        yield plain(f"and {counted(count, f'more {noun}')}", "dim")
 
 
-def _text(text: str, style: str = "") -> Text:
+def plain(text: str, style: str = "") -> Text:
     from rich.text import Text
 
     return Text(one_line(text), style)

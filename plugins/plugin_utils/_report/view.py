@@ -8,10 +8,10 @@ from typing import Any
 
 from ...module_utils._operations.scale.result import idle_result, message
 from ...module_utils._planner.reasons import NEEDS_A_PERSON
+from ...module_utils._units import HOURS_A_MONTH
 
 Item = dict[str, Any]
 
-HOURS_A_MONTH = 730
 _DONE = {"remove": "removed", "drain": "draining", "reopen": "reopened", "keep": "stays"}
 
 

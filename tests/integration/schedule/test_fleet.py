@@ -105,6 +105,7 @@ def test_every_playbook_serves_three_versions_past_a_broken_cluster(box, tmp_pat
         assert all(each.sizes() == {"workers": 1} for each in fleet.values())
         assert scaled.stdout.count("buy 1 node in workers") == 3
 
+        assert "3 of the clusters answered. Their nodes cost $210 a month now" in play("savings").stdout
         play("doctor")
         play(
             "schedule",

@@ -25,9 +25,13 @@ def take_snapshot(options: ScaleOptions) -> Snapshot:
 
 
 def plan_from(snapshot: Snapshot, options: ScaleOptions) -> dict[str, Any]:
+    plan = make_plan(with_chosen_groups(snapshot, options), options)
+    return result(plan, predicted_outcome(plan))
+
+
+def with_chosen_groups(snapshot: Snapshot, options: ScaleOptions) -> Snapshot:
     known = [group.name for group in snapshot.groups]
     for name in set(options.groups).difference(known):
         raise NodefitError(f"The snapshot has no group {name}.{did_you_mean(name, known)} Correct the option groups.")
     groups = [group for group in snapshot.groups if group.name in (options.groups or known)]
-    plan = make_plan(msgspec.structs.replace(snapshot, groups=groups), options)
-    return result(plan, predicted_outcome(plan))
+    return msgspec.structs.replace(snapshot, groups=groups)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from ..._model.snapshot import Snapshot
@@ -9,12 +10,15 @@ from ..._options.scale import ScaleOptions
 from ..._planner.reasons import ABOUT_TO_GO, ReasonCode
 from ..._simulation.ports import memory_ports
 from ..._simulation.world import World
+from .read import read_snapshot
 from .run import make_pass
 
 _WAITING = {
     code.value
     for code in (*ABOUT_TO_GO, ReasonCode.DRAINING, ReasonCode.STARTING, ReasonCode.REPLACING, ReasonCode.DRAIN_FAILED)
 }
+# After a longer gap, timers would start again.
+_LONGEST_WAIT = 15 * 60
 
 
 class Simulator:
@@ -35,6 +39,22 @@ class Simulator:
             is_skipping = self.is_at_rest(results[-1]) and not self._depends_on_the_hour
             world.advance(max(0, (end if is_skipping else next_pass) - world.now))
         return results
+
+    def settle(self) -> Iterator[dict[str, Any]]:
+        """Yields the result of each pass, until one finds the cluster at rest. It hurries through idle spells."""
+        self.world.advance(0)
+        wait = self._interval
+        while True:
+            yield (result := make_pass(self._ports, self._options))
+            if self.is_at_rest(result):
+                return
+            wait = self._interval if result["changed"] else min(2 * wait, _LONGEST_WAIT)
+            self.world.advance(wait)
+
+    def snapshot(self) -> Snapshot:
+        """The world as it is now. Another simulator can go on from it."""
+        self.world.advance(self._interval)
+        return read_snapshot(self._ports, self._options, self._ports.store.read())
 
     def is_at_rest(self, result: dict[str, Any]) -> bool:
         """Whether further passes would change nothing, until the load changes."""

@@ -36,3 +36,9 @@ RULES = (
     Rule(_LEASES, ("leases",), ("create",), namespaced=True),
     Rule(_LEASES, ("leases",), ("get", "patch", "update"), ("nodefit",), namespaced=True),
 )
+
+READ_RULES = tuple(
+    rule._replace(verbs=verbs)
+    for rule in RULES
+    if (verbs := tuple(verb for verb in rule.verbs if verb in ("get", "list")))
+)

@@ -64,8 +64,8 @@ def like_the_scheduler(model: SchedulerModel, avoided: Array | None = None) -> N
         nodes = np.flatnonzero(fits & model.schedulable)
         if len(nodes) < 2:
             return int(nodes[0]) if len(nodes) else None
-        left = model.free[:PODS, nodes] - model.request(pod_class)[:PODS, None]
-        shares = left / model.allocatable[:PODS, nodes].clip(1)
+        left = model.free[:PODS].take(nodes, axis=1) - model.request(pod_class)[:PODS, None]
+        shares = left / np.maximum(model.allocatable[:PODS].take(nodes, axis=1), 1)
         score = resource_score(shares[CPU], shares[MEMORY]) + SPREAD_WEIGHT * _spread_score(model, pod_class, nodes)
         return int(nodes[(score if avoided is None else score - TAINT_WEIGHT * avoided[nodes]).argmax()])
 

@@ -1,0 +1,45 @@
+---
+- name: Say what nodefit would save
+  hosts: "{{ lookup('nodefit.autoscaler.clusters', 'candidates') }}"
+  gather_facts: false
+  vars:
+    ansible_connection: local
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+  pre_tasks:
+    - name: Choose the clusters
+      ansible.builtin.import_tasks: tasks/clusters_only.yml
+  tasks:
+    - name: Estimate
+      nodefit.autoscaler.savings_info:
+      module_defaults:
+        nodefit.autoscaler.savings_info: "{{ lookup('nodefit.autoscaler.module_options', 'savings_info') }}"
+      register: nodefit_savings_result
+
+    - name: Show the saving and the dearest blockers
+      ansible.builtin.debug:
+        msg: >-
+          {{ [nodefit_savings_result.msg]
+             + dearest | map(attribute='name') | zip(worth, dearest | map(attribute='change')) | map('join', ' ') | list
+             + nodefit_savings_result.left_out + [nodefit_savings_result.prices] }}
+      vars:
+        dearest: "{{ (nodefit_savings_result.blockers | selectattr('saving') | list)[:5] }}"
+        worth: "{{ dearest | map(attribute='monthly') | map('int') | map('regex_replace', '(.+)', 'holds $\\1 a month.') | list }}"
+
+    - name: Hand the figures to AWX
+      ansible.builtin.set_stats:
+        data:
+          nodefit: "{{ {inventory_hostname: figures} }}"
+      vars:
+        figures:
+          msg: "{{ nodefit_savings_result.msg }}"
+          cost: "{{ nodefit_savings_result.cost }}"
+          monthly: "{{ nodefit_savings_result.monthly }}"
+
+    - name: Add up the fleet
+      ansible.builtin.debug:
+        msg: >-
+          {{ '%d of the clusters answered. Their nodes cost $%.0f a month now, and would cost $%.0f.'
+             | format(months | length, months | sum(attribute='now'), months | sum(attribute='after')) }}
+      vars:
+        months: "{{ ansible_play_hosts | map('extract', hostvars, ['nodefit_savings_result', 'monthly']) | list }}"
+      when: ansible_play_hosts_all | length > 1 and inventory_hostname == ansible_play_hosts[0]

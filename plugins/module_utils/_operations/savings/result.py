@@ -1,0 +1,155 @@
+"""Reports the simulations as the plain data that the module and the command return."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from ..._planner.reasons import ReasonCode
+from ..._text import counted, some
+from ..._units import HOURS_A_MONTH
+from .blockers import Blocker
+from .scenario import Result, Run, Scenario
+
+_NAMES_SHOWN = 10
+_SOURCES = {"aws": "AWS's on-demand or spot prices", "given": "the option prices", "estimate": "estimates from sizes"}
+
+
+@dataclass
+class Estimate:
+    """Every run but `after` goes on from where an earlier one ended."""
+
+    start: Scenario
+    after: Run
+    # The nodes that each keeps.
+    blockers: dict[Blocker, set[str]]
+    consolidated: Run | None = None
+    lifted: dict[Blocker, Run] = field(default_factory=dict)
+    unblocked: Run | None = None
+    # By the group that they were offered beside.
+    other_types: dict[str, Run] = field(default_factory=dict)
+    left_out: list[str] = field(default_factory=list)
+
+
+def result(found: Estimate) -> Result:
+    snapshot, after, first = found.start.snapshot, found.after, found.after.results[0]
+    now, sizes = first["cost"]["before"], {group.name: len(group.in_service) for group in snapshot.groups}
+    cost, nodes = {"now": now, "after": after.cost}, {"now": sum(sizes.values()), "after": sum(after.sizes.values())}
+    evictions = {"after": after.evictions}
+    for name, run in (("consolidated", found.consolidated), ("unblocked", found.unblocked)):
+        if run:
+            cost[name], nodes[name], evictions[name] = (
+                run.cost,
+                sum(run.sizes.values()),
+                after.evictions + run.evictions,
+            )
+    return {
+        "changed": False,
+        "msg": _message(now, after.cost, first["paused"]),
+        "cost": cost,
+        "monthly": {name: round(dollars * HOURS_A_MONTH, 2) for name, dollars in cost.items()},
+        "nodes": nodes,
+        "evictions": evictions,
+        "pods_pending": {"now": first["summary"]["pods_pending"], "after": after.pending},
+        "prices": _prices(first["groups"]),
+        "groups": [
+            {key: each[key] for key in ("name", "instance_types", "min", "price", "price_source")}
+            | {"now": sizes[each["name"]], "after": after.sizes[each["name"]]}
+            for each in first["groups"]
+        ],
+        "blockers": _blockers(found),
+        "advice": sorted([*_minimums(found), *_instance_types(found)], key=lambda each: -each["saving"]),
+        "passes": list(_passes(after, nodes["now"])),
+        "left_out": [*found.left_out, *_not_modelled(found)],
+        "warnings": list(dict.fromkeys([*snapshot.warnings, *snapshot.failed_reads, *first["warnings"]])),
+    }
+
+
+def _message(now: float, after: float, paused: str) -> str:
+    before, change = f"${now * HOURS_A_MONTH:,.0f}", f"${abs(now - after) * HOURS_A_MONTH:,.0f}"
+    if after < now:
+        return f"nodefit would save {change} a month, which is {1 - after / now:.0%} of {before}."
+    if after > now:
+        return f"nodefit would add {change} a month to {before}, for waiting pods, minimums or headroom."
+    return f"With these options, the nodes would still cost {before} a month{f', since {paused}' * bool(paused)}."
+
+
+def _prices(groups: list[Result]) -> str:
+    counts = Counter(_SOURCES[group["price_source"]] for group in groups)
+    sources = " and ".join(f"{source} for {counted(count, 'group')}" for source, count in counts.items())
+    return f"Costs come from {sources or 'no group'}. Savings Plans, Reserved Instances and disks are not in them."
+
+
+def _saving(base: Run, run: Run | None) -> Result:
+    """What a run that went on from `base` adds to it."""
+    if run is None:
+        return {"saving": None, "monthly": None, "evictions": None, "is_partial": False}
+    saving = round(max(0.0, base.cost - run.cost), 4)
+    monthly = round(saving * HOURS_A_MONTH, 2)
+    return {"saving": saving, "monthly": monthly, "evictions": run.evictions, "is_partial": not run.is_at_rest}
+
+
+def _blockers(found: Estimate) -> list[Result]:
+    """The dearest first. Those that were not simulated come before those that are known to save nothing alone."""
+    on_node = defaultdict(set)
+    for blocker, nodes in found.blockers.items():
+        for node in nodes if blocker.kind != "option" else ():
+            on_node[node].add(blocker.name)
+    rows = [
+        {key: getattr(blocker, key) for key in ("kind", "name", "code", "reason", "change")}
+        | {"workloads": list(blocker.workloads[:_NAMES_SHOWN]), "nodes": len(nodes)}
+        | {
+            "shared_with": sorted(
+                {name for node in nodes for name in on_node[node]} - {blocker.name, *blocker.workloads}
+            )[:_NAMES_SHOWN]
+        }
+        | _saving(found.after, found.lifted.get(blocker))
+        for blocker, nodes in found.blockers.items()
+    ]
+    return sorted(
+        rows, key=lambda row: (-(row["saving"] or 0), row["saving"] == 0, -row["nodes"], row["name"], row["code"])
+    )
+
+
+def _minimums(found: Estimate) -> Iterator[Result]:
+    for blocker, run in found.lifted.items():
+        if blocker.code == ReasonCode.MINIMUM_SIZE and run.cost < found.after.cost:
+            reason = f"{blocker.reason}, and the load needs {counted(run.sizes[blocker.name], 'node')} there"
+            advice = {"kind": "minimum", "group": blocker.name, "reason": reason, "change": blocker.change}
+            yield advice | _saving(found.after, run)
+
+
+def _instance_types(found: Estimate) -> Iterator[Result]:
+    base = found.consolidated or found.after
+    for name, run in found.other_types.items():
+        added = (group for group in run.end.snapshot.groups if group.name not in base.sizes and group.in_service)
+        counts = Counter(each.type for group in added for each in group.in_service)
+        if counts and run.cost < base.cost:
+            mix = ", ".join(f"{count} {kind}" for kind, count in counts.most_common())
+            yield {
+                "kind": "instance_types",
+                "group": name,
+                "instance_types": dict(counts),
+                "reason": f"some of the load fits better on {mix}, at prices that are scaled from those of {name}",
+                "change": f"Add a group like {name} for each of those types, and set `consolidate: true`.",
+                **_saving(base, run),
+            }
+
+
+def _passes(run: Run, nodes: int) -> Iterator[Result]:
+    """How things stand before each pass."""
+    for each in run.results:
+        summary = each["summary"]
+        yield {"cost": each["cost"]["before"], "nodes": nodes, "pods_pending": summary["pods_pending"]}
+        nodes += summary["nodes_bought"] - summary["nodes_removed"]
+
+
+def _not_modelled(found: Estimate) -> Iterator[str]:
+    snapshot, nodes = found.start.snapshot, found.after.results[0]["nodes"]
+    if unmanaged := sum(not node["group"] for node in nodes):
+        yield f"The costs leave out {counted(unmanaged, 'node')} in no managed group."
+    if snapshot.refreshing:
+        yield f"The upgrade of {some(snapshot.refreshing)} is taken to be over."
+    if snapshot.pause:
+        yield f"The pause by {snapshot.pause.by} is taken to be over."

@@ -1,0 +1,58 @@
+"""nodefit savings: says what passes would save, from a live read or a snapshot."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+from contextlib import nullcontext
+
+from ...module_utils._errors import NodefitError
+from ...module_utils._operations.savings.run import estimate, no_progress
+from ...module_utils._operations.savings.scenario import Result
+from ...module_utils._operations.scale.offline import take_snapshot
+from ...module_utils._options.scale import ScaleOptions
+from .._report.page import check_destination
+from .._report.savings import savings_progress, show_savings, write_savings_page
+from .._report.terminal import one_line
+from .flags import add_flags
+from .legacy import read_scale_options
+from .snapshot import open_snapshot
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [--cluster-name NAME] [--report FILE.html] [OPTION ...]"
+    add = parser.add_argument
+    add("--output", "-o", choices=("table", "json"), default="table", help="json prints the module's result.")
+    add("--report", metavar="FILE.html", help="Also write the estimate as one self-contained page.")
+    add("--snapshot", metavar="FILE", help="Estimate from a saved snapshot, with no cluster and no AWS.")
+    add("--no-scale-down", action="store_true", help="Remove no node, whatever the timetable says.")
+    add_flags(parser, ScaleOptions, {parser: ("cluster_name", "groups", "region", "prices", "consolidate")})
+
+
+def run(arguments: argparse.Namespace) -> int:
+    is_json = arguments.output == "json"
+    try:
+        result = _estimate(arguments)
+    except NodefitError as error:
+        if not is_json:
+            raise
+        result = error.as_result()
+    if is_json:
+        sys.stdout.write(json.dumps(result) + "\n")
+    else:
+        show_savings(result)
+        sys.stderr.writelines(f"nodefit: warning: {one_line(warning)}\n" for warning in result["warnings"])
+    return int(result.get("failed", False))
+
+
+def _estimate(arguments: argparse.Namespace) -> Result:
+    options = read_scale_options(arguments)
+    if arguments.report:
+        check_destination(arguments.report)
+    with savings_progress() if sys.stderr.isatty() else nullcontext(no_progress) as progress:
+        snapshot = open_snapshot(arguments.snapshot) if arguments.snapshot else take_snapshot(options)
+        result = estimate(snapshot, options, progress)
+    if arguments.report:
+        write_savings_page(arguments.report, result, options.cluster_name)
+    return result

@@ -1,0 +1,48 @@
+"""How near `nodefit savings` comes to the cost that real passes then reach, on seeded clusters."""
+
+import random
+from dataclasses import replace
+
+from . import loads
+from .consolidation import halve, until_steady
+from .cost import at_once, own_sandbox, seed_arguments
+
+_TOLERANCE = 0.05
+
+
+def add_blockers(box, apps, rng):
+    """Budgets of both kinds, pods that no controller replaces, and a minimum."""
+    for app in rng.sample(apps, min(2, len(apps))):
+        box.add_pdb(app.name, maxUnavailable=rng.choice((0, 1, 1)))
+    for number in range(rng.randint(0, 2)):
+        box.add_pod(f"bare-{number}", "50m", "64Mi")
+    name, size = max(sorted(box.sizes().items()), key=lambda pair: pair[1])
+    box.aws("autoscaling").update_auto_scaling_group(AutoScalingGroupName=name, MinSize=rng.randint(0, size))
+    box.settle()
+
+
+def main(argv=None):
+    parser = seed_arguments(__doc__, 12)
+    parser.add_argument("--consolidate", action="store_true")
+    arguments, errors = parser.parse_args(argv), []
+    command = ["nodefit", "savings", "-o", "json", *["--consolidate"] * arguments.consolidate]
+    print("seed  style  pods      now  estimate     real   error  evictions: estimate  real")
+    with own_sandbox() as box:
+        for seed in range(arguments.first_seed, arguments.first_seed + arguments.workloads):
+            (style, apps), rng = loads.workload(seed), random.Random(seed)
+            apps = [replace(app, is_job=False) for app in apps]
+            loads.start(box, apps)
+            at_once(box, apps)
+            apps = halve(box, apps, rng)
+            add_blockers(box, apps, rng)
+            estimate = box.run([*command, "--cluster-name", box.cluster_name]).json()
+            evictions = until_steady(box, consolidate=arguments.consolidate)[0]
+            cost, real = estimate["cost"], loads.cost(box)
+            errors.append(cost["after"] / real - 1)
+            print(
+                f"{seed:4}  {style:5}  {sum(app.replicas for app in apps):4}  {cost['now']:7.3f}  {cost['after']:8.3f}"
+                f"  {real:7.3f}  {errors[-1]:+6.1%}  {estimate['evictions']['after']:19}  {evictions:4}",
+                flush=True,
+            )
+    within = sum(abs(error) <= _TOLERANCE for error in errors)
+    print(f"{within} of {len(errors)} are within {_TOLERANCE:.0%}. The worst is {max(errors, key=abs):+.1%}.")

@@ -1,0 +1,83 @@
+"""`savings` on the sandbox: its rights, its fronts, and whether what it says comes true."""
+
+import re
+import shlex
+
+import pytest
+import yaml
+
+from tests.benchmarks.consolidation import until_steady
+from tests.integration.deploying import add_foreign_autoscaler
+from tests.sandbox.aws.instance_types import price
+from tests.sandbox.binaries import kubectl
+
+NODE = price("m5.large")
+
+
+def savings(box, *flags, env=None):
+    done = box.run(["nodefit", "savings", "--cluster-name", box.cluster_name, *flags], env)
+    assert done.returncode == 0, done.output
+    return done
+
+
+def test_it_needs_only_the_rendered_rights_beside_a_live_autoscaler(box, tmp_path):
+    box.add_group("workers", desired=4, managed=True)
+    box.add_deployment("web", replicas=4)
+    discovery = f"--node-group-auto-discovery=asg:tag=k8s.io/cluster-autoscaler/{box.cluster_name}"
+    add_foreign_autoscaler(box, "theirs", flags=[discovery])
+    box.settle()
+    box.wait(lambda: box.kube.find("/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status"))
+    rbac = box.run(["nodefit", "render", "savings_rbac"]).stdout
+    policy = box.run(["nodefit", "render", "savings_policy", "--cluster-name", box.cluster_name]).json()
+    assert box.run([kubectl(box.version), "apply", "-f", "-"], input=rbac).returncode == 0
+    reader = box.enforce(policy) | {"KUBECONFIG": box.kubeconfig_for("kube-system", "nodefit-savings")}
+
+    result = savings(box, "-o", "json", env=reader).json()
+
+    assert (result["cost"]["now"], result["cost"]["after"]) == pytest.approx((4 * NODE, NODE))
+    assert not result["warnings"] and result["groups"][0]["price_source"] == "aws"
+    rules = [rule for each in yaml.safe_load_all(rbac) for rule in each.get("rules", ())]
+    assert {verb for rule in rules for verb in rule["verbs"]} == {"get", "list"}
+    assert all(re.match(r"\w+:(Describe|Get)", action) for each in policy["Statement"] for action in each["Action"])
+
+    box.audit_kube()
+    box.run(["nodefit", "snapshot", str(tmp_path / "saved.json"), "--cluster-name", box.cluster_name])
+    played = box.playbook("nodefit.autoscaler.savings", nodefit_cluster_name=box.cluster_name)
+    assert result["msg"] in played.stdout and not played.recap["changed"] and not box.writes
+    box.calls.clear()
+    shown = savings(box, "--snapshot", str(tmp_path / "saved.json"), "--report", str(tmp_path / "page.html"))
+    assert shown.stdout.startswith(result["msg"]) and not box.calls
+    assert result["msg"] in (tmp_path / "page.html").read_text()
+
+
+def test_each_change_that_it_prints_saves_what_it_says(box):
+    box.add_group("workers", desired=5)
+    for number, node in enumerate(box.nodes()):
+        box.kube.patch(
+            f"/api/v1/nodes/{node['metadata']['name']}", {"metadata": {"labels": {"half": str(number // 3)}}}
+        )
+
+    def held(name, half, replicas, **fields):
+        term = {"matchExpressions": [{"key": "half", "operator": "In", "values": [half]}]}
+        prefers = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "preference": term}]}
+        box.add_deployment(name, replicas, affinity={"nodeAffinity": prefers}, **fields)
+
+    held("db", "0", 3)
+    box.add_pdb("db", minAvailable=3)
+    held("cache", "1", 2, volumes=[{"name": "data", "emptyDir": {}}])
+    box.settle()
+
+    for name, nodes in (("default/db", 3), ("default/Deployment/cache", 1)):
+        result = savings(box, "-o", "json", "--no-honor-pod-preferences").json()
+        dearest = result["blockers"][0]
+        assert (dearest["name"], dearest["saving"]) == (name, pytest.approx(nodes * NODE))
+        assert box.run([kubectl(box.version), *shlex.split(dearest["change"].split("`")[1])[1:]]).returncode == 0
+        box.settle()
+        until_steady(box, honor_pod_preferences=False)
+        assert box.sizes()["workers"] * NODE == pytest.approx(result["cost"]["after"] - dearest["saving"])
+
+
+def test_a_bad_snapshot_gets_a_clear_error(box, tmp_path):
+    (tmp_path / "other.json").write_text("{}")
+    done = box.run(["nodefit", "savings", "--snapshot", str(tmp_path / "other.json")])
+    assert done.returncode == 1 and "is not a snapshot" in done.stderr and "Traceback" not in done.stderr
