@@ -120,7 +120,7 @@ class Simulation(World):
 
     def break_down(self, name):
         """The kubelet stops answering. Its pods are deleted, but nothing ends them."""
-        self.edit_node(name, ready=False, ready_changed=self.snapshot.now, taints=(NOT_READY,))
+        self.edit_node(name, ready=False, ready_changed=self.snapshot.now, taints=(*self.named(name).taints, NOT_READY))
         for pod in self.on(name):
             self.snapshot.pods.remove(pod)
             self.snapshot.pods.append(replace(pod, ready=False, deleted=self.snapshot.now + 30))
