@@ -69,6 +69,7 @@ FAULTS = [
         "`watch` on csinodes.storage.k8s.io",
         "E Failed to watch *v1.CSINode: unknown (get csinodes.storage.k8s.io)",
     ),
+    ("rbac-missing", "`watch`", "E Failed to watch cluster.x-k8s.io/v1beta1, Resource=machinepools: unknown"),
     (
         "namespace-mismatch",
         "--namespace=ops",

@@ -136,6 +136,12 @@ def test_a_stack_dump_without_its_first_line_says_where_the_cause_is():
     assert [each.code for each in diagnose(STACK + "Reason: OOMKilled\n")] == ["out-of-memory"]
 
 
+def test_an_action_that_aws_names_is_not_also_guessed_from_the_context():
+    line = "E Failed to query instance requirements for ASG web: UnauthorizedOperation: User: arn:aws:sts::1:x is "
+    (found,) = diagnose(klog(line + "not authorized to perform: ec2:DescribeImages"))
+    assert found.summary == "IAM denies the autoscaler ec2:DescribeImages."
+
+
 def test_a_rare_denial_is_found_among_thousands_of_another():
     common, rare = (klog("E " + forbidden("list", kind, "")) for kind in ("pods", "namespaces"))
     (found,) = diagnose(*[common * 100] * 20, common + rare + common, common * 300)

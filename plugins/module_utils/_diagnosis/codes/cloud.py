@@ -71,7 +71,7 @@ AWS_IDENTITY = {
         "critical",
         "The pod has no AWS credentials: no IRSA or Pod Identity role, and no node role within reach.",
         "Give the service account a role through IRSA or Pod Identity, and restart the pod. To use the node's role, "
-        "raise the instance's metadata hop limit to 2.",
+        "raise the instance's metadata hop limit to 2. With kube2iam or kiam, check the pod's role annotation.",
         CUT_OFF,
     ),
     "credentials-rejected": Code(

@@ -34,7 +34,8 @@ def _implied_action(action: str, context: str) -> Rule:
     return Rule(
         "iam-denied",
         rf"(?:{context}).*{_DENIED}",
-        unless=rf"to perform: (?:{action}|sts:)|operation error \w+: {action.partition(':')[2]},",
+        unless=rf"to perform: (?:{action}|sts:)|(?:{context}).*to perform: "
+        rf"|operation error \w+: {action.partition(':')[2]},",
         distinct=True,
         explain=lambda sightings: refused({action: sightings[()]}),
     )

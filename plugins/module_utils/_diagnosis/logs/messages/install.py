@@ -28,7 +28,7 @@ def _denials(sightings: Sightings) -> Iterator[Finding]:
 def _unserved(sightings: Sightings) -> Iterator[Finding]:
     kinds = [groups[0] for groups in sightings]
     age = "older" if all("beta" in kind for kind in kinds) else "newer"
-    summary = f"The image is {age} than the cluster: it asks for {some(kinds)}, which the API server does not serve."
+    summary = f"The image asks for {some(kinds)}, which the cluster does not serve. The image is probably {age}."
     yield finding("api-not-served", sightings.values(), summary)
 
 
@@ -54,7 +54,9 @@ RULES = (
         "Add the verb `watch` on {0} to its ClusterRole.",
     ),
     Rule(
-        "rbac-missing", r'Failed to watch \*?[\w.]+: unknown[\n"]', fix="Add the verb `watch` on that kind to the role."
+        "rbac-missing",
+        r'Failed to watch \*?[\w./-]+(?:, Resource=\w+)?: unknown ?[\n"]',
+        fix="Add the verb `watch` on that kind to the role.",
     ),
     Rule(
         "rbac-missing",
