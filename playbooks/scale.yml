@@ -38,5 +38,5 @@
               msg: "{{ pass_result.msg | default('') }}"
               changed: "{{ pass_result is changed }}"
               failed: "{{ pass_result is failed }}"
-              dry_run: "{{ ansible_check_mode }}"
+              dry_run: "{{ ansible_check_mode or pass_result.shadow | default(false) }}"
               cost: "{{ pass_result.cost | default({}) }}"

@@ -519,4 +519,17 @@ options:
   metrics_file:
     description: File for Prometheus metrics, which each pass replaces. A dry run writes none.
     type: str
+  shadow:
+    description: Only decide, and change no node, pod or group. The timers and the lock are
+      apart from a real pass's.
+    type: bool
+    default: false
+  history_dir:
+    description: Folder in which each pass records the load and its decisions. A dry run records
+      nothing.
+    type: str
+  history_max_size:
+    description: Size of the history at which its oldest part is deleted.
+    type: str
+    default: 256Mi
 """

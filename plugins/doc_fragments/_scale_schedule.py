@@ -99,6 +99,9 @@ options:
   credentials_secret:
     description: Existing Secret whose keys become the pod's environment variables.
     type: str
+  history_claim:
+    description: Existing PersistentVolumeClaim on which the passes keep their history.
+    type: str
   memory:
     description: Memory limit of a pass.
     type: str

@@ -43,6 +43,15 @@ locked_by:
   description: The pass that holds the lock. This one then changed nothing, and its lists are empty.
   returned: when another pass is running
   type: str
+shadow:
+  description: True if this was a shadow pass. Its lists and counts then say what a real pass would have done.
+  returned: with O(shadow)
+  type: bool
+contested_groups:
+  description: The groups that a live Cluster Autoscaler manages, and that were planned for all the same.
+  returned: by a shadow pass beside it, and in check mode if a real pass would refuse to run
+  type: list
+  elements: str
 paused:
   description: Why scaling is paused, or empty if it is not.
   returned: success

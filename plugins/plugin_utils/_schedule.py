@@ -28,7 +28,7 @@ def schedule(arguments: Mapping[str, Any], execute: Execute, collections: str | 
     options = load(ScheduleOptions, given)
     scale = {name: given[name] for name in given.keys() & _CONNECTION} | canonical(ScaleOptions, options.scale)
     each_pass = load(ScaleOptions, scale)
-    _check(options)
+    _check(options, each_pass)
     timeout = each_pass.longest_pass
     # Only the payload is hidden from logs, so whatever may hold a secret travels in it.
     forwarded = {name: given[name] for name in given.keys() - _CONNECTION - {"scale", "extra_env", "patches"}}
@@ -47,11 +47,20 @@ def schedule(arguments: Mapping[str, Any], execute: Execute, collections: str | 
     else:
         name = options.schedule_name or each_pass.cluster_name or "default"
         payload = {"name": name, "scale": scale, "env": options.extra_env, "timeout": timeout}
-        payload["collections"] = collections
+        payload |= {"collections": collections, "is_shadow": each_pass.shadow}
     return execute("scale_schedule", {**forwarded, "payload": json.dumps(payload)})
 
 
-def _check(options: ScheduleOptions) -> None:
+def _check(options: ScheduleOptions, each_pass: ScaleOptions) -> None:
+    if options.history_claim and options.method != "cronjob":
+        raise NodefitError("The option history_claim is for a CronJob. On a machine, set history_dir.")
+    if (
+        options.state == "present"
+        and options.method == "cronjob"
+        and each_pass.history_dir
+        and not options.history_claim
+    ):
+        raise NodefitError("A pod's files go with it. To keep the history, name a claim in the option history_claim.")
     if options.state == "present" and options.method == "cronjob" and not options.image:
         raise NodefitError("A CronJob needs the option image. Build one from the repository's Containerfile.")
     if options.image and options.method != "cronjob":

@@ -14,6 +14,7 @@ BENCHMARKS = (
     "unplaceable",
     "savings",
     "savings_speed",
+    "replay",
 )
 
 parser = argparse.ArgumentParser(prog="make bench", description=__doc__)

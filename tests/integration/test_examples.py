@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -60,6 +61,7 @@ def home(prod, isolated, tmp_path, monkeypatch, capsys):
         "fleet.yml": json.dumps(of_kind("inventory")[0].content),
     }
     (tmp_path / ".kube").mkdir()
+    shutil.copytree(Path(__file__).parent / "stored/history-1", tmp_path / "history")
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     main(["import", "install.yaml"])

@@ -21,10 +21,10 @@ _RELEASE_WAIT = 5  # by judgement: ample for two small writes
 
 
 class Lease:
-    def __init__(self, kube: Kube, namespace: str) -> None:
-        self._kube = kube
+    def __init__(self, kube: Kube, namespace: str, name: str = NAME) -> None:
+        self._kube, self._name = kube, name
         self._collection = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
-        self._path = f"{self._collection}/{NAME}"
+        self._path = f"{self._collection}/{name}"
         self._identity = f"{socket.gethostname()}/{os.getpid()}/{secrets.token_hex(3)}"
         self._released = threading.Event()
         self._is_claimed = False
@@ -41,7 +41,7 @@ class Lease:
             if lease:
                 self._kube.replace(self._path, {**lease, "spec": spec})
             else:
-                self._kube.create(self._collection, {"metadata": {"name": NAME}, "spec": spec})
+                self._kube.create(self._collection, {"metadata": {"name": self._name}, "spec": spec})
         except KubeError as error:
             if error.status != 409:
                 raise

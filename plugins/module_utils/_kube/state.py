@@ -13,22 +13,25 @@ from .._errors import NodefitError
 from .._libraries import msgspec
 from .._model.state import FORMAT, State
 from .client import Kube, KubeError
-from .lease import Lease
+from .lease import NAME, Lease
 from .objects import apply
 
-STATE_NAME, STATUS_NAME = "nodefit-state", "nodefit-status"
+STATE_NAME, STATUS_NAME = f"{NAME}-state", f"{NAME}-status"
+SHADOW_NAME = f"{NAME}-shadow"
 _STATUS_FORMAT = 1
 # Compressed, the largest cluster's state fits in a ConfigMap.
 _KEY = "state.json.gz"
 
 
 class KubeStateStore:
-    def __init__(self, kube: Kube, namespace: str) -> None:
+    def __init__(self, kube: Kube, namespace: str, name: str = NAME) -> None:
+        """`name` is the Lease's, and begins the names of the ConfigMaps."""
         self._kube, self._namespace = kube, namespace
+        self._state_name, self._status_name = f"{name}-state", f"{name}-status"
         self._collection = f"/api/v1/namespaces/{namespace}/configmaps"
-        self._path = f"{self._collection}/{STATE_NAME}"
+        self._path = f"{self._collection}/{self._state_name}"
         self._stored: dict[str, Any] | None = None
-        self._lease = Lease(kube, namespace)
+        self._lease = Lease(kube, namespace, name)
 
     def lock(self) -> str:
         return self._lease.acquire()
@@ -45,7 +48,7 @@ class KubeStateStore:
         self._stored = stored = self._kube.find(self._path)
         if stored is None:
             return State()
-        name = f"The ConfigMap {self._namespace}/{STATE_NAME}"
+        name = f"The ConfigMap {self._namespace}/{self._state_name}"
         try:
             if int(stored["data"]["format"]) > FORMAT:
                 raise NodefitError(f"{name} was written by a later nodefit. Upgrade this one.")
@@ -58,7 +61,7 @@ class KubeStateStore:
     def write(self, state: State) -> None:
         self._lease.confirm()
         content = {_KEY: base64.b64encode(gzip.compress(msgspec.json.encode(state), 6, mtime=0)).decode()}
-        metadata = self._stored["metadata"] if self._stored else {"name": STATE_NAME}
+        metadata = self._stored["metadata"] if self._stored else {"name": self._state_name}
         body = {"metadata": metadata, "data": {"format": str(FORMAT)}, "binaryData": content}
         try:
             save = self._kube.replace if self._stored else self._kube.create
@@ -75,7 +78,7 @@ class KubeStateStore:
 
         time = f"{datetime.fromtimestamp(self._kube.now(), timezone.utc):%Y-%m-%d %H:%M:%S} UTC"
         text = yaml.dump({"time": time, **status}, Dumper=yaml.CSafeDumper, sort_keys=False, width=1000)
-        metadata = {"name": STATUS_NAME, "namespace": self._namespace}
+        metadata = {"name": self._status_name, "namespace": self._namespace}
         data = {"format": str(_STATUS_FORMAT), "status": text}
         try:
             apply(self._kube, {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})

@@ -45,6 +45,20 @@ def canonical(section: Any, given: Mapping[str, Any], path: str = "") -> dict[st
     return values
 
 
+def as_given(section: Any, options: Any) -> dict[str, Any]:
+    """The inverse of `load`: the section's options, as a user could have written them."""
+    values = ((name, each.kind, getattr(options, name)) for name, each in options_of(section).items())
+    return {name: _as_given(kind, value) for name, kind, value in values if value is not None}
+
+
+def _as_given(kind: Kind, value: Any) -> Any:
+    if kind.section:
+        return as_given(kind.section, value)
+    if kind.inner and kind.type == "list":
+        return [_as_given(kind.inner, item) for item in value]
+    return kind.write(value) if kind.write else value
+
+
 def _value(declared: Option, given: Any, path: str) -> Any:
     if given is None:
         given = next((os.environ[name] for name in declared.env if os.environ.get(name)), declared.default)

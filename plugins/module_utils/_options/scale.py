@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from .._units import MIB
 from .connection import AwsConnection, KubeConnection
 from .groups import GroupOptions
 from .headroom import Headroom
-from .spec import Seconds, option
+from .spec import Bytes, Seconds, option
 from .timetable import Timetable
 
 
@@ -125,6 +126,16 @@ class ScaleOptions(AwsConnection, KubeConnection, Policy, Scope):
         env=("NODE_NAME",),
     )
     metrics_file: str | None = option("File for Prometheus metrics, which each pass replaces. A dry run writes none.")
+    shadow: bool = option(
+        "Only decide, and change no node, pod or group. The timers and the lock are apart from a real pass's.",
+        default=False,
+    )
+    history_dir: str | None = option(
+        "Folder in which each pass records the load and its decisions. A dry run records nothing."
+    )
+    history_max_size: Bytes = option(
+        "Size of the history at which its oldest part is deleted.", default="256Mi", minimum=MIB
+    )
 
     @property
     def deadline(self) -> float:

@@ -60,6 +60,7 @@ class InCluster:
     role_arn: str | None = option("Existing IAM role for IRSA. With it, no role is made.")
     oidc_audience: str = option("Audience of the service account's token, for IRSA.", default=AUDIENCE)
     credentials_secret: str | None = option("Existing Secret whose keys become the pod's environment variables.")
+    history_claim: str | None = option("Existing PersistentVolumeClaim on which the passes keep their history.")
     memory: Bytes = option("Memory limit of a pass.", default="1Gi", minimum=1)
     control_plane: bool | None = option("Run on a control-plane node.")
     node_selector: dict[str, str] = option("Labels that the pod's node must have.")

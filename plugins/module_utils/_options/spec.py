@@ -18,10 +18,12 @@ class Parsed:
 
     parse: Callable[[Any], Any]
     given_as: str = "str"
+    # The inverse of `parse`.
+    write: Callable[[Any], str] = str
 
 
-Seconds = Annotated[float, Parsed(parse_duration)]
-Millicores = Annotated[int, Parsed(partial(parse_quantity, "cpu"))]
+Seconds = Annotated[float, Parsed(parse_duration, write="{:f}s".format)]
+Millicores = Annotated[int, Parsed(partial(parse_quantity, "cpu"), write="{}m".format)]
 Bytes = Annotated[int, Parsed(partial(parse_quantity, "memory"))]
 
 _ANSIBLE_TYPES = {str: "str", int: "int", float: "float", bool: "bool", list: "list", dict: "dict", Any: "raw"}
@@ -36,6 +38,7 @@ class Kind:
     inner: Kind | None = None
     section: Any = None
     parse: Callable[[Any], Any] | None = None
+    write: Callable[[Any], str] | None = None
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,7 @@ def _kind(hint: Any) -> Kind:
     if origin in (Union, types.UnionType):  # only ever `X | None`
         return _kind(arguments[0])
     if origin is Annotated:
-        return Kind(arguments[1].given_as, parse=arguments[1].parse)
+        return Kind(arguments[1].given_as, parse=arguments[1].parse, write=arguments[1].write)
     if origin is Literal:
         return Kind("str", choices=arguments)
     if origin in (list, dict):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timezone
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -55,7 +55,7 @@ def parse_moment(given: Any) -> float:
 
 Cron = Annotated[str, Parsed(parse_cron)]
 Zone = Annotated[ZoneInfo, Parsed(parse_zone)]
-Moment = Annotated[float, Parsed(parse_moment, "raw")]
+Moment = Annotated[float, Parsed(parse_moment, "raw", lambda at: datetime.fromtimestamp(at, timezone.utc).isoformat())]
 
 
 @dataclass(frozen=True)

@@ -104,6 +104,15 @@ class World:
                 counts = Counter(each.zone for each in self.groups[name].in_service)
                 self.launch(name, min(zones, key=counts.__getitem__))
 
+    def _scheduler_model(self, nodes: list[Node]) -> SchedulerModel:
+        index_of = {node.name: index for index, node in enumerate(nodes)}
+        pod_classes = {pod.pod_class for pod in self.pods.values()}
+        model = SchedulerModel(nodes, pod_classes, self.start.volumes, self.start.namespace_labels)
+        model.schedulable[:] = [node.ready for node in nodes]
+        bound = [pod for pod in self.pods.values() if pod.node in index_of]
+        model.load(bound, [index_of[pod.node] for pod in bound])
+        return model
+
     def _join_nodes(self) -> None:
         for group in self.groups.values() if self.launched else ():
             for instance in group.in_service:
@@ -135,12 +144,7 @@ class World:
         if not pending:
             return False
         nodes = list(self.nodes.values())
-        index_of = {node.name: index for index, node in enumerate(nodes)}
-        pod_classes = {pod.pod_class for pod in self.pods.values()}
-        model = SchedulerModel(nodes, pod_classes, self.start.volumes, self.start.namespace_labels)
-        model.schedulable[:] = [node.ready for node in nodes]
-        bound = [pod for pod in self.pods.values() if pod.node in index_of]
-        model.load(bound, [index_of[pod.node] for pod in bound])
+        model = self._scheduler_model(nodes)
         avoided = np.array(
             [any(taint.effect == "PreferNoSchedule" for taint in node.taints) for node in nodes], dtype=bool
         )

@@ -21,6 +21,8 @@ COMMANDS = {
     "render": "Print Cluster Autoscaler's manifests, RBAC, IAM policies or image.",
     "import": "Print the variables that give the same Cluster Autoscaler as an install, a manifest or Helm values.",
     "snapshot": "Save the cluster's scheduling state, to plan from it offline.",
+    "history": "Say from a recorded history why a node went, or why a pod waited.",
+    "replay": "Run a recorded load under other options, and compare a shadow with what happened.",
 }
 
 

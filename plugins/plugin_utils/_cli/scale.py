@@ -53,6 +53,7 @@ _HEADINGS = {
     "groups and cost": ("group_options", "include_master_nodes", "prices", "consolidation_*", "max_node_age"),
     "headroom": ("buffer_*",),
     "timetable and pause": ("timetable", "time_zone", "paused*"),
+    "shadow and history": ("shadow", "history_*"),
     "output": ("metrics_file",),
 }
 
@@ -135,12 +136,13 @@ def _print(result: dict[str, Any], arguments: argparse.Namespace) -> None:
     """Prints a result. A loop whose output goes to a log writes dated lines in place of tables."""
     view = _view(result, arguments)
     stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ ", time.gmtime()) if _loops(arguments) else ""
-    lines, problems = [], [] if arguments.quiet else [f"warning: {warning}" for warning in view["warnings"]]
+    lines: list[str] = []
+    problems = [] if arguments.quiet else [f"warning: {warning}" for warning in view["warnings"]]
     if arguments.output == "json":
         sys.stdout.write(json.dumps(result) + "\n")
         problems = []
     elif arguments.quiet:
-        lines = view["changes"]
+        lines = [] if view.get("shadow") else view["changes"]  # it repeats itself, and cron would mail each line
     elif stamp and not sys.stdout.isatty():
         lines = view["changes"] + [view["msg"]] * (not view["failed"])
     else:

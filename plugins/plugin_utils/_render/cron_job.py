@@ -9,10 +9,11 @@ import yaml
 
 from ...module_utils._cluster_autoscaler.versions import Version
 from ...module_utils._operations.schedule.cron import cron_times
-from ...module_utils._operations.schedule.rbac import LABELS, NAME, RULES
+from ...module_utils._operations.schedule.rbac import LABELS, NAME, rules
 from ...module_utils._options.connection import AwsConnection, KubeConnection
 from ...module_utils._options.loading import load
 from ...module_utils._options.render import Rendering
+from ...module_utils._options.scale import ScaleOptions
 from ...module_utils._options.schedule import InCluster, ScheduleOptions
 from ...module_utils._options.spec import options_of
 from ...module_utils._units import MIB, format_quantity
@@ -23,6 +24,7 @@ from .templating import render_template
 
 # These are the installer's, or name its files. The pod has its own credentials, and knows its node.
 _NOT_FOR_THE_POD = {*options_of(KubeConnection), *options_of(AwsConnection), "metrics_file", "node_name"} - {"region"}
+_HISTORY_DIR = "/var/lib/nodefit"
 _MEMORY_REQUEST = 256 * MIB  # by judgement, small enough to fit on a busy node
 
 
@@ -35,13 +37,16 @@ def render_cron_job(
     if options.identity == "pod_identity":  # EKS injects all that it needs, whatever the version
         options = replace(options, identity="auto", role_arn=None)
     access = cloud_access(options, kubernetes, {})
+    config = {name: scale[name] for name in scale.keys() - _NOT_FOR_THE_POD}
     values = {
         "options": options,
         "kubernetes": kubernetes,
         "labels": LABELS,
         "account_annotations": access.account_annotations,
-        **rule_values(RULES, options),
-        "config": yaml.safe_dump({name: scale[name] for name in scale.keys() - _NOT_FOR_THE_POD}),
+        **rule_values(rules(shadow=load(ScaleOptions, scale).shadow), options),
+        "config": yaml.safe_dump(config | ({"history_dir": _HISTORY_DIR} if schedule.history_claim else {})),
+        "history_claim": schedule.history_claim,
+        "history_dir": _HISTORY_DIR,
         "times": cron_times(schedule.interval),
         "timeout": timeout,
         **env_values(access, schedule.extra_env),

@@ -17,9 +17,10 @@ _DONE = {"remove": "removed", "drain": "draining", "reopen": "reopened", "keep":
 
 def for_people(result: Item, is_dry: bool) -> Item:
     """The result, ready to be shown. It has every key even after a failure, and a dry run says "would"."""
+    is_dry = is_dry or bool(result.get("shadow") and result.get("summary"))
     view = {"failed": False, **idle_result(""), **result, "dry_run": is_dry}
     if is_dry and not view["failed"]:
-        view["msg"] = message(view["summary"], view["paused"], dry_run=True)
+        view["msg"] = view["msg"] if view.get("shadow") else message(view["summary"], view["paused"], dry_run=True)
         view["changes"] = [f"would {change}" for change in view["changes"]]
     return view
 

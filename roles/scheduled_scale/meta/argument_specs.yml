@@ -580,6 +580,19 @@ argument_specs:
         description: File for Prometheus metrics, which each pass replaces. A dry run writes
           none.
         type: str
+      scheduled_scale_shadow:
+        description: Only decide, and change no node, pod or group. The timers and the lock
+          are apart from a real pass's.
+        type: bool
+        default: false
+      scheduled_scale_history_dir:
+        description: Folder in which each pass records the load and its decisions. A dry run
+          records nothing.
+        type: str
+      scheduled_scale_history_max_size:
+        description: Size of the history at which its oldest part is deleted.
+        type: str
+        default: 256Mi
       scheduled_scale_method:
         description: 'What starts the passes: cron or a systemd timer on this machine, or a
           CronJob in the cluster.'
@@ -648,6 +661,9 @@ argument_specs:
         type: str
       scheduled_scale_credentials_secret:
         description: Existing Secret whose keys become the pod's environment variables.
+        type: str
+      scheduled_scale_history_claim:
+        description: Existing PersistentVolumeClaim on which the passes keep their history.
         type: str
       scheduled_scale_memory:
         description: Memory limit of a pass.

@@ -70,3 +70,19 @@ def test_a_schedule_whose_passes_would_fail_is_not_installed(box, tmp_path):
     with pytest.raises(NodefitError, match=r"Nothing was installed.*wrokers"):
         schedule(scale={"groups": ["wrokers"]}, **folders(tmp_path))
     assert not list(tmp_path.iterdir())
+
+
+def test_only_a_shadow_is_installed_beside_cluster_autoscaler(box, tmp_path):
+    box.add_group("workers", desired=1)
+    command = ["/cluster-autoscaler", "--nodes=0:5:workers"]
+    box.add_deployment("autoscaler", container={"image": "example.com/cluster-autoscaler:v1.31.5", "command": command})
+    box.settle()
+    scale = {"cluster_name": box.cluster_name, "history_dir": str(tmp_path / "history")}
+    with pytest.raises(NodefitError, match=r"Nothing was installed.*A live Cluster Autoscaler manages workers"):
+        schedule(scale=scale, **folders(tmp_path))
+
+    schedule(scale=scale | {"shadow": True, "buffer_spare_nodes": 1}, **folders(tmp_path))
+
+    done = run_like_cron(tmp_path / "cron_dir/nodefit-sandbox", tmp_path)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+    assert "workers would grow from 1 to 2" in box.run(["nodefit", "history", tmp_path / "history"]).stdout

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.schedule.rbac import RULES
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.schedule.rbac import rules
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._cli.main import main
 from tests.integration.scaling import AT_ONCE
 from tests.sandbox import faults
@@ -78,13 +78,34 @@ def test_a_pass_scales_both_ways_with_the_rendered_rights_and_needs_them_all(box
     assert down["summary"]["pods_evicted"]
     assert not (up["warnings"] or down["warnings"] or box.casualties)
     assert not [call.name for call in box.calls if call.status == 403]
-    granted = {f"{verb} {resource}" for rule in RULES for verb in rule.verbs for resource in rule.resources}
+    granted = {f"{verb} {resource}" for rule in rules() for verb in rule.verbs for resource in rule.resources}
     assert granted <= {call.name for call in box.kube_calls}
 
     removed = box.playbook("nodefit.autoscaler.schedule", scheduled_scale_state="absent", **variables)
     assert removed.returncode == 0, removed.output
     assert box.kube.find(CRON_JOB) is None
     assert role not in [each["RoleName"] for each in iam.list_roles()["Roles"]]
+
+
+def test_a_shadow_keeps_its_history_on_a_claim_and_may_change_nothing(box, tmp_path):
+    box.add_group("workers", desired=1)
+    scale = {"cluster_name": "sandbox", "shadow": True, **AT_ONCE}
+    with pytest.raises(NodefitError, match="history_claim"):
+        install(scale=scale | {"history_dir": "/data"})
+
+    install(scale=scale, history_claim="records")
+
+    config, spec = box.kube.get(OPTIONS)["data"]["options.yml"], pod_spec(box)
+    mount = {"name": "history", "mountPath": yaml.safe_load(config)["history_dir"]}
+    assert mount in spec["containers"][0]["volumeMounts"]
+    assert {"name": "history", "persistentVolumeClaim": {"claimName": "records"}} in spec["volumes"]
+    role = box.kube.get("/apis/rbac.authorization.k8s.io/v1/clusterroles/nodefit")
+    assert {verb for rule in role["rules"] for verb in rule["verbs"]} == {"get", "list"}
+    (tmp_path / "options.yml").write_text(config)
+    command = ["nodefit", "scale", "--config", tmp_path / "options.yml", "--history-dir", tmp_path, "-o", "json"]
+    for _ in range(2):
+        result = box.run(command, env={"KUBECONFIG": box.kubeconfig_for("kube-system", "nodefit")}).json()
+        assert result["summary"]["nodes_removed"] == 1 and not result["warnings"]
 
 
 def test_check_mode_predicts_installs_moves_and_removals(box):

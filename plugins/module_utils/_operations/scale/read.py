@@ -21,7 +21,21 @@ from ..._threads import in_background
 
 
 def read_and_plan(ports: Ports, options: ScaleOptions, state: State) -> Plan:
-    return plan_from(ports, options, _without_contested_groups(ports, read_snapshot(ports, options, state)))
+    """Plans for the groups that no other autoscaler manages. It fails if there is none."""
+    snapshot = read_snapshot(ports, options, state)
+    contested = ports.cluster.find_contested_groups(snapshot)
+    if contested and len(contested) == len(snapshot.groups):
+        raise NodefitError(_two_autoscalers(contested))
+    return plan_from(ports, options, _without(snapshot, contested))
+
+
+def read_and_plan_beside(ports: Ports, options: ScaleOptions) -> tuple[Plan, list[str]]:
+    """Plans for a pass that changes nothing. Also returns the plan's groups that Cluster Autoscaler manages."""
+    snapshot = read_snapshot(ports, options, ports.store.read())
+    contested = ports.cluster.find_contested_groups(snapshot)
+    if len(contested) < len(snapshot.groups) and not options.shadow:  # a dry run shows what a real pass would do
+        return plan_from(ports, options, _without(snapshot, contested)), []
+    return plan_from(ports, options, snapshot), sorted(contested)
 
 
 def plan_from(ports: Ports, options: ScaleOptions, snapshot: Snapshot) -> Plan:
@@ -75,17 +89,18 @@ def _with_traffic_policy(ports: Ports, snapshot: Snapshot) -> Snapshot:
         return msgspec.structs.replace(snapshot, failed_reads=[*snapshot.failed_reads, str(error)])
 
 
-def _without_contested_groups(ports: Ports, snapshot: Snapshot) -> Snapshot:
-    """Leaves out the groups that Cluster Autoscaler manages. It fails if none is left."""
-    if not (contested := ports.cluster.find_contested_groups(snapshot)):
-        return snapshot
-    message = (
+def _without(snapshot: Snapshot, contested: set[str]) -> Snapshot:
+    """Leaves out the groups that Cluster Autoscaler manages."""
+    groups = [group for group in snapshot.groups if group.name not in contested]
+    warnings = [*snapshot.warnings, _two_autoscalers(contested)] if contested else snapshot.warnings
+    return msgspec.structs.replace(snapshot, groups=groups, warnings=warnings)
+
+
+def _two_autoscalers(contested: set[str]) -> str:
+    return (
         f"A live Cluster Autoscaler manages {', '.join(sorted(contested))}, and two autoscalers would fight. "
-        "Remove it, scale it to zero, or give each its own groups."
+        "Remove it, scale it to zero, give each its own groups, or set the option shadow."
     )
-    if not (groups := [group for group in snapshot.groups if group.name not in contested]):
-        raise NodefitError(message)
-    return msgspec.structs.replace(snapshot, groups=groups, warnings=[*snapshot.warnings, message])
 
 
 def _without_stale_nominations(pods: list[Pod], nodes: list[Node]) -> list[Pod]:

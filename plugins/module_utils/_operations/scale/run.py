@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from ..._errors import NodefitError
@@ -10,14 +12,20 @@ from ..._planner.outcome import predicted_outcome
 from ..._planner.plan import Plan
 from ..._planner.scale_down.earlier_removals import last_unconfirmed_termination
 from ..._ports import Ports
+from ..._text import some
+from ..history.record import record_pass
 from .act import act
 from .connect import connect
 from .context import PassContext, Progress, no_progress
 from .deadline import Overdue, deadline
 from .metrics import with_metrics_file
-from .read import read_and_plan
+from .read import read_and_plan, read_and_plan_beside
 from .result import idle_result, result
+from .shadow import shadow_message, without_actions
 from .status import status
+
+# Is given a pass's plan and its result, while the lock is held.
+Recorder = Callable[[Plan, dict[str, Any]], None]
 
 # A termination that got no answer may take this long to arrive and to show. Only then is it sent again.
 UNCONFIRMED_SECONDS = 20.0
@@ -31,25 +39,57 @@ def scale(options: ScaleOptions, check_mode: bool, progress: Progress = no_progr
 
     def in_time() -> dict[str, Any]:
         with deadline(options.deadline):
-            return make_pass(connect(options), options, progress)
+            ports, record = connect(options), partial(record_pass, options)
+            if options.shadow:
+                return shadow_pass(ports, options, record)
+            return make_pass(ports, options, progress, record)
 
     return with_metrics_file(options, in_time)
 
 
 def dry_run(ports: Ports, options: ScaleOptions) -> dict[str, Any]:
-    plan = read_and_plan(ports, options, ports.store.read())
-    return result(plan, predicted_outcome(plan))
+    plan, contested = read_and_plan_beside(ports, options)
+    report = _predicted(plan, contested)
+    if contested and not options.shadow:
+        report["warnings"].append(
+            f"A live Cluster Autoscaler manages {some(contested)}. A real pass refuses to run beside it."
+        )
+    return report
 
 
-def make_pass(ports: Ports, options: ScaleOptions, progress: Progress = no_progress) -> dict[str, Any]:
+def shadow_pass(ports: Ports, options: ScaleOptions, record: Recorder) -> dict[str, Any]:
+    """A dry run that keeps its timers. The store must not be a real pass's."""
+
+    def decide() -> dict[str, Any]:
+        plan, contested = read_and_plan_beside(ports, options)
+        ports.store.write(without_actions(plan.state, plan.snapshot.state))
+        report = _predicted(plan, contested)
+        report.update(changed=False, msg=shadow_message(report))
+        record(plan, report)
+        return report
+
+    return _with_lock(ports, options, decide) | {"shadow": True}
+
+
+def make_pass(
+    ports: Ports, options: ScaleOptions, progress: Progress = no_progress, record: Recorder | None = None
+) -> dict[str, Any]:
     """Returns the result. If the pass fails, its error holds the result of what it had done."""
+    return _with_lock(
+        ports,
+        options,
+        lambda: _act_and_report(PassContext(ports, options, _settled_plan(ports, options), progress), record),
+    )
+
+
+def _with_lock(ports: Ports, options: ScaleOptions, work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     report: dict[str, Any] = {}
     try:
         if holder := ports.store.lock():
             return idle_result(
                 f"Another pass holds the lock ({holder}), so this one changed nothing.", locked_by=holder
             )
-        report = _act_and_report(PassContext(ports, options, _settled_plan(ports, options), progress))
+        report = work()
     except (NodefitError, Overdue) as error:
         report = (error if isinstance(error, NodefitError) else NodefitError(str(error))).as_result()
         raise
@@ -57,6 +97,10 @@ def make_pass(ports: Ports, options: ScaleOptions, progress: Progress = no_progr
         warnings = ports.store.unlock(status(report, options) if report else None)
         report.get("warnings", []).extend(warnings)
     return report
+
+
+def _predicted(plan: Plan, contested: list[str]) -> dict[str, Any]:
+    return result(plan, predicted_outcome(plan)) | ({"contested_groups": contested} if contested else {})
 
 
 def _settled_plan(ports: Ports, options: ScaleOptions) -> Plan:
@@ -70,12 +114,15 @@ def _settled_plan(ports: Ports, options: ScaleOptions) -> Plan:
     return read_and_plan(ports, options, state)
 
 
-def _act_and_report(context: PassContext) -> dict[str, Any]:
+def _act_and_report(context: PassContext, record: Recorder | None) -> dict[str, Any]:
+    failures = context.outcome.errors
     try:
         act(context)
     except (NodefitError, Overdue) as error:
-        raise NodefitError(str(error), **result(context.plan, context.outcome)) from error
+        failures = [str(error)]
     report = result(context.plan, context.outcome)
-    if context.outcome.errors:
-        raise NodefitError(context.outcome.errors[0], **report)
+    if record:
+        record(context.plan, report | {"error": failures[0]} if failures else report)
+    if failures:
+        raise NodefitError(failures[0], **report)
     return report

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import shlex
@@ -17,6 +18,7 @@ from ..._errors import NodefitError
 from ..._kube.kubeconfig import current_context
 from ..._options.connection import AwsConnection, KubeConnection
 from ..._options.spec import options_of
+from ..._text import some
 from .paths import SchedulePaths
 from .steps import File
 from .verify import REFUSED
@@ -24,7 +26,7 @@ from .verify import REFUSED
 _KEPT = re.compile(
     r"PATH|PYTHONPATH|KUBECONFIG|(AWS|K8S_AUTH)_\w+|(?i:(https?|no)_proxy)|SSL_CERT_(FILE|DIR)|REQUESTS_CA_BUNDLE"
 )
-_PATHS = ("kubeconfig", "ca_cert", "client_cert", "client_key", "aws_ca_bundle", "metrics_file")
+_PATHS = ("kubeconfig", "ca_cert", "client_cert", "client_key", "aws_ca_bundle", "metrics_file", "history_dir")
 _CRON_PATH = "/usr/bin:/bin"
 
 _SCRIPT = """\
@@ -60,16 +62,23 @@ def launcher_files(
     }
 
 
-def verify_launcher(paths: SchedulePaths, files: dict[str, File], collections: str | None) -> None:
+def verify_launcher(paths: SchedulePaths, files: dict[str, File], collections: str | None, *, is_shadow: bool) -> None:
     """Tries out the files. It fails if the groups are another cluster's or, with `verify`, if a dry run fails."""
     done = _run_like_cron(paths, files | {"run": _script(_VERIFIER, collections)})
     if done.returncode == REFUSED:
         raise NodefitError(done.stdout)
-    if paths.options.verify and (done := _run_like_cron(paths, files, "--dry-run", "--quiet")).returncode:
+    if not paths.options.verify:
+        return
+    if (done := _run_like_cron(paths, files, "--dry-run", "--output", "json")).returncode:
         cause = done.stderr.strip().rpartition("\n")[2].removeprefix("nodefit: ").rstrip(".")
         raise NodefitError(
             f"Nothing was installed. A dry run as {paths.account.pw_name}, in the schedule's environment, failed: "
             f"{cause}. To install without this check, set verify to false."
+        )
+    if not is_shadow and (contested := json.loads(done.stdout.splitlines()[-1]).get("contested_groups")):
+        raise NodefitError(
+            f"Nothing was installed. A live Cluster Autoscaler manages {some(contested)}, so every pass would fail. "
+            "Scale it to zero first, or set the option shadow. To install all the same, set verify to false."
         )
 
 

@@ -23,6 +23,7 @@ def schedule_on_machine(
     env: dict[str, str],
     timeout: int,
     collections: str | None,
+    is_shadow: bool,
 ) -> dict[str, Any]:
     paths = SchedulePaths(options, name)
     files = launcher_files(paths, scale, env, collections) if options.state == "present" else {}
@@ -32,7 +33,7 @@ def schedule_on_machine(
     triggers = [*cron_steps(paths), *systemd_steps(paths, timeout)]
     steps = folder + triggers if files else triggers + folder
     if files and steps:
-        verify_launcher(paths, files, collections)
+        verify_launcher(paths, files, collections, is_shadow=is_shadow)
     if not check_mode:
         _make(steps)
         if not files:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from ..._cluster_autoscaler.install import MANAGED_BY
 from ..._cluster_autoscaler.rbac import Rule
+from ..._kube.state import SHADOW_NAME
 
 NAME = "nodefit"
 LABELS = {"app.kubernetes.io/name": NAME, MANAGED_BY: "nodefit"}
 
 _LEASES = "coordination.k8s.io"
 
-RULES = (
-    Rule("", ("nodes",), ("get", "list", "patch")),
-    Rule("", ("pods",), ("get", "list")),
-    Rule("", ("pods/eviction", "events"), ("create",)),
+_ACTIONS = (Rule("", ("nodes",), ("patch",)), Rule("", ("pods/eviction", "events"), ("create",)))
+_READS = (
+    Rule("", ("nodes", "pods"), ("get", "list")),
     Rule("apps", ("daemonsets",), ("list",)),
     Rule("policy", ("poddisruptionbudgets",), ("list",)),
     # A termination waits for load balancers and for volumes to detach.
@@ -28,17 +28,27 @@ RULES = (
     # Signs of a live Cluster Autoscaler, in any namespace.
     Rule("", ("configmaps",), ("list",), ("cluster-autoscaler-status",)),
     Rule(_LEASES, ("leases",), ("list",), ("cluster-autoscaler",)),
-    # RBAC cannot limit `create` to a name.
-    Rule("", ("configmaps",), ("create",), namespaced=True),
-    Rule("", ("configmaps",), ("get", "update"), ("nodefit-state",), namespaced=True),
-    Rule("", ("configmaps",), ("patch",), ("nodefit-status",), namespaced=True),
     Rule("", ("configmaps",), ("get",), ("nodefit-pause",), namespaced=True),
-    Rule(_LEASES, ("leases",), ("create",), namespaced=True),
-    Rule(_LEASES, ("leases",), ("get", "patch", "update"), ("nodefit",), namespaced=True),
 )
+
+
+def rules(*, shadow: bool = False) -> tuple[Rule, ...]:
+    """A shadow pass may write only its own lock, state and status."""
+    name = SHADOW_NAME if shadow else NAME
+    return (
+        *_READS,
+        *(() if shadow else _ACTIONS),
+        # RBAC cannot limit `create` to a name.
+        Rule("", ("configmaps",), ("create",), namespaced=True),
+        Rule("", ("configmaps",), ("get", "update"), (f"{name}-state",), namespaced=True),
+        Rule("", ("configmaps",), ("patch",), (f"{name}-status",), namespaced=True),
+        Rule(_LEASES, ("leases",), ("create",), namespaced=True),
+        Rule(_LEASES, ("leases",), ("get", "patch", "update"), (name,), namespaced=True),
+    )
+
 
 READ_RULES = tuple(
     rule._replace(verbs=verbs)
-    for rule in RULES
+    for rule in rules()
     if (verbs := tuple(verb for verb in rule.verbs if verb in ("get", "list")))
 )

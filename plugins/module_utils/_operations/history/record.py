@@ -1,0 +1,86 @@
+"""Adds a pass to the history."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Any
+
+from ..._diagnosis.redaction import redact
+from ..._digest import digest
+from ..._errors import NodefitError
+from ..._libraries import msgspec
+from ..._model.pods import Pod
+from ..._options.loading import as_given
+from ..._options.scale import Policy, ScaleOptions
+from ..._planner.plan import Plan
+from ..scale.snapshot_file import dump
+from .files import append
+from .format import FORMAT, GroupRecord, Header, NodeRecord, Record, Waiting
+
+
+def record_pass(options: ScaleOptions, plan: Plan, result: dict[str, Any]) -> None:
+    """If the record cannot be written, a real pass only warns. A shadow pass fails, since it has no other work."""
+    if not options.history_dir:
+        return
+    # Messages of the cluster and the cloud are free text, and a replay has no use for them.
+    snapshot = msgspec.structs.replace(plan.snapshot, warnings=[], failed_reads=[], launch_failures={}, pause=None)
+    folder, record = Path(options.history_dir).expanduser(), _record(options, plan, result)
+    try:
+        append(folder, options.history_max_size, _header(options, plan), lambda: dump(snapshot), record)
+    except (OSError, NodefitError) as error:
+        cause = error.strerror if isinstance(error, OSError) else str(error).rstrip(".")
+        problem = f"The pass was not recorded in {folder}: {cause}. Check the option history_dir."
+        if options.shadow:
+            raise NodefitError(problem) from error
+        result["warnings"].append(problem)
+
+
+def _is_load(pod: Pod) -> bool:
+    """Whether it is there because of a workload's size, and would be there on any set of nodes."""
+    return not (pod.pod_class.daemon or pod.deleted or pod.state == "gated")
+
+
+def _header(options: ScaleOptions, plan: Plan) -> Header:
+    """Only the policy is stored. The other options include credentials."""
+    snapshot, policy = plan.snapshot, as_given(Policy, options)
+    groups = [(each.name, each.launch_key, each.min_size, each.max_size, each.zones) for each in snapshot.groups]
+    settings = digest(policy, groups, sorted(map(digest, snapshot.daemon_sets)))
+    return Header(FORMAT, options.cluster_name or "", snapshot.identity.uid, settings, policy, msgspec.Raw())
+
+
+def _record(options: ScaleOptions, plan: Plan, result: dict[str, Any]) -> Record:
+    snapshot, unmanaged = plan.snapshot, {name for name, each in plan.nodes.items() if not each.group}
+    counts = Counter(pod.pod_class for pod in snapshot.pods if _is_load(pod) and pod.node not in unmanaged)
+    keys, load = {each: digest(each) for each in counts}, Counter[str]()
+    for pod_class, count in counts.items():
+        load[keys[pod_class]] += count
+    return Record(
+        snapshot.now,
+        result["cost"]["before"],
+        options.shadow,
+        redact(result.get("error", "")),
+        {node["name"]: _node(node) for node in result["nodes"]},
+        {group["name"]: GroupRecord(group["before"], group["after"]) for group in result["groups"]},
+        _waiting(snapshot.pods, result),
+        dict(load),
+        {key: pod_class for pod_class, key in keys.items()},
+        dict(snapshot.volumes),
+        {digest(budget): budget for budget in snapshot.budgets},
+    )
+
+
+def _node(node: dict[str, Any]) -> NodeRecord:
+    evicted = [each["pod"] for each in node["evictions"]]
+    return NodeRecord(node["code"], node["reason"], node["remedy"], node["action"], node["group"], evicted)
+
+
+def _waiting(pods: list[Pod], result: dict[str, Any]) -> dict[str, Waiting]:
+    waiting: dict[str, Waiting] = defaultdict(lambda: Waiting([], []))
+    for pod in pods:
+        if pod.state != "bound" and _is_load(pod):
+            waiting[pod.workload].pods.append(str(pod))
+    for each in (*result["pending"], *result["expected"]):
+        if each["workload"] in waiting:
+            waiting[each["workload"]].reasons.append(each["reason"])
+    return dict(waiting)

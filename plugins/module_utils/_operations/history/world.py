@@ -1,0 +1,91 @@
+"""A simulated cluster whose load follows a history."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from random import Random
+from typing import Any
+
+from ..._digest import digest
+from ..._libraries import msgspec
+from ..._model.nodes import Node
+from ..._model.pods import Pod, PodClass, PodDisruptionBudget, Volume
+from ..._model.snapshot import Snapshot
+from ..._options.scale import Policy
+from ..._planner.scheduler.model import SchedulerModel
+from ..._simulation.world import World
+from .format import Record
+
+
+class RecordedWorld(World):
+    """It has only the nodes of the managed groups, since the recorded load is theirs."""
+
+    def __init__(self, snapshot: Snapshot, policy: Policy, record: Record) -> None:
+        unmanaged = {name for name, node in record.nodes.items() if not node.group}
+        nodes = [node for node in snapshot.nodes if node.name not in unmanaged]
+        pods = [pod for pod in snapshot.pods if pod.node not in unmanaged and pod.state != "gated"]
+        self._classes: dict[str, PodClass] = {}
+        pods = [msgspec.structs.replace(pod, pod_class=self._shared(pod.pod_class)) for pod in pods]
+        super().__init__(
+            msgspec.structs.replace(snapshot, nodes=nodes, pods=pods, volumes=dict(snapshot.volumes)), policy
+        )
+        self._last, self._random = Record(0, 0), Random(0)
+        self._model: SchedulerModel | None = None
+
+    def follow(self, record: Record) -> None:
+        """Moves on to the record's time, with its load."""
+        if (record.volumes, record.load.keys()) != (self._last.volumes, self._last.load.keys()):
+            self._model = None
+            self.start.volumes.update(msgspec.convert(record.volumes, dict[str, Volume]))
+        if record.budgets.keys() != self._last.budgets.keys():
+            self.start.budgets[:] = msgspec.convert(list(record.budgets.values()), list[PodDisruptionBudget])
+        if record.load != self._last.load:
+            self._set_load(record.load, record.classes)
+        self._last = record
+        self.advance(max(0, record.at - self.now))
+
+    def reconfigure(self, snapshot: Snapshot, policy: Policy) -> None:
+        """Takes the groups' settings, the DaemonSets and the prices from a later snapshot. The nodes stay its own."""
+        for name in self.groups.keys() - {group.name for group in snapshot.groups}:
+            for instance in self.groups[name].instances:
+                self.terminate(name, instance, decrement=True)
+            del self.groups[name]
+        for group in snapshot.groups:
+            own = self.groups.get(group.name)
+            desired = max(group.min_size, own.desired if own else 0)
+            self.groups[group.name] = msgspec.structs.replace(
+                group, instances=own.instances if own else (), desired=desired
+            )
+        self._templates.update(World(snapshot, policy)._templates)
+        self.start.daemon_sets[:] = snapshot.daemon_sets
+        self.start.namespace_labels.update(snapshot.namespace_labels)
+
+    def _scheduler_model(self, nodes: list[Node]) -> SchedulerModel:
+        """Most minutes move only a few pods, so the model is kept for as long as the nodes and the classes are."""
+        if self._model is None or self._model.nodes != nodes:
+            self._model = super()._scheduler_model(nodes)
+        bound = {key for key, pod in self.pods.items() if pod.node}
+        for index, pods in enumerate(self._model.pods):
+            for pod in [pod for pod in pods if (pod.uid or str(pod)) not in bound]:
+                self._model.remove(pod, index)
+        return self._model
+
+    def _shared(self, pod_class: PodClass) -> PodClass:
+        """Classes compare by identity, so each digest must stand for one object."""
+        return self._classes.setdefault(digest(pod_class), pod_class)
+
+    def _set_load(self, load: dict[str, int], classes: dict[str, Any]) -> None:
+        for key in load.keys() - self._classes.keys():
+            self._classes[key] = self._shared(msgspec.convert(classes[key], PodClass))
+        wanted = {self._classes[key]: count for key, count in load.items()}
+        present: dict[PodClass, list[Pod]] = defaultdict(list)
+        for pod in self.pods.values():
+            if not (pod.deleted or pod.pod_class.daemon):
+                present[pod.pod_class].append(pod)
+        for pod_class in {**present, **wanted}:
+            pods, count = present[pod_class], wanted.get(pod_class, 0)
+            for __ in range(count - len(pods)):
+                self.add_pod(pod_class)
+            if len(pods) > count:  # controllers delete pending pods first
+                for pod in sorted(pods, key=lambda pod: (not pod.node, self._random.random()))[count:]:
+                    self.delete_pod(pod)

@@ -1,0 +1,129 @@
+"""Shows a replay, and a shadow's comparison with what happened, in the terminal and as a page."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import datetime, timezone
+from statistics import median
+
+from ...module_utils._text import counted
+from ...module_utils._units import HOURS_A_MONTH, format_duration
+from .charts import time_chart
+from .page import fill_template
+from .terminal import one_line
+from .view import Item, dollars, monthly
+
+_HEADERS = ("Options", "Cost", "Change", "A month", "Pod-minutes of waiting", "Evictions", "Launches")
+_CHARTS = {"cost": "Cost an hour", "nodes": "Nodes", "waiting": "Waiting pods"}
+_RECORDED = "what happened"
+# `--output json` has every node.
+_MOST_ROWS = 200
+
+
+def moment(at: float) -> str:
+    return f"{datetime.fromtimestamp(at, timezone.utc):%Y-%m-%d %H:%M}"
+
+
+def show_replay(result: Item) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    console = Console(markup=False, emoji=False, highlight=False)
+    console.width = console.width if console.is_terminal else 200
+    numbers = (Column(header, justify="right") for header in _HEADERS[1:])
+    table = Table(Column(_HEADERS[0], overflow="fold"), *numbers, box=None, pad_edge=False)
+    for row in _rows(result):
+        table.add_row(*map(one_line, row))
+    console.print(_period(result), "", table, "", sep="\n")
+    blockers = [f"{each['node_hours']:,g} node-hours, as when {each['reasons'][0]}." for each in result["blockers"]]
+    for title, lines in (
+        ("The shadow's decisions", list(_decisions(result))),
+        ("What kept nodes", blockers),
+    ):
+        if lines:
+            console.print(title, style="bold")
+            console.print(*(f"  {one_line(line)}" for line in lines), "", sep="\n")
+    console.print(one_line(_headline(result)), style="bold")
+
+
+def render_replay(result: Item) -> str:
+    runs = {_RECORDED: result["recorded"]} | {each["name"]: each for each in result["replays"]}
+    charts = {
+        title: time_chart(
+            {name: list(zip(run["series"]["at"], run["series"][key], strict=True)) for name, run in runs.items()},
+            ("${:,g}" if key == "cost" else "{:,g}").format,
+        )
+        for key, title in _CHARTS.items()
+    }
+    return fill_template(
+        "replay.html.j2",
+        result["cluster_name"],
+        result=result,
+        headline=_headline(result),
+        period=_period(result),
+        headers=_HEADERS,
+        rows=list(_rows(result)),
+        charts=charts,
+        decisions=list(_decisions(result)),
+        most_rows=_MOST_ROWS,
+        moment=moment,
+    )
+
+
+def _period(result: Item) -> str:
+    passes = result["recorded"]["passes"]
+    return f"From {moment(result['start'])} to {moment(result['end'])} UTC. Passes recorded: {passes:,}."
+
+
+def _headline(result: Item) -> str:
+    """The saving of the cheapest set of options."""
+    real, (own, *others) = result["recorded"], result["replays"]
+    if not (result["shadow"] or others):
+        return f"This load cost {dollars(real['cost'])}. Its replay with the same options costs {dollars(own['cost'])}."
+    base = _baseline(result)["cost_an_hour"]
+    best = min(result["replays"], key=lambda each: each["cost_an_hour"])
+    saving, subject = base - best["cost_an_hour"], "nodefit" if best is own else f"nodefit with {best['name']}"
+    if saving <= 0:
+        return (
+            "nodefit would have saved nothing on this load."
+            if result["shadow"]
+            else "No set of options costs less than the recorded one."
+        )
+    return f"{subject} would save ${saving * HOURS_A_MONTH:,.0f} a month on this load, or {saving / base:.0%}."
+
+
+def _baseline(result: Item) -> Item:
+    """Without a shadow it is the replay of the recorded options, so that the simulation's error cancels."""
+    baseline: Item = result["recorded"] if result["shadow"] else result["replays"][0]
+    return baseline
+
+
+def _rows(result: Item) -> Iterator[tuple[str, ...]]:
+    baseline = _baseline(result)
+    for run in (result["recorded"], *result["replays"]):
+        change = run["cost_an_hour"] - baseline["cost_an_hour"]
+        is_compared = "name" in run and run is not baseline and baseline["cost_an_hour"]
+        yield (
+            run.get("name", _RECORDED),
+            dollars(run["cost"]),
+            *((f"{change / baseline['cost_an_hour']:+.1%}", monthly(change)) if is_compared else ("", "")),
+            f"{run['waiting_pod_minutes']:,.0f}",
+            "not seen" if run["evictions"] is None else f"{run['evictions']:,}",
+            f"{run['launches']:,}",
+        )
+
+
+def _decisions(result: Item) -> Iterator[str]:
+    ours = [each for each in result["removals"] if each["would_go"]]
+    if leads := [each["went"] - each["would_go"] for each in ours if each["went"]]:
+        lead = format_duration(round(median(leads) / 60) * 60)
+        yield f"{counted(len(leads), 'node')} went that nodefit would have removed, typically {lead} earlier."
+    stayed = [each for each in ours if not each["went"]]
+    if count := sum(not each["why_kept"] for each in stayed):
+        yield f"{counted(count, 'node')} stayed that nodefit would still remove."
+    if count := sum(bool(each["why_kept"]) for each in stayed):
+        yield f"{counted(count, 'node')} stayed that nodefit would have removed at one time, but would keep now."
+    if count := len(result["removals"]) - len(ours):
+        yield f"{counted(count, 'node')} went before nodefit would have removed any of them."
+    for each in result["additions"]:
+        yield "The group {group} was raised by {added:,} in all, and nodefit asked for {would_add:,}.".format(**each)
