@@ -48,8 +48,10 @@ def edit_state(edit):
     """Changes the stored state. `edit(state, now)` returns the fields to change."""
     kube = Kube(load(KubeConnection, {}))
     store = KubeStateStore(kube, "kube-system")
+    assert not store.lock()
     state = store.read()
     store.write(replace(state, **edit(state, kube.now())))
+    store.unlock(None)
 
 
 def end_timers(box):
