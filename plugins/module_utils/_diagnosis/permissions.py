@@ -13,6 +13,8 @@ _READING = ("get", "list", "watch")
 # What the autoscaler does with these, so that one grant ends the matter and not just the first refusal.
 _COMPANION_VERBS = {"leases": ("create", "get", "update"), "events": ("create", "patch")}
 _KEPT_IN_NAMESPACE = ("configmaps", "leases")
+# Two for each kind of resource. More would push the finding off the screen.
+_MOST_COMMANDS = 12
 
 
 class Denial(NamedTuple):
@@ -47,7 +49,10 @@ def denied(denials: Mapping[Denial, str], dispensable: Collection[str] = ()) -> 
             f"Set `--namespace={home}`, and put its Role and RoleBinding in {home}.",
         )
     if missing := {each: evidence for each, evidence in denials.items() if each not in astray}:
-        advice = "Apply the RBAC rules of the image's version, or grant just these:"
+        advice, commands = "Apply the RBAC rules of the image's version, or grant just these:", list(_grants(missing))
+        if len(commands) > _MOST_COMMANDS:
+            advice = "Many rights are missing. Check the role bindings, or apply what `nodefit render rbac` prints."
+            commands = []
         if next(iter(missing)).account.endswith(":default"):
             advice = f"The pod runs as the default service account, so set its `serviceAccountName`. {advice}"
         wanted = some(f"{each.verb} {each.kind}" for each in missing)
@@ -55,7 +60,7 @@ def denied(denials: Mapping[Denial, str], dispensable: Collection[str] = ()) -> 
             "rbac-missing",
             missing.values(),
             f"RBAC does not let {next(iter(missing)).user} {wanted}.",
-            "\n".join((advice, *_grants(missing))),
+            "\n".join((advice, *commands)),
             None if any(_stops_scaling(each) and each.resource not in dispensable for each in missing) else "warning",
         )
 
