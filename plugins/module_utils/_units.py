@@ -39,11 +39,11 @@ def format_quantity(resource: str, amount: int) -> str:
     return str(amount)
 
 
-def parse_duration(text: str) -> float:
-    """Parses a Go duration into seconds."""
+def parse_duration(text: str, *, with_days: bool = False) -> float:
+    """Parses a Go duration into seconds. Go has no unit for days."""
     import durationpy
 
-    unit = r"(?:ns|us|µs|ms|s|m|h)"
+    unit = rf"(?:ns|us|µs|ms|s|m|h{'|d' * with_days})"
     if not re.fullmatch(rf"0|(?:(?:\d{{1,6}}(?:\.\d*)?|\.\d+){unit})+", text):
         raise NodefitError(f"{text!r} is not a duration. Write it with a unit, like 90s, 10m or 1h30m.")
     return float(durationpy.from_str(text).total_seconds())

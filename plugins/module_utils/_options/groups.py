@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from .headroom import Headroom
-from .spec import Seconds, option
+from .spec import Age, Seconds, option
 
 _OWN = "The group's own value for the option of this name."
 
@@ -21,7 +21,7 @@ class GroupOptions:
     )
     headroom: Headroom | None = option("Spare capacity in the group, in place of the general `buffer_` options.")
     max_node_provision_time: Seconds | None = option(_OWN)
-    max_node_age: Seconds | None = option(_OWN)
+    max_node_age: Age | None = option(_OWN)
     scale_down_unneeded_time: Seconds | None = option(_OWN)
     scale_down_unready_time: Seconds | None = option(_OWN)
     scale_down_delay_after_add: Seconds | None = option(_OWN)
