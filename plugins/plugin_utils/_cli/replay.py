@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="OPTIONS",
         help="A set of changes to the recorded options: NAME=VALUE,NAME=VALUE, YAML in braces, or a file. Repeat it.",
     )
-    add("--every-pass", action="store_true", help="Skip no pass of a long history. That is slower, and more exact.")
+    add("--every-pass", action="store_true", help="Do not thin out a long history's passes. Slower, and more exact.")
     add("--report", metavar="FILE.html", help="Also write the comparison as one self-contained page.")
     add("--output", "-o", choices=("table", "json"), default="table")
     add_flags(parser, ScaleOptions, {parser: ()})

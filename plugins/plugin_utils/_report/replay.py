@@ -15,7 +15,6 @@ from .view import Item, dollars, monthly
 
 _HEADERS = ("Options", "Cost", "Change", "A month", "Pod-minutes of waiting", "Evictions", "Launches")
 _CHARTS = {"cost": "Cost an hour", "nodes": "Nodes", "waiting": "Waiting pods"}
-_RECORDED = "what happened"
 # `--output json` has every node.
 _MOST_ROWS = 200
 
@@ -47,7 +46,11 @@ def show_replay(result: Item) -> None:
 
 
 def render_replay(result: Item) -> str:
-    runs = {_RECORDED: result["recorded"]} | {each["name"]: each for each in result["replays"]}
+    # A set's own name may be too long for a legend or a heading.
+    own, *others = result["replays"]
+    sets = {f"set {number}": each for number, each in enumerate(others, 1)}
+    result = result | {"replays": [own, *(each | {"name": name} for name, each in sets.items())]}
+    runs = _runs(result)
     charts = {
         title: time_chart(
             {name: list(zip(run["series"]["at"], run["series"][key], strict=True)) for name, run in runs.items()},
@@ -63,11 +66,18 @@ def render_replay(result: Item) -> str:
         period=_period(result),
         headers=_HEADERS,
         rows=list(_rows(result)),
+        sets=sets,
         charts=charts,
         decisions=list(_decisions(result)),
         most_rows=_MOST_ROWS,
         moment=moment,
     )
+
+
+def _runs(result: Item) -> dict[str, Item]:
+    own, *others = result["replays"]
+    first = {"what happened": result["recorded"], "nodefit" if result["shadow"] else own["name"]: own}
+    return first | {each["name"]: each for each in others}
 
 
 def _period(result: Item) -> str:
@@ -100,11 +110,11 @@ def _baseline(result: Item) -> Item:
 
 def _rows(result: Item) -> Iterator[tuple[str, ...]]:
     baseline = _baseline(result)
-    for run in (result["recorded"], *result["replays"]):
+    for name, run in _runs(result).items():
         change = run["cost_an_hour"] - baseline["cost_an_hour"]
         is_compared = "name" in run and run is not baseline and baseline["cost_an_hour"]
         yield (
-            run.get("name", _RECORDED),
+            name,
             dollars(run["cost"]),
             *((f"{change / baseline['cost_an_hour']:+.1%}", monthly(change)) if is_compared else ("", "")),
             f"{run['waiting_pod_minutes']:,.0f}",

@@ -158,6 +158,7 @@ def test_a_replay_gives_the_recorded_cost_and_tells_options_apart(tmp_path, seed
     real, (same, quick, small) = result["recorded"], result["replays"]
     assert (real["launches"], real["evictions"]) == (world.launches, world.referee.counts["evicted"])
     assert same["cost"] == pytest.approx(real["cost"], rel=0.05) and same["launches"] == real["launches"]
+    assert same["passes"] < real["passes"]  # it came to rest
     assert small["cost"] < quick["cost"] < same["cost"]
     assert small["waiting_pod_minutes"] > same["waiting_pod_minutes"]
 
@@ -206,6 +207,14 @@ def test_a_shadow_keeps_a_consolidation_due(tmp_path):
     world.group("small")
     assert world.minutes(10)["replacement"]["stage"] == "proposed"
     assert [world.minutes()["summary"]["nodes_bought"] for _ in range(30)] == [1] * 30
+
+
+def test_one_pass_of_an_empty_cluster_makes_a_page(command, tmp_path):
+    world = Recording(tmp_path, shadow=True)
+    world.group("workers")
+    world.minutes()
+    code, output = command("replay", tmp_path, "--consolidate", "--report", tmp_path / "page.html")
+    assert code == 0 and "given options" in output and "saved nothing" in (tmp_path / "page.html").read_text()
 
 
 def test_format_1_opens_and_can_be_continued(command, tmp_path):

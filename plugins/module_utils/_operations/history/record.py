@@ -72,7 +72,7 @@ def _record(options: ScaleOptions, plan: Plan, result: dict[str, Any]) -> Record
 
 def _node(node: dict[str, Any]) -> NodeRecord:
     evicted = [each["pod"] for each in node["evictions"]]
-    return NodeRecord(node["code"], node["reason"], node["remedy"], node["action"], node["group"], evicted)
+    return NodeRecord(node["code"], redact(node["reason"]), node["remedy"], node["action"], node["group"], evicted)
 
 
 def _waiting(pods: list[Pod], result: dict[str, Any]) -> dict[str, Waiting]:
@@ -82,5 +82,5 @@ def _waiting(pods: list[Pod], result: dict[str, Any]) -> dict[str, Waiting]:
             waiting[pod.workload].pods.append(str(pod))
     for each in (*result["pending"], *result["expected"]):
         if each["workload"] in waiting:
-            waiting[each["workload"]].reasons.append(each["reason"])
+            waiting[each["workload"]].reasons.append(redact(each["reason"]))
     return dict(waiting)

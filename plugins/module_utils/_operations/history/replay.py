@@ -10,8 +10,8 @@ from ..._options.loading import canonical, load
 from ..._options.scale import Policy, ScaleOptions
 from ..._options.spec import options_of
 from ..._planner.reasons import ReasonCode
-from ..._simulation.ports import memory_ports
 from ..scale.run import make_pass
+from ..scale.simulator import Simulator
 from ..scale.snapshot_file import parse
 from .format import Header, Record
 from .tally import Tally
@@ -20,43 +20,46 @@ from .world import RecordedWorld
 _UNDER_WAY = (ReasonCode.DRAINING.value, ReasonCode.STEP_LIMIT.value)
 
 
-class Replay:
+class Replay(Simulator):
     """Replays under the recorded options, with some changed.
 
-    A pass is made at once for a new pending pod, or a removal that is under way. Other passes may be `step` apart.
+    A pass is made at once for a new pending pod, or a removal that is under way. Other passes may be `step` apart, and
+    a cluster at rest gets none until its load changes.
     """
+
+    world: RecordedWorld
 
     def __init__(self, changes: Mapping[str, Any], step: float, header: Header, record: Record) -> None:
         self._changes, self._step, self._header = changes, step, header
-        self._options = self._options_of(header)
-        self._world = RecordedWorld(_snapshot(header), self._options, record)
-        self._ports = memory_ports(self._world)
+        snapshot, options = _snapshot(header), self._options_of(header)
+        super().__init__(snapshot, options, world=RecordedWorld(snapshot, options, record))
         self.tally, self.passes = Tally(), 0
-        self._cost, self._due, self._stuck = record.cost, 0.0, set[str]()
+        self._cost, self._due, self._is_resting = record.cost, 0.0, False
+        # The pods that the last pass saw waiting.
+        self._waiting: set[str] = set()
 
     def follow(self, header: Header, record: Record) -> None:
-        world = self._world
-        if header.settings != self._header.settings:
-            self._header, self._options, self._due = header, self._options_of(header), 0
-            world.reconfigure(_snapshot(header), self._options)
-        world.follow(record)
-        waiting = {key for key, pod in world.pods.items() if pod.is_unbound}
-        self.tally.sample(record.at, self._cost, len(world.nodes), len(waiting))
-        if record.at >= self._due or not waiting <= self._stuck:
+        if header is not self._header:
+            self._header, self._options, self._is_resting = header, self._options_of(header), False
+            self.world.reconfigure(_snapshot(header), self._options)
+        self._is_resting &= not self.world.follow(record)
+        waiting = {key for key, pod in self.world.pods.items() if pod.is_unbound}
+        self.tally.sample(record.at, self._cost, len(self.world.nodes), len(waiting))
+        if (record.at >= self._due and not self._is_resting) or not waiting <= self._waiting:
             self._make_pass(record.at)
-            self._stuck = waiting
+            self._waiting = waiting
 
     def _make_pass(self, now: float) -> None:
-        result = make_pass(self._ports, self._options)
-        summary = result["summary"]
+        result, options = make_pass(self._ports, self._options), self._options
         self.passes += 1
+        self.tally.launches += result["summary"]["nodes_bought"]
+        self.tally.evictions += result["summary"]["pods_evicted"]
         self._cost = result["cost"]["after"]
-        self.tally.launches += summary["nodes_bought"]
-        self.tally.evictions += summary["pods_evicted"]
-        is_busy = result["replacement"].get("stage") in ("buying", "draining") or any(
-            node["code"] in _UNDER_WAY for node in result["nodes"]
-        )
-        self._due = now if is_busy else now + min(self._step, self._options.scale_down_unneeded_time)
+        is_consolidating = result["replacement"].get("stage", "proposed") != "proposed"
+        is_busy = is_consolidating or any(node["code"] in _UNDER_WAY for node in result["nodes"])
+        self._due = now if is_busy else now + min(self._step, options.scale_down_unneeded_time)
+        may_change = self._depends_on_the_hour or result["paused"] or result["pending"]
+        self._is_resting = self.is_at_rest(result) and not may_change
 
     def _options_of(self, header: Header) -> ScaleOptions:
         known = {name: value for name, value in header.options.items() if name in options_of(Policy)}

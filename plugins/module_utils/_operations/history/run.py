@@ -9,8 +9,7 @@ from .files import read_history, read_period
 from .recorded import Recorded
 from .replay import Replay
 
-RECORDED_OPTIONS = "recorded options"
-# A replay looks for unneeded nodes about this often in all. Passes at 100 nodes then take about half a minute.
+# A replay looks for unneeded nodes about this often in all: once in ten minutes, the default timer, for a week.
 _CHECKS = 1000
 # Timers start again after a gap of 30 minutes.
 _LONGEST_STEP = 10 * 60
@@ -26,7 +25,7 @@ def replay(
     """`sets` are changes to the recorded options, by name. `progress` is told the share that is done."""
     start, end = read_period(folder)
     step = 0 if every_pass else min((end - start) / _CHECKS, _LONGEST_STEP)
-    recorded, sets = Recorded(), {RECORDED_OPTIONS: {}, **sets}
+    recorded, sets = Recorded(), {"recorded options": {}, **sets}
     warnings: list[str] = []
     replays: dict[str, Replay] = {}
     for header, record in read_history(folder, warnings):

@@ -10,7 +10,7 @@ from ..._digest import digest
 from ..._libraries import msgspec
 from ..._model.nodes import Node
 from ..._model.pods import Pod, PodClass, PodDisruptionBudget, Volume
-from ..._model.snapshot import Snapshot
+from ..._model.snapshot import Prices, Snapshot
 from ..._options.scale import Policy
 from ..._planner.scheduler.model import SchedulerModel
 from ..._simulation.world import World
@@ -32,17 +32,18 @@ class RecordedWorld(World):
         self._last, self._random = Record(0, 0), Random(0)
         self._model: SchedulerModel | None = None
 
-    def follow(self, record: Record) -> None:
-        """Moves on to the record's time, with its load."""
-        if (record.volumes, record.load.keys()) != (self._last.volumes, self._last.load.keys()):
+    def follow(self, record: Record) -> bool:
+        """Moves on to the record's time, with its load. Returns whether that differs from the last."""
+        last, self._last = self._last, record
+        if (record.volumes, record.load.keys()) != (last.volumes, last.load.keys()):
             self._model = None
             self.start.volumes.update(msgspec.convert(record.volumes, dict[str, Volume]))
-        if record.budgets.keys() != self._last.budgets.keys():
+        if record.budgets.keys() != last.budgets.keys():
             self.start.budgets[:] = msgspec.convert(list(record.budgets.values()), list[PodDisruptionBudget])
-        if record.load != self._last.load:
+        if record.load != last.load:
             self._set_load(record.load, record.classes)
-        self._last = record
         self.advance(max(0, record.at - self.now))
+        return (record.load, record.budgets, record.volumes) != (last.load, last.budgets, last.volumes)
 
     def reconfigure(self, snapshot: Snapshot, policy: Policy) -> None:
         """Takes the groups' settings, the DaemonSets and the prices from a later snapshot. The nodes stay its own."""
@@ -57,6 +58,7 @@ class RecordedWorld(World):
                 group, instances=own.instances if own else (), desired=desired
             )
         self._templates.update(World(snapshot, policy)._templates)
+        self.start.prices = snapshot.prices or Prices(dict(snapshot.state.prices), snapshot.now, [])
         self.start.daemon_sets[:] = snapshot.daemon_sets
         self.start.namespace_labels.update(snapshot.namespace_labels)
 

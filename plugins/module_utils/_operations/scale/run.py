@@ -62,7 +62,8 @@ def shadow_pass(ports: Ports, options: ScaleOptions, record: Recorder) -> dict[s
 
     def decide() -> dict[str, Any]:
         plan, contested = read_and_plan_beside(ports, options)
-        ports.store.write(without_actions(plan.state, plan.snapshot.state))
+        if not plan.is_foreign:
+            ports.store.write(without_actions(plan.state, plan.snapshot.state))
         report = _predicted(plan, contested)
         report.update(changed=False, msg=shadow_message(report))
         record(plan, report)

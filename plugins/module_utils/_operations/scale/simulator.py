@@ -22,11 +22,18 @@ _LONGEST_WAIT = 15 * 60
 
 
 class Simulator:
-    def __init__(self, snapshot: Snapshot, options: ScaleOptions, interval: float = 60) -> None:
-        self.world = World(snapshot, options)
+    def __init__(
+        self, snapshot: Snapshot, options: ScaleOptions, interval: float = 60, world: World | None = None
+    ) -> None:
+        self.world = world or World(snapshot, options)
         self._ports, self._options, self._interval = memory_ports(self.world), options, interval
-        ages = (options.max_node_age, *(each.max_node_age for each in options.group_options))
-        self._depends_on_the_hour = bool(options.timetable or any(ages))
+
+    @property
+    def _depends_on_the_hour(self) -> bool:
+        options = self._options
+        return bool(
+            options.timetable or options.max_node_age or any(each.max_node_age for each in options.group_options)
+        )
 
     def run(self, seconds: float) -> list[dict[str, Any]]:
         """Lets that much time pass, and returns the result of each pass. It skips passes that change nothing."""
