@@ -23,7 +23,7 @@ class Parsed:
 
 
 Seconds = Annotated[float, Parsed(parse_duration, write="{:f}s".format)]
-Age = Annotated[float, Parsed(partial(parse_duration, with_days=True))]
+Age = Annotated[float, Parsed(partial(parse_duration, with_days=True), write="{:f}s".format)]
 Millicores = Annotated[int, Parsed(partial(parse_quantity, "cpu"), write="{}m".format)]
 Bytes = Annotated[int, Parsed(partial(parse_quantity, "memory"))]
 
