@@ -1,7 +1,9 @@
 """Runs the real playbooks on the sandbox, and fails if a step does not hold."""
 
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 from rich.console import Console
 from rich.table import Table
@@ -51,6 +53,17 @@ def show_zones(box):
     console.print(table)
 
 
+def show_savings(box):
+    """Returns the number of nodes that the estimate ends with."""
+    command = ["nodefit", "savings", "--cluster-name", box.cluster_name]
+    page = Path(tempfile.mkdtemp(prefix="nodefit-")) / "savings.html"
+    box.calls.clear()
+    console.print(f"$ {' '.join(command)} --report {page}", style="bold")
+    console.print(box.run([*command, "--report", str(page)]).output)
+    expect(page.exists() and not box.writes, f"it only read the cluster. Open {page.as_uri()}")
+    return box.run([*command, "--output", "json"]).json()["nodes"]["after"]
+
+
 def deploy_and_remove(box):
     step("1. Deploy Cluster Autoscaler")
     expect(play(box, "deploy", check=True) and not box.writes, "check mode predicts changes, and writes nothing")
@@ -88,15 +101,19 @@ def scale_up_and_down(box):
     show_zones(box)
     expect(not play(box, "scale"), "another pass changes nothing")
 
-    step("6. The load falls, and passes with no timers give the nodes back")
+    step("6. The load falls. What would passes save?")
     box.scale_deployment("web", 2)
     box.settle()
+    promised = show_savings(box)
+
+    step("7. Passes with no timers give the nodes back")
     for _ in range(5):
         if len(box.nodes()) > 2:
             play(box, "scale", **NO_TIMERS)
             box.settle()
     show_zones(box)
     expect(len(box.nodes()) == 2 and not box.pending(), "the group is at its minimum, and every pod runs")
+    expect(len(box.nodes()) == promised, f"the estimate of {promised} nodes has come true")
     expect(len({pod["spec"]["nodeName"] for pod in box.pods("coredns")}) == 2, "CoreDNS is still on two nodes")
     box.rebalance()
     expect(not box.casualties, "no pod died with its node, and AZRebalance has nothing to do")

@@ -71,7 +71,7 @@ blockers:
     - C(kind) is C(workload), C(budget), C(node), C(group) or C(option). C(workloads) names up to ten that it concerns.
     - C(nodes) counts the nodes that it keeps, and C(shared_with) names up to ten other blockers on them.
     - C(saving) is the dollars an hour that lifting it alone would save, with C(monthly) and C(evictions). They are null
-      if that was not simulated. With C(is_partial), the simulation was stopped early.
+      if that was not simulated. With C(is_rough), the passes were not followed until they came to rest.
   returned: success
   type: list
   elements: dict

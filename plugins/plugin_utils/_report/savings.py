@@ -27,8 +27,9 @@ def show_savings(result: Item) -> None:
 
     say(result["msg"], "bold")
     table = new_table("", "Nodes", "An hour", "A month", "Saved a month", "Evictions", numbers=5)
-    for row in _cases(result):
-        table.add_row(*map(plain, row))
+    for case in _cases(result):
+        costs = dollars(case["cost"]), _money(case["monthly"]), _money(case["saved"])
+        table.add_row(*map(plain, (case["title"], f"{case['nodes']:,}", *costs, f"{case['evictions']:,}")))
     console.print("", table, sep="\n")
     for title, items in _sections(result).items():
         say()
@@ -45,15 +46,17 @@ def show_savings(result: Item) -> None:
 
 
 def write_savings_page(path: str, result: Item, cluster_name: str | None) -> None:
-    passes, money = result["passes"], "${:,.0f}".format
-    charts = {"Cost a month": bar_chart({_CASES[case]: each for case, each in result["monthly"].items()}, money)}
+    passes = result["passes"]
+    charts = {"Cost a month": bar_chart({_CASES[case]: each for case, each in result["monthly"].items()}, _money)}
     if len(passes) > 1:
-        charts["Cost a month, pass by pass"] = line_chart([each["cost"] * HOURS_A_MONTH for each in passes], money)
+        charts["Cost a month, pass by pass"] = line_chart([each["cost"] * HOURS_A_MONTH for each in passes], _money)
         charts["Nodes, pass by pass"] = line_chart([each["nodes"] for each in passes])
         if any(waiting := [each["pods_pending"] for each in passes]):
             charts["Waiting pods, pass by pass"] = line_chart(waiting)
     parts = {"cases": list(_cases(result)), "charts": charts, "sections": _sections(result), "notes": _notes(result)}
-    write_file(Path(path).expanduser(), fill_template("savings.html.j2", cluster_name, result=result, **parts))
+    write_file(
+        Path(path).expanduser(), fill_template("savings.html.j2", cluster_name, result=result, money=_money, **parts)
+    )
 
 
 @contextmanager
@@ -68,12 +71,15 @@ def savings_progress() -> Iterator[Progress]:
         yield lambda title, share: bar.update(task, description=title, total=1.01, completed=share)
 
 
-def _cases(result: Item) -> Iterator[tuple[str, ...]]:
+def _cases(result: Item) -> Iterator[Item]:
+    """The cluster now, and after each simulation."""
     for case, monthly in result["monthly"].items():
-        saved, evictions = result["monthly"]["now"] - monthly, result["evictions"].get(case)
-        figures = f"{result['nodes'][case]:,}", dollars(result["cost"][case]), f"${monthly:,.0f}"
-        change = ("", "") if evictions is None else (f"{'-' * (saved < 0)}${abs(saved):,.0f}", f"{evictions:,}")
-        yield _CASES[case], *figures, *change
+        figures = {key: result[key].get(case, 0) for key in ("cost", "monthly", "nodes", "evictions")}
+        yield {"title": _CASES[case], "saved": round(result["monthly"]["now"] - monthly), **figures}
+
+
+def _money(amount: float) -> str:
+    return f"{'-' * (amount < 0)}${abs(amount):,.0f}"
 
 
 def _sections(result: Item) -> dict[str, list[Item]]:
@@ -87,14 +93,14 @@ def _sections(result: Item) -> dict[str, list[Item]]:
 
 
 def _line(item: Item, name: str) -> Item:
-    reason = f"{item['reason'][:1].upper()}{item['reason'][1:]}." if item["kind"] != "group" else f"{item['reason']}."
+    reason = f"Reason: {item['reason']}."
     if "nodes" in item:
-        others = f", and so does {some(item['shared_with'])}" * bool(item["shared_with"])
+        others = f", together with {some(item['shared_with'])}" * bool(item["shared_with"])
         reason += f" That keeps {counted(item['nodes'], 'node')}{others}."
     if item["saving"]:
-        worth = f"{'At least ' * item['is_partial']}${item['monthly']:,.0f} a month"
+        worth = f"{'About ' * item['is_rough']}{_money(item['monthly'])} a month"
     else:
-        worth = "Not simulated" if item["saving"] is None or item["is_partial"] else "Nothing alone"
+        worth = "Not simulated" if item["saving"] is None else "Nothing alone"
     return {"worth": worth, "name": name, "reason": reason, "change": item["change"], "saves": bool(item["saving"])}
 
 

@@ -120,6 +120,17 @@ def test_what_is_not_simulated_is_said(monkeypatch):
     assert "Lifting 2 blockers of 3 was not simulated." in result["left_out"]
 
 
+def test_on_a_large_cluster_one_pass_gives_a_rough_saving(monkeypatch):
+    monkeypatch.setattr(run, "_MOST_PODS", 3)
+    result = estimate(four_nodes({"min": 4}))
+    assert worth(result) == [("workers", "minimum_size", 3)] and result["blockers"][0]["is_rough"]
+    assert result["advice"][0]["reason"] == "workers is at its minimum size of 4, and the load needs 1 node there"
+
+
+def test_a_minimum_that_the_load_fills_is_no_blocker():
+    assert not estimate(four_nodes({"min": 4}, cpu="1500m"))["blockers"]
+
+
 def test_consolidation_is_shown_beside_the_saving():
     world = World()
     world.pods("web", on=world.group("workers", "m5.4xlarge", nodes=1))

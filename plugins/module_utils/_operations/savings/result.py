@@ -13,7 +13,20 @@ from .blockers import Blocker
 from .scenario import Result, Run, Scenario
 
 _NAMES_SHOWN = 10
-_SOURCES = {"aws": "AWS's on-demand or spot prices", "given": "the option prices", "estimate": "estimates from sizes"}
+_SOURCES = {"aws": "AWS's on-demand or spot prices", "given": "the option prices", "estimate": "estimated prices"}
+
+
+@dataclass(frozen=True)
+class Saving:
+    """What a run saves beside another."""
+
+    base: Run
+    run: Run
+    is_sketch: bool = False
+
+    @property
+    def dollars(self) -> float:
+        return round(max(0.0, self.base.cost - self.run.cost), 4)
 
 
 @dataclass
@@ -25,10 +38,10 @@ class Estimate:
     # The nodes that each keeps.
     blockers: dict[Blocker, set[str]]
     consolidated: Run | None = None
-    lifted: dict[Blocker, Run] = field(default_factory=dict)
+    lifted: dict[Blocker, Saving] = field(default_factory=dict)
     unblocked: Run | None = None
     # By the group that they were offered beside.
-    other_types: dict[str, Run] = field(default_factory=dict)
+    other_types: dict[str, Saving] = field(default_factory=dict)
     left_out: list[str] = field(default_factory=list)
 
 
@@ -81,51 +94,48 @@ def _prices(groups: list[Result]) -> str:
     return f"Costs come from {sources or 'no group'}. Savings Plans, Reserved Instances and disks are not in them."
 
 
-def _saving(base: Run, run: Run | None) -> Result:
-    """What a run that went on from `base` adds to it."""
-    if run is None:
-        return {"saving": None, "monthly": None, "evictions": None, "is_partial": False}
-    saving = round(max(0.0, base.cost - run.cost), 4)
-    monthly = round(saving * HOURS_A_MONTH, 2)
-    return {"saving": saving, "monthly": monthly, "evictions": run.evictions, "is_partial": not run.is_at_rest}
+def _figures(saving: Saving | None) -> Result:
+    if saving is None:
+        return {"saving": None, "monthly": None, "evictions": None, "is_rough": True}
+    return {
+        "saving": saving.dollars,
+        "monthly": round(saving.dollars * HOURS_A_MONTH, 2),
+        "evictions": None if saving.is_sketch else saving.run.evictions,
+        "is_rough": saving.is_sketch or not (saving.run.is_at_rest and saving.base.is_at_rest),
+    }
 
 
 def _blockers(found: Estimate) -> list[Result]:
     """The dearest first. Those that were not simulated come before those that are known to save nothing alone."""
-    on_node = defaultdict(set)
+    on_node, rows = defaultdict(set), []
     for blocker, nodes in found.blockers.items():
         for node in nodes if blocker.kind != "option" else ():
             on_node[node].add(blocker.name)
-    rows = [
-        {key: getattr(blocker, key) for key in ("kind", "name", "code", "reason", "change")}
-        | {"workloads": list(blocker.workloads[:_NAMES_SHOWN]), "nodes": len(nodes)}
-        | {
-            "shared_with": sorted(
-                {name for node in nodes for name in on_node[node]} - {blocker.name, *blocker.workloads}
-            )[:_NAMES_SHOWN]
-        }
-        | _saving(found.after, found.lifted.get(blocker))
-        for blocker, nodes in found.blockers.items()
-    ]
-    return sorted(
-        rows, key=lambda row: (-(row["saving"] or 0), row["saving"] == 0, -row["nodes"], row["name"], row["code"])
-    )
+    for blocker, nodes in found.blockers.items():
+        others = {name for node in nodes for name in on_node[node]} - {blocker.name, *blocker.workloads}
+        row = {key: getattr(blocker, key) for key in ("kind", "name", "code", "reason", "change")}
+        row |= {"workloads": list(blocker.workloads[:_NAMES_SHOWN]), "nodes": len(nodes)}
+        row |= {"shared_with": sorted(others)[:_NAMES_SHOWN], **_figures(found.lifted.get(blocker))}
+        # A pass gives a group's rule as the reason even for nodes that the load needs anyway.
+        if row["saving"] != 0 or blocker.workloads or blocker.kind == "node":
+            rows.append(row)
+    return sorted(rows, key=lambda row: (-(row["saving"] or 0), row["saving"] == 0, -row["nodes"], row["name"]))
 
 
 def _minimums(found: Estimate) -> Iterator[Result]:
-    for blocker, run in found.lifted.items():
-        if blocker.code == ReasonCode.MINIMUM_SIZE and run.cost < found.after.cost:
-            reason = f"{blocker.reason}, and the load needs {counted(run.sizes[blocker.name], 'node')} there"
+    for blocker, saving in found.lifted.items():
+        if blocker.code == ReasonCode.MINIMUM_SIZE and saving.dollars:
+            reason = f"{blocker.reason}, and the load needs {counted(saving.run.sizes[blocker.name], 'node')} there"
             advice = {"kind": "minimum", "group": blocker.name, "reason": reason, "change": blocker.change}
-            yield advice | _saving(found.after, run)
+            yield advice | _figures(saving)
 
 
 def _instance_types(found: Estimate) -> Iterator[Result]:
-    base = found.consolidated or found.after
-    for name, run in found.other_types.items():
-        added = (group for group in run.end.snapshot.groups if group.name not in base.sizes and group.in_service)
+    for name, saving in found.other_types.items():
+        known = {group.name for group in found.start.snapshot.groups}
+        added = (group for group in saving.run.end.snapshot.groups if group.name not in known)
         counts = Counter(each.type for group in added for each in group.in_service)
-        if counts and run.cost < base.cost:
+        if counts and saving.dollars:
             mix = ", ".join(f"{count} {kind}" for kind, count in counts.most_common())
             yield {
                 "kind": "instance_types",
@@ -133,7 +143,7 @@ def _instance_types(found: Estimate) -> Iterator[Result]:
                 "instance_types": dict(counts),
                 "reason": f"some of the load fits better on {mix}, at prices that are scaled from those of {name}",
                 "change": f"Add a group like {name} for each of those types, and set `consolidate: true`.",
-                **_saving(base, run),
+                **_figures(saving),
             }
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from functools import reduce
+from itertools import takewhile
 
 from ..._model.snapshot import Snapshot
 from ..._options.scale import ScaleOptions
@@ -11,12 +12,15 @@ from ..._text import counted
 from ..scale.offline import take_snapshot, with_chosen_groups
 from .blockers import Blocker, find_blockers
 from .instance_types import with_similar_groups
-from .result import Estimate, result
+from .result import Estimate, Saving, result
 from .scenario import Allowance, Progress, Result, Run, without_waiting
 
 # In units of work, of which a core does about 150,000 a second. The first simulation matters most, so it may take
-# more than the total. Consolidation, blockers and instance types then share what is left, and get at least a little.
-_MOST_FOR_THE_FIRST, _TOTAL, _LEAST_SHARE = 5_000_000, 2_700_000, 200_000
+# more than the total. Each later step gets a share of what is left, and at least a little.
+_MOST_FOR_THE_FIRST, _TOTAL, _LEAST = 5_000_000, 2_400_000, 100_000
+_FOR_SKETCHES = 500_000
+# With more pods, two or three full simulations of blockers would use up what there is.
+_MOST_PODS = 10_000
 _MOST_BLOCKERS, _MOST_GROUPS = 50, 3
 
 
@@ -29,39 +33,53 @@ def savings(options: ScaleOptions, check_mode: bool) -> Result:
 
 
 def estimate(snapshot: Snapshot, options: ScaleOptions, progress: Progress = no_progress) -> Result:
-    start, first = (
-        without_waiting(with_chosen_groups(snapshot, options), options),
-        Allowance(_MOST_FOR_THE_FIRST, progress),
-    )
+    start = without_waiting(with_chosen_groups(snapshot, options), options)
+    first = Allowance(_MOST_FOR_THE_FIRST, progress)
     after = first.simulate(start, "Scaling with these options")
-    share = max(_LEAST_SHARE, (_TOTAL - (_MOST_FOR_THE_FIRST - first.left)) / 3)
-    found = Estimate(start, after, find_blockers(after))
+    found, left = Estimate(start, after, find_blockers(after)), _TOTAL - (_MOST_FOR_THE_FIRST - first.left)
     if options.timetable:
         found.left_out.append("The timetable is taken to stay as it is at this hour.")
-    if not after.is_at_rest:
-        found.left_out.append("The passes were stopped before they came to rest, so no further change was simulated.")
-        return result(found)
-    if not start.options.consolidate:
-        consolidating = after.end.with_options(consolidate=True)
-        found.consolidated = Allowance(share, progress).simulate(consolidating, "Consolidating")
-        if not found.consolidated.is_at_rest:
-            found.left_out.append("Consolidation was stopped before it came to rest. It would save more.")
-    _lift_blockers(found, Allowance(share, progress))
-    _try_instance_types(found, Allowance(share, progress))
+    if after.is_at_rest:
+        steps = (_lift_blockers, _consolidate, _try_instance_types)
+        for done, step in enumerate(steps):
+            share = max(_LEAST, left / (len(steps) - done))
+            step(found, allowance := Allowance(share, progress))
+            left -= share - allowance.left
+    else:
+        found.left_out.append("The passes were stopped before they came to rest, so there is no advice on types.")
+    _sketch_blockers(found, Allowance(_FOR_SKETCHES, progress))
     return result(found)
+
+
+def _consolidate(found: Estimate, allowance: Allowance) -> None:
+    if not found.start.options.consolidate:
+        found.consolidated = allowance.simulate(found.after.end.with_options(consolidate=True), "Consolidating")
+        if not found.consolidated.is_at_rest:
+            found.left_out.append("Consolidation was stopped before it came to rest. It may save more.")
 
 
 def _lift_blockers(found: Estimate, allowance: Allowance) -> None:
     """Lifts each alone, and then all together."""
     rest, blockers = found.after.end, _most_promising_first(found.blockers, found.after)
-    for blocker in blockers[:_MOST_BLOCKERS]:
-        if allowance.left > 0:
-            found.lifted[blocker] = allowance.simulate(blocker.lift(rest), "Lifting each blocker")
+    for blocker in blockers[:_MOST_BLOCKERS] if len(rest.snapshot.pods) <= _MOST_PODS else ():
+        if allowance.left > 0 and (run := allowance.simulate(blocker.lift(rest), "Lifting each blocker")).is_at_rest:
+            found.lifted[blocker] = Saving(found.after, run)
+    if len(found.lifted) == len(blockers) > 1 and allowance.left > 0:
+        unblocked = reduce(lambda scenario, blocker: blocker.lift(scenario), blockers, rest)
+        run = allowance.simulate(unblocked, "Lifting all blockers")
+        found.unblocked = run if run.is_at_rest else None
+
+
+def _sketch_blockers(found: Estimate, allowance: Allowance) -> None:
+    """Gives a rough saving to the blockers that got no full simulation."""
+    rest, title = found.after.end, "Lifting each blocker"
+    blockers = _most_promising_first(found.blockers, found.after)
+    if unknown := [blocker for blocker in blockers[:_MOST_BLOCKERS] if blocker not in found.lifted]:
+        base = allowance.sketch(rest, title)
+        for blocker in takewhile(lambda blocker: allowance.left > 0, unknown):
+            found.lifted[blocker] = Saving(base, allowance.sketch(blocker.lift(rest), title), is_sketch=True)
     if skipped := len(blockers) - len(found.lifted):
         found.left_out.append(f"Lifting {counted(skipped, 'blocker')} of {len(blockers)} was not simulated.")
-    elif len(blockers) > 1 and allowance.left > 0:
-        unblocked = reduce(lambda scenario, blocker: blocker.lift(scenario), blockers, rest)
-        found.unblocked = allowance.simulate(unblocked, "Lifting all blockers")
 
 
 def _most_promising_first(blockers: dict[Blocker, set[str]], run: Run) -> list[Blocker]:
@@ -87,6 +105,10 @@ def _try_instance_types(found: Estimate, allowance: Allowance) -> None:
     for group in sorted(in_use, key=lambda group: -bills[group.name]):
         scenario = allowance.left > 0 and len(found.other_types) < _MOST_GROUPS and with_similar_groups(base.end, group)
         if scenario:
-            found.other_types[group.name] = allowance.simulate(scenario, "Trying other instance types")
+            found.other_types[group.name] = Saving(base, allowance.simulate(scenario, "Trying other instance types"))
+    if not all(each.run.is_at_rest for each in found.other_types.values()):
+        found.left_out.append(
+            "The trial of other instance types was stopped before it came to rest. They may save more."
+        )
     if skipped := len(in_use) - len(found.other_types):
         found.left_out.append(f"No other instance types were tried for {counted(skipped, 'group')} of {len(in_use)}.")

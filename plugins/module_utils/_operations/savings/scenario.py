@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
+from itertools import islice
 from typing import Any
 
 from ..._libraries import msgspec
@@ -11,6 +13,7 @@ from ..._model.snapshot import Snapshot
 from ..._options.groups import GroupOptions
 from ..._options.loading import load
 from ..._options.scale import Policy, ScaleOptions
+from ..._planner.reasons import ReasonCode
 from ..._planner.timetable import open_windows, within
 from ..scale.simulator import Simulator
 
@@ -19,7 +22,9 @@ Result = dict[str, Any]
 Progress = Callable[[str, float], None]
 
 # A unit of work is one pod in one pass. These weigh the rest of a pass, as profiled on the savings benchmarks.
-_PER_GROUP, _PER_PLACEMENT, _PER_SEARCHED = 100, 120, 150
+_PER_GROUP, _PER_PLACEMENT, _PER_UNNEEDED_NODE = 100, 120, 200
+# Consolidation's search looks at a few hundred pods, however many there are.
+_PER_SEARCHED_POD, _MOST_SEARCHED = 200, 400
 _MOST_PASSES = 400
 
 _NO_TIMERS = {"scale_down_unneeded_time": 0, "scale_down_unready_time": 0, "scale_down_delay_after_add": 0}
@@ -51,12 +56,15 @@ class Run:
 
     @property
     def cost(self) -> float:
-        return float(self.results[-1]["cost"]["after"])
+        prices = {group["name"]: group["price"] for group in self.results[-1]["groups"]}
+        going = sum(prices[name] * count for name, count in _unneeded(self.results[-1]).items())
+        return float(round(self.results[-1]["cost"]["after"] - going, 4))
 
     @property
     def sizes(self) -> dict[str, int]:
         """Nodes by group."""
-        return {group.name: len(group.in_service) for group in self.end.snapshot.groups}
+        going = _unneeded(self.results[-1])
+        return {group.name: len(group.in_service) - going[group.name] for group in self.end.snapshot.groups}
 
     @property
     def pending(self) -> int:
@@ -88,26 +96,39 @@ class Allowance:
     def __init__(self, work: float, progress: Progress) -> None:
         self.left, self._whole, self._progress = work, work, progress
 
-    def simulate(self, scenario: Scenario, title: str) -> Run:
+    def simulate(self, scenario: Scenario, title: str, most_passes: int = _MOST_PASSES) -> Run:
         """Makes passes until the cluster rests. Once the allowance is used up, it only ends what is under way."""
         simulator, results = Simulator(scenario.snapshot, scenario.options), []
-        self._progress(title, 1 - self.left / self._whole)
-        for result in simulator.settle():
+        self._progress(title, min(1, 1 - self.left / self._whole))
+        for result in islice(simulator.settle(), most_passes):
             results.append(result)
             self.left -= _work(scenario, result)
             self._progress(title, min(1, 1 - self.left / self._whole))
             is_under_way = result["summary"]["nodes_draining"] or result["replacement"].get("stage") == "buying"
-            if (self.left <= 0 and not is_under_way) or len(results) == _MOST_PASSES:
+            if self.left <= 0 and not is_under_way:
                 break
         is_at_rest = simulator.is_at_rest(results[-1])
         return Run(Scenario(simulator.snapshot(), scenario.options), results, is_at_rest)
 
+    def sketch(self, scenario: Scenario, title: str) -> Run:
+        """Makes one pass that only finds the unneeded nodes. It packs pods more tightly than the scheduler will."""
+        waiting = scenario.with_options(consolidate=False).with_group_options("*", scale_down_unneeded_time=3600)
+        return self.simulate(waiting, title, most_passes=1)
 
-def _work(scenario: Scenario, result: Result) -> float:
-    pods = len(scenario.snapshot.pods)
+
+def _unneeded(result: Result) -> Counter[str]:
+    """By group, the nodes that only wait for their timers. They count as gone."""
+    return Counter(node["group"] for node in result["nodes"] if node["code"] == ReasonCode.TIMER)
+
+
+def _work(scenario: Scenario, result: Result) -> int:
     summary: dict[str, int] = result["summary"]
-    searches = scenario.options.consolidate and not summary["pods_evicted"]
+    pods = len(scenario.snapshot.pods)
     placed = summary["pods_evicted"] + summary["pods_pending"] - summary["pods_unplaceable"]
     return (
-        pods + _PER_GROUP * len(result["groups"]) + _PER_PLACEMENT * placed + searches * _PER_SEARCHED * min(pods, 1000)
+        pods
+        + _PER_GROUP * len(result["groups"])
+        + _PER_PLACEMENT * placed
+        + _PER_UNNEEDED_NODE * sum(_unneeded(result).values())
+        + _PER_SEARCHED_POD * min(pods, _MOST_SEARCHED) * (scenario.options.consolidate and not placed)
     )
