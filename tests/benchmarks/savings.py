@@ -3,11 +3,42 @@
 import random
 from dataclasses import replace
 
+from tests.sandbox.usual_cluster import ZONE
+
 from . import loads
 from .consolidation import halve, until_steady
 from .cost import at_once, own_sandbox, seed_arguments
 
 _TOLERANCE = 0.05
+
+
+def halved(box, seed):
+    """Nodes of twelve types were added for a workload, and half of its pods have gone."""
+    apps = [replace(app, is_job=False) for app in loads.workload(seed)[1]]
+    loads.start(box, apps)
+    at_once(box, apps)
+    return halve(box, apps, random.Random(seed))
+
+
+def zonal(box, seed):
+    """Two groups over three zones are too large for their workloads, of which some spread or keep apart."""
+    rng, apps = random.Random(seed), []
+    box.reset()
+    for name in rng.sample([name for name in loads.TYPES if "4x" not in name], 2):
+        box.add_group(name, name, max=100, desired=rng.randint(6, 15), zones="abc")
+    box.add_daemonset("agent", "100m", "128Mi")
+    for number in range(rng.randint(6, 12)):
+        app = loads.App(f"app-{number}", rng.randint(2, 10), rng.randrange(100, 1000, 50), rng.randrange(128, 2048))
+        selector = {"labelSelector": {"matchLabels": {"app": app.name}}}
+        spread = selector | {"topologyKey": ZONE, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
+        apart = {
+            "requiredDuringSchedulingIgnoredDuringExecution": [selector | {"topologyKey": "kubernetes.io/hostname"}]
+        }
+        rules = rng.choice(({}, {}, {"topologySpreadConstraints": [spread]}, {"affinity": {"podAntiAffinity": apart}}))
+        box.add_deployment(app.name, app.replicas, f"{app.cpu}m", f"{app.memory}Mi", **rules)
+        apps.append(app)
+    box.settle()
+    return apps
 
 
 def add_blockers(box, apps, rng):
@@ -24,23 +55,20 @@ def add_blockers(box, apps, rng):
 def main(argv=None):
     parser = seed_arguments(__doc__, 12)
     parser.add_argument("--consolidate", action="store_true")
+    parser.add_argument("--zonal", action="store_true", help=zonal.__doc__)
     arguments, errors = parser.parse_args(argv), []
     command = ["nodefit", "savings", "-o", "json", *["--consolidate"] * arguments.consolidate]
-    print("seed  style  pods      now  estimate     real   error  evictions: estimate  real")
+    print("seed  pods      now  estimate     real   error  evictions: estimate  real")
     with own_sandbox() as box:
         for seed in range(arguments.first_seed, arguments.first_seed + arguments.workloads):
-            (style, apps), rng = loads.workload(seed), random.Random(seed)
-            apps = [replace(app, is_job=False) for app in apps]
-            loads.start(box, apps)
-            at_once(box, apps)
-            apps = halve(box, apps, rng)
-            add_blockers(box, apps, rng)
+            apps = (zonal if arguments.zonal else halved)(box, seed)
+            add_blockers(box, apps, random.Random(seed))
             estimate = box.run([*command, "--cluster-name", box.cluster_name]).json()
             evictions = until_steady(box, consolidate=arguments.consolidate)[0]
             cost, real = estimate["cost"], loads.cost(box)
             errors.append(cost["after"] / real - 1)
             print(
-                f"{seed:4}  {style:5}  {sum(app.replicas for app in apps):4}  {cost['now']:7.3f}  {cost['after']:8.3f}"
+                f"{seed:4}  {sum(app.replicas for app in apps):4}  {cost['now']:7.3f}  {cost['after']:8.3f}"
                 f"  {real:7.3f}  {errors[-1]:+6.1%}  {estimate['evictions']['after']:19}  {evictions:4}",
                 flush=True,
             )

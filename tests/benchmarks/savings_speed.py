@@ -1,6 +1,7 @@
 """Time and memory of `nodefit savings` at 1,000 nodes and 30,000 pods, from a live read."""
 
 import argparse
+import os
 import random
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from .clusters import large
 from .measure import once
 
 # The share of the nodes' CPU that is requested.
-USAGE = {"half-empty": 0.5, "three-quarters": 0.75}
+USAGE = {"quarter": 0.25, "half": 0.5, "three-quarters": 0.75}
 _NODES, _PODS_EACH, _WORKLOADS = 1000, 30, 650
 
 
@@ -36,9 +37,15 @@ def main(argv=None):
     arguments = parser.parse_args(argv)
     for name in arguments.cluster or [*USAGE, "full"]:
         with Sandbox(scheduler=False, controllers=()) as box:
-            large(box) if name == "full" else wasteful(box, USAGE[name])
+            if name in USAGE:
+                wasteful(box, USAGE[name])
+            else:
+                large(box)
             command = ["nodefit", "savings", "--cluster-name", box.cluster_name]
             if arguments.keep:
                 box.run(["nodefit", "snapshot", str(arguments.keep / f"{name}.json"), *command[2:]])
                 command += ["--report", str(arguments.keep / f"{name}.html")]
-            print(f"{name:15} {once(box, command)}", flush=True)
+            before = os.times()
+            measured = once(box, command)
+            cpu = sum(os.times()[2:4]) - sum(before[2:4])
+            print(f"{name:15} {measured} {cpu:6.2f} s of CPU", flush=True)

@@ -120,6 +120,17 @@ def test_what_is_not_simulated_is_said(monkeypatch):
     assert "Lifting 2 blockers of 3 was not simulated." in result["left_out"]
 
 
+def test_passes_that_are_stopped_early_say_so(monkeypatch):
+    monkeypatch.setattr(run, "_MOST_FOR_THE_FIRST", 1)
+    result = estimate(four_nodes())
+    assert result["cost"] == {"now": 4, "after": 3} and "cut short" in result["msg"] and result["left_out"]
+
+
+def test_a_simulated_pass_writes_no_file(tmp_path):
+    result = estimate(four_nodes(), history_dir=str(tmp_path), metrics_file=str(tmp_path / "metrics"), shadow=True)
+    assert result["cost"]["after"] == 1 and not list(tmp_path.iterdir())
+
+
 def test_on_a_large_cluster_one_pass_gives_a_rough_saving(monkeypatch):
     monkeypatch.setattr(run, "_MOST_PODS", 3)
     result = estimate(four_nodes({"min": 4}))

@@ -59,7 +59,7 @@ def result(found: Estimate) -> Result:
             )
     return {
         "changed": False,
-        "msg": _message(now, after.cost, first["paused"]),
+        "msg": _message(now, after.cost, first["paused"]) + " The simulation was cut short." * (not after.is_at_rest),
         "cost": cost,
         "monthly": {name: round(dollars * HOURS_A_MONTH, 2) for name, dollars in cost.items()},
         "nodes": nodes,

@@ -15,10 +15,11 @@ from .instance_types import with_similar_groups
 from .result import Estimate, Saving, result
 from .scenario import Allowance, Progress, Result, Run, without_waiting
 
-# In units of work, of which a core does about 150,000 a second. The first simulation matters most, so it may take
-# more than the total. Each later step gets a share of what is left, and at least a little.
-_MOST_FOR_THE_FIRST, _TOTAL, _LEAST = 5_000_000, 2_400_000, 100_000
-_FOR_SKETCHES = 500_000
+# In units of work, of which a core does about 130,000 a second. The later steps share what the first has left of the
+# total, and get at least a little. The first matters most, so it may take more, unless it consolidates: that is slow
+# to end on a large cluster.
+_TOTAL, _MOST_FOR_THE_FIRST, _LEAST = 2_900_000, 6_000_000, 100_000
+_KEPT_FOR_SKETCHES = 500_000
 # With more pods, two or three full simulations of blockers would use up what there is.
 _MOST_PODS = 10_000
 _MOST_BLOCKERS, _MOST_GROUPS = 50, 3
@@ -34,20 +35,19 @@ def savings(options: ScaleOptions, check_mode: bool) -> Result:
 
 def estimate(snapshot: Snapshot, options: ScaleOptions, progress: Progress = no_progress) -> Result:
     start = without_waiting(with_chosen_groups(snapshot, options), options)
-    first = Allowance(_MOST_FOR_THE_FIRST, progress)
-    after = first.simulate(start, "Scaling with these options")
-    found, left = Estimate(start, after, find_blockers(after)), _TOTAL - (_MOST_FOR_THE_FIRST - first.left)
+    most = _TOTAL if start.options.consolidate else _MOST_FOR_THE_FIRST
+    after = (first := Allowance(most, progress)).simulate(start, "Scaling with these options")
+    found, left = Estimate(start, after, find_blockers(after)), _TOTAL - (most - first.left)
     if options.timetable:
         found.left_out.append("The timetable is taken to stay as it is at this hour.")
-    if after.is_at_rest:
-        steps = (_lift_blockers, _consolidate, _try_instance_types)
-        for done, step in enumerate(steps):
-            share = max(_LEAST, left / (len(steps) - done))
-            step(found, allowance := Allowance(share, progress))
-            left -= share - allowance.left
-    else:
-        found.left_out.append("The passes were stopped before they came to rest, so there is no advice on types.")
-    _sketch_blockers(found, Allowance(_FOR_SKETCHES, progress))
+    if not after.is_at_rest:
+        found.left_out.append("The passes were stopped before they came to rest, so the cost may fall further.")
+    steps = (_lift_blockers, _consolidate, _try_instance_types) if after.is_at_rest else ()
+    for done, step in enumerate(steps):
+        share = max(_LEAST, (left - _KEPT_FOR_SKETCHES) / (len(steps) - done))
+        step(found, allowance := Allowance(share, progress))
+        left -= share - allowance.left
+    _sketch_blockers(found, Allowance(max(_LEAST, min(left, _KEPT_FOR_SKETCHES)), progress))
     return result(found)
 
 

@@ -26,6 +26,8 @@ _PER_GROUP, _PER_PLACEMENT, _PER_UNNEEDED_NODE = 100, 120, 200
 # Consolidation's search looks at a few hundred pods, however many there are.
 _PER_SEARCHED_POD, _MOST_SEARCHED = 200, 400
 _MOST_PASSES = 400
+# At this pace, the largest cluster halves in 14 passes.
+_LEAST_STEP = 0.05
 
 _NO_TIMERS = {"scale_down_unneeded_time": 0, "scale_down_unready_time": 0, "scale_down_delay_after_add": 0}
 
@@ -76,12 +78,13 @@ class Run:
 
 
 def without_waiting(snapshot: Snapshot, options: ScaleOptions) -> Scenario:
-    """Leaves out what only makes passes wait: timers, and budgets that allow a few evictions at a time.
+    """Leaves out what only makes passes wait: timers, tiny steps, and budgets that allow a few evictions at a time.
 
     The timetable stands still. Only the policy is kept of the options, so that a simulated pass writes no file.
     """
     policy = within(options, open_windows(options, snapshot.now))
     kept = {each.name: getattr(policy, each.name) for each in fields(Policy)}
+    kept["scale_down_step_percentage"] = max(policy.scale_down_step_percentage, _LEAST_STEP)
     scenario = Scenario(snapshot, replace(load(ScaleOptions, {}), **kept))
     budgets = [
         msgspec.structs.replace(each, allowed=len(snapshot.pods) * (each.allowed > 0)) for each in snapshot.budgets
