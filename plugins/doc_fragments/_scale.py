@@ -478,7 +478,7 @@ options:
     type: bool
     default: false
   max_node_age:
-    description: Replace nodes that are older than this, such as C(720h). At 0, none is.
+    description: Replace nodes that are older than this, such as C(30d). At 0, none is.
     type: str
     default: 0s
   max_pod_eviction_time:

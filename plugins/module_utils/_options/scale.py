@@ -8,7 +8,7 @@ from .._units import MIB
 from .connection import AwsConnection, KubeConnection
 from .groups import GroupOptions
 from .headroom import Headroom
-from .spec import Bytes, Seconds, option
+from .spec import Age, Bytes, Seconds, option
 from .timetable import Timetable
 
 
@@ -83,9 +83,7 @@ class Policy(Timetable, Headroom):
         "Move no pod off the nodes that it prefers, and keep replicas apart if they prefer that.", default=True
     )
     move_pods_to_spot: bool = option("Let a removal move pods from on-demand nodes to spot nodes.", default=False)
-    max_node_age: Seconds = option(
-        "Replace nodes that are older than this, such as `720h`. At 0, none is.", default="0s"
-    )
+    max_node_age: Age = option("Replace nodes that are older than this, such as `30d`. At 0, none is.", default="0s")
     max_pod_eviction_time: Seconds = option(
         "How long refused evictions are retried before the node is reopened.", default="2m"
     )

@@ -538,7 +538,7 @@ argument_specs:
         type: bool
         default: false
       scheduled_scale_max_node_age:
-        description: Replace nodes that are older than this, such as C(720h). At 0, none is.
+        description: Replace nodes that are older than this, such as C(30d). At 0, none is.
         type: str
         default: 0s
       scheduled_scale_max_pod_eviction_time:

@@ -122,6 +122,13 @@ def test_useless_replacements_cost_little_and_no_pod(defect):
     assert 1 <= world.launches <= 3 and world.names() >= set(old)
 
 
+@pytest.mark.parametrize(("age", "code"), [("1d", "expired"), ("1d1h", "timer")])
+def test_an_age_may_be_given_in_days(age, code):
+    world = Running(max_node_age=age)
+    world.group("workers", nodes=1)
+    assert world.run(2)["nodes"][0]["code"] == code
+
+
 def test_nodes_stay_however_old_by_default():
     world = Running()
     world.deploy("web", on=(names := world.group("workers", nodes=1)))
