@@ -22,8 +22,12 @@ class Parsed:
     write: Callable[[Any], str] = str
 
 
-Seconds = Annotated[float, Parsed(parse_duration, write="{:f}s".format)]
-Age = Annotated[float, Parsed(partial(parse_duration, with_days=True), write="{:f}s".format)]
+def _write_duration(seconds: float) -> str:
+    return "{:.0f}h{:f}s".format(*divmod(seconds, 3600))
+
+
+Seconds = Annotated[float, Parsed(parse_duration, write=_write_duration)]
+Age = Annotated[float, Parsed(partial(parse_duration, with_days=True), write=_write_duration)]
 Millicores = Annotated[int, Parsed(partial(parse_quantity, "cpu"), write="{}m".format)]
 Bytes = Annotated[int, Parsed(partial(parse_quantity, "memory"))]
 

@@ -258,3 +258,9 @@ def test_a_history_that_cannot_be_read_gets_a_remedy(command, tmp_path, name, co
 def test_bad_arguments_get_a_remedy(command, arguments, message):
     code, output = command(*arguments)
     assert code == 1 and message in output
+
+
+@pytest.mark.parametrize("age", ["0", "1.5s", "30d", "9999h59m"])
+def test_a_long_duration_is_stored_so_that_it_loads_again(age):
+    policy = load(Policy, {"max_node_age": age})
+    assert load(Policy, as_given(Policy, policy)) == policy
