@@ -9,6 +9,7 @@ import pytest
 
 from tests.integration.faulting import SET_DESIRED, TERMINATE, called, no_waiting  # noqa: F401
 from tests.integration.scaling import make_pass, shrink
+from tests.sandbox import faults
 from tests.sandbox.node_shape import ready_condition
 from tests.sandbox.web import Reply, Server
 
@@ -115,12 +116,17 @@ def test_new_nodes_without_the_ebs_drivers_zone_label_stop_the_buying(box):
     assert box.sizes() == {"workers": 2}
 
 
-def test_a_zone_without_capacity_is_named(box):
+@pytest.mark.parametrize(
+    ("may_name_zones", "words", "size"), [(True, "cannot launch in us-east-1c", 2), (False, "us-east-1c was next", 3)]
+)
+def test_a_zone_without_capacity_is_named(box, may_name_zones, words, size):
     full_group(box, desired=2, zones="abc")
+    if not may_name_zones:
+        box.fault(faults.fail(403, "AccessDenied"), "autoscaling:LaunchInstances", times=None)
     box.fail_zone("c")
     box.add_deployment("web", nodeSelector={"topology.kubernetes.io/zone": "us-east-1c"})
-    assert "us-east-1c was next" in why(passes(box))
-    assert box.sizes() == {"workers": 3}
+    assert words in why(passes(box))
+    assert box.sizes() == {"workers": size}
 
 
 def test_a_label_put_on_the_only_node_by_hand_gets_one_try(box):

@@ -45,7 +45,8 @@ def test_a_snapshot_of_format_1_opens_whole():
 
 
 def test_a_snapshot_of_format_1_gives_the_plan_that_it_gave_then(box):
-    plan = box.run(["nodefit", "scale", "--snapshot", STORED / "snapshot-1.json", "--output", "json"]).json()
+    flags = ["--snapshot", STORED / "snapshot-1.json", "--move-pods-to-spot"]  # as that release did
+    plan = box.run(["nodefit", "scale", *flags, "--output", "json"]).json()
     assert plan["changes"] == ["remove ip-10-100-100-102.ec2.internal: it is empty"]
     assert [node["code"] for node in plan["nodes"]] == ["unneeded", "timer", "timer", "timer", "needed"]
     assert [each["workload"] for each in plan["pending"]] == ["default/Deployment/huge", "default/Deployment/trainer"]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from .._units import parse_duration, parse_quantity
+from .._units import format_duration, parse_duration, parse_quantity
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Parsed:
 
 
 def _write_duration(seconds: float) -> str:
-    return "{:.0f}h{:f}s".format(*divmod(seconds, 3600))
+    return format_duration(seconds) if seconds == int(seconds) else "{:.0f}h{:f}s".format(*divmod(seconds, 3600))
 
 
 Seconds = Annotated[float, Parsed(parse_duration, write=_write_duration)]

@@ -7,8 +7,8 @@ from typing import Any
 
 from ..._model.snapshot import Snapshot
 from ..._options.loading import canonical, load
-from ..._options.scale import Policy, ScaleOptions
-from ..._options.spec import options_of
+from ..._options.published import known_options
+from ..._options.scale import ScaleOptions
 from ..._planner.reasons import ReasonCode
 from ..scale.run import make_pass
 from ..scale.simulator import Simulator
@@ -62,8 +62,7 @@ class Replay(Simulator):
         self._is_resting = self.is_at_rest(result) and not may_change
 
     def _options_of(self, header: Header) -> ScaleOptions:
-        known = {name: value for name, value in header.options.items() if name in options_of(Policy)}
-        return load(ScaleOptions, known | canonical(ScaleOptions, self._changes))
+        return load(ScaleOptions, known_options(header.options) | canonical(ScaleOptions, self._changes))
 
 
 def _snapshot(header: Header) -> Snapshot:
