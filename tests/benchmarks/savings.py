@@ -17,7 +17,8 @@ def halved(box, seed):
     apps = [replace(app, is_job=False) for app in loads.workload(seed)[1]]
     loads.start(box, apps)
     at_once(box, apps)
-    return halve(box, apps, random.Random(seed))
+    rng = random.Random(seed)
+    return add_blockers(box, halve(box, apps, rng), rng)
 
 
 def zonal(box, seed):
@@ -38,11 +39,11 @@ def zonal(box, seed):
         box.add_deployment(app.name, app.replicas, f"{app.cpu}m", f"{app.memory}Mi", **rules)
         apps.append(app)
     box.settle()
-    return apps
+    return add_blockers(box, apps, random.Random(seed))
 
 
 def add_blockers(box, apps, rng):
-    """Budgets of both kinds, pods that no controller replaces, and a minimum."""
+    """Budgets of both kinds, pods that no controller replaces, and a minimum. Returns the apps."""
     for app in rng.sample(apps, min(2, len(apps))):
         box.add_pdb(app.name, maxUnavailable=rng.choice((0, 1, 1)))
     for number in range(rng.randint(0, 2)):
@@ -50,6 +51,7 @@ def add_blockers(box, apps, rng):
     name, size = max(sorted(box.sizes().items()), key=lambda pair: pair[1])
     box.aws("autoscaling").update_auto_scaling_group(AutoScalingGroupName=name, MinSize=rng.randint(0, size))
     box.settle()
+    return apps
 
 
 def main(argv=None):
@@ -62,7 +64,6 @@ def main(argv=None):
     with own_sandbox() as box:
         for seed in range(arguments.first_seed, arguments.first_seed + arguments.workloads):
             apps = (zonal if arguments.zonal else halved)(box, seed)
-            add_blockers(box, apps, random.Random(seed))
             estimate = box.run([*command, "--cluster-name", box.cluster_name]).json()
             evictions = until_steady(box, consolidate=arguments.consolidate)[0]
             cost, real = estimate["cost"], loads.cost(box)

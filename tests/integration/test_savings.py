@@ -21,7 +21,7 @@ def savings(box, *flags, env=None):
 
 
 def test_it_needs_only_the_rendered_rights_beside_a_live_autoscaler(box, tmp_path):
-    box.add_group("workers", desired=4, managed=True)
+    box.add_group("workers", min=2, desired=4, managed=True)
     box.add_deployment("web", replicas=4)
     discovery = f"--node-group-auto-discovery=asg:tag=k8s.io/cluster-autoscaler/{box.cluster_name}"
     add_foreign_autoscaler(box, "theirs", flags=[discovery])
@@ -34,7 +34,7 @@ def test_it_needs_only_the_rendered_rights_beside_a_live_autoscaler(box, tmp_pat
 
     result = savings(box, "-o", "json", env=reader).json()
 
-    assert (result["cost"]["now"], result["cost"]["after"]) == pytest.approx((4 * NODE, NODE))
+    assert (result["cost"]["now"], result["cost"]["after"]) == pytest.approx((4 * NODE, 2 * NODE))
     assert not result["warnings"] and result["groups"][0]["price_source"] == "aws"
     rules = [rule for each in yaml.safe_load_all(rbac) for rule in each.get("rules", ())]
     assert {verb for rule in rules for verb in rule["verbs"]} == {"get", "list"}
@@ -44,6 +44,7 @@ def test_it_needs_only_the_rendered_rights_beside_a_live_autoscaler(box, tmp_pat
     box.run(["nodefit", "snapshot", str(tmp_path / "saved.json"), "--cluster-name", box.cluster_name])
     played = box.playbook("nodefit.autoscaler.savings", nodefit_cluster_name=box.cluster_name)
     assert result["msg"] in played.stdout and not played.recap["changed"] and not box.writes
+    assert "workers holds $70 a month. Run `aws eks update-nodegroup-config" in played.stdout
     box.calls.clear()
     shown = savings(box, "--snapshot", str(tmp_path / "saved.json"), "--report", str(tmp_path / "page.html"))
     assert shown.stdout.startswith(result["msg"]) and not box.calls

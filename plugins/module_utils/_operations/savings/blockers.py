@@ -73,7 +73,7 @@ def find_blockers(run: Run) -> dict[Blocker, set[str]]:
                 by_option[why.code].append(pod)
     for code, kept in by_option.items():
         if len(workloads := sorted({pod.workload for pod in kept})) > 1:
-            reason = f"it keeps the pods of {len(workloads)} workloads where they are"
+            reason = f"it forbids moving the pods of {len(workloads)} workloads"
             found[_option_blocker(code, reason, *workloads)] = {pod.node for pod in kept}
     return {**found, **dict(_anti_affinities(pods, rows))}
 
