@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from ..._model.groups import NodeGroup
+from ..._model.labels import ANYWHERE
 from ..._model.pods import Pod, PodClass, demand_key
 from ..._model.state import LastScaleUp, Order
 from ..cluster_state.cluster_state import ClusterState
@@ -67,9 +68,12 @@ def _is_launched_in_zone(cluster: ClusterState, index: int) -> bool:
     templates = list(member.group.templates.values())
     if not (member.group.observed.launches_in_zone and len(templates) > 1):
         return False
-    return member.needs_zone or any(
-        has_inter_pod_constraints(each) or not matches_node(cluster.model, each)[templates].all()
-        for each in _pod_classes_on(cluster, [index])
+    pod_classes = _pod_classes_on(cluster, [index])
+    selective = (each for each in pod_classes if each.claims or each.node_terms != ANYWHERE)
+    return (
+        member.needs_zone
+        or any(map(has_inter_pod_constraints, pod_classes))
+        or not all(matches_node(cluster.model, each)[templates].all() for each in selective)
     )
 
 
