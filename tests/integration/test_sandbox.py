@@ -334,6 +334,19 @@ def test_reset_returns_to_the_start(box):
     assert "made" not in box.kube.get("/api/v1/namespaces/kube-system")["metadata"].get("labels", {})
 
 
+def test_a_watch_that_is_cut_during_a_reset_misses_nothing(box):
+    pods = [box.add_pod(f"pod-{number}", schedulerName="nobody") for number in range(3)]
+    box.reset()
+
+    version, deleted = pods[-1]["metadata"]["resourceVersion"], []
+    while len(deleted) < len(pods):
+        event = json.loads(next(box.kube.watch("/api/v1/pods", resourceVersion=version, timeoutSeconds=5)))
+        version = event["object"]["metadata"]["resourceVersion"]
+        deleted += [event["object"]["metadata"]["name"]] * (event["type"] == "DELETED")
+
+    assert sorted(deleted) == ["pod-0", "pod-1", "pod-2"]
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
 def test_nothing_is_left_behind(box, tmp_path, ending):

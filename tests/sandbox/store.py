@@ -45,7 +45,9 @@ class Store:
         return b64decode(self._call("range", {"key": _text(key)})["kvs"][0]["value"])
 
     def put(self, pairs):
-        self._transact([{"requestPut": {"key": _text(key), "value": _text(value)}} for key, value in pairs])
+        operations = [{"requestPut": {"key": _text(key), "value": _text(value)}} for key, value in pairs]
+        for start in range(0, len(operations), BATCH):
+            self._call("txn", {"success": operations[start : start + BATCH]})
 
     def remember(self):
         """Take what the cluster holds now as the state that `restore` returns to."""
@@ -54,28 +56,30 @@ class Store:
         self._revisions = {key: entry["mod_revision"] for key, entry in entries.items()}
 
     def restore(self):
-        """Remove every later object, finalizers or not, and put back what was changed."""
+        """Remove every later object, finalizers or not, and put back what was changed.
+
+        Each change gets its own revision. A controller whose watch was cut resumes after the last revision that it
+        saw, so it would miss the rest of a transaction, and go on counting pods that have gone.
+        """
         entries = self._entries(keys_only=True)
         changed = [key for key, seen in self._revisions.items() if entries.get(key, {}).get("mod_revision") != seen]
         while extra := entries.keys() - self._baseline.keys():
             for prefixes in OWNERS:
                 if batch := {key for key in extra if key.startswith(prefixes)}:
-                    self._transact([{"requestDeleteRange": {"key": _text(key)}} for key in batch])
+                    for key in batch:
+                        self._call("deleterange", {"key": _text(key)})
                     extra -= batch
                     time.sleep(0.04)
             entries = self._entries(keys_only=True)
+        for key in changed:
+            self.put([(key, self._baseline[key])])
         if changed:
-            self.put((key, self._baseline[key]) for key in changed)
             self.remember()
 
     def _entries(self, **options):
         found = self._call("range", {"key": _text(b"/registry/"), "range_end": _text(b"/registry0")} | options)
         entries = ((b64decode(entry["key"]), entry) for entry in found["kvs"])
         return {key: entry for key, entry in entries if not key.startswith(SELF_MANAGED)}
-
-    def _transact(self, operations):
-        for start in range(0, len(operations), BATCH):
-            self._call("txn", {"success": operations[start : start + BATCH]})
 
     def _call(self, method, body):
         response = self._pool.request("POST", f"/v3/kv/{method}", json=body)
