@@ -17,6 +17,7 @@ from botocore.exceptions import ClientError, ConnectionClosedError
 
 from tests.sandbox import KubeError, faults
 from tests.sandbox.kube import Kube, pod_path
+from tests.sandbox.nodes import NOT_READY
 
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
 STATUS = "/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status"
@@ -369,3 +370,17 @@ def test_nothing_is_left_behind(box, tmp_path, ending):
             owner.send_signal(ending)
         assert owner.wait() == (0 if ending == signal.SIGTERM else -ending)
     box.wait(lambda: not programs() and not list(tmp_path.iterdir()))
+
+
+def test_a_booting_node_registers_tainted_and_opens_later(box):
+    box.add_group("workers")
+    box.add_deployment("web")
+    registered = []
+    box.edit_new_nodes(registered.append)
+    box.slow_boot(register=(0.1, 0.2), ready=(0.1, 0.2))
+    box.resize("workers", 2)
+    box.settle()
+    assert [node["status"]["conditions"][0]["status"] for node in registered] == ["False"] * 2
+    assert [taint["key"] for node in registered for taint in node["spec"]["taints"]] == [NOT_READY["key"]] * 2
+    assert [node["spec"].get("taints") for node in box.nodes()] == [None] * 2
+    assert not box.pending()

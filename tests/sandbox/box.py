@@ -61,6 +61,7 @@ class Sandbox(UsualCluster, Groups, Workloads, Trouble, Commands):
             cleanup.callback(self.kubelet.close)
             self.joiner = Nodes(self.kube, self.cloud, self.cluster_name, self.version, self.kubelet)
             self.cloud.on_change = self.joiner.sync
+            cleanup.callback(self.joiner.reset)
             cleanup.callback(self.faults.clear)
             self._cleanup = cleanup.pop_all()
         return self
@@ -93,6 +94,7 @@ class Sandbox(UsualCluster, Groups, Workloads, Trouble, Commands):
 
     def settle(self, timeout=90):
         self.joiner.sync()
+        wait(lambda: not self.joiner.is_booting, timeout)
         settle(self.plane, self.kubelet, f"{self.policy_api}/poddisruptionbudgets", timeout)
 
     def bulk(self):

@@ -5,7 +5,9 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from .kube import KubeError, pod_path
-from .node_shape import belongs, node_for
+from .node_shape import belongs, node_for, ready_condition
+
+NOT_READY = {"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"}
 
 
 def owner_kind(pod):
@@ -21,6 +23,7 @@ class Nodes:
         self._kube, self._cloud, self._cluster_name = kube, cloud, cluster_name
         self._version, self._kubelet = version, kubelet
         self._lock = threading.RLock()
+        self._timers = {}
         self.reset()
 
     def reset(self):
@@ -28,7 +31,14 @@ class Nodes:
             self.casualties = []
             self.holds = []  # group names whose instances do not join; None stands for all
             self.editors = []  # functions that change a Node before it is registered
+            self.boot_times = None  # gives an instance's seconds until it registers, and from then until it is ready
             self._joined, self._strangers = {}, set()
+            while self._timers:
+                self._timers.popitem()[1].cancel()
+
+    @property
+    def is_booting(self):
+        return bool(self._timers)
 
     def sync(self, killed=()):
         """Runs before AWS replies to a write, so the record of casualties is exact."""
@@ -41,12 +51,17 @@ class Nodes:
                 due = [item for group in region.groups.values() for item in group.instances if self._is_due(item)]
                 nodes = [node_for(region, item, self._version, self._kubelet.server.port) for item in due]
             gone = [instance for instance in self._joined.values() if instance.state == "Terminated"]
+            while self.boot_times and due:
+                to_register, to_ready = self.boot_times()
+                self._after(to_register, self._register, due.pop(), nodes.pop(), to_ready)
             with ThreadPoolExecutor(4) as pool:
                 list(pool.map(self._join, due, nodes))
                 list(pool.map(self._leave, gone))
 
     def _is_due(self, instance):
         if instance.id in self._joined or instance.id in self._strangers or instance.state != "InService":
+            return False
+        if instance.id in self._timers:
             return False
         if not belongs(instance, self._cluster_name):
             self._strangers.add(instance.id)
@@ -58,6 +73,33 @@ class Nodes:
             edit(node)
         self._kube.create("/api/v1/nodes", node)
         self._joined[instance.id] = instance
+
+    def _after(self, seconds, step, instance, *arguments):
+        def run():
+            with self._lock:
+                if self._timers.get(instance.id) is timer:
+                    if instance.state != "Terminated":
+                        with contextlib.suppress(KubeError):  # a test may have deleted the Node
+                            step(instance, *arguments)
+                    if self._timers[instance.id] is timer:
+                        del self._timers[instance.id]
+
+        timer = self._timers[instance.id] = threading.Timer(seconds, run)
+        timer.daemon = True
+        timer.start()
+
+    def _register(self, instance, node, to_ready):
+        """The API server gives every new Node the not-ready taint."""
+        node["spec"]["taints"].append(NOT_READY)
+        node["status"]["conditions"] = [ready_condition(False)]
+        self._join(instance, node)
+        self._after(to_ready, self._open, instance)
+
+    def _open(self, instance):
+        """The kubelet reports Ready, and then the node lifecycle controller lifts the taint."""
+        path = f"/api/v1/nodes/{instance.hostname}"
+        node = self._kube.patch(f"{path}/status", {"status": {"conditions": [ready_condition(True)]}})
+        self._kube.patch(path, {"spec": {"taints": [each for each in node["spec"]["taints"] if each != NOT_READY]}})
 
     def _leave(self, instance):
         del self._joined[instance.id]

@@ -1,6 +1,7 @@
 """The part of Sandbox that makes things go wrong, limits rights, and tells what was called."""
 
 import json
+import random
 import secrets
 
 from .faults import Fault
@@ -106,6 +107,12 @@ class Trouble:
 
         self.joiner.holds.append(group)
         return Hold(release)
+
+    def slow_boot(self, register=(1, 2), ready=(1, 2), seed=0):
+        """Each new node draws its seconds until it registers, and from then until it is ready, from these ranges."""
+        dice = random.Random(seed)
+        self.joiner.boot_times = lambda: (dice.uniform(*register), dice.uniform(*ready))
+        return Hold(lambda: setattr(self.joiner, "boot_times", None))
 
     def edit_new_nodes(self, edit):
         self.joiner.editors.append(edit)

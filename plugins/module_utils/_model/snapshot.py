@@ -43,6 +43,8 @@ class Snapshot(Struct, omit_defaults=True):
     # The node that this pass runs on.
     own_node: str = ""
     pause: Pause | None = None
+    # Whether the run stays to lead pods to their nodes, and has the right to. It is never saved.
+    can_steer: bool = False
 
     groups: list[NodeGroup] = field(default_factory=list)
     # The groups that were last found without being named. None leaves those in the state as they are.

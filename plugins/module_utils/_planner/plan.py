@@ -110,6 +110,8 @@ class Plan:
     warnings: Sequence[str]
     # To be stored before any of the plan is carried out.
     state: State
+    # The registered node that each of these pending pods is to be led to. Empty unless the run can steer.
+    nominations: Mapping[Pod, str] = field(default_factory=dict)
 
     def shrinking_groups(self) -> set[str]:
         """The groups that are to lose a node, now or once its replacement has come."""

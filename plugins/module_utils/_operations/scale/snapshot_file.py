@@ -36,7 +36,7 @@ def dump(snapshot: Snapshot) -> bytes:
     for pod in snapshot.pods:
         workloads[pod.pod_class].append(msgspec.structs.replace(pod, pod_class=NO_CLASS))
     fields = msgspec.structs.asdict(snapshot)
-    fields.update(pods=[], groups=[_stored(group.record) for group in snapshot.groups])
+    fields.update(can_steer=False, pods=[], groups=[_stored(group.record) for group in snapshot.groups])
     return msgspec.json.encode(_File(FORMAT, _Stored(**fields), list(workloads.items())))
 
 
