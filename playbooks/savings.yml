@@ -25,6 +25,17 @@
         dearest: "{{ (nodefit_savings_result.blockers | selectattr('saving') | list)[:5] }}"
         worth: "{{ dearest | map(attribute='monthly') | map('int') | map('regex_replace', '(.+)', 'holds $\\1 a month.') | list }}"
 
+    - name: Write the page
+      ansible.builtin.copy:
+        dest: "{{ nodefit_report_dir }}/{{ cluster }}.html"
+        mode: "0644"
+        content: "{{ nodefit_savings_result | nodefit.autoscaler.savings_page(cluster) }}"
+      vars:
+        # Two clusters of a fleet may have one name, but two hosts cannot.
+        cluster: >-
+          {{ nodefit_cluster_name | default('cluster', true) if inventory_hostname == 'localhost' else inventory_hostname }}
+      when: nodefit_report_dir | default('', true) | length > 0
+
     - name: Hand the figures to AWX
       ansible.builtin.set_stats:
         data:

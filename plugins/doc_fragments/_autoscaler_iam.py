@@ -17,12 +17,14 @@ options:
       - present
       - absent
   purpose:
-    description: 'What uses the identity: Cluster Autoscaler, or nodefit''s own pass.'
+    description: 'What uses the identity: Cluster Autoscaler, or nodefit''s own pass. C(shadow)
+      is the same identity as C(scale), with a policy that only reads.'
     type: str
     default: cluster_autoscaler
     choices:
       - cluster_autoscaler
       - scale
+      - shadow
   identity:
     description: How the pod gets credentials. C(auto) is C(irsa) on EKS or with C(oidc_issuer),
       and otherwise C(node_role). With C(secret), the policy is returned for you to attach to

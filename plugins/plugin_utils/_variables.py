@@ -16,7 +16,7 @@ from ._registry import MODULES, ROLES
 
 COMMON_PREFIX = "nodefit_"
 # The playbooks read these.
-_NOT_OPTIONS = ("nodefit_hosts", "scheduled_scale_default_name")
+_NOT_OPTIONS = ("nodefit_hosts", "nodefit_report_dir", "scheduled_scale_default_name")
 _SIMILARITY = 0.8  # by judgement, stricter than difflib's 0.6, since many options share words
 
 

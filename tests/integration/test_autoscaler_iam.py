@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -85,6 +86,18 @@ def test_irsa_life_cycle(box):
 
     converge(box, state="absent")
     assert not roles(box) and not providers(box)
+
+
+def test_a_shadow_may_only_read_and_keeps_its_role_when_it_starts_to_scale(box):
+    box.make_eks()
+
+    def verbs(result):
+        actions = (action for each in result["policy"]["Statement"] for action in each["Action"])
+        return {re.match(r"\w+:([A-Z][a-z]+)", action)[1] for action in actions}
+
+    shadow, real = converge(box, purpose="shadow"), converge(box, purpose="scale")
+    assert verbs(shadow) == {"Describe", "Get"} and "Terminate" in verbs(real)
+    assert real["changed"] and real["role_arn"] == shadow["role_arn"]
 
 
 def test_a_provider_stays_while_another_role_trusts_it(box):

@@ -42,8 +42,11 @@ def test_it_needs_only_the_rendered_rights_beside_a_live_autoscaler(box, tmp_pat
 
     box.audit_kube()
     box.run(["nodefit", "snapshot", str(tmp_path / "saved.json"), "--cluster-name", box.cluster_name])
-    played = box.playbook("nodefit.autoscaler.savings", nodefit_cluster_name=box.cluster_name)
-    assert result["msg"] in played.stdout and not played.recap["changed"] and not box.writes
+    played = box.playbook(
+        "nodefit.autoscaler.savings", nodefit_cluster_name="sandbox", nodefit_report_dir=str(tmp_path)
+    )
+    assert result["msg"] in played.stdout and played.recap["changed"] == 1 and not box.writes, played.output
+    assert result["msg"] in (page := (tmp_path / "sandbox.html").read_text()) and "<svg" in page
     assert "workers holds $70 a month. Run `aws eks update-nodegroup-config" in played.stdout
     box.calls.clear()
     shown = savings(box, "--snapshot", str(tmp_path / "saved.json"), "--report", str(tmp_path / "page.html"))

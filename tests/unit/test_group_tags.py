@@ -95,7 +95,10 @@ def test_a_malformed_tag_is_reported_and_says_nothing(key, value):
 
 
 def test_a_group_option_is_given_only_if_well_formed():
-    options = {tags.OPTION_PREFIX + "scaledownunneededtime": "2m", tags.OPTION_PREFIX + "scaledownunreadytime": "x"}
+    options = {
+        tags.TEMPLATE_PREFIX + "autoscaling-options/scaledownunneededtime": "2m",
+        tags.TEMPLATE_PREFIX + "autoscaling-options/scaledownunreadytime": "x",
+    }
     assert as_node_group(group(tags=options)).overrides == ScaleDownOverrides(unneeded_time=120)
     assert as_node_group(group()).overrides == ScaleDownOverrides()
 

@@ -62,6 +62,7 @@ def undescribed(options):
     [
         ("module", [path for path in PLUGINS if path.parent.name == "modules"]),
         ("lookup", [path for path in PLUGINS if path.parent.name == "lookup"]),
+        ("filter", sorted(ROOT.glob("plugins/filter/[a-z]*.py"))),
         ("role", sorted(ROOT.glob("roles/*"))),
     ],
 )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._model.state import State
+from .._planner.cluster_state.launches import MOST_FAILED
 from .._planner.plan import Plan
 from .._text import clock_time, some
 from .._units import format_duration
@@ -15,8 +16,6 @@ from .findings import Finding, finding
 
 _LEAST_SILENCE = 600
 _LONGEST_PASS = 120
-# After this many failures in a row, a group waits for hours or is halted.
-_LASTING_STRIKES = 3
 _END_BACKOFF = "Fix what made its launches fail. A new launch template version ends the wait at once."
 
 
@@ -49,6 +48,14 @@ def last_outcome(status: Mapping[str, Any]) -> Iterator[Finding]:
         yield finding("passes-failing", evidence)
     elif status.get("outcome") == "paused":
         yield finding("passes-paused", evidence)
+
+
+def shadow(state: State, status: Mapping[str, Any], locked_at: float, now: float) -> Iterator[Finding]:
+    """Finds a shadow schedule that fails or has stopped. It scales nothing, so neither harms the cluster."""
+    outcome = last_outcome(status) if is_recent(state, now, locked_at) else ()
+    for each in (*outcome, *stopped(state, now, is_replaced=False)):
+        if each.code != "passes-paused":
+            yield finding("shadow-not-recording", each.evidence)
 
 
 def unfinished(state: State, locked_at: float, is_locked: bool, now: float) -> Iterator[Finding]:
@@ -90,7 +97,7 @@ def given_up(plan: Plan) -> Iterator[Finding]:
         backoff, running = plan.state.backoff.get(name), {each.id for each in group.observed.in_service}
         if backoff and group.problem:
             evidence = [f"{name}: {group.problem}."]
-            code = "group-halted" if backoff.strikes >= _LASTING_STRIKES else "group-backoff"
+            code = "group-halted" if backoff.strikes >= MOST_FAILED else "group-backoff"
             yield finding(code, evidence, f"Passes do not grow {name}: {group.problem}.", _END_BACKOFF)
             # The back-off is all that is left of instances that a pass has terminated.
             if gone := [each for each in backoff.causes if each.startswith("i-") and each not in running]:

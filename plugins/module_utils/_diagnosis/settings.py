@@ -15,7 +15,6 @@ from .commands import change
 from .findings import Finding, finding
 from .flags import is_placeholder
 
-PRIORITIES = PRIORITY_CONFIGMAP
 _MANAGED, _WORKLOAD = "ARM_USE_MANAGED_IDENTITY_EXTENSION", "ARM_USE_WORKLOAD_IDENTITY_EXTENSION"
 
 
@@ -91,7 +90,7 @@ def _azure_faults(install: Install) -> Iterator[tuple[str, str]]:
 def priorities(configmap: dict[str, Any] | None) -> Iterator[Finding]:
     text = ((configmap or {}).get("data") or {}).get("priorities")
     if fault := _priorities_fault(text) if text else "is missing, or has no key priorities":
-        yield finding("priorities-invalid", [f"The ConfigMap {PRIORITIES} {fault}."])
+        yield finding("priorities-invalid", [f"The ConfigMap {PRIORITY_CONFIGMAP} {fault}."])
 
 
 def _priorities_fault(text: str) -> str:

@@ -21,8 +21,10 @@ _PolicyArn = Annotated[str, matching(r"arn:[\w-]+:iam::\w+:policy/\S+", "the ARN
 class IamOptions(AwsConnection, KubeConnection):
     cluster_name: ClusterName = option("Name of the cluster. Writes are limited to its groups.", required=True)
     state: Literal["present", "absent"] = option("`absent` removes only what this module made.", default="present")
-    purpose: Literal["cluster_autoscaler", "scale"] = option(
-        "What uses the identity: Cluster Autoscaler, or nodefit's own pass.", default="cluster_autoscaler"
+    purpose: Literal["cluster_autoscaler", "scale", "shadow"] = option(
+        "What uses the identity: Cluster Autoscaler, or nodefit's own pass. "
+        "`shadow` is the same identity as `scale`, with a policy that only reads.",
+        default="cluster_autoscaler",
     )
     identity: Identity = option(
         "How the pod gets credentials. `auto` is `irsa` on EKS or with `oidc_issuer`, and otherwise `node_role`. "

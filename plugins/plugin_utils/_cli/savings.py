@@ -6,14 +6,16 @@ import argparse
 import json
 import sys
 from contextlib import nullcontext
+from pathlib import Path
 
 from ...module_utils._errors import NodefitError
+from ...module_utils._files import write_file
 from ...module_utils._operations.savings.run import estimate, no_progress
 from ...module_utils._operations.savings.scenario import Result
 from ...module_utils._operations.scale.offline import take_snapshot
 from ...module_utils._options.scale import ScaleOptions
 from .._report.page import check_destination
-from .._report.savings import savings_progress, show_savings, write_savings_page
+from .._report.savings import render_savings, savings_progress, show_savings
 from .._report.terminal import one_line
 from .flags import add_flags
 from .legacy import read_scale_options
@@ -54,5 +56,5 @@ def _estimate(arguments: argparse.Namespace) -> Result:
         snapshot = open_snapshot(arguments.snapshot) if arguments.snapshot else take_snapshot(options)
         result = estimate(snapshot, options, progress)
     if arguments.report:
-        write_savings_page(arguments.report, result, options.cluster_name)
+        write_file(Path(arguments.report).expanduser(), render_savings(result, options.cluster_name))
     return result

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
-from ...module_utils._files import write_file
 from ...module_utils._operations.savings.scenario import Progress
 from ...module_utils._text import counted, some
 from ...module_utils._units import HOURS_A_MONTH
@@ -45,7 +43,7 @@ def show_savings(result: Item) -> None:
         say(note, "dim")
 
 
-def write_savings_page(path: str, result: Item, cluster_name: str | None) -> None:
+def render_savings(result: Item, cluster_name: str | None) -> str:
     passes = result["passes"]
     charts = {"Cost a month": bar_chart({_CASES[case]: each for case, each in result["monthly"].items()}, _money)}
     if len(passes) > 1:
@@ -54,9 +52,7 @@ def write_savings_page(path: str, result: Item, cluster_name: str | None) -> Non
         if any(waiting := [each["pods_pending"] for each in passes]):
             charts["Waiting pods, pass by pass"] = line_chart(waiting)
     parts = {"cases": list(_cases(result)), "charts": charts, "sections": _sections(result), "notes": _notes(result)}
-    write_file(
-        Path(path).expanduser(), fill_template("savings.html.j2", cluster_name, result=result, money=_money, **parts)
-    )
+    return fill_template("savings.html.j2", cluster_name, result=result, money=_money, **parts)
 
 
 @contextmanager

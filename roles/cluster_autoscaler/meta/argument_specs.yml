@@ -55,12 +55,14 @@ argument_specs:
         type: list
         elements: str
       cluster_autoscaler_purpose:
-        description: 'What uses the identity: Cluster Autoscaler, or nodefit''s own pass.'
+        description: 'What uses the identity: Cluster Autoscaler, or nodefit''s own pass. C(shadow)
+          is the same identity as C(scale), with a policy that only reads.'
         type: str
         default: cluster_autoscaler
         choices:
           - cluster_autoscaler
           - scale
+          - shadow
       cluster_autoscaler_identity:
         description: How the autoscaler gets AWS credentials. With C(auto), the Ansible role
           chooses IRSA on EKS. The module alone keeps the installed identity.

@@ -15,12 +15,14 @@ argument_specs:
           - present
           - absent
       scheduled_scale_purpose:
-        description: 'What uses the identity: Cluster Autoscaler, or nodefit''s own pass.'
+        description: 'What uses the identity: Cluster Autoscaler, or nodefit''s own pass. C(shadow)
+          is the same identity as C(scale), with a policy that only reads.'
         type: str
         default: cluster_autoscaler
         choices:
           - cluster_autoscaler
           - scale
+          - shadow
       scheduled_scale_identity:
         description: How the CronJob gets AWS credentials. With C(auto), the Ansible role chooses
           IRSA on EKS.

@@ -6,7 +6,9 @@
       identity: "{{ scheduled_scale_iam_plan.identity | default(none) }}"
       role_arn: "{{ scheduled_scale_iam_plan.role_arn | default(none) }}"
   module_defaults:
-    nodefit.autoscaler.autoscaler_iam: "{{ _scheduled_scale_iam_options | combine({'purpose': 'scale'}) }}"
+    nodefit.autoscaler.autoscaler_iam: >-
+      {{ _scheduled_scale_iam_options
+         | combine({'purpose': 'shadow' if _scheduled_scale_pass.shadow | default(false) | bool else 'scale'}) }}
     nodefit.autoscaler.scale_schedule: >-
       {{ {'schedule_name': scheduled_scale_default_name | default(none)}
          | combine(_scheduled_scale_options, {'scale': _scheduled_scale_pass},

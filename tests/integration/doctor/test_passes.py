@@ -23,13 +23,13 @@ def make_pass(**options):
     scale(load(ScaleOptions, {"cluster_name": "sandbox", **options}), False)
 
 
-def let_an_hour_go_by(box):
-    store = KubeStateStore(Kube(load(ScaleOptions, {})), "kube-system")
+def let_an_hour_go_by(box, name="nodefit"):
+    store = KubeStateStore(Kube(load(ScaleOptions, {})), "kube-system", name)
     store.lock()
     state = store.read()
     store.write(replace(state, last_pass=state.last_pass - 3600))
     store.unlock(None)
-    box.kube.delete(LEASE)
+    box.kube.delete(LEASE.removesuffix("nodefit") + name)
 
 
 def test_passes_that_stop_or_fail(box):
@@ -53,6 +53,23 @@ def test_passes_that_stop_or_fail(box):
     box.kube.create("/api/v1/namespaces/kube-system/configmaps", {"metadata": {"name": "nodefit-pause"}})
     make_pass()
     expect("passes-paused", "nodefit-pause")
+
+
+def test_a_shadow_that_fails_or_stops_before_real_passes_take_over(box):
+    def evidence():
+        return [each["evidence"][0] for each in examine()["findings"] if each["code"] == "shadow-not-recording"]
+
+    box.add_group("workers", min=1)
+    box.fault(faults.fail(403, "AccessDenied"), "autoscaling:DescribeAutoScalingGroups")
+    with pytest.raises(NodefitError) as failure:
+        make_pass(shadow=True)
+    assert failure.value.as_result()["shadow"] and "AWS refused" in evidence()[0]
+    make_pass(shadow=True)
+    assert not evidence()
+    let_an_hour_go_by(box, "nodefit-shadow")
+    assert "1h" in evidence()[0]
+    make_pass()
+    expect_health()
 
 
 def test_a_cron_job_that_fails_or_is_suspended(box):

@@ -81,6 +81,9 @@ def test_a_pass_scales_both_ways_with_the_rendered_rights_and_needs_them_all(box
     granted = {f"{verb} {resource}" for rule in rules() for verb in rule.verbs for resource in rule.resources}
     assert granted <= {call.name for call in box.kube_calls}
 
+    assert box.playbook("nodefit.autoscaler.schedule", nodefit_shadow="true", **variables).returncode == 0
+    assert "Terminate" not in str(iam.get_role_policy(RoleName=role, PolicyName=policy["PolicyName"]))
+
     removed = box.playbook("nodefit.autoscaler.schedule", scheduled_scale_state="absent", **variables)
     assert removed.returncode == 0, removed.output
     assert box.kube.find(CRON_JOB) is None

@@ -2,9 +2,8 @@
 
 import pytest
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.model.tags import OPTION_PREFIX
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels import equal_to
-from tests.unit.scaling.world import AT_ONCE, World, machine
+from tests.unit.scaling.world import AT_ONCE, OPTION_PREFIX, World, machine
 
 GPU = {"instance_types": (machine("m5.2xlarge", accelerators={"nvidia.com/gpu": 1}),)}
 GENERAL_HEADROOM = [{"buffer_spare_nodes": 1}, {"buffer_room_for": [{"count": 2, "cpu": "7"}]}]

@@ -14,7 +14,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.pods imp
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.savings import run
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import ScaleOptions
-from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._report.savings import show_savings, write_savings_page
+from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._report.savings import render_savings, show_savings
 from tests.sandbox.aws.instance_types import describe, price
 from tests.unit.scaling.referee import Referee
 from tests.unit.scaling.simulation import Simulation, Workload
@@ -190,7 +190,7 @@ def test_an_evicted_pod_preempts_an_expendable_one():
 def test_a_cluster_with_no_groups_can_be_shown(tmp_path, capsys):
     result = estimate(World())
     show_savings(result)
-    write_savings_page(str(tmp_path / "page.html"), result, None)
+    (tmp_path / "page.html").write_text(render_savings(result, None))
     assert result["msg"] in capsys.readouterr().out and result["msg"] in (tmp_path / "page.html").read_text()
 
 
@@ -199,7 +199,7 @@ def test_names_stay_text(tmp_path, capsys):
     world.pods(name, on=world.group(name, nodes=3, min=2)[:1], local_volumes=(name,))
     result = estimate(world)
     show_savings(result)
-    write_savings_page(str(tmp_path / "page.html"), result, name)
+    (tmp_path / "page.html").write_text(render_savings(result, name))
     assert "<script> [2J[bold]" in capsys.readouterr().out and "<script" not in (tmp_path / "page.html").read_text()
 
 

@@ -5,14 +5,13 @@ from collections import Counter
 import pytest
 from msgspec.structs import replace
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.model.tags import OPTION_PREFIX
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels import Taint
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.nodes import Marks
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.pods import PodAffinityTerm
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.state import LastScaleUp
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.well_known import HOSTNAME, REMOVAL_TAINT
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.marks import changed_marks
-from tests.unit.scaling.world import AT_ONCE, World, app
+from tests.unit.scaling.world import AT_ONCE, OPTION_PREFIX, World, app
 
 ALL_AT_ONCE = AT_ONCE | {"scale_down_step_percentage": 1}
 MINUTE = 60

@@ -6,12 +6,11 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.model.tags import OPTION_PREFIX
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels import Taint, Toleration
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.pods import PodDisruptionBudget, PodSelector
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.well_known import GPU
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner.reasons import ReasonCode
-from tests.unit.scaling.world import AT_ONCE, World, app, machine
+from tests.unit.scaling.world import AT_ONCE, OPTION_PREFIX, World, app, machine
 
 ROOT = Path(__file__).parents[3]
 NODE, OTHER = "node-000001", "node-000002"

@@ -28,6 +28,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner.planne
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._units import GIB, MIB, parse_quantity
 
 START = 1_800_000_000.0
+OPTION_PREFIX = "k8s.io/cluster-autoscaler/node-template/autoscaling-options/"
 AT_ONCE = {"scale_down_unneeded_time": "0s", "scale_down_delay_after_add": "0s"}
 
 _VCPUS = {"large": 2, "xlarge": 4, "2xlarge": 8, "4xlarge": 16}

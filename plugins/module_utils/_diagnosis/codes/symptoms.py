@@ -47,6 +47,12 @@ SYMPTOMS = {
         "Read the leader's log from its start. A denied watch, or an API that is not served, stalls start-up.",
         ("pods-waiting", "taint-leftover"),
     ),
+    "shadow-not-recording": Code(
+        "warning",
+        "Shadow passes fail or have stopped, so their history has a gap.",
+        "Act on the error in the evidence, or start the schedule again. If it was retired, delete the ConfigMaps "
+        "`nodefit-shadow-state` and `nodefit-shadow-status`.",
+    ),
 }
 
 SCHEDULED = {
@@ -92,6 +98,12 @@ SCHEDULED = {
         "Scheduled passes of `nodefit scale` have stopped.",
         "Start the schedule again. If it was retired, delete the ConfigMap `nodefit-state` and the Lease `nodefit`.",
         ("pods-waiting", "taint-leftover"),
+    ),
+    "shadow-not-recording": Code(
+        "warning",
+        "Shadow passes fail or have stopped, so their history has a gap.",
+        "Act on the error in the evidence, or start the schedule again. If it was retired, delete the ConfigMaps "
+        "`nodefit-shadow-state` and `nodefit-shadow-status`.",
     ),
 }
 

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor
-
 from ..._diagnosis.rbac import Need, groups_of
 from ..._kube.client import Kube
+from ..._threads import concurrently
 
 _REVIEWS = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
 
 
 def refused_needs(kube: Kube, needs: list[Need]) -> list[Need]:
-    with ThreadPoolExecutor(8) as pool:
-        answers = list(pool.map(lambda need: _is_allowed(kube, need), needs))
+    answers = concurrently(lambda need: _is_allowed(kube, need), needs)
     return [need for need, allowed in zip(needs, answers, strict=True) if not allowed]
 
 

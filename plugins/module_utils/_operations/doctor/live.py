@@ -9,6 +9,7 @@ from functools import partial
 
 from ..._cluster_autoscaler.command_line import is_on, value_of
 from ..._cluster_autoscaler.flags import expanders
+from ..._cluster_autoscaler.install import PRIORITY_CONFIGMAP
 from ..._cluster_autoscaler.rbac import lease_name
 from ..._cluster_autoscaler.releases import NEWEST
 from ..._cluster_autoscaler.status import parse_status
@@ -100,7 +101,7 @@ def _check_in_kubernetes(report: Report, autoscaler: Autoscaler) -> None:
         report.check("leader election", lease)
     if "priority" in expanders(flags):
         report.check(
-            "priorities", lambda: settings.priorities(kube.find(f"/api/v1/{own}/configmaps/{settings.PRIORITIES}"))
+            "priorities", lambda: settings.priorities(kube.find(f"/api/v1/{own}/configmaps/{PRIORITY_CONFIGMAP}"))
         )
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from ..._cluster_autoscaler.command_line import value_of
 from ..._cluster_autoscaler.flags import expanders
-from ..._cluster_autoscaler.install import Install, installs_in
+from ..._cluster_autoscaler.install import PRIORITY_CONFIGMAP, Install, installs_in
 from ..._cluster_autoscaler.versions import Version, parse_kubernetes_version
 from ..._diagnosis import image, liveness, pod_spec, rbac, settings
 from ..._diagnosis.findings import Finding
@@ -92,8 +92,8 @@ def _review(report: Report, install: Install, objects: list[dict[str, Any]], giv
         return next(found, None)
 
     def priorities() -> Iterator[Finding]:
-        if not (configmap := find("ConfigMap", value_of(install.flags, "namespace"), settings.PRIORITIES)):
-            raise NodefitError(f"The manifests do not hold the ConfigMap {settings.PRIORITIES}.")
+        if not (configmap := find("ConfigMap", value_of(install.flags, "namespace"), PRIORITY_CONFIGMAP)):
+            raise NodefitError(f"The manifests do not hold the ConfigMap {PRIORITY_CONFIGMAP}.")
         return settings.priorities(configmap)
 
     def permissions() -> Iterator[Finding]:

@@ -29,12 +29,14 @@ class IamContext:
     def __init__(self, options: IamOptions, aws: Aws | None = None) -> None:
         self.options = options
         self.aws = aws or Aws(options, options.region or region_of(self.nodes))
-        self.service_account = options.service_account or iam.SERVICE_ACCOUNTS[options.purpose]
-        self.policy_name = default_name(options.purpose, options.cluster_name, self.aws.region)
+        # A schedule keeps its role when it leaves shadow, and only the policy changes.
+        purpose = "scale" if options.purpose == "shadow" else options.purpose
+        self.service_account = options.service_account or iam.SERVICE_ACCOUNTS[purpose]
+        self.policy_name = default_name(purpose, options.cluster_name, self.aws.region)
         self.role_name = options.role_name or self.policy_name
         # The OIDC provider serves both purposes, so it belongs to the cluster.
         self.cluster_owner = f"{_OWNER_FORMAT}:{self.aws.region}:{options.cluster_name}"
-        self.owner = f"{self.cluster_owner}:{options.purpose}"
+        self.owner = f"{self.cluster_owner}:{purpose}"
 
     @cached_property
     def kube(self) -> Kube:
@@ -67,7 +69,7 @@ class IamContext:
     @cached_property
     def release(self) -> Version | None:
         """The Cluster Autoscaler release that the policy is for. None if it is for nodefit's own pass."""
-        if self.options.purpose == "scale":
+        if self.options.purpose != "cluster_autoscaler":
             return None
         if self.options.autoscaler_version:
             return parse_version(self.options.autoscaler_version)
@@ -77,14 +79,10 @@ class IamContext:
 
     @cached_property
     def policy(self) -> iam.Document:
-        options = self.options
-        return iam.permission_policy(
-            self.release,
-            cluster_name=options.cluster_name,
-            groups=options.groups,
-            region=self.aws.region,
-            account_id=self.account_id,
-        )
+        scope = {"cluster_name": self.options.cluster_name, "region": self.aws.region, "account_id": self.account_id}
+        if self.options.purpose == "shadow":
+            return iam.read_only_policy(**scope)
+        return iam.permission_policy(self.release, groups=self.options.groups, **scope)
 
     @cached_property
     def trust_policy(self) -> iam.Document:

@@ -44,7 +44,11 @@ def scale(options: ScaleOptions, check_mode: bool, progress: Progress = no_progr
                 return shadow_pass(ports, options, record)
             return make_pass(ports, options, progress, record)
 
-    return with_metrics_file(options, in_time)
+    try:
+        return with_metrics_file(options, in_time)
+    except NodefitError as error:
+        error.result |= {"shadow": True} if options.shadow else {}
+        raise
 
 
 def dry_run(ports: Ports, options: ScaleOptions) -> dict[str, Any]:

@@ -18,7 +18,7 @@ _FIRST_BACKOFF, _FACTOR, _LONGEST_BACKOFF = 5 * 60, 4, 12 * 3600
 # As Cluster Autoscaler's node-group-backoff-reset-timeout.
 _FORGOTTEN_AFTER = 3 * 3600
 # Failed instances that cannot be terminated, as when scale-down is off, must not pile up.
-_MOST_FAILED = 3
+MOST_FAILED = 3
 
 
 @dataclass(frozen=True)
@@ -107,6 +107,6 @@ def _backoff(
 
 
 def _why_backed_off(backoff: Backoff, failed_instances: int, now: float) -> str:
-    if min(backoff.strikes, failed_instances) >= _MOST_FAILED:
+    if min(backoff.strikes, failed_instances) >= MOST_FAILED:
         return f"halted, since {backoff.reason}; correct its launch template or end those instances"
     return f"backed off until {clock_time(backoff.until)}, since {backoff.reason}" if now < backoff.until else ""
