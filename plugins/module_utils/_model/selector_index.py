@@ -29,6 +29,8 @@ class SelectorIndex(Generic[T]):
                 self._by_label[key].append((pod_selector, rule))
 
     def concerning(self, pod_class: PodClass) -> list[T]:
+        if not self._by_label:
+            return []
         if pod_class not in self._found:
             candidates = (each for key in (None, *pod_class.labels.items()) for each in self._by_label.get(key, ()))
             self._found[pod_class] = [

@@ -15,7 +15,6 @@ from .._model.snapshot import Snapshot
 from .._model.well_known import HOSTNAME, SIMULATED
 from .._options.scale import Policy
 from .._planner.cluster_state.build import build_cluster_state
-from .._planner.scheduler.arrays import np
 from .._planner.scheduler.model import SchedulerModel
 from .._planner.scheduler.placement import like_the_scheduler, place_all
 
@@ -29,7 +28,16 @@ class World:
     def __init__(self, snapshot: Snapshot, policy: Policy) -> None:
         self.start, self.now = snapshot, snapshot.now
         self.nodes = {node.name: node for node in snapshot.nodes}
-        self.pods = {pod.uid or str(pod): pod for pod in snapshot.pods}
+        self.pods: dict[str, Pod] = {}
+        # The same pods by node, and those that a controller counts by class. A step then costs only what it changes.
+        self._by_node: dict[str, dict[str, Pod]] = defaultdict(dict)
+        self._replicas: dict[PodClass, dict[str, Pod]] = defaultdict(dict)
+        self._terminating = [pod for pod in snapshot.pods if pod.deleted]
+        # It follows the pods, and is built again when the nodes change or a pod of a new class comes.
+        self._model: SchedulerModel | None = None
+        self._index_of: dict[str, int] = {}
+        for pod in snapshot.pods:
+            self._put(pod)
         self.groups = {group.name: group for group in snapshot.groups}
         # When each instance that has no node was launched.
         joined = {node.instance_id for node in snapshot.nodes}
@@ -38,35 +46,39 @@ class World:
         self._expendable_below = policy.expendable_pods_priority_cutoff
         # The snapshot may be of an earlier world, whose names must not come again.
         self._suffixes = (f"{int(snapshot.now):x}-{number}" for number in count(1))
-        # These are made when they are first needed, and dropped when they could lack an entry.
-        self._keys_by_node: dict[str, list[str]] = {}
+        # It is made when it is first needed, and dropped when it could lack an entry.
         self._nodes_by_instance: dict[str, list[str]] = {}
 
     def advance(self, seconds: float) -> None:
         self._launch_instances()
         self.now += seconds
         self._join_nodes()
-        self.pods = {key: pod for key, pod in self.pods.items() if not 0 < pod.deleted <= self.now}
+        for pod in self._terminating:
+            if pod.deleted <= self.now:
+                self.delete_pod(pod)
+        self._terminating = [pod for pod in self._terminating if pod.deleted > self.now]
         if self._schedule() and self._preempt():
             self._schedule()
-        self._keys_by_node, self._nodes_by_instance = {}, {}
+        self._nodes_by_instance = {}
 
     def pods_on(self, node: str) -> list[Pod]:
-        if not self._keys_by_node:
-            self._keys_by_node = _grouped((pod.node, key) for key, pod in self.pods.items())
-        return [self.pods[key] for key in self._keys_by_node[node] if key in self.pods]
+        return list(self._by_node[node].values())
+
+    def unbound_pods(self) -> list[Pod]:
+        return [pod for pod in self._by_node[""].values() if pod.is_unbound]
 
     def add_pod(self, pod_class: PodClass, node: str = "") -> Pod:
         name = f"{pod_class.owner_name}-simulated-{next(self._suffixes)}"
-        if node:
-            self._keys_by_node = {}
-        self.pods[name] = pod = Pod(
-            name, pod_class, name, self.now, node, "bound" if node else "untried", ready=bool(node)
-        )
+        self._put(pod := Pod(name, pod_class, name, self.now, node, "bound" if node else "untried", ready=bool(node)))
         return pod
 
     def delete_pod(self, pod: Pod) -> None:
-        self.pods.pop(pod.uid or str(pod), None)
+        key = pod.uid or str(pod)
+        if present := self.pods.pop(key, None):
+            del self._by_node[present.node][key]
+            self._replicas[present.pod_class].pop(key, None)
+            if self._model and present.node in self._index_of:
+                self._model.remove(present, self._index_of[present.node])
 
     def evict(self, pod: Pod) -> None:
         """Deletes the pod. If it has a controller, that makes a new one."""
@@ -104,14 +116,28 @@ class World:
                 counts = Counter(each.zone for each in self.groups[name].in_service)
                 self.launch(name, min(zones, key=counts.__getitem__))
 
-    def _scheduler_model(self, nodes: list[Node]) -> SchedulerModel:
-        index_of = {node.name: index for index, node in enumerate(nodes)}
-        pod_classes = {pod.pod_class for pod in self.pods.values()}
-        model = SchedulerModel(nodes, pod_classes, self.start.volumes, self.start.namespace_labels)
-        model.schedulable[:] = [node.ready for node in nodes]
-        bound = [pod for pod in self.pods.values() if pod.node in index_of]
-        model.load(bound, [index_of[pod.node] for pod in bound])
-        return model
+    def _put(self, pod: Pod) -> None:
+        """Adds a pod, or replaces an earlier version of it."""
+        self.delete_pod(pod)
+        key = pod.uid or str(pod)
+        self.pods[key] = self._by_node[pod.node][key] = pod
+        if not (pod.deleted or pod.pod_class.daemon):
+            self._replicas[pod.pod_class][key] = pod
+        if self._model and pod.pod_class not in self._model.pod_classes:
+            self._model = None
+        elif self._model and pod.node in self._index_of:
+            self._model.place(pod, self._index_of[pod.node])
+
+    def _scheduler_model(self) -> SchedulerModel:
+        nodes = list(self.nodes.values())
+        if not self._model or self._model.nodes != nodes:
+            pod_classes = {pod.pod_class for pod in self.pods.values()}
+            self._model = SchedulerModel(nodes, pod_classes, self.start.volumes, self.start.namespace_labels)
+            self._model.schedulable[:] = [node.ready for node in nodes]
+            self._index_of = {name: index for index, name in enumerate(self.nodes)}
+            bound = [pod for pod in self.pods.values() if pod.node in self._index_of]
+            self._model.load(bound, [self._index_of[pod.node] for pod in bound])
+        return self._model
 
     def _join_nodes(self) -> None:
         for group in self.groups.values() if self.launched else ():
@@ -135,26 +161,25 @@ class World:
         bound = (pod for pod in self.pods.values() if pod.node and not pod.pod_class.daemon)
         expendable = [pod for pod in bound if pod.pod_class.priority < self._expendable_below]
         for pod in expendable:
-            self.pods[pod.uid or str(pod)] = msgspec.structs.replace(pod, node="", state="untried", ready=False)
+            self._put(msgspec.structs.replace(pod, node="", state="untried", ready=False))
         return bool(expendable)
 
     def _schedule(self) -> bool:
         """Returns whether a pod is left that may preempt the expendable ones."""
-        pending = {pod: key for key, pod in self.pods.items() if pod.is_unbound and pod.state != "gated"}
+        pending = [pod for pod in self.unbound_pods() if pod.state != "gated"]
         if not pending:
             return False
-        nodes = list(self.nodes.values())
-        model = self._scheduler_model(nodes)
-        avoided = np.array(
-            [any(taint.effect == "PreferNoSchedule" for taint in node.taints) for node in nodes], dtype=bool
-        )
+        model = self._scheduler_model()
         queue = sorted(
             (pod for pod in pending if not pod.pod_class.unmodelled), key=lambda pod: -pod.pod_class.priority
         )
-        placed, left = place_all(model, queue, like_the_scheduler(model, avoided))
-        for pod, key in pending.items():
-            changes = {"node": nodes[placed[pod]].name, "state": "bound", "ready": True} if pod in placed else {}
-            self.pods[key] = msgspec.structs.replace(pod, **{"state": "unschedulable", **changes})
+        with model.trial():
+            placed, left = place_all(model, queue, like_the_scheduler(model, model.label_index.avoided))
+        for pod in pending:
+            if pod in placed:
+                self._put(msgspec.structs.replace(pod, node=model.nodes[placed[pod]].name, state="bound", ready=True))
+            elif pod.state != "unschedulable":
+                self._put(msgspec.structs.replace(pod, state="unschedulable"))
         return any(pod.pod_class.preempts and pod.pod_class.priority >= self._expendable_below for pod in left)
 
 

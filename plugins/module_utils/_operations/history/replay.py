@@ -43,7 +43,7 @@ class Replay(Simulator):
             self._header, self._options, self._is_resting = header, self._options_of(header), False
             self.world.reconfigure(_snapshot(header), self._options)
         self._is_resting &= not self.world.follow(record)
-        waiting = {key for key, pod in self.world.pods.items() if pod.is_unbound}
+        waiting = set(map(str, self.world.unbound_pods()))
         self.tally.sample(record.at, self._cost, len(self.world.nodes), len(waiting))
         if (record.at >= self._due and not self._is_resting) or not waiting <= self._waiting:
             self._make_pass(record.at)

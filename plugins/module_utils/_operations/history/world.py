@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from random import Random
 from typing import Any
 
 from ..._digest import digest
 from ..._libraries import msgspec
-from ..._model.nodes import Node
-from ..._model.pods import Pod, PodClass, PodDisruptionBudget, Volume
+from ..._model.pods import PodClass, PodDisruptionBudget, Volume
 from ..._model.snapshot import Prices, Snapshot
 from ..._options.scale import Policy
-from ..._planner.scheduler.model import SchedulerModel
 from ..._simulation.world import World
 from .format import Record
 
@@ -30,12 +27,11 @@ class RecordedWorld(World):
             msgspec.structs.replace(snapshot, nodes=nodes, pods=pods, volumes=dict(snapshot.volumes)), policy
         )
         self._last, self._random = Record(0, 0), Random(0)
-        self._model: SchedulerModel | None = None
 
     def follow(self, record: Record) -> bool:
         """Moves on to the record's time, with its load. Returns whether that differs from the last."""
         last, self._last = self._last, record
-        if (record.volumes, record.load.keys()) != (last.volumes, last.load.keys()):
+        if record.volumes != last.volumes:
             self._model = None
             self.start.volumes.update(msgspec.convert(record.volumes, dict[str, Volume]))
         if record.budgets.keys() != last.budgets.keys():
@@ -61,16 +57,7 @@ class RecordedWorld(World):
         self.start.prices = snapshot.prices or Prices(dict(snapshot.state.prices), snapshot.now, [])
         self.start.daemon_sets[:] = snapshot.daemon_sets
         self.start.namespace_labels.update(snapshot.namespace_labels)
-
-    def _scheduler_model(self, nodes: list[Node]) -> SchedulerModel:
-        """Most minutes move only a few pods, so the model is kept for as long as the nodes and the classes are."""
-        if self._model is None or self._model.nodes != nodes:
-            self._model = super()._scheduler_model(nodes)
-        bound = {key for key, pod in self.pods.items() if pod.node}
-        for index, pods in enumerate(self._model.pods):
-            for pod in [pod for pod in pods if (pod.uid or str(pod)) not in bound]:
-                self._model.remove(pod, index)
-        return self._model
+        self._model = None
 
     def _shared(self, pod_class: PodClass) -> PodClass:
         """Classes compare by identity, so each digest must stand for one object."""
@@ -80,14 +67,12 @@ class RecordedWorld(World):
         for key in load.keys() - self._classes.keys():
             self._classes[key] = self._shared(msgspec.convert(classes[key], PodClass))
         wanted = {self._classes[key]: count for key, count in load.items()}
-        present: dict[PodClass, list[Pod]] = defaultdict(list)
-        for pod in self.pods.values():
-            if not (pod.deleted or pod.pod_class.daemon):
-                present[pod.pod_class].append(pod)
-        for pod_class in {**present, **wanted}:
-            pods, count = present[pod_class], wanted.get(pod_class, 0)
+        for pod_class in {**self._replicas, **wanted}:
+            pods, count = self._replicas[pod_class], wanted.get(pod_class, 0)
             for __ in range(count - len(pods)):
                 self.add_pod(pod_class)
             if len(pods) > count:  # controllers delete pending pods first
-                for pod in sorted(pods, key=lambda pod: (not pod.node, self._random.random()))[count:]:
+                for pod in sorted(pods.values(), key=lambda pod: (not pod.node, self._random.random()))[count:]:
                     self.delete_pod(pod)
+            if not count:
+                del self._replicas[pod_class]

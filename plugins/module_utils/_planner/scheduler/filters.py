@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import partial
+from functools import partial, reduce
+from operator import and_
 
 from ..._model.labels import Alternatives
 from ..._model.pods import PodClass
@@ -19,42 +20,45 @@ _ANY_ADDRESS = "0.0.0.0"
 
 def matches_node(model: SchedulerModel, pod_class: PodClass) -> Array:
     """The nodes whose labels and taints suit the pod, whatever is on them."""
-    return _all(model, _kind(model, pod_class))
+    if pod_class not in model.suiting:
+        model.suiting[pod_class] = [passed for passed, __ in _kind(model, pod_class)]
+    matching: Array = reduce(and_, model.suiting[pod_class])[model.origin]
+    return matching
 
 
 def fits_now(model: SchedulerModel, pod_class: PodClass) -> Array:
     """The nodes that the pod fits on now. That includes unschedulable nodes and templates."""
-    return _all(model, _checks(model, pod_class))
+    fits, free = matches_node(model, pod_class), model.free
+    for row, amount in model.least_free(pod_class):
+        fits &= free[row] >= amount
+    for passed, __ in _neighbours(model, pod_class):
+        fits &= passed
+    return fits
 
 
 def misfit_reasons(model: SchedulerModel, pod_class: PodClass, indices: list[int]) -> list[str]:
     """For each of these nodes, the first thing that keeps the pod off it, or nothing."""
-    checks = list(_checks(model, pod_class))
+    kind = ((passed[model.origin], explain) for passed, explain in _kind(model, pod_class))
+    checks = [*kind, *_resources(model, pod_class), *_neighbours(model, pod_class)]
     return [next((explain(index) for passed, explain in checks if not passed[index]), "") for index in indices]
 
 
-def _all(model: SchedulerModel, checks: Checks) -> Array:
-    result = np.ones(len(model), dtype=bool)
-    for check in checks:
-        result &= check[0]
-    return result
-
-
-def _checks(model: SchedulerModel, pod_class: PodClass) -> Checks:
-    yield from _kind(model, pod_class)
-    yield from _resources(model, pod_class)
+def _neighbours(model: SchedulerModel, pod_class: PodClass) -> Checks:
     if pod_class.host_ports:
         yield from _host_ports(model, pod_class)
     if pod_class.claims:
         yield from _attachments(model, pod_class)
     if pod_class.affinity:
         yield from pod_affinity(model, pod_class)
-    yield from pod_anti_affinity(model, pod_class)
+    if model.topology.carriers:
+        yield from pod_anti_affinity(model, pod_class)
     if pod_class.spread:
         yield from topology_spread(model, pod_class)
 
 
 def _kind(model: SchedulerModel, pod_class: PodClass) -> Checks:
+    """These cover only the nodes that the model began with, since a copy is like its `origin`."""
+
     def taint(index: int) -> str:
         taints = untolerated(model.nodes[index].taints, pod_class.tolerations)
         return f"it does not tolerate the taint {taints[0]}" if taints else "the node is cordoned"
@@ -64,15 +68,15 @@ def _kind(model: SchedulerModel, pod_class: PodClass) -> Checks:
         unmet = (next(each for each in term if not each.accepts(label_of(node, each.key))) for term in alternatives)
         return f"{subject} needs a node with {' or '.join(map(str, unmet)) or 'an empty or illegal term'}"
 
-    label_index, origin = model.label_index, model.origin
-    yield label_index.matching(pod_class.node_terms)[origin], partial(labels, "it", pod_class.node_terms)
-    yield label_index.admitting(pod_class.tolerations)[origin], taint
+    label_index = model.label_index
+    yield label_index.matching(pod_class.node_terms), partial(labels, "it", pod_class.node_terms)
+    yield label_index.admitting(pod_class.tolerations), taint
     for claim in pod_class.claims:
         volume = model.volumes[claim]
         if volume.problem:
-            yield _only(model, ()), saying(f"its claim {claim} {volume.problem}")
+            yield label_index.matching(()), saying(f"its claim {claim} {volume.problem}")
         for alternatives in volume.node_terms:
-            yield label_index.matching(alternatives)[origin], partial(labels, f"its volume {claim}", alternatives)
+            yield label_index.matching(alternatives), partial(labels, f"its volume {claim}", alternatives)
 
 
 def _resources(model: SchedulerModel, pod_class: PodClass) -> Checks:
@@ -84,12 +88,9 @@ def _resources(model: SchedulerModel, pod_class: PodClass) -> Checks:
         return f"it needs {format_quantity(name, needed)} {name}, and the node has {format_quantity(name, shown)} free"
 
     request = model.request(pod_class)
-    for row, amount in enumerate(request.tolist()):
-        if amount:
-            yield model.free[row] >= amount, partial(explain, row)
-    for name in pod_class.not_overcommitted:
-        if name in model.resources:
-            yield model.free[model.resources.index(name)] >= 0, saying(f"the node's {name} is overcommitted")
+    for row, amount in model.least_free(pod_class):
+        overcommitted = saying(f"the node's {model.resources[row]} is overcommitted")
+        yield model.free[row] >= amount, partial(explain, row) if amount else overcommitted
 
 
 def _host_ports(model: SchedulerModel, pod_class: PodClass) -> Checks:

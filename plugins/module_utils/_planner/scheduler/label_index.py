@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from ..._model.labels import NODE_NAME, Alternatives, Requirement, Taint, Toleration, tolerates
@@ -18,11 +18,20 @@ class NodeLabelIndex:
         self._nodes = nodes
         self._taints = _encode(node.taints for node in nodes)
         self._cordoned = np.array([node.cordoned for node in nodes], dtype=bool)
+        self.admitting = cache(self._admitting)
         self.column = cache(self._column)
         self.matching = cache(self._matching)
         self.tolerated = cache(self._tolerated)
 
-    def admitting(self, tolerations: tuple[Toleration, ...]) -> Array:
+    @cached_property
+    def avoided(self) -> Array:
+        """Nodes with a PreferNoSchedule taint."""
+        codes, taint_sets = self._taints
+        return np.array([any(each.effect == "PreferNoSchedule" for each in taints or ()) for taints in taint_sets])[
+            codes
+        ]
+
+    def _admitting(self, tolerations: tuple[Toleration, ...]) -> Array:
         """Nodes whose taints and cordon let such a pod in."""
         tolerated = self.tolerated(tolerations)
         return tolerated if tolerates(tolerations, _CORDON) else tolerated & ~self._cordoned

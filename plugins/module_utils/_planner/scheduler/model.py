@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache
+from itertools import chain
 from typing import Any
 
 from ..._model.nodes import Node
@@ -12,7 +14,7 @@ from ..._model.pods import Pod, PodClass, Volume
 from ..._model.well_known import HOSTNAME
 from .arrays import Array, np
 from .label_index import NodeLabelIndex
-from .topology_counts import TopologyCounts
+from .topology_counts import TopologyCounts, add_to
 
 CPU, MEMORY, PODS = range(3)
 # Petabytes, and small enough for the requests of a node's pods to add up within 64 bits.
@@ -29,11 +31,13 @@ class SchedulerModel:
         volumes: Mapping[str, Volume],
         namespace_labels: Mapping[str, dict[str, str]],
     ) -> None:
-        pod_classes = set(pod_classes)
+        self.pod_classes = pod_classes = set(pod_classes)
         self.nodes = list(nodes)
         self.pods: list[list[Pod]] = [[] for node in nodes]
         self.volumes = volumes
         self.label_index = NodeLabelIndex(nodes)
+        # The index's answers that concern each class, as `filters.matches_node` has looked them up.
+        self.suiting: dict[PodClass, list[Array]] = {}
         self.topology = TopologyCounts(pod_classes, namespace_labels)
         requested = sorted({name for pod_class in pod_classes for name in pod_class.requests})
         self.resources = list(dict.fromkeys(("cpu", "memory", "pods", *requested)))
@@ -52,9 +56,10 @@ class SchedulerModel:
         # Whether pods may be sent to it.
         self.schedulable: Array = np.ones(len(nodes), dtype=bool)
         self.request = cache(self._request)
+        self.least_free = cache(self._least_free)
         self.size = cache(self._size)
         self._largest = self.allocatable.max(axis=1, initial=1)
-        self._undo: list[Callable[[], Any]] = []
+        self._undo: list[tuple[Callable[..., Any], tuple[Any, ...]]] = []
         self._trials = 0
 
     def __len__(self) -> int:
@@ -62,16 +67,21 @@ class SchedulerModel:
 
     def load(self, pods: Sequence[Pod], indices: Sequence[int]) -> None:
         """Places many pods at once, for good."""
-        numbers: dict[PodClass, int] = {}
+        nodes_of: dict[tuple[PodClass, bool], list[int]] = defaultdict(list)
         for pod, index in zip(pods, indices, strict=True):
             self.pods[index].append(pod)
-            self._count(pod, index, 1)
-        rows = [numbers.setdefault(pod.pod_class, len(numbers)) for pod in pods]
-        if rows:
-            for free, amounts in zip(
-                self.free, np.array([self.request(pod_class) for pod_class in numbers]).T, strict=True
-            ):
-                np.subtract.at(free, np.array(indices), amounts[rows])
+            if pod.pod_class.claims:
+                self._attach(pod.pod_class, index, 1)
+            nodes_of[pod.pod_class, not pod.deleted].append(index)
+        for key, nodes in nodes_of.items():
+            for tally in self.topology.tallies_of(*key):
+                for index in nodes:
+                    tally[index] = tally.get(index, 0) + 1
+        if nodes_of:
+            requests = np.array([self.request(pod_class) for pod_class, __ in nodes_of])
+            columns = np.fromiter(chain(*nodes_of.values()), np.intp, len(pods))
+            for free, amounts in zip(self.free, requests.repeat([*map(len, nodes_of.values())], axis=0).T, strict=True):
+                np.subtract.at(free, columns, amounts)
 
     def place(self, pod: Pod, index: int) -> None:
         self._move(pod, index, 1)
@@ -109,6 +119,8 @@ class SchedulerModel:
     def domains(self, key: str) -> Array:
         """Each node's topology domain as a code, which is 0 where it has none."""
         codes, values = self.label_index.column(key)
+        if len(codes) == len(self):
+            return codes
         if key == HOSTNAME:
             return np.concatenate((codes, len(values) + np.arange(len(self) - len(codes))))
         domains: Array = codes[self.origin]
@@ -124,37 +136,49 @@ class SchedulerModel:
         finally:
             self._trials -= 1
             while not kept and len(self._undo) > mark:
-                self._undo.pop()()
+                function, arguments = self._undo.pop()
+                function(*arguments)
             if not self._trials:
                 self._undo.clear()
 
     def on_rollback(self, function: Callable[..., Any], *arguments: Any) -> None:
         if self._trials:
-            self._undo.append(partial(function, *arguments))
+            self._undo.append((function, arguments))
 
     def _request(self, pod_class: PodClass) -> Array:
         amounts = {**pod_class.requests, "pods": 1}
-        return _table([[amounts.get(name, 0) for name in self.resources]]).ravel()
+        return np.array([min(amounts.get(name, 0), _UNLIMITED) for name in self.resources], dtype=np.int64)
+
+    def _least_free(self, pod_class: PodClass) -> list[tuple[int, int]]:
+        """The rows of `free` that matter to such a pod, each with the least that a node must have."""
+        amounts = [(row, amount) for row, amount in enumerate(self.request(pod_class).tolist()) if amount]
+        return amounts + [
+            (self.resources.index(name), 0) for name in pod_class.not_overcommitted if name in self.resources
+        ]
 
     def _size(self, pod_class: PodClass) -> float:
         """How large a pod is: its shares of the largest node's resources, added up."""
         return float((self.request(pod_class) / self._largest).sum())
 
     def _move(self, pod: Pod, index: int, change: int) -> None:
+        pod_class, free = pod.pod_class, self.free
         if change > 0:
             self.pods[index].append(pod)
-            self.free[:, index] -= self.request(pod.pod_class)
         else:
             self.pods[index].remove(pod)
-            self.free[:, index] += self.request(pod.pod_class)
-        self._count(pod, index, change)
+        for row, amount in self.least_free(pod_class):  # for so few rows, this is faster than an array operation
+            free[row, index] -= change * amount
+        for tally in self.topology.tallies_of(pod_class, not pod.deleted):
+            add_to(tally, index, change)
+        if pod_class.claims:
+            self._attach(pod_class, index, change)
 
-    def _count(self, pod: Pod, index: int, change: int) -> None:
-        self.topology.count(pod, index, change)
-        for claim in pod.pod_class.claims:
-            driver = self.volumes[claim].driver
+    def _attach(self, pod_class: PodClass, index: int, change: int) -> None:
+        for claim in pod_class.claims:
+            driver, users = self.volumes[claim].driver, self.topology.claim_users[claim]
+            add_to(users, index, change)
             # Pods that share a volume attach it once: the first to come and the last to go.
-            if driver and self.topology.claim_users[claim].get(index, 0) == max(change, 0):
+            if driver and users.get(index, 0) == max(change, 0):
                 self.attachable[self.driver_rows[driver], index] -= change
 
     def _set_schedulable(self, index: int, is_schedulable: bool) -> None:

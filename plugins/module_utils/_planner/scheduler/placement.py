@@ -10,7 +10,6 @@ from .arrays import Array, np
 from .filters import fits_now
 from .model import CPU, MEMORY, PODS, SchedulerModel
 from .scoring import HOST_SKEW, SPREAD_WEIGHT, TAINT_WEIGHT, ZONE_SKEW, crowding, resource_score
-from .topology import per_domain
 
 # Picks a node for a pod from those that it fits on, schedulable or not. None leaves it without one.
 NodeChooser = Callable[[PodClass, "Array"], "int | None"]
@@ -52,7 +51,8 @@ def first_fit(model: SchedulerModel, rank: Array | None = None) -> NodeChooser:
 
     def choose(pod_class: PodClass, fits: Array) -> int | None:
         candidates = fits & model.schedulable if rank is None else (fits & model.schedulable) * rank
-        return int(candidates.argmax()) if candidates.any() else None
+        best = int(candidates.argmax()) if len(candidates) else None
+        return best if best is not None and candidates[best] else None
 
     return choose
 
@@ -61,7 +61,7 @@ def like_the_scheduler(model: SchedulerModel, avoided: Array | None = None) -> N
     """Picks by the default scores. `avoided` are the nodes with a PreferNoSchedule taint."""
 
     def choose(pod_class: PodClass, fits: Array) -> int | None:
-        nodes = np.flatnonzero(fits & model.schedulable)
+        nodes = (fits & model.schedulable).nonzero()[0]
         if len(nodes) < 2:
             return int(nodes[0]) if len(nodes) else None
         left = model.free[:PODS].take(nodes, axis=1) - model.request(pod_class)[:PODS, None]
@@ -77,10 +77,13 @@ def _spread_score(model: SchedulerModel, pod_class: PodClass, nodes: Array) -> A
     siblings = model.topology.siblings(pod_class)
     if not siblings:
         return 0.0
-    total = np.zeros(len(nodes))
+    by_node, total = np.zeros(len(model)), np.zeros(len(nodes))
+    by_node.put([*siblings], [*siblings.values()])
     for key, max_skew in ((HOSTNAME, HOST_SKEW), (ZONE, ZONE_SKEW)):
         domain = model.domains(key)
-        domains = len(nodes) if key == HOSTNAME else np.count_nonzero(np.bincount(domain[nodes]))
-        total += crowding(per_domain(siblings, domain)[domain[nodes]], domains, max_skew)
-    score: Array = (total.min() - total) / total.max()
+        own, by_domain = domain[nodes], np.bincount(domain, by_node)
+        by_domain[0] = 0
+        domains = len(nodes) if key == HOSTNAME else np.count_nonzero(np.bincount(own))
+        total += crowding(by_domain[own], domains, max_skew)
+    score: Array = (total[total.argmin()] - total) / total[total.argmax()]  # far cheaper than min and max
     return score

@@ -25,4 +25,4 @@ def pod_weight(domains: Any) -> Any:
 
 def crowding(pods: Any, domains: Any, max_skew: int) -> Any:
     """PodTopologySpread's score for one constraint, before it is normalised. A lower one is better."""
-    return pods * pod_weight(domains) + max_skew - 1
+    return pods * pod_weight(domains) + (max_skew - 1)

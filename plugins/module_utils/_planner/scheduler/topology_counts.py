@@ -4,14 +4,22 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
+from functools import cache
 
-from ..._model.pods import Pod, PodAffinityTerm, PodClass, PodSelector
+from ..._model.pods import PodAffinityTerm, PodClass, PodSelector
 from ..._model.selector_index import SelectorIndex
 
 # Pods by node index, without zeros.
 Tally = dict[int, int]
 
 _SPREAD_BY_DEFAULT = ("ReplicaSet", "StatefulSet", "ReplicationController")
+
+
+def add_to(tally: Tally, index: int, change: int) -> None:
+    if total := tally.get(index, 0) + change:
+        tally[index] = total
+    else:
+        del tally[index]
 
 
 class TopologyCounts:
@@ -24,7 +32,7 @@ class TopologyCounts:
         self.port_users: dict[tuple[int, str], dict[str, Tally]] = defaultdict(lambda: defaultdict(dict))
         self.claim_users: dict[str, Tally] = defaultdict(dict)
         self._replicas: dict[Hashable, Tally] = defaultdict(dict)
-        self._tallies: dict[tuple[PodClass, bool], list[Tally]] = {}
+        self.tallies_of = cache(self._tallies_of)
         for pod_class in pod_classes:
             if pod_class.affinity:
                 self.members[tuple(term.pod_selector for term in pod_class.affinity)] = {}
@@ -40,16 +48,6 @@ class TopologyCounts:
         self.repelling = SelectorIndex(repellents, namespace_labels).concerning
         self.includes = self._members.includes
 
-    def count(self, pod: Pod, index: int, change: int) -> None:
-        key = (pod.pod_class, not pod.deleted)
-        if key not in self._tallies:
-            self._tallies[key] = self._tallies_of(*key)
-        for tally in self._tallies[key]:
-            if total := tally.get(index, 0) + change:
-                tally[index] = total
-            else:
-                del tally[index]
-
     def siblings(self, pod_class: PodClass) -> Tally | None:
         """The pods that the scheduler prefers to keep it away from, if there is such a preference."""
         if pod_class.spread or pod_class.owner_kind not in _SPREAD_BY_DEFAULT:
@@ -61,6 +59,7 @@ class TopologyCounts:
         return self._replicas[pod_class.namespace, pod_class.owner_kind, pod_class.owner_name]
 
     def _tallies_of(self, pod_class: PodClass, live: bool) -> list[Tally]:
+        """Those that count such a pod, except the ones of its claims. `live` is whether it is not terminating."""
         is_replica = live and (pod_class.preferred_apart or self.siblings(pod_class) is not None)
         return [
             *(
@@ -72,5 +71,4 @@ class TopologyCounts:
             *([self.replicas(pod_class)] if is_replica else ()),
             *(self.carriers[term] for term in pod_class.anti_affinity),
             *(self.port_users[each.port, each.protocol][each.ip] for each in pod_class.host_ports),
-            *(self.claim_users[claim] for claim in pod_class.claims),
         ]

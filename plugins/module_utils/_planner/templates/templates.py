@@ -78,7 +78,7 @@ def as_started(node: Node, template: Node) -> Node:
 def is_starting(node: Node, template: Node | None, startup_taints: Collection[str]) -> bool:
     """Whether the node still has a startup taint, or lacks the accelerators of its template."""
     return any(_is_startup_taint(taint, startup_taints) for taint in node.taints) or (
-        template is not None and not _vendors(template.allocatable) <= _vendors(node.allocatable)
+        template is not None and template.has_accelerators and not _vendors(template) <= _vendors(node)
     )
 
 
@@ -111,7 +111,7 @@ def smallest(options: Sequence[Resources]) -> Resources:
 
 
 def common_labels(labels: Sequence[dict[str, str]]) -> dict[str, str]:
-    return {key: value for key, value in sorted(labels[0].items()) if all(each.get(key) == value for each in labels)}
+    return dict(sorted(set(labels[0].items()).intersection(*(each.items() for each in labels))))
 
 
 def _allocatable(instance_type: InstanceType, observed: Node | None, hinted: Resources) -> Resources:
@@ -137,6 +137,6 @@ def _is_startup_taint(taint: Taint, startup_taints: Collection[str]) -> bool:
     return key in startup_taints or key.startswith(STARTUP_TAINT_PREFIXES) or key.endswith(STARTUP_TAINT_SUFFIX)
 
 
-def _vendors(resources: Resources) -> set[str]:
-    present = [name for name, amount in resources.items() if amount]
+def _vendors(node: Node) -> set[str]:
+    present = [name for name, amount in node.allocatable.items() if amount]
     return {prefix for prefix in ACCELERATOR_PREFIXES if any(name.startswith(prefix) for name in present)}
