@@ -493,6 +493,11 @@ options:
     description: Share of the replaced nodes' cost that a replacement must save, as a fraction.
     type: float
     default: 0.1
+  watch:
+    description: How long to follow the cluster, and make a pass whenever it changes. Unset
+      or at 0, there is one pass. A schedule watches for its interval less 5 s, unless you set
+      this or C(shadow).
+    type: str
   drain_wait:
     description: How long a pass waits for drains. A longer drain goes on, and a later pass
       ends it.

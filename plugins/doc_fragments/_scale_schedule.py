@@ -22,7 +22,7 @@ options:
       - systemd
       - cronjob
   interval:
-    description: Time between passes. It must divide an hour into whole minutes.
+    description: Time between runs. It must divide an hour into whole minutes.
     type: str
     default: 1m
   scale:

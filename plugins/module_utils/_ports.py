@@ -18,7 +18,7 @@ from ._model.nodes import Marks, Node
 from ._model.pods import Pod, PodClass, PodDisruptionBudget, Volume
 from ._model.snapshot import Pause, Prices, Snapshot, TrafficPolicy
 from ._model.state import State
-from ._planner.plan import Termination
+from ._planner.plan import Plan, Termination
 
 
 @dataclass(frozen=True)
@@ -158,9 +158,30 @@ class Cloud(Protocol):
         """Sends the request once. It is never retried, since a repeat might lower the group's size again."""
 
 
+class Watch(Protocol):
+    """What a run that follows the cluster adds to each of its passes."""
+
+    @property
+    def since(self) -> float:
+        """When the run began."""
+
+    @property
+    def cluster(self) -> Cluster:
+        """Its nodes and pods may be a moment old. That is enough for a plan, but not for the checks of an action."""
+
+    def can_steer(self) -> bool: ...
+
+    def follow(self, plan: Plan) -> None:
+        """Leads the plan's pods to their nodes, and makes another pass when one of its timers ends."""
+
+    def interrupts(self, seconds: float) -> bool:
+        """Waits that long. It returns True earlier if this pass should make way for the next, or the run is over."""
+
+
 @dataclass(frozen=True)
 class Ports:
     cluster: Cluster
     cloud: Cloud
     store: StateStore
     clock: Clock
+    watch: Watch | None = None

@@ -11,7 +11,8 @@ author: The nodefit maintainers (@nodefit)
 description:
   - Buys the cheapest mix of nodes that pending pods fit on, and drains and terminates nodes that are not needed.
   - Timers and unfinished drains are kept in the cluster, so run it every minute or so, from anywhere.
-  - Check mode returns the plan, with a reason for every pod that waits and every node that stays.
+  - With O(watch) it stays for that long, and makes a pass whenever the cluster changes. The result sums them up.
+  - Check mode makes one pass. It returns the plan, with a reason for every pod that waits and every node that stays.
 extends_documentation_fragment:
   - nodefit.autoscaler._scale
   - nodefit.autoscaler._kubernetes
@@ -43,6 +44,10 @@ locked_by:
   description: The pass that holds the lock. This one then changed nothing, and its lists are empty.
   returned: when another pass is running
   type: str
+passes:
+  description: How many passes the run made. The counts of actions and the changes are those of all passes together.
+  returned: with O(watch)
+  type: int
 shadow:
   description: True if this was a shadow pass. Its lists and counts then say what a real pass would have done.
   returned: with O(shadow)

@@ -18,6 +18,8 @@ from ._deploy.action import Execute
 from ._render.cron_job import render_cron_job
 
 _CONNECTION = set(options_of(KubeConnection))
+# A run has to end before the next is due, or systemd and a CronJob would put that one off.
+_HANDOVER_SECONDS = 5
 
 
 def schedule(arguments: Mapping[str, Any], execute: Execute, collections: str | None) -> dict[str, Any]:
@@ -28,6 +30,9 @@ def schedule(arguments: Mapping[str, Any], execute: Execute, collections: str | 
     options = load(ScheduleOptions, given)
     scale = {name: given[name] for name in given.keys() & _CONNECTION} | canonical(ScaleOptions, options.scale)
     each_pass = load(ScaleOptions, scale)
+    if each_pass.watch is None and not each_pass.shadow:
+        scale["watch"] = f"{options.interval * 60 - _HANDOVER_SECONDS}s"
+        each_pass = load(ScaleOptions, scale)
     _check(options, each_pass)
     timeout = each_pass.longest_pass
     # Only the payload is hidden from logs, so whatever may hold a secret travels in it.

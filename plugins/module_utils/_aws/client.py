@@ -56,6 +56,9 @@ class Aws:
         self._session.set_config_variable("region", region)
         self._session.register_component("data_loader", _service_models())
 
+    def forget_failures(self) -> None:
+        self.failures, self.silent = [], {}
+
     def call(self, action: str, *, once: bool = False, region: str = "", **parameters: Any) -> Any:
         """Makes a call such as autoscaling:SetDesiredCapacity. With `once` it is never resent."""
         with self._translating(action, is_retried=not once):

@@ -20,7 +20,7 @@ from .client import Aws, AwsError
 from .discovery import discover
 from .groups import read_groups
 from .identity import identify, region_of
-from .launch_specs import with_launch_specs
+from .launch_specs import LaunchSpecs, with_launch_specs
 from .model.groups import AutoScalingGroup
 from .model.node_groups import as_node_group
 from .model.price_protection import with_price_protection
@@ -34,22 +34,29 @@ _CLOCK_SLACK = 60
 
 
 class AwsCloud:
+    """It may serve many passes, which then share their clients and what they have read of launch templates."""
+
     # Made by `read_groups`, since the nodes tell the region.
     _aws: Aws
 
     def __init__(self, options: ScaleOptions) -> None:
-        self._options = options
+        self._options, self._region = options, ""
+        self._launch_specs = LaunchSpecs()
+        self._found: list[AutoScalingGroup] = []
         # The groups whose EKS node group is being updated.
         self._updating: set[str] = set()
 
     def read_groups(self, nodes: list[Node], state: State, now: float) -> Groups:
         options = self._options
-        self._aws = aws = Aws(options, options.region or region_of(nodes))
+        if (region := options.region or region_of(nodes)) != self._region:
+            self._aws, self._region = Aws(options, region), region
+        aws = self._aws
+        aws.forget_failures()
         remembered = state.groups if state.discovered is None else state.discovered
-        found, warnings = discover(
+        self._found, warnings = discover(
             aws, options.cluster_name, options.groups, nodes, remembered, options.include_master_nodes
         )
-        records = with_warm_starts(aws, with_launch_specs(aws, found))
+        records = with_warm_starts(aws, self._launch_specs.complete(aws, self._found))
         groups, self._updating = list(map(as_node_group, records)), {each.name for each in records if each.updating}
         launch_failures, (launched, addresses) = (
             self._read_launch_failures(groups, state),
@@ -68,6 +75,8 @@ class AwsCloud:
         return list(map(as_node_group, read_groups(self._aws, names)))
 
     def find_refreshing(self, names: Iterable[str]) -> dict[str, bool | ApiError]:
+        if (names := list(names)) and self._launch_specs.are_reused:  # a removal must not miss an upgrade
+            self._updating = {each.name for each in with_launch_specs(self._aws, self._found) if each.updating}
         answers = each_answer(lambda name: name in self._updating or capacity.is_refreshing(self._aws, name), names)
         self._require_answers()
         return dict(answers)

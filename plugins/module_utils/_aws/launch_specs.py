@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+import time
+
 from .._digest import digest
 from .._libraries import msgspec
 from .._threads import in_background
@@ -21,12 +24,37 @@ _USUAL_DISK, _OS_ONLY_DISK = 20, 4
 _WINDOWS_BUILDS = {"Server-2019": "10.0.17763", "Server-2022": "10.0.20348", "Server-2025": "10.0.26100"}
 
 
+# Seconds. Passes a minute apart each read afresh.
+_READING_LASTS = 50
+
+
 def with_launch_specs(aws: Aws, groups: list[AutoScalingGroup]) -> list[AutoScalingGroup]:
     """Each group gains its `launch`, or else a `problem`."""
-    managed = [key for key in map(_nodegroup_key, groups) if all(key)]
-    nodegroups = in_background(each_answer, lambda key: read_nodegroup(aws, *key), managed)
-    catalog = _Catalog(aws, [override for group in groups for override in group.overrides])
-    return [_completed(group, catalog, nodegroups.result().get(_nodegroup_key(group))) for group in groups]
+    return LaunchSpecs().complete(aws, groups)
+
+
+class LaunchSpecs:
+    """Reads what groups launch. It asks AWS again only if they have changed, or if its reading is old."""
+
+    _catalog: _Catalog
+
+    def __init__(self) -> None:
+        self._read_for: object = None
+        self._expires = -math.inf
+        self.are_reused = False
+
+    def complete(self, aws: Aws, groups: list[AutoScalingGroup]) -> list[AutoScalingGroup]:
+        managed = [key for key in map(_nodegroup_key, groups) if all(key)]
+        overrides = [override for group in groups for override in group.overrides]
+        self.are_reused = self._read_for == (managed, overrides) and time.monotonic() < self._expires
+        if not self.are_reused:
+            failures = len(aws.failures)
+            nodegroups = in_background(each_answer, lambda key: read_nodegroup(aws, *key), managed)
+            self._catalog, self._nodegroups = _Catalog(aws, overrides), nodegroups.result()
+            # A failed read must show in each pass, since it rules out removals.
+            self._read_for = (managed, overrides) if len(aws.failures) == failures else None
+            self._expires = time.monotonic() + _READING_LASTS
+        return [_completed(group, self._catalog, self._nodegroups.get(_nodegroup_key(group))) for group in groups]
 
 
 def _nodegroup_key(group: AutoScalingGroup) -> tuple[str, str]:

@@ -6,27 +6,24 @@ import logging
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
 from functools import cache, cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode, urlsplit
 
 from .._errors import ApiError, NodefitError
-from .._libraries import msgspec
+from .._libraries import Raw, Struct, msgspec
 from .._options.connection import KubeConnection
 from .._threads import in_background
 from .credentials import Credentials
-from .kubeconfig import resolve
-from .protobuf import error_text
+from .kubeconfig import Kubeconfig, User, resolve
+from .protobuf import error_text, watch_events
 from .transport import connection_pool, is_loopback
 
 MERGE_PATCH = "application/merge-patch+json"
 APPLY_PATCH = "application/apply-patch+yaml"
 PAGE_SIZE = 2000
-
-# Gives a page's items, and the token for the next page.
-PageDecoder = Callable[[bytes], tuple[Iterable[Any], str]]
 
 _JSON = "application/json, */*"
 # A page starts with the token for the next, which begins with '{"v":"meta.k8s.io/' in base64. Asking for that page
@@ -35,11 +32,28 @@ _HEAD, _TOKEN = 2048, re.compile(rb"eyJ2IjoibWV0YS5rOHMuaW8v[\w-]+")
 
 # Three tries of at most 15 s keep a dead server's failure under a minute.
 _RETRIES, _CONNECT_TIMEOUT, _READ_TIMEOUT, _BACKOFF = 2, 5, 15, 0.5
+# The server ends each watch before the read timeout. So that timeout always means a dead connection.
+_WATCH_SECONDS = 10
 _REMEDIES = {
     401: " Check the credentials: they may have expired.",
     403: " Grant that permission, or use other credentials.",
     410: " The list changed too much while it was read; run again.",
 }
+
+
+class Page(NamedTuple):
+    items: Iterable[Any]
+    # For the next page.
+    token: str
+    version: str
+
+
+class _WatchEvent(Struct):
+    type: str
+    object: Raw
+
+
+PageDecoder = Callable[[bytes], Page]
 
 
 class KubeError(ApiError):
@@ -57,11 +71,11 @@ class Kube:
     """A client, safe to share between threads. Keyword arguments of the verbs become the query string."""
 
     def __init__(self, connection: KubeConnection) -> None:
+        self._connection = connection
         self._cluster, user, kubeconfig = resolve(connection)
         # The API server's URL, with no credentials in it.
         self.server = self._cluster.server
-        saved_in = None if connection.persist_config is False else kubeconfig
-        self._credentials = Credentials(self._cluster, user, saved_in)
+        self._use(user, kubeconfig)
         self._pool_for = cache(partial(connection_pool, self._cluster, connection=connection))
         self._authenticated()
         self._compresses = not (self._cluster.disable_compression or is_loopback(urlsplit(self.server).hostname or ""))
@@ -110,9 +124,28 @@ class Kube:
                 head = response.read(_HEAD)
             if early := _TOKEN.search(head):
                 ask(early[0].decode())
-            items, token = decode(self._read(response, f"GET {path}", head))
-            yield from items
-            response = ask(token).result() if token else None
+            page = decode(self._read(response, f"GET {path}", head))
+            yield from page.items
+            response = ask(page.token).result() if page.token else None
+
+    def watch(self, path: str, version: str, accept: str = _JSON, **query: Any) -> Iterator[tuple[str, bytes]]:
+        """Opens a short watch. Each event is its type, and its object as the server encodes it."""
+        query |= {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": _WATCH_SECONDS}
+        response = self._open("GET", path, {**query, "resourceVersion": version}, accept=accept, retry=False)
+        if response.status >= 300:
+            self._read(response, f"a watch of {path}")
+        return self._events(response, path)
+
+    def _events(self, response: Any, path: str) -> Iterator[tuple[str, bytes]]:
+        lines = (msgspec.json.decode(line, type=_WatchEvent) for line in response)
+        is_json = "json" in response.headers.get("Content-Type", "")
+        with self._reaching(), response:
+            for kind, content in (
+                ((each.type, bytes(each.object)) for each in lines) if is_json else watch_events(response)
+            ):
+                if kind == "ERROR":
+                    raise KubeError(f"The watch of {path} has expired.", 410)
+                yield kind, content
 
     def create(self, path: str, body: Any, **query: Any) -> Any:
         return msgspec.json.decode(self.request("POST", path, body, query=query))
@@ -149,7 +182,7 @@ class Kube:
         pool, identity = self._authenticated()
         headers = urllib3.HTTPHeaderDict(identity)
         headers.update({"Accept": accept, "Content-Type": content_type, "User-Agent": "nodefit"})
-        if self._compresses:
+        if self._compresses and "watch" not in query:
             headers["Accept-Encoding"] = "gzip"
         retries = urllib3.Retry(
             _RETRIES if retry else 0,
@@ -172,10 +205,23 @@ class Kube:
                 preload_content=False,
             )
         logging.getLogger("nodefit").debug("Kubernetes %s %s: %s", method, path, response.status)
+        if response.status == 401:
+            self._reload_credentials()
         if self._clock_offset is None:
             date = response.headers.get("Date")
             self._clock_offset = (parsedate_to_datetime(date).timestamp() if date else time.time()) - time.monotonic()
         return response
+
+    def _use(self, user: User, kubeconfig: Kubeconfig | None) -> None:
+        saved_in = None if self._connection.persist_config is False else kubeconfig
+        self._credentials = Credentials(self._cluster, user, saved_in)
+
+    def _reload_credentials(self) -> None:
+        """They may have been rotated since. The next request gets them afresh."""
+        with suppress(NodefitError):
+            cluster, user, kubeconfig = resolve(self._connection)
+            if cluster.server == self.server:
+                self._use(user, kubeconfig)
 
     def _authenticated(self) -> tuple[Any, list[tuple[str, str]]]:
         """The connections and the headers for the credentials that hold now."""
@@ -212,13 +258,14 @@ class Kube:
             ) from error
 
 
+@cache
 def page_decoder(kind: Any) -> PageDecoder:
     page_type = msgspec.defstruct("Page", [("metadata", dict[str, Any]), ("items", list[kind] | None, None)])
     decoder: Any = msgspec.json.Decoder(page_type)
 
-    def decode(content: bytes) -> tuple[Iterable[Any], str]:
+    def decode(content: bytes) -> Page:
         page = decoder.decode(content)
-        return page.items or (), page.metadata.get("continue", "")
+        return Page(page.items or (), page.metadata.get("continue", ""), page.metadata.get("resourceVersion", ""))
 
     return decode
 

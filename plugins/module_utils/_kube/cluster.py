@@ -42,21 +42,22 @@ class KubeClock:
 class KubeCluster:
     def __init__(self, kube: Kube, namespace: str) -> None:
         self._kube, self._namespace = kube, namespace
-        # That of the last full read. It knows the pods' images.
-        self._pod_reader = PodReader(kube)
+        # As of the last full read.
+        self._images: dict[PodClass, list[str]] = {}
 
     def read_nodes(self) -> list[Node]:
         attach_limits = in_background(read_attach_limits, self._kube)
-        nodes, limits = read_nodes(self._kube), attach_limits.result()
+        nodes, limits = self._list_nodes(), attach_limits.result()
         return [msgspec.structs.replace(node, attach_limits=limits.get(node.name, {})) for node in nodes]
 
     def read_node(self, name: str) -> Node | None:
         return read_node(self._kube, name)
 
     def read_workloads(self) -> Workloads:
-        kube, self._pod_reader = self._kube, PodReader(self._kube)
+        kube = self._kube
         rules = in_background(lambda: (read_pause(kube, self._namespace), read_daemon_sets(kube), read_budgets(kube)))
-        pods = self._pod_reader.read()
+        pods, reader = self._list_pods()
+        self._images = reader.images.copy()
         pause, daemon_sets, budgets = rules.result()
         namespace_labels = self._read_namespace_labels({pod.pod_class for pod in pods}.union(daemon_sets))
         return Workloads(pods, daemon_sets, budgets, read_volumes(kube, pods), namespace_labels, pause)
@@ -87,7 +88,7 @@ class KubeCluster:
         return next((pod.node for pod in pods if pod.name == host), "")
 
     def find_contested_groups(self, snapshot: Snapshot) -> set[str]:
-        return contested_groups(self._kube, snapshot, self._pod_reader.images)
+        return contested_groups(self._kube, snapshot, self._images)
 
     def set_marks(self, marks: Mapping[str, Marks]) -> dict[str, ApiError]:
         refusals = concurrently(lambda node: set_marks(self._kube, node, marks[node]), marks)
@@ -99,6 +100,13 @@ class KubeCluster:
 
     def record_events(self, events: Sequence[Event]) -> None:
         concurrently(partial(record, self._kube), events)
+
+    def _list_nodes(self) -> list[Node]:
+        return read_nodes(self._kube)
+
+    def _list_pods(self) -> tuple[list[Pod], PodReader]:
+        reader = PodReader(self._kube)
+        return reader.read(), reader
 
     def _read_namespace_labels(self, pod_classes: Iterable[PodClass]) -> dict[str, dict[str, str]]:
         """Only a pod affinity with a namespace selector needs them."""

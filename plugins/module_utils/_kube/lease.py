@@ -26,7 +26,7 @@ class Lease:
         self._collection = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
         self._path = f"{self._collection}/{name}"
         self._identity = f"{socket.gethostname()}/{os.getpid()}/{secrets.token_hex(3)}"
-        self._released = threading.Event()
+        self._released, self._has_cleared = threading.Event(), threading.Event()
         self._is_claimed = False
         self._confirmed = 0.0
 
@@ -71,9 +71,12 @@ class Lease:
         """Frees the lock. It waits only briefly, since the pass may be ending because the server is silent."""
         self._released.set()
         if self._is_claimed:
-            releasing = threading.Thread(target=self._clear_holder, args=(last_write,), daemon=True)
-            releasing.start()
-            releasing.join(_RELEASE_WAIT)
+            threading.Thread(target=self._clear_holder, args=(last_write,), daemon=True).start()
+            try:
+                self._has_cleared.wait(_RELEASE_WAIT)
+            except BaseException:  # a signal would end the process before the lock is free
+                self._has_cleared.wait(_RELEASE_WAIT)
+                raise
 
     def _clear_holder(self, last_write: Callable[[], None] | None) -> None:
         with suppress(NodefitError):
@@ -82,6 +85,7 @@ class Lease:
                 last_write()
         with suppress(NodefitError):
             self._set("holderIdentity", "")
+        self._has_cleared.set()
 
     def _keep_renewed(self) -> None:
         while not self._released.wait(_RENEW_EVERY):

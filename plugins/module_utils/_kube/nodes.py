@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from .._libraries import field
+from typing import Any
+
+from .._libraries import field, msgspec
 from .._model.labels import Taint
 from .._model.nodes import Node
-from .client import Kube
+from .client import Kube, Page, page_decoder
 from .wire import Condition, Metadata, Wire, resources, seconds
 
 _KEEP_ANNOTATIONS = ("cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt")
@@ -38,6 +40,29 @@ class _Node(Wire):
     metadata: Metadata
     spec: _Spec = field(default_factory=_Spec)
     status: _Status = field(default_factory=_Status)
+
+
+class NodeSource:
+    """An informer's `Source`."""
+
+    path = "/api/v1/nodes"
+
+    def __init__(self) -> None:
+        self.query: dict[str, Any] = {}
+
+    def page(self, content: bytes) -> Page:
+        page = page_decoder(_Node)(content)
+        return page._replace(items=list(map(_node, page.items)))
+
+    def item(self, content: bytes) -> tuple[Node, str]:
+        wire = msgspec.json.decode(content, type=_Node)
+        return _node(wire), wire.metadata.resource_version
+
+    def key(self, item: Node) -> str:
+        return item.name
+
+    def keep_only(self, items: list[Node]) -> None:
+        """Nothing is cached."""
 
 
 def read_nodes(kube: Kube) -> list[Node]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -12,7 +11,7 @@ from .._libraries import msgspec
 from .._model.pods import Pod, PodClass
 from .._units import parse_duration
 from . import pod_requests, pod_schema, pod_specs, protobuf
-from .client import Kube
+from .client import Kube, Page
 from .scratch_volumes import scratch_volumes
 
 _AUTOSCALER = "cluster-autoscaler.kubernetes.io/"
@@ -25,8 +24,13 @@ _NODE_NAME, _CONTROLLER_MANAGERS = b'"f:nodeName"', ("kube-controller-manager", 
 
 
 class PodReader:
+    """It is also an informer's `Source`."""
+
+    path = "/api/v1/pods"
+
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
+        self.query = {"accept": f"{protobuf.MEDIA_TYPE}, application/json", "fieldSelector": _UNFINISHED}
         self._classes: dict[bytes, PodClass] = {}
         self._first_replicas: dict[bytes, Pod] = {}
         self.images: dict[PodClass, list[str]] = {}
@@ -38,14 +42,28 @@ class PodReader:
     def read(self, node: str = "") -> list[Pod]:
         """Returns the pods that have not finished, on one node or in the whole cluster."""
         fields = _UNFINISHED + (f",spec.nodeName={node}" if node else "")
-        accept = f"{protobuf.MEDIA_TYPE}, application/json"
-        return list(self._kube.paged("/api/v1/pods", self._page, accept, fieldSelector=fields))
+        return list(self._kube.paged(self.path, self.page, self.query["accept"], fieldSelector=fields))
 
-    def _page(self, content: bytes) -> tuple[Iterable[Pod], str]:
-        page = protobuf.parse_pod_list(content)
-        # Most pages have no pinned pod, which this shows without a look at each.
-        may_be_pinned = _NODE_NAME in content and any(name.encode() in content for name in _CONTROLLER_MANAGERS)
-        return [self._pod(each, may_be_pinned and _is_pinned(each)) for each in page.items], page.metadata.token
+    def page(self, content: bytes) -> Page:
+        page, may_be_pinned = protobuf.parse_pod_list(content), _may_have_pinned(content)
+        pods = [self._pod(each, may_be_pinned and _is_pinned(each)) for each in page.items]
+        return Page(pods, page.metadata.token, page.metadata.resource_version)
+
+    def item(self, content: bytes) -> tuple[Pod, str]:
+        message = protobuf.parse_pod(content)
+        version = message.metadata.resource_version
+        return self._pod(message, _may_have_pinned(content) and _is_pinned(message)), version
+
+    def key(self, item: Pod) -> str:
+        return item.uid
+
+    def keep_only(self, items: list[Pod]) -> None:
+        present = {pod.pod_class for pod in items}
+        self._classes = {key: each for key, each in self._classes.items() if each in present}
+        self._first_replicas = {
+            key: pod for key, pod in self._first_replicas.items() if pod.pod_class in present and not pod.node
+        }
+        self.images = {each: self.images[each] for each in present}
 
     def _pod(self, message: Any, pinned: bool) -> Pod:
         """Reads one pod. This is the hot path of a pass, so only the first of equal replicas is decoded in full."""
@@ -96,6 +114,11 @@ def _drop_what_differs_between_replicas(message: Any) -> None:
         # A DaemonSet gives each of its pods an affinity for one node.
         if spec.HasField("affinity") and any(owner.kind == "DaemonSet" for owner in metadata.owner_references):
             spec.affinity.ClearField("node_affinity")
+
+
+def _may_have_pinned(content: bytes) -> bool:
+    """Most responses have no pinned pod, which this shows without a look at each."""
+    return _NODE_NAME in content and any(name.encode() in content for name in _CONTROLLER_MANAGERS)
 
 
 def _is_pinned(message: Any) -> bool:

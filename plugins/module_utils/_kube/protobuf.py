@@ -1,11 +1,12 @@
-"""Reads pod lists in the API server's binary form, which it sends in half the time of JSON."""
+"""Reads pods in the API server's binary form, which it sends in half the time of JSON."""
 
 from __future__ import annotations
 
 import base64
+from collections.abc import Iterator
 from datetime import datetime
 from functools import cache
-from typing import Any
+from typing import Any, BinaryIO
 
 from .._libraries import msgspec
 from .pod_schema import DESCRIPTOR
@@ -16,12 +17,27 @@ _MAGIC = b"k8s\0"
 
 def parse_pod_list(content: bytes) -> Any:
     """Returns a PodList message with only the fields of pod.proto. A proxy may have answered in JSON."""
+    return _parse(content, "PodList", "list")
+
+
+def parse_pod(content: bytes) -> Any:
+    return _parse(content, "Pod", "pod")
+
+
+def watch_events(stream: BinaryIO) -> Iterator[tuple[str, bytes]]:
+    """Yields the type and the object of each event. Each comes after its length."""
+    while length := stream.read(4):
+        event = _message_class("WatchEvent").FromString(stream.read(int.from_bytes(length, "big")))
+        yield event.type, event.object.raw
+
+
+def _parse(content: bytes, name: str, field: str) -> Any:
     if not content.startswith(_MAGIC):
-        pod_list = _message_class("PodList")
-        return pod_list(**_from_json(msgspec.json.decode(content), pod_list.DESCRIPTOR))
-    response = _message_class("PodListResponse").FromString(memoryview(content)[len(_MAGIC) :])
+        message = _message_class(name)
+        return message(**_from_json(msgspec.json.decode(content), message.DESCRIPTOR))
+    response = _message_class(f"{name}Response").FromString(memoryview(content)[len(_MAGIC) :])
     response.DiscardUnknownFields()
-    return response.list
+    return getattr(response, field)
 
 
 def error_text(content: bytes) -> str:

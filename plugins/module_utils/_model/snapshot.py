@@ -43,6 +43,8 @@ class Snapshot(Struct, omit_defaults=True):
     # The node that this pass runs on.
     own_node: str = ""
     pause: Pause | None = None
+    # When the run began, if it watches and so makes many passes. It is never saved.
+    watching_since: float = 0
     # Whether the run stays to lead pods to their nodes, and has the right to. It is never saved.
     can_steer: bool = False
 

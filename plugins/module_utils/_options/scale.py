@@ -109,6 +109,10 @@ class Scope:
 
 @dataclass(frozen=True)
 class ScaleOptions(AwsConnection, KubeConnection, Policy, Scope):
+    watch: Seconds | None = option(
+        "How long to follow the cluster, and make a pass whenever it changes. Unset or at 0, there is one pass. "
+        "A schedule watches for its interval less 5 s, unless you set this or `shadow`."
+    )
     drain_wait: Seconds = option(
         "How long a pass waits for drains. A longer drain goes on, and a later pass ends it.", default="30s"
     )
@@ -141,5 +145,5 @@ class ScaleOptions(AwsConnection, KubeConnection, Policy, Scope):
 
     @property
     def longest_pass(self) -> int:
-        """Seconds after which a pass has missed even its own deadline, and counts as stuck."""
-        return int(self.deadline) + 300
+        """Seconds after which a run has missed even its own deadline, and counts as stuck."""
+        return int(self.deadline + (self.watch or 0)) + 300

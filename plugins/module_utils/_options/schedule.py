@@ -74,7 +74,7 @@ class CommonScheduleOptions:
     method: Literal["cron", "systemd", "cronjob"] = option(
         "What starts the passes: cron or a systemd timer on this machine, or a CronJob in the cluster.", default="cron"
     )
-    interval: _Minutes = option("Time between passes. It must divide an hour into whole minutes.", default="1m")
+    interval: _Minutes = option("Time between runs. It must divide an hour into whole minutes.", default="1m")
     scale: dict[str, Any] = option("Options of the module `scale`, for each pass. The role fills it from variables.")
     extra_env: dict[str, str] = option("More environment variables. They go into a private file, or a Secret.")
 

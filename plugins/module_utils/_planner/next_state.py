@@ -36,10 +36,12 @@ def carried_over(snapshot: Snapshot, policy: Policy) -> State:
     stored, now = snapshot.state, snapshot.now
     settled = settle_removals(snapshot)
     prices, last = snapshot.prices or Prices({}, stored.prices_read, stored.priced), stored.last_scale_up
+    gap = now - stored.last_pass if stored.last_pass else 0
     return msgspec.structs.replace(
         stored,
         last_pass=now,
-        interval=now - stored.last_pass if stored.last_pass else 0,
+        # A run that watches makes passes in quick succession. It is the time between runs that tells of the schedule.
+        interval=max(gap, stored.interval) if 0 < snapshot.watching_since <= stored.last_pass else gap,
         groups=[group.name for group in snapshot.groups],
         group_uids=[group.uid for group in snapshot.groups],
         discovered=stored.discovered if snapshot.discovered is None else snapshot.discovered,

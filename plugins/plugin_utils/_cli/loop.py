@@ -1,8 +1,7 @@
-"""Makes passes one after another, with endpoints for probes and for Prometheus."""
+"""Watches for ever, with endpoints for probes and for Prometheus."""
 
 from __future__ import annotations
 
-import gc
 import json
 import logging
 import socket
@@ -16,25 +15,36 @@ from urllib.parse import urlsplit
 
 from ...module_utils._errors import NodefitError
 from ...module_utils._operations.scale.metrics import Metrics
+from ...module_utils._operations.scale.run import watched_passes
 from ...module_utils._options.scale import ScaleOptions
+
+# Each run connects anew, and so notices a new kubeconfig, new AWS keys or an upgraded API server.
+_RUN_SECONDS = 3600
 
 
 class Loop:
     def __init__(self, options: ScaleOptions, interval: float, *, is_dry: bool) -> None:
         self._options, self._interval, self._is_dry = options, interval, is_dry
-        self._has_failed, self._started = False, time.monotonic()
+        self._has_failed, self._last_ended = False, time.monotonic()
         self._metrics: Metrics | None = None
 
-    def run(self, make_pass: Callable[[], dict[str, Any]]) -> NoReturn:
+    def run(self, report: Callable[[dict[str, Any]], dict[str, Any]]) -> NoReturn:
+        """`report` is given each pass's result, and returns it with any failure of its own."""
         while True:
-            self._step(make_pass)
-            gc.collect()  # the clients are full of cycles, which would pile up between Python's own full collections
-            time.sleep(self._interval)
+            try:
+                for result in watched_passes(self._options, _RUN_SECONDS, self._interval, check_mode=self._is_dry):
+                    self._note(report(result))
+            except BrokenPipeError:
+                raise
+            except Exception:  # even a bug that one cluster state brings out must not end the scaling
+                logging.getLogger("nodefit").exception("The pass failed unexpectedly. Please report this.")
+                self._note({"failed": True})
+            time.sleep(self._interval * self._has_failed)
 
     def answer(self, path: str) -> tuple[int, str, bytes]:
         """Returns the status, the content type and the body for a GET of that path."""
         if path == "/healthz":
-            is_stuck = time.monotonic() - self._started > self._interval + self._options.longest_pass
+            is_stuck = time.monotonic() - self._last_ended > self._interval + self._options.longest_pass
             status, word = (503, "UNHEALTHY") if self._has_failed or is_stuck else (200, "OK")
             return status, "application/json", json.dumps({"status": word}).encode()
         if path == "/metrics":
@@ -47,19 +57,12 @@ class Loop:
             )
         return 404, "text/plain", b"There are /healthz and /metrics.\n"
 
-    def _step(self, make_pass: Callable[[], dict[str, Any]]) -> None:
-        self._started = time.monotonic()
-        try:
-            result = make_pass()
-        except BrokenPipeError:
-            raise
-        except Exception:  # even a bug that one cluster state brings out must not end the scaling
-            logging.getLogger("nodefit").exception("The pass failed unexpectedly. Please report this.")
-            result = {"failed": True}
-        self._has_failed = bool(result.get("failed"))
+    def _note(self, result: dict[str, Any]) -> None:
+        self._has_failed, self._last_ended = bool(result.get("failed")), time.monotonic()
         if "locked_by" not in result:
             earlier = self._metrics.collect() if self._metrics else ()
-            self._metrics = Metrics(self._options, result | {"dry_run": self._is_dry}, self._started, earlier)
+            started = self._last_ended - result.get("seconds", 0)
+            self._metrics = Metrics(self._options, result | {"dry_run": self._is_dry}, started, earlier)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""nodefit scale: makes one pass, or a loop of them, and prints the result."""
+"""nodefit scale: makes one pass, watches for a while or loops for ever, and prints the result."""
 
 from __future__ import annotations
 
@@ -9,14 +9,16 @@ import re
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from ...module_utils._diagnosis.redaction import redact
 from ...module_utils._errors import NodefitError
-from ...module_utils._operations.scale.run import scale
+from ...module_utils._operations.scale.run import scale, watched_passes
+from ...module_utils._operations.scale.watch.result import new_changes, result_of_run
 from ...module_utils._options.scale import Policy, ScaleOptions, Scope
 from ...module_utils._options.spec import options_of
 from ...module_utils._units import parse_duration
@@ -54,6 +56,7 @@ _HEADINGS = {
     "headroom": ("buffer_*",),
     "timetable and pause": ("timetable", "time_zone", "paused*"),
     "shadow and history": ("shadow", "history_*"),
+    "watch and loop": ("watch",),
     "output": ("metrics_file",),
 }
 
@@ -74,9 +77,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_version_flag(groups["output"])  # a schedule's script takes only the flags of `scale`
     add = parser.add_argument_group("offline").add_argument
     add("--snapshot", metavar="FILE", help="Plan from a saved snapshot, with no cluster and no AWS.")
-    add = parser.add_argument_group("loop").add_argument
-    add("--interval", type=_seconds, metavar="SECONDS", help="Make passes for ever, this far apart: 60, or 1m.")
-    add("--once", action="store_true", help="Make one pass, even with --interval.")
+    add = groups["watch and loop"].add_argument
+    add("--interval", type=_seconds, metavar="SECONDS", help="Watch for ever, and make a pass at least this often: 1m.")
+    add("--once", action="store_true", help="Make one pass, even with --watch or --interval.")
     add("--enable-healthcheck-endpoint", action="store_true", help="Serve /healthz and /metrics on port 5000.")
     add("--listen", metavar="ADDRESS:PORT", help="Serve them here instead.")
     add_flags(parser, ScaleOptions, {parser: _COMMON} | {groups[name]: each for name, each in _HEADINGS.items()})
@@ -96,20 +99,33 @@ def run(arguments: argparse.Namespace) -> int:
         if _loops(arguments):
             from .loop import Loop, serving
 
-            loop = Loop(options, arguments.interval, is_dry=bool(arguments.dry_run or arguments.snapshot))
-            with _ending_on_sigterm(0), serving(address, loop) if address else nullcontext():
-                loop.run(partial(_report_pass, options, arguments))
+            loop = Loop(options, arguments.interval, is_dry=arguments.dry_run)
+            with _on_sigterm(partial(sys.exit, 0)), serving(address, loop) if address else nullcontext():
+                loop.run(partial(_report, options, arguments))
         if address and not arguments.once:
             sys.stderr.write("nodefit: warning: Without --interval, there is one pass and no endpoint.\n")
-        with _ending_on_sigterm(128 + signal.SIGTERM):
-            return int(_report_pass(options, arguments).get("failed", False))
+        if options.watch and not (arguments.once or arguments.dry_run or arguments.snapshot):
+            with _on_sigterm(partial(signal.default_int_handler, signal.SIGTERM, None)):
+                result = result_of_run(_showing_changes(watched_passes(options, options.watch), arguments))
+        else:
+            with _on_sigterm(partial(sys.exit, 128 + signal.SIGTERM)):
+                result = _make_pass(replace(options, watch=None), arguments)
+        return int(_report(options, arguments, result).get("failed", False))
 
 
-def _report_pass(options: ScaleOptions, arguments: argparse.Namespace) -> dict[str, Any]:
-    try:
-        result = _make_pass(options, arguments)
-    except NodefitError as error:
-        result = error.as_result()
+def _showing_changes(passes: Iterator[dict[str, Any]], arguments: argparse.Namespace) -> Iterator[dict[str, Any]]:
+    """Prints each change as it is made, so that a log has its time and a kill cannot lose it."""
+    earlier: list[str] = []
+    for result in passes:
+        if arguments.output != "json" and not result.get("shadow"):
+            stamp = "" if arguments.quiet else _stamp()
+            sys.stdout.writelines(f"{stamp}{one_line(line)}\n" for line in new_changes(earlier, result))
+            sys.stdout.flush()
+        earlier = result.get("changes", [])
+        yield result
+
+
+def _report(options: ScaleOptions, arguments: argparse.Namespace, result: dict[str, Any]) -> dict[str, Any]:
     for node in result.get("nodes", ()):
         _log.debug("Node %(name)s: %(action)s, since %(reason)s", node)
     if arguments.report and "locked_by" not in result:
@@ -122,27 +138,31 @@ def _report_pass(options: ScaleOptions, arguments: argparse.Namespace) -> dict[s
 
 
 def _make_pass(options: ScaleOptions, arguments: argparse.Namespace) -> dict[str, Any]:
-    if arguments.snapshot:
-        from .snapshot import plan_offline
+    try:
+        if arguments.snapshot:
+            from .snapshot import plan_offline
 
-        return plan_offline(arguments.snapshot, options)
-    if arguments.quiet or arguments.debug or not sys.stderr.isatty():
-        return scale(options, arguments.dry_run)
-    with drain_progress() as progress:
-        return scale(options, arguments.dry_run, progress)
+            return plan_offline(arguments.snapshot, options)
+        if arguments.quiet or arguments.debug or not sys.stderr.isatty():
+            return scale(options, arguments.dry_run)
+        with drain_progress() as progress:
+            return scale(options, arguments.dry_run, progress)
+    except NodefitError as error:
+        return error.as_result()
 
 
 def _print(result: dict[str, Any], arguments: argparse.Namespace) -> None:
     """Prints a result. A loop whose output goes to a log writes dated lines in place of tables."""
     view = _view(result, arguments)
-    stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ ", time.gmtime()) if _loops(arguments) else ""
+    stamp = _stamp() if _loops(arguments) else ""
     lines: list[str] = []
     problems = [] if arguments.quiet else [f"warning: {warning}" for warning in view["warnings"]]
     if arguments.output == "json":
         sys.stdout.write(json.dumps(result) + "\n")
         problems = []
     elif arguments.quiet:
-        lines = [] if view.get("shadow") else view["changes"]  # it repeats itself, and cron would mail each line
+        # A shadow pass repeats itself, and cron would mail each line. A run that watched has printed them already.
+        lines = [] if view.get("shadow") or "passes" in view else view["changes"]
     elif stamp and not sys.stdout.isatty():
         lines = view["changes"] + [view["msg"]] * (not view["failed"])
     else:
@@ -152,12 +172,16 @@ def _print(result: dict[str, Any], arguments: argparse.Namespace) -> None:
     sys.stderr.writelines(f"{stamp}nodefit: {one_line(line)}\n" for line in problems + [view["msg"]] * view["failed"])
 
 
+def _stamp() -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ ", time.gmtime())
+
+
 def _view(result: dict[str, Any], arguments: argparse.Namespace) -> dict[str, Any]:
     return for_people(result, arguments.dry_run or bool(arguments.snapshot))
 
 
 def _loops(arguments: argparse.Namespace) -> bool:
-    return arguments.interval is not None and not arguments.once
+    return arguments.interval is not None and not (arguments.once or arguments.snapshot)
 
 
 def _seconds(text: str) -> float:
@@ -189,9 +213,9 @@ def _logging(debug: bool) -> Iterator[None]:
 
 
 @contextmanager
-def _ending_on_sigterm(code: int) -> Iterator[None]:
-    """Turns SIGTERM into an exit, which frees the lock. The next pass finishes what this one began."""
-    earlier = signal.signal(signal.SIGTERM, lambda *unused: sys.exit(code))
+def _on_sigterm(unwind: Callable[[], None]) -> Iterator[None]:
+    """`unwind` raises, which frees the lock. The next pass finishes what this one began."""
+    earlier = signal.signal(signal.SIGTERM, lambda *unused: unwind())
     try:
         yield
     finally:

@@ -36,14 +36,14 @@ def render_cron_job(
     options = load(Rendering, {**shared, "name": NAME, "namespace": namespace, "region": scale["region"]})
     if options.identity == "pod_identity":  # EKS injects all that it needs, whatever the version
         options = replace(options, identity="auto", role_arn=None)
-    access = cloud_access(options, kubernetes, {})
+    access, each_pass = cloud_access(options, kubernetes, {}), load(ScaleOptions, scale)
     config = {name: scale[name] for name in scale.keys() - _NOT_FOR_THE_POD}
     values = {
         "options": options,
         "kubernetes": kubernetes,
         "labels": LABELS,
         "account_annotations": access.account_annotations,
-        **rule_values(rules(shadow=load(ScaleOptions, scale).shadow), options),
+        **rule_values(rules(shadow=each_pass.shadow, watch=bool(each_pass.watch)), options),
         "config": yaml.safe_dump(config | ({"history_dir": _HISTORY_DIR} if schedule.history_claim else {})),
         "history_claim": schedule.history_claim,
         "history_dir": _HISTORY_DIR,

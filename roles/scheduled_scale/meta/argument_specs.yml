@@ -555,6 +555,11 @@ argument_specs:
         description: Share of the replaced nodes' cost that a replacement must save, as a fraction.
         type: float
         default: 0.1
+      scheduled_scale_watch:
+        description: How long to follow the cluster, and make a pass whenever it changes. Unset
+          or at 0, there is one pass. A schedule watches for its interval less 5 s, unless you
+          set this or C(shadow).
+        type: str
       scheduled_scale_drain_wait:
         description: How long a pass waits for drains. A longer drain goes on, and a later pass
           ends it.
@@ -605,7 +610,7 @@ argument_specs:
           - systemd
           - cronjob
       scheduled_scale_interval:
-        description: Time between passes. It must divide an hour into whole minutes.
+        description: Time between runs. It must divide an hour into whole minutes.
         type: str
         default: 1m
       scheduled_scale_scale:

@@ -55,7 +55,7 @@ def test_a_pass_scales_both_ways_with_the_rendered_rights_and_needs_them_all(box
     box.settle()
 
     def make_pass():
-        assert main(["scale", "--config", str(tmp_path / "options.yml"), "--output", "json"]) == 0
+        assert main(["scale", "--config", str(tmp_path / "options.yml"), "--watch", "1ms", "-o", "json"]) == 0
         box.settle()
         return json.loads(capsys.readouterr().out)
 
@@ -78,8 +78,10 @@ def test_a_pass_scales_both_ways_with_the_rendered_rights_and_needs_them_all(box
     assert down["summary"]["pods_evicted"]
     assert not (up["warnings"] or down["warnings"] or box.casualties)
     assert not [call.name for call in box.calls if call.status == 403]
-    granted = {f"{verb} {resource}" for rule in rules() for verb in rule.verbs for resource in rule.resources}
-    assert granted <= {call.name for call in box.kube_calls}
+    granted = {f"{verb} {resource}" for rule in rules(watch=True) for verb in rule.verbs for resource in rule.resources}
+    # Only nodes that take time to boot call for steering.
+    assert granted - {call.name for call in box.kube_calls} == {"patch pods/status"}
+    assert yaml.safe_load((tmp_path / "options.yml").read_text())["watch"] == "55s"
 
     assert box.playbook("nodefit.autoscaler.schedule", nodefit_shadow="true", **variables).returncode == 0
     assert "Terminate" not in str(iam.get_role_policy(RoleName=role, PolicyName=policy["PolicyName"]))

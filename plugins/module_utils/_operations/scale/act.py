@@ -27,6 +27,8 @@ def act(context: PassContext) -> None:
     plan, drains = context.plan, Drains(context)
     exclude_early(drains)
     context.save()
+    if context.ports.watch:
+        context.ports.watch.follow(plan)
     are_all_marked = _mark_nodes(drains)
     if plan.new_nodes:
         add_nodes(context)
@@ -66,7 +68,6 @@ def _drain(drains: Drains) -> None:
         evict_round(drains, {drain: pods for drain, pods in remaining.items() if pods})
         if empty := released(drains, [drain for drain, pods in remaining.items() if not pods]):
             terminate_round(drains, empty)
-        if not drains.active or clock.now() >= end:
+        if not drains.active or clock.now() >= end or not context.pause(pause):
             return
-        clock.sleep(pause)
         pause = min(_LONGEST_PAUSE, pause * 1.5)

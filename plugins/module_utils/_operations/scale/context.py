@@ -28,6 +28,13 @@ class PassContext:
     def state(self) -> State:
         return next_state.after(self.plan.state, self.outcome)
 
+    def pause(self, seconds: float) -> bool:
+        """Waits between two rounds of work. Returns whether to go on, or to leave the rest to the next pass."""
+        if self.ports.watch:
+            return not self.ports.watch.interrupts(seconds)
+        self.clock.sleep(seconds)
+        return True
+
     def save(self) -> None:
         """Stores the state. It comes before every action, so that the next pass can finish or undo that action."""
         self.store.write(self.state())

@@ -16,14 +16,14 @@ from ..._options.scale import ScaleOptions
 from ..._planner.cluster_state.membership import is_remembered
 from ..._planner.plan import Plan
 from ..._planner.planner import make_plan
-from ..._ports import Ports
+from ..._ports import Cluster, Ports
 from ..._threads import in_background
 
 
 def read_and_plan(ports: Ports, options: ScaleOptions, state: State) -> Plan:
     """Plans for the groups that no other autoscaler manages. It fails if there is none."""
     snapshot = read_snapshot(ports, options, state)
-    contested = ports.cluster.find_contested_groups(snapshot)
+    contested = _planning_view(ports).find_contested_groups(snapshot)
     if contested and len(contested) == len(snapshot.groups):
         raise NodefitError(_two_autoscalers(contested))
     return plan_from(ports, options, _without(snapshot, contested))
@@ -32,7 +32,7 @@ def read_and_plan(ports: Ports, options: ScaleOptions, state: State) -> Plan:
 def read_and_plan_beside(ports: Ports, options: ScaleOptions) -> tuple[Plan, list[str]]:
     """Plans for a pass that changes nothing. Also returns the plan's groups that Cluster Autoscaler manages."""
     snapshot = read_snapshot(ports, options, ports.store.read())
-    contested = ports.cluster.find_contested_groups(snapshot)
+    contested = _planning_view(ports).find_contested_groups(snapshot)
     if len(contested) < len(snapshot.groups) and not options.shadow:  # a dry run shows what a real pass would do
         return plan_from(ports, options, _without(snapshot, contested)), []
     return plan_from(ports, options, snapshot), sorted(contested)
@@ -52,7 +52,7 @@ def plan_from(ports: Ports, options: ScaleOptions, snapshot: Snapshot) -> Plan:
 
 def read_snapshot(ports: Ports, options: ScaleOptions, state: State) -> Snapshot:
     """Reads the cluster and the cloud side by side. It fails if either does, since a missing pod could cost a node."""
-    cluster, now = ports.cluster, ports.clock.now()
+    cluster, watch, now = _planning_view(ports), ports.watch, ports.clock.now()
     machines = in_background(lambda: (nodes := cluster.read_nodes(), ports.cloud.read_groups(nodes, state, now)))
     uid = in_background(cluster.read_uid)
     workloads = cluster.read_workloads()
@@ -68,6 +68,8 @@ def read_snapshot(ports: Ports, options: ScaleOptions, state: State) -> Snapshot
         identity=msgspec.structs.replace(identity, uid=uid.result()),
         own_node=options.node_name or cluster.find_own_node(nodes, workloads.pods),
         state=state,
+        watching_since=watch.since if watch else 0,
+        can_steer=bool(watch and watch.can_steer()),
     )
 
 
@@ -78,6 +80,10 @@ def with_refreshes(ports: Ports, snapshot: Snapshot, groups: Iterable[str]) -> S
         refreshing=snapshot.refreshing + [name for name, answer in answers.items() if answer is True],
         failed_reads=snapshot.failed_reads + [str(each) for each in answers.values() if isinstance(each, ApiError)],
     )
+
+
+def _planning_view(ports: Ports) -> Cluster:
+    return ports.watch.cluster if ports.watch else ports.cluster
 
 
 def _with_traffic_policy(ports: Ports, snapshot: Snapshot) -> Snapshot:

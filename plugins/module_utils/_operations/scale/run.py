@@ -1,8 +1,8 @@
-"""One pass, from taking the lock to the result."""
+"""One pass, from taking the lock to the result. `watch/` makes many of them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -23,6 +23,8 @@ from .read import read_and_plan, read_and_plan_beside
 from .result import idle_result, result
 from .shadow import shadow_message, without_actions
 from .status import status
+from .watch.result import result_of_run
+from .watch.run import watch
 
 # Is given a pass's plan and its result, while the lock is held.
 Recorder = Callable[[Plan, dict[str, Any]], None]
@@ -32,14 +34,33 @@ UNCONFIRMED_SECONDS = 20.0
 
 
 def scale(options: ScaleOptions, check_mode: bool, progress: Progress = no_progress) -> dict[str, Any]:
-    """Makes a pass on the real cluster and on AWS."""
+    """Makes a pass on the real cluster and on AWS. With the option `watch`, it goes on making them for that long."""
+    if check_mode or not options.watch:
+        return _real_pass(options, check_mode, progress, partial(connect, options))
+    report = result_of_run(watched_passes(options, options.watch))
+    if report.pop("failed", False):
+        raise NodefitError(report.pop("msg"), **report)
+    return report
+
+
+def watched_passes(
+    options: ScaleOptions, seconds: float, interval: float = 60, *, check_mode: bool = False
+) -> Iterator[dict[str, Any]]:
+    """Yields the result of each pass, failed or not. They are at most `interval` seconds apart."""
+    one_pass = partial(_real_pass, options, check_mode, no_progress)
+    return watch(options, one_pass, seconds, interval, may_steer=not (check_mode or options.shadow))
+
+
+def _real_pass(
+    options: ScaleOptions, check_mode: bool, progress: Progress, get_ports: Callable[[], Ports]
+) -> dict[str, Any]:
     if check_mode:
         with deadline(options.max_pass_time):
-            return dry_run(connect(options), options)
+            return dry_run(get_ports(), options)
 
     def in_time() -> dict[str, Any]:
         with deadline(options.deadline):
-            ports, record = connect(options), partial(record_pass, options)
+            ports, record = get_ports(), partial(record_pass, options)
             if options.shadow:
                 return shadow_pass(ports, options, record)
             return make_pass(ports, options, progress, record)

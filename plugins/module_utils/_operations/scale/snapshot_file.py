@@ -36,7 +36,8 @@ def dump(snapshot: Snapshot) -> bytes:
     for pod in snapshot.pods:
         workloads[pod.pod_class].append(msgspec.structs.replace(pod, pod_class=NO_CLASS))
     fields = msgspec.structs.asdict(snapshot)
-    fields.update(can_steer=False, pods=[], groups=[_stored(group.record) for group in snapshot.groups])
+    fields.update(pods=[], groups=[_stored(group.record) for group in snapshot.groups])
+    fields.update(watching_since=0, can_steer=False)
     return msgspec.json.encode(_File(FORMAT, _Stored(**fields), list(workloads.items())))
 
 

@@ -30,14 +30,19 @@ _READS = (
     Rule(_LEASES, ("leases",), ("list",), ("cluster-autoscaler",)),
     Rule("", ("configmaps",), ("get",), ("nodefit-pause",), namespaced=True),
 )
+_WATCHES = (Rule("", ("nodes", "pods"), ("watch",)),)
+# For `status.nominatedNodeName`.
+_STEERING = (Rule("", ("pods/status",), ("patch",)),)
 
 
-def rules(*, shadow: bool = False) -> tuple[Rule, ...]:
+def rules(*, shadow: bool = False, watch: bool = False) -> tuple[Rule, ...]:
     """A shadow pass may write only its own lock, state and status."""
     name = SHADOW_NAME if shadow else NAME
     return (
         *_READS,
         *(() if shadow else _ACTIONS),
+        *(_WATCHES if watch else ()),
+        *(_STEERING if watch and not shadow else ()),
         # RBAC cannot limit `create` to a name.
         Rule("", ("configmaps",), ("create",), namespaced=True),
         Rule("", ("configmaps",), ("get", "update"), (f"{name}-state",), namespaced=True),

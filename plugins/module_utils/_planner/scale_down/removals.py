@@ -95,7 +95,7 @@ class Removals:
         chosen: list[int] = []
         with self.cluster.model.trial():
             for index in unneeded:
-                is_full = taken >= self.step and self._takes_a_step(index)
+                is_full = (taken >= self.step or self._flap_guard.is_resting) and self._takes_a_step(index)
                 blocker = self.unneeded.why_not_yet(index) or (
                     _STEP_LIMIT if is_full else self._try(index, choose, spent)
                 )

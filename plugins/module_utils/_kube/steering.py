@@ -1,0 +1,89 @@
+"""Leads pending pods to their planned nodes, by `status.nominatedNodeName`.
+
+The scheduler tries a nominated node first, and keeps the pod's room there from pods of equal or lower priority. It
+still applies every rule. It clears the nomination whenever the pod fits nowhere, so each is renewed at once. If
+nobody renews them, they go by themselves.
+"""
+
+from __future__ import annotations
+
+import queue
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+
+from .._model.pods import Pod
+from .cache import CachedCluster
+from .client import Kube, KubeError
+
+# A change of its metadata makes the scheduler try a pod again. A change of its status does not.
+_RETRY_ANNOTATION = "nodefit.io/nominated-node"
+# The scheduler clears nominations one after another, so a few writers keep up with it.
+_WRITERS = 4
+
+
+class Steering:
+    def __init__(self, kube: Kube, cache: CachedCluster) -> None:
+        self._kube, self._cache = kube, cache
+        # Nodes by the pod's UID: those of the last plan, and those that were last written.
+        self._wanted: dict[str, str] = {}
+        self._written: dict[str, str] = {}
+        self._queue: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self._queued: set[str] = set()
+        self.is_allowed = False
+
+    def start(self) -> None:
+        attributes = {"verb": "patch", "resource": "pods", "subresource": "status"}
+        with suppress(KubeError):
+            path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+            self.is_allowed = self._kube.create(path, {"spec": {"resourceAttributes": attributes}})["status"]["allowed"]
+        for __ in range(_WRITERS):
+            threading.Thread(target=self._work, daemon=True).start()
+
+    def stop(self) -> None:
+        """The nominations stay, for the next run to carry on."""
+        self.is_allowed = False
+        for __ in range(_WRITERS):
+            self._queue.put("")
+
+    def steer(self, nominations: Mapping[Pod, str]) -> None:
+        """Keeps these nominations in place from now on, and withdraws our others."""
+        self._wanted = {pod.uid: node for pod, node in nominations.items()}
+        for uid in (*self._wanted, *self._written.copy()):
+            self.check(uid)
+
+    def check(self, uid: str) -> None:
+        """To be called when the pod has changed."""
+        if (uid in self._wanted or uid in self._written) and uid not in self._queued:
+            self._queued.add(uid)
+            self._queue.put(uid)
+
+    def _work(self) -> None:
+        while uid := self._queue.get():
+            self._queued.discard(uid)
+            pod, node = self._cache.pods.get(uid), self._wanted.get(uid, "")
+            if not pod or pod.state == "bound":
+                self._written.pop(uid, None)
+            elif self.is_allowed and pod.node != node and self._is_ours(pod):
+                self._nominate(pod, node)
+
+    def _is_ours(self, pod: Pod) -> bool:
+        """Whether its present nomination may be replaced. The scheduler makes its own only for ready nodes."""
+        return pod.node in ("", self._written.get(pod.uid)) or not self._is_ready(pod.node)
+
+    def _is_ready(self, name: str) -> bool:
+        return bool((node := self._cache.nodes.get(name)) and node.ready)
+
+    def _nominate(self, pod: Pod, node: str) -> None:
+        # With the version, the write fails if the scheduler has bound or nominated the pod meanwhile.
+        metadata: dict[str, object] = {"resourceVersion": str(pod.queued)}
+        if self._is_ready(node):
+            metadata["annotations"] = {_RETRY_ANNOTATION: node}
+        path = f"/api/v1/namespaces/{pod.pod_class.namespace}/pods/{pod.name}/status"
+        try:
+            self._kube.patch(path, {"metadata": metadata, "status": {"nominatedNodeName": node or None}})
+        except KubeError as error:
+            if error.is_final:  # an admission policy may refuse what RBAC allows
+                self.is_allowed = False
+        else:
+            self._written[pod.uid] = node

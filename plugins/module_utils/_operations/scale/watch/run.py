@@ -1,0 +1,69 @@
+"""Makes passes as the cluster changes, until the time is up."""
+
+from __future__ import annotations
+
+import gc
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ...._errors import NodefitError
+from ...._options.scale import ScaleOptions
+from ...._ports import Ports
+from .connection import KubeWatch
+
+# Makes a pass. It is given a function that connects.
+PassMaker = Callable[[Callable[[], Ports]], dict[str, Any]]
+
+# All in seconds, and by judgement. The rest after a pass keeps a wave of new nodes from using up AWS's rate limits.
+_REST, _LOCK_RETRY = 0.3, 0.3
+# It doubles with each failed pass in a row.
+_REST_AFTER_FAILURE = 2
+
+
+def watch(
+    options: ScaleOptions, make_pass: PassMaker, seconds: float, interval: float, *, may_steer: bool
+) -> Iterator[dict[str, Any]]:
+    """Yields the result of each pass, failed or not. Passes are at most `interval` apart.
+
+    If the first pass cannot even plan, the run ends there. Its cause is most likely a mistake that will not go away.
+    """
+    end, has_planned, failures = time.monotonic() + seconds, False, 0
+    connection, collected = KubeWatch(options, end, may_steer=may_steer), time.monotonic()
+    try:
+        while True:
+            started = time.monotonic()
+            result = _when_unlocked(connection, make_pass, min(end, started + interval))
+            has_planned = has_planned or bool(result.get("summary"))
+            if result.get("summary") and connection.failure:
+                result["warnings"].append(f"Changes are not noticed between passes. {connection.failure}")
+            yield result | {"seconds": round(time.monotonic() - started, 3)}
+            failures = failures + 1 if result.get("failed") else 0
+            if (failures and not has_planned) or time.monotonic() >= end:
+                return
+            if time.monotonic() > collected + interval:
+                gc.collect()  # the clients are full of cycles, which would pile up between Python's own collections
+                collected = time.monotonic()
+            if failures:
+                connection.start_afresh()
+            rest = _REST_AFTER_FAILURE * 2 ** min(failures - 1, 10) if failures else _REST
+            time.sleep(max(0, min(rest, interval, end - time.monotonic())))
+            due = 0 if failures or "locked_by" in result else min(connection.timer, started + interval)
+            is_triggered = connection.triggers.wait(min(due, end))
+            # A pod that has just come gets its node now, and not when the next run has started.
+            if time.monotonic() >= end and not (is_triggered or connection.triggers.has_urgent):
+                return
+    finally:
+        connection.stop()
+
+
+def _when_unlocked(connection: KubeWatch, make_pass: PassMaker, until: float) -> dict[str, Any]:
+    while True:
+        connection.triggers.clear()
+        try:
+            result = make_pass(connection.ports)
+        except NodefitError as error:
+            return error.as_result()
+        if "locked_by" not in result or time.monotonic() + _LOCK_RETRY >= until:
+            return result
+        time.sleep(_LOCK_RETRY)

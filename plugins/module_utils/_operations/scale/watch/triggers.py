@@ -1,0 +1,89 @@
+"""Decides which changes of the cluster call for a pass, and how soon."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from typing import NamedTuple
+
+from ...._model.nodes import Node
+from ...._model.pods import Pod
+from ...._model.well_known import OUR_TAINT_KEYS
+
+
+class Urgency(NamedTuple):
+    """A pass is due once such changes have stopped for `quiet` seconds, or `longest` seconds after the first."""
+
+    quiet: float
+    longest: float
+
+
+# A burst is gathered, so that it is packed as a whole. Controllers make 20 pods a second, with short gaps.
+PENDING = Urgency(0.7, 5)
+# A new node opens a few seconds after it registers, and its pods must be nominated by then.
+NODE = Urgency(0.2, 0.5)
+# Other changes matter only for scale-down. This is Cluster Autoscaler's scan interval.
+LOAD = Urgency(10, 10)
+
+_WAITING = ("unschedulable", "nominated")
+
+
+def pod_urgency(before: Pod | None, after: Pod | None) -> Urgency | None:
+    was, now = (pod and not pod.deleted and pod.state for pod in (before, after))
+    # When some pods stop waiting, they may have taken the room that others were to get.
+    if (was in _WAITING) != (now in _WAITING):
+        return PENDING
+    return LOAD if (before and before.state == "bound") != (after and after.state == "bound") else None
+
+
+def node_urgency(before: Node | None, after: Node | None) -> Urgency | None:
+    return None if _what_matters(before) == _what_matters(after) else NODE
+
+
+def _what_matters(node: Node | None) -> object:
+    """Leaves out what a pass itself changes."""
+    return node and (
+        node.ready,
+        node.cordoned,
+        node.provider_id,
+        node.allocatable,
+        [taint for taint in node.taints if taint.key not in OUR_TAINT_KEYS],
+    )
+
+
+class Triggers:
+    """The changes since the last pass. Times are monotonic. It is safe to share between threads."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        # When the first and the last change of each kind came.
+        self._times: dict[Urgency, tuple[float, float]] = {}
+
+    def note(self, urgency: Urgency | None) -> None:
+        if urgency:
+            with self._changed:
+                now, earlier = time.monotonic(), self._times.get(urgency)
+                self._times[urgency] = (earlier[0] if earlier else now, now)
+                if not earlier:
+                    self._changed.notify()
+
+    def clear(self) -> None:
+        with self._changed:
+            self._times.clear()
+
+    @property
+    def has_urgent(self) -> bool:
+        return PENDING in self._times or NODE in self._times
+
+    def wait(self, until: float, *, only_urgent: bool = False) -> bool:
+        """Waits until that time. It returns True earlier if the changes call for a pass."""
+        with self._changed:
+            while True:
+                kinds = (each for each in self._times.items() if not (only_urgent and each[0] == LOAD))
+                due = min(
+                    (min(first + kind.longest, last + kind.quiet) for kind, (first, last) in kinds), default=math.inf
+                )
+                if (now := time.monotonic()) >= min(due, until):
+                    return now >= due
+                self._changed.wait(min(due, until) - now)
