@@ -31,7 +31,7 @@ def test_the_cron_line_scales_the_cluster_from_a_galaxy_install(box, tmp_path):
     python = galaxy_install(root)
     assert box.run([python, "-c", "import ansible_collections.nodefit"], cwd=tmp_path).returncode == 1
     variables = {f"scheduled_scale_{name}": folder for name, folder in folders(root).items()}
-    variables |= {"nodefit_cluster_name": box.cluster_name, "scheduled_scale_max_nodes_total": 1}
+    variables |= {"nodefit_cluster_name": box.cluster_name, "scheduled_scale_max_nodes_total": 1, "nodefit_watch": "1s"}
 
     command = [
         python,

@@ -54,8 +54,8 @@ def test_a_pass_scales_both_ways_with_the_rendered_rights_and_needs_them_all(box
     box.add_deployment("web", replicas=4, cpu="700m")
     box.settle()
 
-    def make_pass():
-        assert main(["scale", "--config", str(tmp_path / "options.yml"), "--watch", "1ms", "-o", "json"]) == 0
+    def make_pass(*flags):
+        assert main(["scale", "--config", str(tmp_path / "options.yml"), *flags, "-o", "json"]) == 0
         box.settle()
         return json.loads(capsys.readouterr().out)
 
@@ -66,13 +66,13 @@ def test_a_pass_scales_both_ways_with_the_rendered_rights_and_needs_them_all(box
         for name, value in rights.items():
             patch.setenv(name, value)
         box.calls.clear()
-        up = make_pass()
+        up = make_pass("--watch", "1ms")
         for pod in {pod["spec"]["nodeName"]: pod for pod in box.pods("web")}.values():
             cheap = {"metadata": {"annotations": {"controller.kubernetes.io/pod-deletion-cost": "-1"}}}
             box.kube.patch(f"/api/v1/namespaces/default/pods/{pod['metadata']['name']}", cheap)
         box.scale_deployment("web", 2)
         box.settle()
-        down = make_pass()
+        down = make_pass("--once")
 
     assert (up["summary"]["nodes_bought"], down["summary"]["nodes_removed"]) == (2, 1)
     assert down["summary"]["pods_evicted"]
@@ -81,7 +81,6 @@ def test_a_pass_scales_both_ways_with_the_rendered_rights_and_needs_them_all(box
     granted = {f"{verb} {resource}" for rule in rules(watch=True) for verb in rule.verbs for resource in rule.resources}
     # Only nodes that take time to boot call for steering.
     assert granted - {call.name for call in box.kube_calls} == {"patch pods/status"}
-    assert yaml.safe_load((tmp_path / "options.yml").read_text())["watch"] == "55s"
 
     assert box.playbook("nodefit.autoscaler.schedule", nodefit_shadow="true", **variables).returncode == 0
     assert "Terminate" not in str(iam.get_role_policy(RoleName=role, PolicyName=policy["PolicyName"]))
@@ -132,7 +131,8 @@ def test_the_installers_credentials_stay_out_and_odd_text_stays_text(box):
     scale = {"groups": [odd], "api_key": box.kube.token, "access_key": "AKIAINSTALLER", "secret_key": SECRET}
     result = install(scale=scale, extra_env={"HTTPS_PROXY": f"http://me:{SECRET}@proxy"})
 
-    assert yaml.safe_load(box.kube.get(OPTIONS)["data"]["options.yml"]) == {"groups": [odd], "region": box.region}
+    config = yaml.safe_load(box.kube.get(OPTIONS)["data"]["options.yml"])
+    assert config == {"groups": [odd], "region": box.region, "watch": "55s"}
     assert SECRET not in json.dumps([result, box.kube.get(CRON_JOB)])
     assert pod_spec(box)["containers"][0]["envFrom"] == [{"secretRef": {"name": "nodefit-env"}}]
 

@@ -108,7 +108,16 @@ def test_odd_names_reach_the_pass_as_they_are(install, tmp_path):
     (folder,) = (tmp_path / ODD / "config_dir").iterdir()
 
     assert "Cannot load the kubeconfig" in run_like_cron(entry, tmp_path).stderr
-    assert yaml.safe_load((folder / "options.yml").read_text()) == {"cluster_name": ODD, "kubeconfig": f"/{ODD}"}
+    options = yaml.safe_load((folder / "options.yml").read_text())
+    assert options == {"cluster_name": ODD, "kubeconfig": f"/{ODD}", "watch": "55s"}
+
+
+@pytest.mark.parametrize(
+    ("given", "watch"), [({}, "295s"), ({"watch": "0s"}, "0s"), ({"watch": "1m"}, "1m"), ({"shadow": True}, None)]
+)
+def test_a_schedule_watches_until_the_next_run_is_near(install, tmp_path, given, watch):
+    install(tmp_path, interval="5m", scale={"cluster_name": "prod", **given})
+    assert yaml.safe_load((tmp_path / "config_dir/prod/options.yml").read_text()).get("watch") == watch
     show = f'. {shlex.quote(str(folder / "environment"))}; printf %s "$ODD"'
     assert subprocess.check_output(["/bin/sh", "-c", show], text=True) == f"{ODD}\n"
 
