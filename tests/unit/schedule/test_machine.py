@@ -110,6 +110,8 @@ def test_odd_names_reach_the_pass_as_they_are(install, tmp_path):
     assert "Cannot load the kubeconfig" in run_like_cron(entry, tmp_path).stderr
     options = yaml.safe_load((folder / "options.yml").read_text())
     assert options == {"cluster_name": ODD, "kubeconfig": f"/{ODD}", "watch": "55s"}
+    show = f'. {shlex.quote(str(folder / "environment"))}; printf %s "$ODD"'
+    assert subprocess.check_output(["/bin/sh", "-c", show], text=True) == f"{ODD}\n"
 
 
 @pytest.mark.parametrize(
@@ -118,8 +120,6 @@ def test_odd_names_reach_the_pass_as_they_are(install, tmp_path):
 def test_a_schedule_watches_until_the_next_run_is_near(install, tmp_path, given, watch):
     install(tmp_path, interval="5m", scale={"cluster_name": "prod", **given})
     assert yaml.safe_load((tmp_path / "config_dir/prod/options.yml").read_text()).get("watch") == watch
-    show = f'. {shlex.quote(str(folder / "environment"))}; printf %s "$ODD"'
-    assert subprocess.check_output(["/bin/sh", "-c", show], text=True) == f"{ODD}\n"
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd-analyze is not installed")

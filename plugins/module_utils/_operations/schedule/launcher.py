@@ -31,7 +31,7 @@ _CRON_PATH = "/usr/bin:/bin"
 
 _SCRIPT = """\
 #!/bin/sh
-# Made by nodefit. Makes one pass, and takes the flags of `nodefit scale`, such as --dry-run.
+# Made by nodefit. It takes the flags of `nodefit scale`, such as --dry-run and --once.
 set -e
 folder=$(dirname -- "$0")
 . "$folder/environment"
