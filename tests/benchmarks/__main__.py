@@ -5,6 +5,7 @@ import importlib
 
 BENCHMARKS = (
     "speed",
+    "real_passes",
     "jobs",
     "deploy",
     "cost",

@@ -1,7 +1,7 @@
 """Whole-process time and peak memory, as medians."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from statistics import median
 
 # A child's peak memory starts from its parent's, so the program is started from a process that has next to none.
@@ -10,7 +10,7 @@ import os, sys, time
 started = time.perf_counter()
 child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ)
 _, status, usage = os.wait4(child, 0)
-print(f"\\n{time.perf_counter() - started} {usage.ru_maxrss / 1024}")
+print(f"\\n{time.perf_counter() - started} {usage.ru_maxrss / 1024} {usage.ru_utime + usage.ru_stime}")
 sys.exit(status != 0)
 """
 
@@ -19,9 +19,10 @@ sys.exit(status != 0)
 class Measure:
     seconds: float
     mebibytes: float
+    cpu_seconds: float
 
     def __str__(self):
-        return f"{self.seconds:6.2f} s {self.mebibytes:5.0f} MiB"
+        return f"{self.seconds:6.2f} s {self.mebibytes:5.0f} MiB {self.cpu_seconds:6.2f} s of CPU"
 
 
 def once(box, command, env=None):
@@ -34,7 +35,4 @@ def once(box, command, env=None):
 def medians(measurers, runs):
     """Takes turns, so that all meet the same noise, after one round that warms the caches."""
     rounds = [{name: measure() for name, measure in measurers.items()} for _ in range(runs + 1)][1:]
-    return {
-        name: Measure(median(each[name].seconds for each in rounds), median(each[name].mebibytes for each in rounds))
-        for name in measurers
-    }
+    return {name: Measure(*map(median, zip(*(astuple(each[name]) for each in rounds), strict=True))) for name in measurers}

@@ -1,6 +1,7 @@
 """Runs a Cluster Autoscaler binary against the sandbox."""
 
 import contextlib
+import os
 import re
 import subprocess
 import time
@@ -46,4 +47,6 @@ def start_to_plan(box, path):
     with cluster_autoscaler(box, path, flags, read_only) as process:
         box.wait(lambda: any(call.name == "autoscaling:SetDesiredCapacity" for call in box.aws_calls), timeout=300)
         seconds, status = time.perf_counter() - started, Path(f"/proc/{process.pid}/status").read_text()
-    return Measure(seconds, int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024)
+        ticks = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    cpu_seconds = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+    return Measure(seconds, int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024, cpu_seconds)

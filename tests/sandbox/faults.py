@@ -101,6 +101,18 @@ def hang(seconds=None):
     return effect
 
 
+def delay(seconds):
+    """Perform the call halfway through that time, and reply at its end."""
+
+    def effect(exchange):
+        exchange.over.wait(seconds / 2)
+        reply = exchange.perform()
+        exchange.over.wait(seconds / 2)
+        return reply
+
+    return effect
+
+
 def trickle():
     """Send a space every fifth of a second, so that no timeout strikes, until the faults are cleared."""
 
