@@ -7,6 +7,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, Protocol
@@ -154,8 +155,8 @@ class Cloud(Protocol):
     def launch(self, group: NodeGroup, zone: str, instances: int) -> Launched:
         """Launches instances in a zone at once, and raises the group's size by as many. Nothing is retried later."""
 
-    def terminate(self, termination: Termination) -> None:
-        """Sends the request once. It is never retried, since a repeat might lower the group's size again."""
+    def terminate(self, termination: Termination) -> Future[None]:
+        """Sends the request, and returns at once. It is never retried, since that might shrink the group twice."""
 
 
 class Watch(Protocol):

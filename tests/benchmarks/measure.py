@@ -35,4 +35,6 @@ def once(box, command, env=None):
 def medians(measurers, runs):
     """Takes turns, so that all meet the same noise, after one round that warms the caches."""
     rounds = [{name: measure() for name, measure in measurers.items()} for _ in range(runs + 1)][1:]
-    return {name: Measure(*map(median, zip(*(astuple(each[name]) for each in rounds), strict=True))) for name in measurers}
+    return {
+        name: Measure(*map(median, zip(*(astuple(each[name]) for each in rounds), strict=True))) for name in measurers
+    }

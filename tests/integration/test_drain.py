@@ -1,5 +1,7 @@
 """Drains on the real control plane, while the cluster changes under them."""
 
+import threading
+
 import pytest
 from msgspec.structs import replace
 
@@ -258,6 +260,19 @@ def test_a_refused_termination_holds_back_the_one_that_would_leave_zones_uneven(
     assert codes(result) == ["no_controller", "terminate_refused", "zone_balance"]
     assert_unharmed(box, {"workers": 3})
     assert not our_taints(box)
+
+
+def test_terminations_overlap_and_a_failed_one_leaves_the_others_in_the_result(box):
+    box.add_group("workers", "m5.large", desired=3)
+    box.settle()
+    together = threading.Barrier(2)
+    box.fault(faults.before(lambda call: together.wait(30), then=faults.throttle()), TERMINATE, nth=2)
+    box.fault(faults.before(lambda call: together.wait(30)), TERMINATE, nth=3)
+
+    result = attempt(box, **ALL_AT_ONCE)
+
+    assert result["failed"] and result["summary"]["nodes_removed"] == 2 and not together.broken
+    assert len(called(box, TERMINATE)) == 3 and box.sizes() == {"workers": 1}
 
 
 def test_annotations_decide_which_pods_keep_a_node(box):

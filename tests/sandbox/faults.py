@@ -4,6 +4,7 @@ An effect takes the Exchange in progress, and returns the reply to send, or None
 """
 
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -105,9 +106,10 @@ def delay(seconds):
     """Perform the call halfway through that time, and reply at its end."""
 
     def effect(exchange):
+        end = time.monotonic() + seconds
         exchange.over.wait(seconds / 2)
         reply = exchange.perform()
-        exchange.over.wait(seconds / 2)
+        exchange.over.wait(end - time.monotonic())
         return reply
 
     return effect

@@ -65,7 +65,7 @@ def launch(aws: Aws, group: str, zone: str, instances: int, weight: int) -> Laun
     return Launched(launched)
 
 
-def terminate(aws: Aws, instance_id: str, *, is_replaced: bool = False) -> None:
+def terminate(aws: Aws, instance_id: str, is_replaced: bool = False) -> None:
     """Sent once, since a repeat may lower the group's size again."""
     action = "autoscaling:TerminateInstanceInAutoScalingGroup"
     aws.call(action, once=True, InstanceId=instance_id, ShouldDecrementDesiredCapacity=not is_replaced)

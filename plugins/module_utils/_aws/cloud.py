@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 
 from .._errors import ApiError
@@ -14,6 +15,7 @@ from .._model.state import State
 from .._options.scale import ScaleOptions
 from .._planner.plan import Termination
 from .._ports import Cluster, Groups, Launched
+from .._threads import in_background
 from . import capacity
 from .batches import each_answer
 from .client import Aws, AwsError
@@ -91,8 +93,8 @@ class AwsCloud:
     def launch(self, group: NodeGroup, zone: str, instances: int) -> Launched:
         return capacity.launch(self._aws, group.name, zone, instances, group.weight)
 
-    def terminate(self, termination: Termination) -> None:
-        capacity.terminate(self._aws, termination.instance.id, is_replaced=termination.is_replaced)
+    def terminate(self, termination: Termination) -> Future[None]:
+        return in_background(capacity.terminate, self._aws, termination.instance.id, termination.is_replaced)
 
     def _require_answers(self) -> None:
         """A private network may have no route to EKS or to the prices, but a pass cannot do without these two."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Future
 from typing import Any
 
 from .._errors import ApiError
@@ -141,5 +142,8 @@ class MemoryCloud:
         self._world.edit_group(group.name, desired=self._world.groups[group.name].desired + instances * group.weight)
         return Launched(instances)
 
-    def terminate(self, termination: Termination) -> None:
+    def terminate(self, termination: Termination) -> Future[None]:
         self._world.terminate(termination.group, termination.instance, decrement=not termination.is_replaced)
+        answer: Future[None] = Future()
+        answer.set_result(None)
+        return answer

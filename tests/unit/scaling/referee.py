@@ -1,6 +1,7 @@
 """Makes real passes on a simulation. It implements their ports, and holds each write to the rules."""
 
 from collections import Counter
+from concurrent.futures import Future
 
 import msgspec
 
@@ -27,6 +28,21 @@ class Killed(BaseException):
     pass
 
 
+class Answer(Future):
+    """Requests take effect only once the pass waits for one, and then the last one first."""
+
+    def __init__(self, in_flight, perform):
+        super().__init__()
+        self._in_flight, self._perform = in_flight, perform
+
+    def result(self):
+        while not self.done():
+            self._in_flight.pop().arrive()
+
+    def arrive(self):
+        self.set_result(self._perform())
+
+
 class Referee:
     """Is all four ports at once."""
 
@@ -35,7 +51,7 @@ class Referee:
         self.evictions = Counter()
         self.may_name_zones = True
         self._ports = Ports(self, self, self, self)
-        self._writes_left, self._read_fails = None, False
+        self._writes_left, self._read_fails, self._in_flight = None, False, []
 
     def tainted(self):
         return {node.name for node in self.world.snapshot.nodes if REMOVING in node.taints}
@@ -52,6 +68,8 @@ class Referee:
             result = make_pass(self._ports, self.options)
         except Killed:
             self.counts["killed"] += 1
+            while self._in_flight:
+                self._in_flight.pop().arrive()
             return None
         self.counts["swaps"] += bool(result["summary"]["nodes_bought"] and result["replacement"])
         step = max(1, int(self.options.scale_down_step_percentage * len(result["nodes"]) + 1e-9))
@@ -199,6 +217,11 @@ class Referee:
 
     def terminate(self, termination):
         self._count_write()
+        self._in_flight.append(answer := Answer(self._in_flight, lambda: self._terminate(termination)))
+        self.counts["overlapped"] += len(self._in_flight) > 1
+        return answer
+
+    def _terminate(self, termination):
         world, snapshot, instance_id = self.world, self.world.snapshot, termination.instance.id
         [(group, instance)] = [(g, each) for g in snapshot.groups for each in g.instances if each.id == instance_id]
         node = next((node for node in snapshot.nodes if node.instance_id == instance_id), None)

@@ -21,7 +21,7 @@ def terminate_unjoined(context: PassContext) -> None:
         outcome.terminations_sent[instance_id] = context.clock.now()
         context.save()
         try:
-            context.cloud.terminate(termination)
+            context.cloud.terminate(termination).result()
         except ApiError as error:
             if not error.is_final:
                 raise
