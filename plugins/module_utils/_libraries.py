@@ -13,6 +13,7 @@ REQUIRED = (
     "croniter",
     "durationpy",
     "google.protobuf",
+    "highspy",
     "msgspec",
     "numpy",
     "prometheus_client",

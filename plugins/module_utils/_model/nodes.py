@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .._libraries import Struct, field
 from .labels import Taint
-from .well_known import ACCELERATOR_PREFIXES, CONTROL_PLANE_LABELS, INSTANCE_ID
+from .well_known import ACCELERATOR_PREFIXES, CONTROL_PLANE_LABELS, INSTANCE_ID, NOT_READY_TAINT_KEY
 
 # Millicores for cpu, and whole units for the rest.
 Resources = dict[str, int]
@@ -35,6 +35,11 @@ class Node(Struct, frozen=True, omit_defaults=True):
         """The instance behind the node. It is empty if there is none, as for a Fargate node."""
         match = INSTANCE_ID.fullmatch(self.provider_id)
         return match[1] if match else ""
+
+    @property
+    def is_open(self) -> bool:
+        """Whether Kubernetes has stopped keeping pods off it for not being ready."""
+        return self.ready and all(taint.key != NOT_READY_TAINT_KEY for taint in self.taints)
 
     @property
     def has_accelerators(self) -> bool:

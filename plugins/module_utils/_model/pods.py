@@ -102,6 +102,11 @@ def demand_key(pod_class: PodClass) -> str:
     return f"{zlib.crc32(msgspec.json.encode(needs, order='sorted')):x}"
 
 
+def load_key(pod_class: PodClass) -> str:
+    """A fingerprint of the pods that can take one another's place in a packing."""
+    return f"{zlib.crc32(f'{demand_key(pod_class)}/{pod_class.owner_name}/{pod_class.priority}'.encode()):x}"
+
+
 class Pod(Struct, eq=False, gc=False, omit_defaults=True, rename=_STORED_NAMES):
     name: str
     pod_class: PodClass = NO_CLASS
@@ -120,6 +125,8 @@ class Pod(Struct, eq=False, gc=False, omit_defaults=True, rename=_STORED_NAMES):
     pinned: bool = False
     # False while its phase is Pending. The Eviction API lets such a pod go whatever its budget says.
     running: bool = True
+    # Of an unschedulable pod: the node that it is nominated for, with no preemption behind that.
+    led_to: str = ""
 
     def __str__(self) -> str:
         return f"{self.pod_class.namespace}/{self.name}"

@@ -71,6 +71,18 @@ class Order(Struct, frozen=True):
     names_zones: bool = False
 
 
+class NodeLoad(Struct, frozen=True, omit_defaults=True):
+    """The pods that a new node is for."""
+
+    # How many, by `load_key`. Those that it already runs count too.
+    pods: Mapping[str, int] = field(default_factory=dict)
+    # Only if it matters to them.
+    zone: str = ""
+    # Its name once it has registered, and when a pass first saw that it takes pods.
+    node: str = ""
+    opened: float = 0
+
+
 class Miss(Struct, frozen=True, omit_defaults=True):
     """What came of an order that did not help."""
 
@@ -202,6 +214,7 @@ class State(Struct, frozen=True, omit_defaults=True, rename=_STORED_NAMES):
     # By group.
     observed_nodes: Mapping[str, ObservedNode] = field(default_factory=dict)
     orders: Mapping[str, list[Order]] = field(default_factory=dict)
+    loads: Mapping[str, list[NodeLoad]] = field(default_factory=dict)
     misses: Mapping[str, Mapping[str, Miss]] = field(default_factory=dict)
     shortfalls: Mapping[str, Shortfall] = field(default_factory=dict)
     backoff: Mapping[str, Backoff] = field(default_factory=dict)

@@ -55,6 +55,8 @@ SPOT_LABELS = {
     "node-role.kubernetes.io/spot-worker": "true",
 }
 
+# Every node registers with this taint, and loses it a moment after it is ready.
+NOT_READY_TAINT_KEY = "node.kubernetes.io/not-ready"
 # Taints that a node has only until it is set up.
 STARTUP_TAINT_PREFIXES = (
     "startup-taint.cluster-autoscaler.kubernetes.io/",

@@ -95,6 +95,7 @@ def planned(
         backoff=by_group(state.backoff, lambda group: group.backoff),
         shortfalls=by_group(state.shortfalls, shortfall),
         orders=by_group(state.orders, open_orders),
+        loads=by_group(state.loads, lambda group: scale_up.loads.get(group.name)),
         misses=by_group(state.misses, lambda group: group.misses or None),
         cluster_uid=proofs.cluster_uid,
         proved=by_group(proofs.proved, lambda group: proofs.proved.get(group.name)),

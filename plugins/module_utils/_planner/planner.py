@@ -56,6 +56,7 @@ def make_plan(snapshot: Snapshot, policy: Policy) -> Plan:
         awaiting={pod: cluster.members[at].group.name for at in cluster.upcoming for pod in cluster.model.pods[at]},
         warnings=[*_reading_warnings(cluster), *scale_up.warnings, *scale_down.warnings, *_group_warnings(cluster)],
         state=next_state.planned(cluster, orders, scale_up, scale_down, flap_guard),
+        nominations=scale_up.nominations,
     )
 
 

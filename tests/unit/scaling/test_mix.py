@@ -278,8 +278,9 @@ limits = st.fixed_dictionaries(
 )
 
 
-def build(groups, workloads):
+def build(groups, workloads, can_steer):
     world = World()
+    world.snapshot.can_steer = can_steer
     world.daemon_set("agent")
     for number, (instance_type, zones, most) in enumerate(groups):
         world.group(f"group-{number}", instance_type, zones=zones, max=most)
@@ -289,9 +290,9 @@ def build(groups, workloads):
     return world
 
 
-@given(groups, workloads, limits)
-def test_every_new_node_is_used_and_every_rule_and_limit_holds(groups, workloads, limits):
-    world = build(groups, workloads)
+@given(groups, workloads, limits, st.booleans())
+def test_every_new_node_is_used_and_every_rule_and_limit_holds(groups, workloads, limits, can_steer):
+    world = build(groups, workloads, can_steer)
     cluster, pending = scaled_up(world, **limits)
     nodes = new_nodes(cluster)
 
@@ -318,16 +319,16 @@ def test_every_new_node_is_used_and_every_rule_and_limit_holds(groups, workloads
 
 
 @settings(max_examples=25)
-@given(groups, workloads)
-def test_no_pod_waits_while_a_group_in_each_zone_could_take_it(groups, workloads):
+@given(groups, workloads, st.booleans())
+def test_no_pod_waits_while_a_group_in_each_zone_could_take_it(groups, workloads, can_steer):
     roomy = [("r5.4xlarge", letter, 100) for letter in "abc"]
-    assert not build(groups + roomy, workloads).plan().pending
+    assert not build(groups + roomy, workloads, can_steer).plan().pending
 
 
 @settings(max_examples=25)
-@given(groups, workloads, limits, st.randoms(use_true_random=False))
-def test_the_order_of_the_snapshots_lists_does_not_matter(groups, workloads, limits, random):
-    shuffled = build(groups, workloads)
+@given(groups, workloads, limits, st.booleans(), st.randoms(use_true_random=False))
+def test_the_order_of_the_snapshots_lists_does_not_matter(groups, workloads, limits, can_steer, random):
+    shuffled = build(groups, workloads, can_steer)
     random.shuffle(shuffled.snapshot.pods)
     random.shuffle(shuffled.snapshot.groups)
-    assert shuffled.bought(**limits) == build(groups, workloads).bought(**limits)
+    assert shuffled.bought(**limits) == build(groups, workloads, can_steer).bought(**limits)

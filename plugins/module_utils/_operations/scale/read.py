@@ -8,14 +8,13 @@ from dataclasses import replace
 from ..._errors import ApiError, NodefitError
 from ..._libraries import msgspec
 from ..._model.identity import Identity
-from ..._model.nodes import Node
-from ..._model.pods import Pod
 from ..._model.snapshot import Snapshot
 from ..._model.state import State
 from ..._options.scale import ScaleOptions
 from ..._planner.cluster_state.membership import is_remembered
 from ..._planner.plan import Plan
 from ..._planner.planner import make_plan
+from ..._planner.scale_up.nominations import with_own_nominations_pending
 from ..._ports import Cluster, Ports
 from ..._threads import in_background
 
@@ -63,7 +62,7 @@ def read_snapshot(ports: Ports, options: ScaleOptions, state: State) -> Snapshot
     return Snapshot(
         now,
         nodes,
-        **vars(replace(workloads, pods=_without_stale_nominations(workloads.pods, nodes))),
+        **vars(replace(workloads, pods=with_own_nominations_pending(workloads.pods, nodes, state))),
         **vars(groups),
         identity=msgspec.structs.replace(identity, uid=uid.result()),
         own_node=options.node_name or cluster.find_own_node(nodes, workloads.pods),
@@ -107,14 +106,3 @@ def _two_autoscalers(contested: set[str]) -> str:
         f"A live Cluster Autoscaler manages {', '.join(sorted(contested))}, and two autoscalers would fight. "
         "Remove it, scale it to zero, give each its own groups, or set the option shadow."
     )
-
-
-def _without_stale_nominations(pods: list[Pod], nodes: list[Node]) -> list[Pod]:
-    """The scheduler can take minutes to notice that the node which a pod is nominated for has gone."""
-    names = {node.name for node in nodes}
-    return [
-        msgspec.structs.replace(pod, node="", state="unschedulable")
-        if pod.state == "nominated" and pod.node not in names
-        else pod
-        for pod in pods
-    ]

@@ -128,7 +128,7 @@ class _Builder:
                 continue
             template = templates.get(instance.zone)
             has_worked = any(not pod.pod_class.daemon for pod in self.bound_pods[index])
-            if is_starting(node, template, self.policy.startup_taints) or not (node.ready or has_worked):
+            if is_starting(node, template, self.policy.startup_taints) or not (node.is_open or has_worked):
                 if age >= provision_time and not has_worked:
                     group.never_ready.append(index)
                 elif age < provision_time and template and node.name not in self.state.removals:

@@ -63,7 +63,7 @@ class PlannedGroup:
 
     def next_zones(self) -> list[str]:
         """The zones that its next node may be in without making them uneven. The cloud picks among these."""
-        return _emptiest(self._open_zones(), self.zone_counts)
+        return _emptiest(self.open_zones(), self.zone_counts)
 
     def route_to(self, wanted: Collection[str]) -> list[str]:
         """The zones to add a node in, one after another, so that the last node is sure to be in a wanted zone.
@@ -71,7 +71,7 @@ class PlannedGroup:
         It is empty if there is no way. The nodes before the last keep the zones even. Either the cloud would fill
         their zones first, or its rebalancer would terminate a node.
         """
-        counts, zones, route = self.zone_counts.copy(), self._open_zones(), list[str]()
+        counts, zones, route = self.zone_counts.copy(), self.open_zones(), list[str]()
         if not (targets := [zone for zone in zones if zone in wanted]):
             return []
         if self.observed.launches_in_zone:
@@ -90,7 +90,7 @@ class PlannedGroup:
         if not self.observed.rebalancer:
             return []
         before = Counter(next((each.zones for each in self.orders if each.names_zones), self._observed_counts))
-        zones = (zone for zone in self._open_zones() if before[zone] >= max(before.values(), default=0) - 1)
+        zones = (zone for zone in self.open_zones() if before[zone] >= max(before.values(), default=0) - 1)
         return [zone for zone in zones for __ in range(fullest - 1 - self.zone_counts[zone])]
 
     def resize(self, zone: str, nodes: int, units: int, *, is_working: bool = False) -> None:
@@ -128,7 +128,7 @@ class PlannedGroup:
         zones = self.observed.zones
         return instance.zone not in zones or all(self.zone_counts[instance.zone] >= self.zone_counts[z] for z in zones)
 
-    def _open_zones(self) -> list[str]:
+    def open_zones(self) -> list[str]:
         """Those that have capacity. If it only seems that none has, all are tried."""
         zones = [zone for zone in self.templates if zone not in self.outages]
         return zones if zones or self.observed.full_zones else list(self.templates)

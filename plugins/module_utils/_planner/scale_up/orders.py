@@ -65,15 +65,17 @@ def groups_under_pressure(cluster: ClusterState) -> set[PlannedGroup]:
 def _is_launched_in_zone(cluster: ClusterState, index: int) -> bool:
     """A plain increase of the group's size is used wherever it will do. The cloud then retries by itself."""
     member = cluster.members[index]
-    templates = list(member.group.templates.values())
-    if not (member.group.observed.launches_in_zone and len(templates) > 1):
-        return False
+    can_choose = member.group.observed.launches_in_zone and len(member.group.templates) > 1
+    return can_choose and (member.needs_zone or depends_on_zone(cluster, index))
+
+
+def depends_on_zone(cluster: ClusterState, index: int) -> bool:
+    """Whether the node's pods might not fit if it came up in another of its group's zones."""
+    templates = list(cluster.members[index].group.templates.values())
     pod_classes = _pod_classes_on(cluster, [index])
     selective = (each for each in pod_classes if each.claims or each.node_terms != ANYWHERE)
-    return (
-        member.needs_zone
-        or any(map(has_inter_pod_constraints, pod_classes))
-        or not all(matches_node(cluster.model, each)[templates].all() for each in selective)
+    return any(map(has_inter_pod_constraints, pod_classes)) or not all(
+        matches_node(cluster.model, each)[templates].all() for each in selective
     )
 
 

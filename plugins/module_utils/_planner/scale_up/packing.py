@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 
-from ..._model.labels import ANYWHERE
+from ..._libraries import msgspec
+from ..._model.labels import ANYWHERE, Selector, equal_to
 from ..._model.pods import Pod, PodClass
 from ..._model.well_known import HOSTNAME
 from ..cluster_state.cluster_state import ClusterState, Offer
@@ -16,13 +17,14 @@ from ..cluster_state.planned_group import PlannedGroup
 from ..scheduler.arrays import np
 from ..scheduler.filters import fits_now, matches_node
 from ..scheduler.model import PODS
-from ..scheduler.placement import first_fit, place_all
+from ..scheduler.placement import by_quota, first_fit, largest_first, place_all
 from .mix.apply_layout import LayoutApplier
 from .mix.greedy import Greedy
 from .mix.pod_affinity import is_affinity_target
 from .mix.problem import PackingProblem, has_inter_pod_constraints, host_exclusion_key
 from .mix.scenarios import ScenarioSettings, for_pending
 from .mix.search import best_layout
+from .mix.solver import solve
 
 Placed = dict[Pod, int]
 
@@ -43,7 +45,10 @@ class _Option:
 
 
 def add_nodes_for(cluster: ClusterState, pods: Sequence[Pod], settings: ScenarioSettings | None = None) -> list[Pod]:
-    """Adds nodes and places the pods on them. Returns the pods that no group can help. `pods` come largest first."""
+    """Adds nodes and places the pods on them. Returns the pods that no group can help.
+
+    `pods` come largest first. The settings `STEERED` ask for the tightest packing.
+    """
     if not pods:
         return []
     cheapest = partial(_cheapest, cluster, pods, settings)
@@ -52,6 +57,9 @@ def add_nodes_for(cluster: ClusterState, pods: Sequence[Pod], settings: Scenario
         again = _try(cluster, cheapest, firsts)
         if len(again.placed) >= len(options[0].placed) and set(again.offers) <= set(again.placed.values()):
             options = [again]
+    if settings and settings.is_steered and (stand_ins := _stand_ins(cluster, options[0])):
+        packed = _try(cluster, partial(_search_by_priority, cluster, list(stand_ins), settings))
+        options.append(_try(cluster, partial(_in_place_of, cluster, packed, stand_ins, pods)))
     if _hit_a_limit(cluster, _without(pods, options[0].placed)):
         options += [_try(cluster, partial(_within_limits, cluster, pods, by_count)) for by_count in (False, True)]
     best = max(options, key=_Option.rank)
@@ -60,6 +68,28 @@ def add_nodes_for(cluster: ClusterState, pods: Sequence[Pod], settings: Scenario
     for pod, index in best.placed.items():
         cluster.model.place(pod, index)
     return _without(pods, best.placed)
+
+
+def repack(cluster: ClusterState, placed: Placed, stranded: list[Pod]) -> Placed:
+    """Packs the roomiest upcoming nodes anew, if less is then left for further nodes. It adds none."""
+    model, lowest = cluster.model, min(pod.pod_class.priority for pod in stranded)
+    nodes = _roomiest(cluster, sorted(cluster.upcoming))
+    pods = [*stranded, *(pod for pod, index in placed.items() if index in nodes and pod.pod_class.priority <= lowest)]
+    hard = _hard_to_replay(cluster, {pod.pod_class for pod in (*stranded, *placed)})
+    pods = largest_first(model, (pod for pod in pods if pod.pod_class not in hard))
+    if not (nodes and _without(pods, placed)):
+        return placed
+    with model.trial() as keep:
+        for pod in placed.keys() & pods:
+            model.remove(pod, placed[pod])
+        problem = PackingProblem(cluster, pods, _available(cluster), nodes)
+        layout = [(kind, rows) for kind, rows in solve(problem) if kind < len(nodes)]
+        moved = LayoutApplier(cluster, problem).follow(layout, pods)
+        gain = sum(problem.value[problem.row_of[pod.pod_class]] * ((pod in moved) - (pod in placed)) for pod in pods)
+        if gain < 1e-9:
+            return placed
+        keep()
+    return {pod: placed[pod] for pod in placed.keys() - pods} | moved
 
 
 def _try(cluster: ClusterState, place: Callable[[], Placed], first: Sequence[Offer] = ()) -> _Option:
@@ -76,14 +106,65 @@ def _cheapest(cluster: ClusterState, pods: Sequence[Pod], settings: ScenarioSett
     """Places the pods at the least cost. Those that the search cannot replay go first, one by one."""
     hard = _hard_to_replay(cluster, {pod.pod_class for pod in pods})
     placed = _one_by_one(cluster, [pod for pod in pods if pod.pod_class in hard], pods)
-    plain = [pod for pod in pods if pod.pod_class not in hard]
-    while plain:
-        batch, groups = _next_batch(cluster, plain)
+    placed |= _search_by_priority(cluster, [pod for pod in pods if pod.pod_class not in hard], settings)
+    left = _without(pods, placed)
+    return placed | _one_by_one(cluster, left, left)
+
+
+def _search_by_priority(cluster: ClusterState, pods: list[Pod], settings: ScenarioSettings | None) -> Placed:
+    placed: Placed = {}
+    while pods:
+        batch, groups = _next_batch(cluster, pods)
         done = _search(cluster, batch, groups, settings)
         placed |= done
         # Only a change of groups calls for another search.
-        plain = _without(plain, done) if done and groups != _available(cluster) else []
-    left = _without(pods, placed)
+        pods = _without(pods, done) if done and groups != _available(cluster) else []
+    return placed
+
+
+def _stand_ins(cluster: ClusterState, option: _Option) -> dict[Pod, Pod]:
+    """The option's pods, each by a stand-in that the solver can pack. It is empty if none needs one.
+
+    Placing pods one by one finds a zone for each that satisfies its rules. A stand-in just selects that zone.
+    """
+    model, pod_classes = cluster.model, {pod.pod_class for pod in option.placed}
+    if not (hard := _hard_to_replay(cluster, pod_classes)):
+        return {}
+    keys = {term.topology_key for each in hard for term in (*each.affinity, *each.anti_affinity)}
+    keys = keys.union(spread.topology_key for each in hard for spread in each.spread) - {HOSTNAME}
+    followers = [each for each in hard if each.affinity]
+
+    @cache
+    def tied_to(pod_class: PodClass, domains: Selector) -> PodClass:
+        terms = tuple((*term, *domains) for term in pod_class.node_terms)
+        spread = tuple(each for each in pod_class.spread if each.topology_key == HOSTNAME)
+        return msgspec.structs.replace(pod_class, node_terms=terms, spread=spread, affinity=())
+
+    @cache
+    def is_tied(pod_class: PodClass) -> bool:
+        is_target = any(is_affinity_target(model, follower, pod_class) for follower in followers)
+        return is_target or has_inter_pod_constraints(pod_class)
+
+    def stand_in(pod: Pod, index: int) -> Pod:
+        group, zone = option.offers.get(index, (None, ""))
+        labels = model.nodes[group.templates[zone] if group else index].labels
+        domains = equal_to({key: labels[key] for key in sorted(keys) if key in labels})
+        return (
+            msgspec.structs.replace(pod, pod_class=tied_to(pod.pod_class, domains)) if is_tied(pod.pod_class) else pod
+        )
+
+    by_stand_in = {stand_in(pod, index): pod for pod, index in option.placed.items()}
+    return {each: by_stand_in[each] for each in largest_first(model, by_stand_in)}
+
+
+def _in_place_of(cluster: ClusterState, packed: _Option, stand_ins: dict[Pod, Pod], pods: Sequence[Pod]) -> Placed:
+    """Adds the nodes that the stand-ins got, and places the real pods there by all their rules."""
+    quotas: dict[Hashable, dict[int, int]] = defaultdict(Counter)
+    for offer in packed.offers.values():
+        cluster.add_node(*offer)
+    for stand_in, index in packed.placed.items():
+        quotas[stand_ins[stand_in].pod_class][index] += 1
+    placed, left = place_all(cluster.model, pods, by_quota(cluster.model, quotas, lambda pod_class: pod_class))
     return placed | _one_by_one(cluster, left, left)
 
 
@@ -142,11 +223,15 @@ def _fill_gaps(cluster: ClusterState, pods: list[Pod]) -> tuple[Placed, list[int
     for pod_class in pod_classes:
         if ((free >= model.request(pod_class)[:, None]).all(axis=0) & ~roomy).any():
             roomy |= fits_now(model, pod_class) & model.schedulable
-    room = (free[:PODS] / model.allocatable[:PODS].max(axis=1, initial=1, keepdims=True)).min(axis=0)
-    existing = np.flatnonzero(roomy).tolist()
-    existing = sorted(existing, key=lambda index: (-room[index], model.nodes[index].name))[:_MOST_EXISTING]
+    existing = _roomiest(cluster, np.flatnonzero(roomy).tolist())
     roomy[existing] = False
     return place_all(model, pods, first_fit(model, roomy))[0] if roomy.any() else {}, existing
+
+
+def _roomiest(cluster: ClusterState, indices: list[int]) -> list[int]:
+    model = cluster.model
+    room = (model.free[:PODS].clip(0) / model.allocatable[:PODS].max(axis=1, initial=1, keepdims=True)).min(axis=0)
+    return sorted(indices, key=lambda index: (-room[index], model.nodes[index].name))[:_MOST_EXISTING]
 
 
 def _one_by_one(cluster: ClusterState, pods: Sequence[Pod], in_mind: Sequence[Pod]) -> Placed:

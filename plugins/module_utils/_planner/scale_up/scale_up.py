@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from ..._model.pods import Pod, demand_key
 from ..._model.snapshot import Snapshot
-from ..._model.state import LastScaleUp
+from ..._model.state import LastScaleUp, NodeLoad
 from ..._text import counted
 from ..cluster_state.cluster_state import ClusterState
 from ..plan import PendingPods
@@ -18,7 +18,10 @@ from ..schedules import running_beside
 from .explain import explain_pending
 from .headroom import HeadroomPools
 from .interruptions import replace_interrupted_nodes
-from .packing import add_nodes_for
+from .loads import Loads
+from .mix.scenarios import STEERED
+from .nominations import hold_room_for_daemons, nominate
+from .packing import add_nodes_for, repack
 
 # The scheduler retries an unschedulable pod at least every five minutes.
 _SCHEDULER_RETRIES_WITHIN = 6 * 60
@@ -34,6 +37,9 @@ class ScaleUp:
     served: Collection[Pod] = ()
     # The nodes about to be interrupted that new ones are to replace.
     replaced: Collection[str] = ()
+    # What the new nodes are for, by group, and the pods to lead to them now.
+    loads: Mapping[str, list[NodeLoad]] = field(default_factory=dict)
+    nominations: Mapping[Pod, str] = field(default_factory=dict)
 
 
 def plan_scale_up(cluster: ClusterState, headroom: list[Pod]) -> ScaleUp:
@@ -49,20 +55,24 @@ def plan_scale_up(cluster: ClusterState, headroom: list[Pod]) -> ScaleUp:
     eligible = [pod for pod in eligible if pod not in theirs]
 
     promised = _promised(cluster.state.last_scale_up, eligible) if is_awaited else set()
-    placed, unplaced = _place_on_existing_nodes(cluster, [*eligible, *headroom], promised)
+    loads, can_steer = Loads(cluster), cluster.snapshot.can_steer
+    nominations = hold_room_for_daemons(cluster, loads.opened())
+    placed, unplaced = _place_on_existing_nodes(cluster, [*eligible, *headroom], promised, loads)
     reasons |= _refused_by_scheduler(cluster, placed)
     # The zone of an upcoming node is a guess that may differ between passes, so headroom waits until the node is there.
     headroom_waits = is_awaited and not cluster.added and all(pod.state == "spare" for pod in unplaced)
     before = len(cluster.added)
-    left = [] if headroom_waits else add_nodes_for(cluster, unplaced)
+    left = [] if headroom_waits else add_nodes_for(cluster, unplaced, STEERED if can_steer else None)
     warnings = _filler_warnings(cluster, cluster.added[before:])
     warnings += HeadroomPools(cluster).top_up() if cluster.added or not is_awaited else []
 
     pending = explain_pending(cluster, left, reasons | _waiting_in_doubt(cluster))
     ran_out = len(cluster.added) > for_minimums
+    nominations |= nominate(cluster, loads.opened())
+    planned = loads.as_planned()
     _reserve_room(cluster, set(unbound).difference(eligible))
     replaced = replace_interrupted_nodes(cluster)
-    return ScaleUp(pending, warnings, ran_out, set(eligible).difference(left), replaced)
+    return ScaleUp(pending, warnings, ran_out, set(eligible).difference(left), replaced, planned, nominations)
 
 
 def paused_scale_up(snapshot: Snapshot, reason: str) -> ScaleUp:
@@ -118,13 +128,18 @@ def _why_ineligible(cluster: ClusterState, pod: Pod) -> str:
 
 
 def _place_on_existing_nodes(
-    cluster: ClusterState, pods: list[Pod], promised: set[Pod]
+    cluster: ClusterState, pods: list[Pod], promised: set[Pod], loads: Loads
 ) -> tuple[dict[Pod, int], list[Pod]]:
     """Returns where pods went, and those that need a new node. A `promised` pod never does."""
     model = cluster.model
     # A node that is being drained comes last, but before a new one. Scale-down then finds that it has to stay.
     rank = np.array([1 if node.name in cluster.state.removals else 2 for node in model.nodes], dtype=np.int8)
-    first = place_all(model, [pod for pod in pods if pod in promised], first_fit(model, rank))[0]
+    first = loads.follow(pods)
+    pods = [pod for pod in pods if pod not in first]
+    strays, stranded = place_all(model, [pod for pod in pods if pod in promised], first_fit(model, rank))
+    first |= strays
+    if stranded and cluster.snapshot.can_steer:
+        first = repack(cluster, first, stranded)
     placed, unplaced = place_all(model, [pod for pod in pods if pod not in promised], first_fit(model, rank))
     return first | placed, unplaced
 

@@ -1,8 +1,8 @@
-"""Two ways to put pods on nodes: as tightly as they can go, and as the scheduler would."""
+"""Ways to put pods on nodes: as tightly as they can go, as a packing says, and as the scheduler would."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
 from ..._model.pods import Pod, PodClass
 from ..._model.well_known import HOSTNAME, ZONE
@@ -53,6 +53,26 @@ def first_fit(model: SchedulerModel, rank: Array | None = None) -> NodeChooser:
         candidates = fits & model.schedulable if rank is None else (fits & model.schedulable) * rank
         best = int(candidates.argmax()) if len(candidates) else None
         return best if best is not None and candidates[best] else None
+
+    return choose
+
+
+def by_quota(
+    model: SchedulerModel,
+    quotas: Mapping[Hashable, dict[int, int]],
+    key: Callable[[PodClass], Hashable],
+    only: int | None = None,
+) -> NodeChooser:
+    """Picks a node that is to get more pods of that key, and counts its quota down. `only` rules out all others."""
+
+    def choose(pod_class: PodClass, fits: Array) -> int | None:
+        quota = quotas.get(key(pod_class), {})
+        index = next((at for at in quota if only in (None, at) and fits[at] and model.schedulable[at]), None)
+        if index is not None:
+            quota[index] -= 1
+            if not quota[index]:
+                del quota[index]
+        return index
 
     return choose
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from ...._model.pods import Pod, PodClass
-from ...cluster_state.cluster_state import ClusterState
+from ...cluster_state.cluster_state import ClusterState, Offer
 from ...cluster_state.planned_group import PlannedGroup
 from ...scheduler.arrays import Array, np
 from ...scheduler.filters import fits_now
@@ -25,6 +25,8 @@ class LayoutApplier:
     def __init__(self, cluster: ClusterState, problem: PackingProblem) -> None:
         self._cluster, self._problem = cluster, problem
         self._in_zone: Counter[str] = Counter()
+        # The nodes that were added only to keep the zones even.
+        self._empty: dict[Offer, list[int]] = defaultdict(list)
         for group in cluster.groups:
             self._in_zone.update(group.zone_counts)
 
@@ -35,11 +37,13 @@ class LayoutApplier:
         for pod in reversed(pods):
             waiting[problem.row_of[pod.pod_class]].append(pod)
         for kind, rows in layout:
-            index = problem.existing[kind] if kind < len(problem.existing) else None
+            index = problem.existing[kind] if kind < len(problem.existing) else self._empty_node(kind)
             for pod in (waiting[row].pop() for row in rows if waiting[row]):
                 fits = fits_now(model, pod.pod_class)
                 if index is None:
-                    index = self._add_nodes(self._routes(kind, fits))
+                    index = self._add_nodes(
+                        self._routes(kind, problem.passes[rows].all(axis=0) & fits[: len(problem.passes.T)])
+                    )
                 elif not fits[index]:
                     continue
                 if index is not None:
@@ -97,4 +101,10 @@ class LayoutApplier:
             return None
         group, route = min(routes, key=lambda each: (self._in_zone[each[1][-1]], each[0].zone_counts[each[1][-1]]))
         self._in_zone.update(route)
-        return self._cluster.add_nodes(group, route)
+        last = self._cluster.add_nodes(group, route)
+        for zone, index in zip(route[:-1], range(last + 1 - len(route), last), strict=True):
+            self._empty[group, zone].append(index)
+        return last
+
+    def _empty_node(self, kind: int) -> int | None:
+        return next((self._empty[offer].pop() for offer in self._problem.offers[kind] if self._empty[offer]), None)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from itertools import pairwise, permutations
 
 from ...._model.pods import Pod, PodClass
 from ...._model.well_known import HOSTNAME
@@ -27,10 +28,11 @@ class PackingProblem:
         self, cluster: ClusterState, pods: Sequence[Pod], groups: Sequence[PlannedGroup], existing: Sequence[int] = ()
     ) -> None:
         model = cluster.model
-        offers = [(group, zone) for group in groups for zone in group.templates]
+        offers = [(group, zone) for group in groups for zone in group.open_zones()]
         nodes = np.array([*existing, *(group.templates[zone] for group, zone in offers)], dtype=np.intp)
         self.existing = list(existing)
-        suits = self._sort_pods(model, pods, nodes)
+        self._sort_pods(model, pods, nodes)
+        suits = self.passes[:, nodes]
         columns = self._sort_offers(model, offers, suits[:, len(existing) :])
         columns = [*range(len(existing)), *(len(existing) + column for column in columns)]
         self.room: Array = model.free[:, nodes[columns]].T.clip(0).astype(float)
@@ -63,14 +65,43 @@ class PackingProblem:
         result: Array = (self.price > 0) & (mix < self.most_nodes) & within_limits
         return result
 
-    def _sort_pods(self, model: SchedulerModel, pods: Sequence[Pod], nodes: Array) -> Array:
+    def keep_replicas_apart(self) -> None:
+        """Steering overrules the scheduler's wish to spread replicas, so the packing has to spread them itself.
+
+        It uses only as many nodes as the pods need anyway: two for a new workload, and all if it prefers to be apart.
+        """
+        nodes = np.ceil((self.counts @ self.requests / self.room.max(axis=0).clip(1)).max())
+        apart = [nodes if each.preferred_apart else min(nodes, 2) for each in self.pod_classes]
+        self.alone = np.minimum(self.alone, np.ceil(self.counts / np.where(self._wants_apart, apart, 1))[:, None])
+
+    def limits(self) -> tuple[Array, Array]:
+        """What a node of each kind uses of each limit that could be reached, and how much there is of each."""
+        kinds = np.eye(len(self.price))
+        groups = [{group for group, zone in offers} for offers in self.offers]
+        limits = [*zip(self.usage.T, self.allowance, strict=True)]
+        for kind, own in enumerate(groups):
+            if own not in groups[:kind] or not own:
+                within = [bool(each) and each <= own for each in groups] if own else kinds[kind]
+                limits.append((np.array(within, dtype=float), self.most_nodes[kind]))
+        by_zone = [
+            (kind, *offers[0]) for kind, offers in enumerate(self.offers) if offers and offers[0][0] in self._even
+        ]
+        for (kind, group, zone), (other_kind, other_group, other_zone) in permutations(by_zone, 2):
+            if group is other_group:
+                lead = group.observed.launches_in_zone + group.zone_counts[other_zone] - group.zone_counts[zone]
+                limits.append((kinds[kind] - kinds[other_kind], max(lead, 0)))
+        usage, allowance = map(np.array, zip(*limits, strict=True))
+        matters = usage.max(axis=1) * self.counts.sum() > allowance
+        return usage[matters].T, allowance[matters]
+
+    def _sort_pods(self, model: SchedulerModel, pods: Sequence[Pod], nodes: Array) -> None:
         """Sorts the pods into rows, in order. Classes that pack alike share a row, as a StatefulSet's pods do."""
         rows: dict[Hashable, int] = {}
         self.row_of: dict[PodClass, int] = {}
         self.pod_classes: list[PodClass] = []
         suits: list[Array] = []
         for pod_class in dict.fromkeys(pod.pod_class for pod in pods):
-            passed = (matches_node if has_inter_pod_constraints(pod_class) else fits_now)(model, pod_class)[nodes]
+            passed = (matches_node if has_inter_pod_constraints(pod_class) else fits_now)(model, pod_class)
             owner = (
                 pod_class.namespace,
                 pod_class.owner_name,
@@ -78,7 +109,7 @@ class PackingProblem:
                 pod_class.spread,
                 host_exclusion_key(model, pod_class),
             )
-            key = (*owner, model.request(pod_class).tobytes(), np.packbits(passed).tobytes())
+            key = (*owner, model.request(pod_class).tobytes(), np.packbits(passed[nodes]).tobytes())
             self.row_of[pod_class] = rows.setdefault(key, len(rows))
             if len(rows) > len(suits):
                 self.pod_classes.append(pod_class)
@@ -96,16 +127,29 @@ class PackingProblem:
             [numbers.setdefault(host_exclusion_key(model, each), len(numbers)) for each in self.pod_classes]
         )
         self.has_siblings = np.array([model.topology.siblings(pod_class) is not None for pod_class in self.pod_classes])
-        return np.array(suits)
+        self._wants_apart = [
+            bool(each.preferred_apart) or model.topology.siblings(each) == {} for each in self.pod_classes
+        ]
+        # By row and by index in the model: whether such a pod could go on that node.
+        self.passes = np.array(suits)
 
     def _sort_offers(self, model: SchedulerModel, offers: list[Offer], suits: Array) -> list[int]:
-        kinds: dict[tuple[float, float, tuple[int, ...], bytes], list[int]] = {}
+        kinds: dict[tuple[float, float, tuple[int, ...], bytes, int], list[int]] = {}
+        # The groups whose zones must stay even, although the pods tell them apart. Each of their zones is a kind.
+        self._even = {
+            group
+            for number, ((group, zone), (next_group, next_zone)) in enumerate(pairwise(offers))
+            if group is next_group
+            and (group.observed.rebalancer or not group.observed.launches_in_zone)
+            and (suits[:, number] != suits[:, number + 1]).any()
+        }
         templates = [group.templates[zone] for group, zone in offers]
         sizes = [(model.nodes[template].cores, *model.free[:, template].tolist()) for template in templates]
         for number in sorted(range(len(offers)), key=sizes.__getitem__):
             group = offers[number][0]
-            key = (group.price, group.priority, sizes[number], np.packbits(suits[:, number]).tobytes())
-            alike = (each for each in kinds if (each[:2], each[3]) == (key[:2], key[3]) and _is_near(each[2], key[2]))
+            own = number if group in self._even else -1
+            key = (group.price, group.priority, sizes[number], np.packbits(suits[:, number]).tobytes(), own)
+            alike = (each for each in kinds if (each[:2], each[3:]) == (key[:2], key[3:]) and _is_near(each[2], key[2]))
             kinds.setdefault(next(alike, key), []).append(number)
         members = [kinds[key] for key in sorted(kinds)]
         self.offers: list[list[Offer]] = [[] for index in self.existing]

@@ -29,6 +29,8 @@ class ScenarioSettings:
     turns: Mapping[Pod, int] | None = None
     # The share of the usual work that may be spent.
     effort: float = 1
+    # Each pod will be led to its node, so the tightest packing holds and needs no scenarios.
+    is_steered: bool = False
 
     def scenarios(self, problem: PackingProblem, pods: Sequence[Pod], count: int, seed: int) -> Scenarios:
         """`pods` come largest first. With the high penalty, that order and its reverse are among the scenarios."""
@@ -46,6 +48,9 @@ class ScenarioSettings:
             waves = np.zeros(lateness[0].shape) if self.turns else _waves(problem, number, random)
             lateness.append(waves * _WAVE + random.random(waves.shape) / 100)
         return Scenarios(np.array(queues), np.array(lateness, dtype=np.float32), np.arange(len(queues)) >= PACKINGS)
+
+
+STEERED = ScenarioSettings(0, is_steered=True)
 
 
 def for_pending(state: State, pods: Sequence[Pod]) -> ScenarioSettings:

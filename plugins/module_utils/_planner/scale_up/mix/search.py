@@ -10,6 +10,7 @@ from .greedy import Greedy
 from .problem import Layout, PackingProblem
 from .replay import Scenarios, node_kinds, replay
 from .scenarios import PACKINGS, ScenarioSettings
+from .solver import solve
 
 # The numbers here were tuned on the cost benchmark, with seeds below 40.
 # Work is counted in scores of one node for one pod. Each step of a replay costs some besides.
@@ -27,6 +28,9 @@ Mix = tuple[int, ...]
 
 def best_layout(problem: PackingProblem, pods: Sequence[Pod], settings: ScenarioSettings) -> Layout:
     """The nodes to add, with their pods. With too many pods to replay, or under a limit, it is the greedy one."""
+    if settings.is_steered and len(pods) > 1:
+        problem.keep_replicas_apart()
+        return solve(problem, settings.effort)
     waste = _WASTE if len(pods) > _MANY and len(problem.counts) > 1 else 0
     pod_share = problem.counts @ problem.share.clip(max=1) / len(pods)
     greedy = Greedy(problem, problem.value, problem.price * (1 + waste * pod_share))
