@@ -6,6 +6,8 @@ import importlib
 BENCHMARKS = (
     "speed",
     "real_passes",
+    "reaction",
+    "watch_memory",
     "jobs",
     "deploy",
     "cost",

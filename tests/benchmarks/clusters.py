@@ -13,11 +13,11 @@ def large(box, nodes=1000, rules=lambda name, number: {}):
         add_backlog(load, nodes, 20, rules)
 
 
-def idle(box):
+def idle(box, nodes=10):
     """10 nodes with nothing to do."""
     add_groups(box)
     with box.bulk() as load:
-        fill(load, add_nodes(box, 10), 30, "520m")
+        fill(load, add_nodes(box, nodes), 30, "520m")
 
 
 def constrained(box):

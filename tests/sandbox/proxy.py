@@ -3,8 +3,10 @@
 import functools
 import json
 import re
+from contextlib import suppress
 from urllib.parse import parse_qsl, urlsplit
 
+import urllib3
 import yaml
 
 from .faults import Call
@@ -51,7 +53,12 @@ def _forward(kube, request):
     )
     headers = {name: response.headers[name] for name in FORWARDED if name in response.headers}
     streaming = re.search(r"[?&](watch|follow)=(1|true)", request.path, re.IGNORECASE)
-    return Reply(response.status, response.stream(decode_content=False) if streaming else response.read(), headers)
+    return Reply(response.status, _chunks(response) if streaming else response.read(), headers)
+
+
+def _chunks(response):
+    with suppress(urllib3.exceptions.ProtocolError):  # the API server may stop before a watch has ended
+        yield from response.stream(decode_content=False)
 
 
 def _refusal(status, code, message):

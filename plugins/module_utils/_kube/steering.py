@@ -12,6 +12,7 @@ import threading
 from collections.abc import Mapping
 from contextlib import suppress
 
+from .._model.labels import tolerates
 from .._model.pods import Pod
 from .cache import CachedCluster
 from .client import Kube, KubeError
@@ -48,7 +49,7 @@ class Steering:
 
     def steer(self, nominations: Mapping[Pod, str]) -> None:
         """Keeps these nominations in place from now on, and withdraws our others."""
-        self._wanted = {pod.uid: node for pod, node in nominations.items()}
+        self._wanted = {pod.uid: node for pod, node in nominations.items() if _is_cleared_on_failure(pod)}
         for uid in (*self._wanted, *self._written.copy()):
             self.check(uid)
 
@@ -68,16 +69,18 @@ class Steering:
                 self._nominate(pod, node)
 
     def _is_ours(self, pod: Pod) -> bool:
-        """Whether its present nomination may be replaced. The scheduler makes its own only for ready nodes."""
-        return pod.node in ("", self._written.get(pod.uid)) or not self._is_ready(pod.node)
+        """Whether its present nomination may be replaced. The scheduler makes its own only for open nodes."""
+        return pod.node in ("", self._written.get(pod.uid)) or not self._is_open(pod.node, pod)
 
-    def _is_ready(self, name: str) -> bool:
-        return bool((node := self._cache.nodes.get(name)) and node.ready)
+    def _is_open(self, name: str, pod: Pod) -> bool:
+        node = self._cache.nodes.get(name)
+        taints = (taint for taint in node.taints if taint.effect != "PreferNoSchedule") if node else ()
+        return bool(node) and all(tolerates(pod.pod_class.tolerations, taint) for taint in taints)
 
     def _nominate(self, pod: Pod, node: str) -> None:
         # With the version, the write fails if the scheduler has bound or nominated the pod meanwhile.
         metadata: dict[str, object] = {"resourceVersion": str(pod.queued)}
-        if self._is_ready(node):
+        if self._is_open(node, pod):
             metadata["annotations"] = {_RETRY_ANNOTATION: node}
         path = f"/api/v1/namespaces/{pod.pod_class.namespace}/pods/{pod.name}/status"
         try:
@@ -87,3 +90,8 @@ class Steering:
                 self.is_allowed = False
         else:
             self._written[pod.uid] = node
+
+
+def _is_cleared_on_failure(pod: Pod) -> bool:
+    """It is preemption that clears a nomination. Without that, one that we left behind could hold room for ever."""
+    return pod.pod_class.preempts and not pod.pod_class.custom_scheduler

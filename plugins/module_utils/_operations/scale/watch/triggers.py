@@ -34,7 +34,8 @@ def pod_urgency(before: Pod | None, after: Pod | None) -> Urgency | None:
     # When some pods stop waiting, they may have taken the room that others were to get.
     if (was in _WAITING) != (now in _WAITING):
         return PENDING
-    return LOAD if (before and before.state == "bound") != (after and after.state == "bound") else None
+    was_bound, is_bound = (pod is not None and pod.state == "bound" for pod in (before, after))
+    return LOAD if was_bound != is_bound else None
 
 
 def node_urgency(before: Node | None, after: Node | None) -> Urgency | None:
