@@ -18,7 +18,7 @@ from .._options.connection import KubeConnection
 from .._threads import in_background
 from .credentials import Credentials
 from .kubeconfig import Kubeconfig, User, resolve
-from .protobuf import error_text, watch_events
+from .protobuf import MEDIA_TYPE, error_text, list_in_parts, watch_events
 from .transport import connection_pool, is_loopback
 
 MERGE_PATCH = "application/merge-patch+json"
@@ -46,6 +46,8 @@ class Page(NamedTuple):
     # For the next page.
     token: str
     version: str
+    # On a page of a long list, the resource version of the item that changed last. A cached list must be as new.
+    newest: str = ""
 
 
 class _WatchEvent(Struct):
@@ -113,20 +115,31 @@ class Kube:
         """Every item of a list, decoded as `kind`."""
         return self.paged(path, page_decoder(kind), **query)
 
-    def paged(self, path: str, decode: PageDecoder, accept: str = _JSON, **query: Any) -> Iterator[Any]:
-        """Yields a list's items. The server prepares each page while the last one is consumed."""
-        query = {"limit": PAGE_SIZE, **query}
+    def paged(
+        self, path: str, decode: PageDecoder, accept: str = _JSON, *, from_cache: bool = False, **query: Any
+    ) -> Iterator[Any]:
+        """Yields a list's items. The server prepares each page while the last one is consumed.
+
+        With `from_cache`, a list whose first page names its `newest` item may come from the server's watch cache.
+        """
         get = partial(self._open, "GET", path, accept=accept)
-        ask = cache(lambda token: in_background(get, {**query, "continue": token}))
-        response = get(query)
+        ask = cache(lambda token: in_background(get, {"limit": PAGE_SIZE, **query, "continue": token}))
+        response = get({"limit": PAGE_SIZE, **query})
         while response is not None:
             with self._reaching():
                 head = response.read(_HEAD)
-            if early := _TOKEN.search(head):
+            if not from_cache and (early := _TOKEN.search(head)):
                 ask(early[0].decode())
             page = decode(self._read(response, f"GET {path}", head))
+            if from_cache and page.newest:
+                whole = get({**query, "resourceVersion": page.newest}, retry_on=())
+                if whole.status == 200 and MEDIA_TYPE in whole.headers.get("Content-Type", ""):
+                    with self._reaching(), whole:
+                        yield from (item for part in list_in_parts(whole) for item in decode(part).items)
+                    return
+                whole.close()  # such as a cache that lags behind
             yield from page.items
-            response = ask(page.token).result() if page.token else None
+            response, from_cache = ask(page.token).result() if page.token else None, False
 
     def watch(self, path: str, version: str, accept: str = _JSON, **query: Any) -> Iterator[tuple[str, bytes]]:
         """Opens a short watch. Each event is its type, and its object as the server encodes it."""

@@ -106,7 +106,7 @@ class KubeCluster:
 
     def _list_pods(self) -> tuple[list[Pod], PodReader]:
         reader = PodReader(self._kube)
-        return reader.read(), reader
+        return reader.read(from_cache=True), reader
 
     def _read_namespace_labels(self, pod_classes: Iterable[PodClass]) -> dict[str, dict[str, str]]:
         """Only a pod affinity with a namespace selector needs them."""

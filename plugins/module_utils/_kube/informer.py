@@ -106,11 +106,13 @@ class Informer(Generic[T]):
             pages.append(page := source.page(content))
             return page
 
-        listed = {source.key(item): item for item in self._kube.paged(source.path, decode, **source.query)}
+        listed = {
+            source.key(item): item for item in self._kube.paged(source.path, decode, from_cache=True, **source.query)
+        }
         if self._tried.is_set():
             for key in (*(self._items.keys() - listed.keys()), *listed):
                 self._set(key, listed.get(key))
-        self._items, self._version = listed, pages[0].version
+        self._items, self._version = listed, pages[-1].version
 
     def _set(self, key: str, item: T | None) -> None:
         earlier = self._items.get(key)

@@ -21,6 +21,8 @@ _ANNOTATIONS = (_AUTOSCALER, _DO_NOT_DISRUPT, _MIRROR)
 _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 _OWN_METADATA = ("name", "uid", "resource_version", "creation_timestamp", "deletion_timestamp", "managed_fields")
 _NODE_NAME, _CONTROLLER_MANAGERS = b'"f:nodeName"', ("kube-controller-manager", "k3s")
+# More pods are worth a read from the watch cache. For 31,000, it cost the server 0.3 s of CPU instead of 2.2 s.
+_MANY = 2000
 
 
 class PodReader:
@@ -39,15 +41,20 @@ class PodReader:
     def _minor(self) -> int:
         return self._kube.minor
 
-    def read(self, node: str = "") -> list[Pod]:
+    def read(self, node: str = "", *, from_cache: bool = False) -> list[Pod]:
         """Returns the pods that have not finished, on one node or in the whole cluster."""
         fields = _UNFINISHED + (f",spec.nodeName={node}" if node else "")
-        return list(self._kube.paged(self.path, self.page, self.query["accept"], fieldSelector=fields))
+        return list(
+            self._kube.paged(self.path, self.page, self.query["accept"], from_cache=from_cache, fieldSelector=fields)
+        )
 
     def page(self, content: bytes) -> Page:
         page, may_be_pinned = protobuf.parse_pod_list(content), _may_have_pinned(content)
+        is_long = page.metadata.token and len(page.items) >= _MANY and content.startswith(protobuf.MAGIC)
+        versions = (each.metadata.resource_version for each in page.items) if is_long else ()
+        newest = max(versions, key=lambda version: (len(version), version), default="")
         pods = [self._pod(each, may_be_pinned and _is_pinned(each)) for each in page.items]
-        return Page(pods, page.metadata.token, page.metadata.resource_version)
+        return Page(pods, page.metadata.token, page.metadata.resource_version, newest)
 
     def item(self, content: bytes) -> tuple[Pod, str]:
         message = protobuf.parse_pod(content)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import io
 from collections.abc import Iterator
 from datetime import datetime
 from functools import cache
@@ -12,7 +13,10 @@ from .._libraries import msgspec
 from .pod_schema import DESCRIPTOR
 
 MEDIA_TYPE = "application/vnd.kubernetes.protobuf"
-_MAGIC = b"k8s\0"
+MAGIC = b"k8s\0"
+# About 800 pods.
+_PART_BYTES = 2**21
+_CUT_SHORT = "the list was cut short"
 
 
 def parse_pod_list(content: bytes) -> Any:
@@ -31,20 +35,63 @@ def watch_events(stream: BinaryIO) -> Iterator[tuple[str, bytes]]:
         yield event.type, event.object.raw
 
 
+def list_in_parts(response: Any) -> Iterator[bytes]:
+    """Cuts a list into short lists as it arrives, each with the list's metadata, so that it is never all in memory."""
+    response.auto_close = False
+    stream = io.BufferedReader(response, _PART_BYTES)
+    stream.read(len(MAGIC))
+    _field(stream)  # the list's kind
+    tag, left = stream.read(1), _read_length(stream)[1]
+    metadata = _field(stream)
+    left -= len(metadata)
+    while True:
+        fields, end = [metadata], max(0, left - _PART_BYTES)
+        while left > end:
+            fields.append(item := _field(stream))
+            left -= len(item)
+        yield b"".join((MAGIC, tag, _as_length(sum(map(len, fields))), *fields))
+        if left <= 0:
+            return
+
+
+def _field(stream: BinaryIO) -> bytes:
+    """Reads a field that is a message, with its tag and its length."""
+    tag, (prefix, length) = stream.read(1), _read_length(stream)
+    content = stream.read(length)
+    if len(content) < length:
+        raise OSError(_CUT_SHORT)
+    return tag + prefix + content
+
+
+def _read_length(stream: BinaryIO) -> tuple[bytes, int]:
+    """Returns a varint's bytes, and its value."""
+    prefix, length = b"", 0
+    while byte := stream.read(1):
+        length |= (byte[0] & 127) << 7 * len(prefix)
+        prefix += byte
+        if byte[0] < 128:
+            return prefix, length
+    raise OSError(_CUT_SHORT)
+
+
+def _as_length(number: int) -> bytes:
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _as_length(number >> 7)
+
+
 def _parse(content: bytes, name: str, field: str) -> Any:
-    if not content.startswith(_MAGIC):
+    if not content.startswith(MAGIC):
         message = _message_class(name)
         return message(**_from_json(msgspec.json.decode(content), message.DESCRIPTOR))
-    response = _message_class(f"{name}Response").FromString(memoryview(content)[len(_MAGIC) :])
+    response = _message_class(f"{name}Response").FromString(memoryview(content)[len(MAGIC) :])
     response.DiscardUnknownFields()
     return getattr(response, field)
 
 
 def error_text(content: bytes) -> str:
     """Returns the message of a refusal, if it is in the binary form."""
-    if not content.startswith(_MAGIC):
+    if not content.startswith(MAGIC):
         return ""
-    return str(_message_class("ErrorResponse").FromString(content[len(_MAGIC) :]).status.message)
+    return str(_message_class("ErrorResponse").FromString(content[len(MAGIC) :]).status.message)
 
 
 def to_json(message: Any) -> Any:
