@@ -22,6 +22,7 @@ from tests.integration.faulting import (
     one_to_drain,
 )
 from tests.integration.scaling import AT_ONCE, codes, make_pass
+from tests.integration.test_usual_cluster import wants_zone_b
 from tests.integration.watching import first, watching
 from tests.sandbox import faults
 from tests.sandbox.kube import KubeError
@@ -62,6 +63,33 @@ def test_a_run_lists_once_and_follows_the_load_both_ways(box):
         box.scale_deployment("web", 0)
         first(passes, "nodes_removed")
     assert_unharmed(box, {"workers": 0})
+
+
+def test_a_reading_that_lags_behind_a_launch_buys_nothing_more(box):
+    wants_zone_b(box)
+    replies = []
+
+    def first_reply(exchange):
+        replies.append(exchange.perform())
+        return replies[0]
+
+    box.fault(first_reply, "autoscaling:DescribeAutoScalingGroups", times=None)
+    with box.hold_nodes(), watching(box) as passes:
+        assert next(passes)["summary"]["nodes_bought"] == 1
+        box.add_deployment("huge", cpu="64")
+        assert not first(passes, "pods_unplaceable")["changed"]
+    assert box.sizes() == {"workers": 4}
+
+
+def test_a_run_drains_no_faster_than_passes_a_minute_apart(box):
+    box.add_group("workers", desired=3)
+    box.settle()
+    box.add_deployment("web", 3)
+    box.settle()
+    with watching(box, **AT_ONCE) as passes:
+        first(passes, "nodes_removed")
+        assert "step_limit" in codes(next(passes))
+    assert box.sizes() == {"workers": 2}
 
 
 def test_an_idle_run_calls_aws_no_more_than_one_pass_does(box):
@@ -179,6 +207,20 @@ def test_a_mistake_ends_the_run_at_once(box):
     box.add_group("workers")
     with pytest.raises(NodefitError, match="wrokers"):
         make_pass(box, groups=["wrokers"], watch="1h")
+
+
+def test_the_playbook_watches_and_the_history_keeps_each_pass_that_acts(box, tmp_path):
+    box.add_group("workers")
+    box.add_deployment("web", cpu="1500m")
+    box.settle()
+
+    done = box.playbook(
+        "nodefit.autoscaler.scale", nodefit_cluster_name="sandbox", nodefit_watch="2s", nodefit_history_dir=tmp_path
+    )
+
+    assert (done.returncode, done.recap["changed"]) == (0, 1), done.output
+    assert "1 node added." in done.stdout
+    assert "workers grew from 0 to 1" in box.run(["nodefit", "history", tmp_path]).stdout
 
 
 def test_sigterm_ends_the_command_with_all_that_it_has_done(box):

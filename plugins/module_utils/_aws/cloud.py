@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 
 from .._errors import ApiError
+from .._libraries import msgspec
 from .._model.groups import NodeGroup
 from .._model.identity import Identity
 from .._model.nodes import Node
@@ -33,6 +35,8 @@ from .warm_pools import with_warm_starts
 _PRICES_LAST, _PRICES_RETRIED_AFTER = 6 * 3600, 15 * 60
 # AWS's clock and the API server's may differ by this much.
 _CLOCK_SLACK = 60
+# AWS's reads are only eventually consistent. By judgement, they show a write within this many seconds.
+_WRITES_SHOW_WITHIN = 10
 
 
 class AwsCloud:
@@ -47,6 +51,8 @@ class AwsCloud:
         self._found: list[AutoScalingGroup] = []
         # The groups whose EKS node group is being updated.
         self._updating: set[str] = set()
+        # By group, the size that we last raised it to, and when.
+        self._raised: dict[str, tuple[int, float]] = {}
 
     def read_groups(self, nodes: list[Node], state: State, now: float) -> Groups:
         options = self._options
@@ -58,7 +64,7 @@ class AwsCloud:
         self._found, warnings = discover(
             aws, options.cluster_name, options.groups, nodes, remembered, options.include_master_nodes
         )
-        records = with_warm_starts(aws, self._launch_specs.complete(aws, self._found))
+        records = with_warm_starts(aws, self._launch_specs.complete(aws, list(map(self._as_raised, self._found))))
         groups, self._updating = list(map(as_node_group, records)), {each.name for each in records if each.updating}
         launch_failures, (launched, addresses) = (
             self._read_launch_failures(groups, state),
@@ -88,13 +94,26 @@ class AwsCloud:
 
     def increase_sizes(self, sizes: Mapping[str, int]) -> dict[str, ApiError]:
         answers = each_answer(lambda name: capacity.set_desired(self._aws, name, sizes[name]), sizes)
+        self._raised |= {name: (sizes[name], time.monotonic()) for name, error in answers.items() if not error}
         return {name: error for name, error in answers.items() if error}
 
     def launch(self, group: NodeGroup, zone: str, instances: int) -> Launched:
-        return capacity.launch(self._aws, group.name, zone, instances, group.weight)
+        launched = capacity.launch(self._aws, group.name, zone, instances, group.weight)
+        size = max(group.desired, self._size_raised_to(group.name)) + launched.instances * group.weight
+        self._raised[group.name] = (size, time.monotonic())
+        return launched
 
     def terminate(self, termination: Termination) -> Future[None]:
+        self._raised.pop(termination.group, None)
         return in_background(capacity.terminate, self._aws, termination.instance.id, termination.is_replaced)
+
+    def _size_raised_to(self, name: str) -> int:
+        size, at = self._raised.get(name, (0, 0))
+        return size if time.monotonic() - at < _WRITES_SHOW_WITHIN else 0
+
+    def _as_raised(self, group: AutoScalingGroup) -> AutoScalingGroup:
+        """A pass that follows at once must not buy again because its reading lags."""
+        return msgspec.structs.replace(group, desired=max(group.desired, self._size_raised_to(group.name)))
 
     def _require_answers(self) -> None:
         """A private network may have no route to EKS or to the prices, but a pass cannot do without these two."""
