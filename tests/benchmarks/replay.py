@@ -1,6 +1,7 @@
 """Records a load on the tests' simulation, and replays it: how long that takes, and how near the cost comes."""
 
 import argparse
+import gzip
 import json
 import math
 import random
@@ -34,10 +35,27 @@ def record(folder, seed, days, nodes):
         world.minutes()
 
 
+def repeated(folder, times, into):
+    """Copies a record of whole days so that each copy follows the last. It takes far less time than recording."""
+    files = [
+        list(map(json.loads, gzip.decompress(path.read_bytes()).splitlines())) for path in sorted(folder.glob("*.gz"))
+    ]
+    seconds = round((files[-1][-1]["at"] - files[0][1]["at"]) / 60 / _DAY) * 60 * _DAY
+    into.mkdir()
+    for number, (header, *passes) in enumerate(files * times):
+        shifted = (each | {"at": each["at"] + number // len(files) * seconds} for each in passes)
+        text = "".join(f"{json.dumps(line)}\n" for line in (header, *shifted))
+        (into / f"history-{number + 1:08}.jsonl.gz").write_bytes(gzip.compress(text.encode()))
+    return into
+
+
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[1000])
     parser.add_argument("--days", type=float, default=7)
+    parser.add_argument(
+        "--repeat", type=int, metavar="TIMES", help="Also replay that many copies of the days in a row."
+    )
     parser.add_argument("--nodes", type=int, default=100, help="About how many there are on average.")
     parser.add_argument("--keep", metavar="DIR", help="Keep the recordings here, and use those that it has.")
     arguments = parser.parse_args(argv)
@@ -48,6 +66,8 @@ def main(argv=None):
             if not folder.exists():
                 record(folder, seed, arguments.days, arguments.nodes)
             _replay(seed, folder)
+            if arguments.repeat:
+                _replay(seed, repeated(folder, arguments.repeat, Path(scratch, f"{seed}-repeated")))
 
 
 def _replay(seed, folder):

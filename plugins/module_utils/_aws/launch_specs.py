@@ -67,19 +67,20 @@ class _Catalog:
     def __init__(self, aws: Aws, overrides: list[LaunchOverride]) -> None:
         self._templates = LaunchTemplates(aws, overrides)
         readable = [override for override in overrides if isinstance(self._templates.of(override), LaunchTemplateData)]
-        self._images = read_images(aws, (self.template_data(override).image for override in readable))
+        self._images = in_background(read_images, aws, [self.template_data(override).image for override in readable])
         queries = {digest(query): query for query in map(self._query, readable) if query}
         self._matches = each_answer(lambda key: matching_types(aws, *queries[key]), queries)
         types = (self._types(override) for override in readable)
         self._instance_types = read_instance_types(
             aws, (name for each in types if isinstance(each, list) for name in each)
         )
+        self._images.result()  # a failure must be known before the groups count as read
 
     def template_data(self, override: LaunchOverride) -> LaunchTemplateData:
         return answer(self._templates.of(override))
 
     def image(self, override: LaunchOverride) -> Image:
-        return self._images.get(self.template_data(override).image, Image())
+        return self._images.result().get(self.template_data(override).image, Image())
 
     def instance_types(self, override: LaunchOverride) -> list[Ec2InstanceType]:
         return [
