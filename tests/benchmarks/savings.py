@@ -1,5 +1,6 @@
 """How near `nodefit savings` comes to the cost that real passes then reach, on seeded clusters."""
 
+import math
 import random
 from dataclasses import replace
 
@@ -21,15 +22,15 @@ def halved(box, seed):
     return add_blockers(box, halve(box, apps, rng), rng)
 
 
-def zonal(box, seed):
+def zonal(box, seed, times=1):
     """Two groups over three zones are too large for their workloads, of which some spread or keep apart."""
     rng, apps = random.Random(seed), []
     box.reset()
     for name in rng.sample([name for name in loads.TYPES if "4x" not in name], 2):
-        box.add_group(name, name, max=100, desired=rng.randint(6, 15), zones="abc")
+        box.add_group(name, name, max=100 * times, desired=rng.randint(6, 15) * times, zones="abc")
     box.add_daemonset("agent", "100m", "128Mi")
-    for number in range(rng.randint(6, 12)):
-        app = loads.App(f"app-{number}", rng.randint(2, 10), rng.randrange(100, 1000, 50), rng.randrange(128, 2048))
+    for number in range(rng.randint(6, 12) * times):
+        app = loads.App(f"app-{number}", rng.randint(2, 10) * math.isqrt(times), rng.randrange(100, 1000, 50), rng.randrange(128, 2048))
         selector = {"labelSelector": {"matchLabels": {"app": app.name}}}
         spread = selector | {"topologyKey": ZONE, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
         apart = {
@@ -40,6 +41,11 @@ def zonal(box, seed):
         apps.append(app)
     box.settle()
     return add_blockers(box, apps, random.Random(seed))
+
+
+def large(box, seed):
+    """As zonal, with about 600 pods."""
+    return zonal(box, seed, times=6)
 
 
 def add_blockers(box, apps, rng):
@@ -58,12 +64,13 @@ def main(argv=None):
     parser = seed_arguments(__doc__, 12)
     parser.add_argument("--consolidate", action="store_true")
     parser.add_argument("--zonal", action="store_true", help=zonal.__doc__)
+    parser.add_argument("--large", action="store_true", help=large.__doc__)
     arguments, errors = parser.parse_args(argv), []
     command = ["nodefit", "savings", "-o", "json", *["--consolidate"] * arguments.consolidate]
     print("seed  pods      now  estimate     real   error  evictions: estimate  real")
     with own_sandbox() as box:
         for seed in range(arguments.first_seed, arguments.first_seed + arguments.workloads):
-            apps = (zonal if arguments.zonal else halved)(box, seed)
+            apps = (large if arguments.large else zonal if arguments.zonal else halved)(box, seed)
             estimate = box.run([*command, "--cluster-name", box.cluster_name]).json()
             evictions = until_steady(box, consolidate=arguments.consolidate)[0]
             cost, real = estimate["cost"], loads.cost(box)
