@@ -1,56 +1,79 @@
-"""The bill for a day on the usual EKS cluster: with add-ons and a mesh, and with bare pods."""
+"""The bill for a day of rising and falling load, over the least that it could be, and the evictions that it takes."""
 
 import math
 import random
+from dataclasses import replace
 
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._units import MIB, parse_quantity
+from tests.sandbox.usual_cluster import ADD_ONS
+
+from . import loads
 from .consolidation import until_steady
 from .cost import own_sandbox, seed_arguments
+from .floor import fluid_floor
 
-_SERVICES, _STEPS = 16, 12
+_STEPS = 12
+# Millicores and MiB. Every fourth service has one.
+_SIDECAR = (100, 128)
+_ADD_ONS = [
+    loads.App(name, 2, parse_quantity("cpu", cpu), parse_quantity("memory", memory) // MIB)
+    for name, (cpu, memory, _) in ADD_ONS.items()
+]
 
 
 def draw_day(seed):
-    """For each service: its CPU and memory, and its replicas at each step. The night has a fifth of the noon's load."""
+    """The services at each step, from one night to the next. The night has a fifth of the noon's load."""
     rng, services = random.Random(seed), []
-    for _ in range(_SERVICES):
-        cpu, peak, shift = rng.choice((200, 250, 300, 500, 750, 1000)), rng.randint(4, 20), rng.uniform(-1, 1)
-        shares = (0.6 - 0.4 * math.cos(2 * math.pi * (step + shift) / _STEPS) for step in range(_STEPS))
-        services.append((cpu, cpu * rng.choice((1, 2, 3, 4)), [max(2, round(peak * share)) for share in shares]))
-    return services
+    for number in range((12, 20, 8, 16)[seed % 4]):
+        cpu, peak, shift = rng.choice((100, 250, 300, 500, 750, 1000, 2000)), rng.randint(4, 24), rng.uniform(-1.5, 1.5)
+        app = loads.App(f"app-{number}", 0, cpu, round(cpu * rng.choice((1, 1, 2, 2, 4, 6, 8)) * 1.024))
+        shares = (0.6 - 0.4 * math.cos(2 * math.pi * (step + shift) / _STEPS) for step in range(_STEPS + 1))
+        services.append([replace(app, replicas=max(2, round(peak * each * rng.uniform(0.9, 1.1)))) for each in shares])
+    return list(zip(*services, strict=True))
 
 
-def live(box, services, *, bare):
-    """Returns the node-hours and the evictions. A bare pod requests as much as a meshed pod and its sidecar."""
+def all_apps(services):
+    """With the sidecars' requests, and the add-ons."""
+    meshed = [replace(app, cpu=app.cpu + _SIDECAR[0], memory=app.memory + _SIDECAR[1]) for app in services[::4]]
+    return [*meshed, *(app for number, app in enumerate(services) if number % 4), *_ADD_ONS]
+
+
+def live(box, day, **options):
+    """Yields the cost and the evictions of each step."""
     box.reset()
-    box.add_usual_cluster("m5.xlarge", bare=bare, max=100)
-    for number, (cpu, memory, _) in enumerate(services):
-        name, is_meshed = f"app-{number}", number % 4 == 0
-        if is_meshed and not bare:
-            box.add_meshed_deployment(name, 0, f"{cpu}m", f"{memory}Mi")
-        else:
-            box.add_deployment(name, 0, f"{cpu + 100 * is_meshed}m", f"{memory + 128 * is_meshed}Mi")
-    hours = evictions = 0
-    for step in range(_STEPS):
-        for number, (*_, replicas) in enumerate(services):
-            box.scale_deployment(f"app-{number}", replicas[step])
+    box.slow_boot(register=(0.5, 1.5), ready=(0.5, 1.5))
+    loads.add_groups(box)
+    box.add_add_ons()
+    for number, app in enumerate(day[0]):
+        add = box.add_deployment if number % 4 else box.add_meshed_deployment
+        add(app.name, 0, f"{app.cpu}m", f"{app.memory}Mi")
+    for services in day:
+        for app in services:
+            box.scale_deployment(app.name, app.replicas)
         box.settle()
-        evictions += until_steady(box)[0]
-        box.rebalance()
-        hours += 24 // _STEPS * box.sizes()["general"]
-    if box.casualties:
-        raise RuntimeError(f"Pods died undrained: {box.casualties}")
-    return hours, evictions
+        evictions = until_steady(box, **options)[0]
+        if box.casualties:
+            raise RuntimeError(f"Pods died undrained: {box.casualties}")
+        yield loads.cost(box), evictions
 
 
 def main(argv=None):
-    arguments, rows = seed_arguments(__doc__, 4).parse_args(argv), []
-    print("      bare pods              add-ons and a mesh\nseed  node-hours  evictions  node-hours  evictions  ratio")
+    parser = seed_arguments(__doc__, 4)
+    parser.add_argument("--consolidate", action="store_true")
+    arguments, rows = parser.parse_args(argv), []
+    print("seed  bill/floor  evictions  for each pod and change of load")
     with own_sandbox() as box:
+        rooms = loads.measure_rooms(box)
         for seed in range(arguments.first_seed, arguments.first_seed + arguments.workloads):
-            rows.append([*live(box, draw_day(seed), bare=True), *live(box, draw_day(seed), bare=False)])
-            _print(seed, rows[-1])
-    _print("all", [sum(column) for column in zip(*rows, strict=True)])
+            day = draw_day(seed)
+            # The first night only sets the cluster up.
+            costs, evictions = zip(*list(live(box, day, consolidate=arguments.consolidate))[1:], strict=True)
+            steps = [all_apps(services) for services in day[1:]]
+            least = sum(fluid_floor(apps, rooms, loads.PRICES) for apps in steps)
+            rows.append((sum(costs), least, sum(evictions), sum(app.replicas for apps in steps for app in apps)))
+            _print(seed, *rows[-1])
+    _print("all", *map(sum, zip(*rows, strict=True)))
 
 
-def _print(label, row):
-    print(f"{label:>4}  {row[0]:10}  {row[1]:9}  {row[2]:10}  {row[3]:9}  {row[2] / row[0]:5.3f}", flush=True)
+def _print(label, bill, least, evictions, pods):
+    print(f"{label:>4}  {bill / least:10.3f}  {evictions:9}  {evictions / pods:5.3f}", flush=True)

@@ -32,3 +32,14 @@ def floor(apps, rooms, prices):
         bound = max(bound, master.fun / best_ratio)
         if master.fun <= bound * _GAP or len(columns) == len(costs):
             return bound
+
+
+def fluid_floor(apps, rooms, prices):
+    """The LP's bound if pods too could be split. It is never above `floor`, near it for small pods, and instant."""
+    needs = np.array([[app.cpu, app.memory, 1] for app in apps]).T
+    # The variables are the pods of each app on each type, and then the nodes of each type.
+    types, room = np.eye(len(rooms)), np.array(list(rooms.values()))
+    fit = np.hstack([np.kron(types, needs), -types.repeat(3, axis=0) * room.reshape(-1, 1)])
+    placed = np.hstack([np.tile(np.eye(len(apps)), len(rooms)), np.zeros((len(apps), len(rooms)))])
+    costs = [0] * (len(apps) * len(rooms)) + [prices[name] for name in rooms]
+    return linprog(costs, fit, np.zeros(len(fit)), placed, [app.replicas for app in apps]).fun

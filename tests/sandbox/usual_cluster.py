@@ -35,18 +35,20 @@ ADD_ONS = {
 
 
 class UsualCluster:
-    def add_usual_cluster(self, instance_type="m5.large", *, managed=True, bare=False, **sizes):
-        """The group `general` and its add-ons. `bare` add-ons have the same requests, and nothing else."""
+    def add_usual_cluster(self, instance_type="m5.large", *, managed=True, **sizes):
+        """The group `general` and its add-ons."""
         self.add_group("general", instance_type, zones="abc", managed=managed, **{"min": 2, "max": 20} | sizes)
         host_path = [{"name": "host", "hostPath": {"path": "/var/run"}}]
         for name, cpu in (("aws-node", "50m"), ("kube-proxy", "100m")):
             self.add_daemonset(name, cpu, None, priorityClassName="system-node-critical", volumes=host_path)
-        for name, (cpu, memory, details) in ADD_ONS.items():
-            self.add_deployment(name, 2, cpu, memory, **{} if bare else details)
-        if not bare:
-            self.add_pdb("coredns", namespace="kube-system", maxUnavailable=1)
-            self.add_pdb("istiod", namespace="istio-system", minAvailable=1)
+        self.add_add_ons()
         self.settle()
+
+    def add_add_ons(self):
+        for name, (cpu, memory, details) in ADD_ONS.items():
+            self.add_deployment(name, 2, cpu, memory, **details)
+        self.add_pdb("coredns", namespace="kube-system", maxUnavailable=1)
+        self.add_pdb("istiod", namespace="istio-system", minAvailable=1)
 
     def add_meshed_deployment(self, name, replicas=1, cpu="100m", memory="128Mi", **pod_spec):
         """Its pods have Istio's sidecar, as a native one, and that sidecar's volumes."""
