@@ -493,6 +493,11 @@ options:
     description: Share of the replaced nodes' cost that a replacement must save, as a fraction.
     type: float
     default: 0.1
+  consolidation_min_saving_per_pod:
+    description: What a replacement must save for each pod that it moves, as a fraction of what
+      a typical pod costs.
+    type: float
+    default: 0.15
   watch:
     description: How long to follow the cluster, and make a pass whenever it changes. Unset
       or at 0, there is one pass. A schedule watches for its interval less 5 s, unless you set

@@ -2,9 +2,14 @@
 
 import math
 import random
+from contextlib import closing
 from dataclasses import replace
 
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.run import watched_passes
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import ScaleOptions
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._units import MIB, parse_quantity
+from tests.integration.scaling import AT_ONCE
 from tests.sandbox.usual_cluster import ADD_ONS
 
 from . import loads
@@ -13,6 +18,7 @@ from .cost import own_sandbox, seed_arguments
 from .floor import fluid_floor
 
 _STEPS = 12
+_PASSING = ("starting", "leaving")
 # Millicores and MiB. Every fourth service has one.
 _SIDECAR = (100, 128)
 _ADD_ONS = [
@@ -38,7 +44,22 @@ def all_apps(services):
     return [*meshed, *(app for number, app in enumerate(services) if number % 4), *_ADD_ONS]
 
 
-def live(box, day, **options):
+def watch_until_steady(box, **options):
+    """Like `until_steady`, with one run that watches."""
+    options = load(ScaleOptions, {"cluster_name": box.cluster_name, "prices": loads.PRICES} | AT_ONCE | options)
+    evictions = 0
+    with closing(watched_passes(options, seconds=600, interval=1)) as results:
+        for passes, result in enumerate(results):
+            if result.get("failed"):
+                raise RuntimeError(result["msg"])
+            evictions += result["summary"]["pods_evicted"]
+            is_busy = any(node["action"] != "keep" or node["code"] in _PASSING for node in result["nodes"])
+            if not (result["changed"] or result["replacement"] or is_busy or box.joiner.is_booting or box.pending()):
+                return evictions, passes
+    raise RuntimeError(f"The cluster is still changing after {passes} passes: {result}")
+
+
+def live(box, day, scale, **options):
     """Yields the cost and the evictions of each step."""
     box.reset()
     box.slow_boot(register=(0.5, 1.5), ready=(0.5, 1.5))
@@ -51,7 +72,7 @@ def live(box, day, **options):
         for app in services:
             box.scale_deployment(app.name, app.replicas)
         box.settle()
-        evictions = until_steady(box, **options)[0]
+        evictions = scale(box, **options)[0]
         if box.casualties:
             raise RuntimeError(f"Pods died undrained: {box.casualties}")
         yield loads.cost(box), evictions
@@ -60,14 +81,16 @@ def live(box, day, **options):
 def main(argv=None):
     parser = seed_arguments(__doc__, 4)
     parser.add_argument("--consolidate", action="store_true")
+    parser.add_argument("--single-passes", action="store_true", help="do not watch")
     arguments, rows = parser.parse_args(argv), []
+    scale = until_steady if arguments.single_passes else watch_until_steady
     print("seed  bill/floor  evictions  for each pod and change of load")
     with own_sandbox() as box:
         rooms = loads.measure_rooms(box)
         for seed in range(arguments.first_seed, arguments.first_seed + arguments.workloads):
             day = draw_day(seed)
             # The first night only sets the cluster up.
-            costs, evictions = zip(*list(live(box, day, consolidate=arguments.consolidate))[1:], strict=True)
+            costs, evictions = zip(*list(live(box, day, scale, consolidate=arguments.consolidate))[1:], strict=True)
             steps = [all_apps(services) for services in day[1:]]
             least = sum(fluid_floor(apps, rooms, loads.PRICES) for apps in steps)
             rows.append((sum(costs), least, sum(evictions), sum(app.replicas for apps in steps for app in apps)))

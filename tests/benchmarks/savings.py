@@ -30,7 +30,12 @@ def zonal(box, seed, times=1):
         box.add_group(name, name, max=100 * times, desired=rng.randint(6, 15) * times, zones="abc")
     box.add_daemonset("agent", "100m", "128Mi")
     for number in range(rng.randint(6, 12) * times):
-        app = loads.App(f"app-{number}", rng.randint(2, 10) * math.isqrt(times), rng.randrange(100, 1000, 50), rng.randrange(128, 2048))
+        app = loads.App(
+            f"app-{number}",
+            rng.randint(2, 10) * math.isqrt(times),
+            rng.randrange(100, 1000, 50),
+            rng.randrange(128, 2048),
+        )
         selector = {"labelSelector": {"matchLabels": {"app": app.name}}}
         spread = selector | {"topologyKey": ZONE, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
         apart = {

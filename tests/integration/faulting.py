@@ -89,6 +89,29 @@ def one_to_drain(box, add_workload=None):
     return node
 
 
+class TightDrain:
+    """A node's pods fit on two others in one way only. Left to itself, the scheduler strands one in any order."""
+
+    decisive = EVICT
+
+    def __init__(self, box):
+        box.add_group("workers", "m5.large", desired=1)
+        box.add_deployment("large", 1, "700m")
+        box.add_deployment("small", 2, "500m")
+        box.settle()
+        box.add_group("base", "m5.large", min=2, desired=2)
+        self.roomy, self.narrow = (each.hostname for each in box.instances("base"))
+        box.add_pod("leaves-1030m", "900m", nodeName=self.roomy)
+        box.add_pod("leaves-730m", "1200m", nodeName=self.narrow)
+        box.settle()
+        end_timers(box)
+
+    def check(self, box):
+        assert_unharmed(box, {"workers": 0, "base": 2})
+        assert not called(box, SET_DESIRED) + box.pending()
+        assert not our_taints(box)
+
+
 def assert_unharmed(box, sizes):
     box.settle()
     assert box.sizes() == sizes

@@ -3,6 +3,7 @@
 import os
 import random
 from collections import Counter
+from itertools import product
 
 import pytest
 
@@ -12,6 +13,7 @@ from tests.integration.faulting import (
     EVICT,
     SET_DESIRED,
     TERMINATE,
+    TightDrain,
     assert_unharmed,
     attempt,
     called,
@@ -136,8 +138,10 @@ def survive(box, scene, strike, name, nth):
     return bool(fault.hits)
 
 
-@pytest.mark.parametrize("strike", STRIKES)
-@pytest.mark.parametrize("scene", [Purchase, Drain])
+@pytest.mark.parametrize(
+    ("scene", "strike"),
+    [*product([Purchase, Drain], STRIKES), *product([TightDrain], STRIKES if EVERYTHING else ["killed_after"])],
+)
 def test_no_fault_does_harm_or_outlasts_the_next_passes(box, subtests, scene, strike):
     targets = [(name, nth) for name, nth, write in calls_of(box, scene) if write or not STRIKES[strike][2]]
     if not EVERYTHING:

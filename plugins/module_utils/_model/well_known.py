@@ -37,7 +37,7 @@ PER_NODE_LABELS = (
 GROUP_LABEL, GPU_LABEL = "nodefit.io/group", "nodefit.io/gpu"
 
 # nodefit's own taints. The first is on a node that is being drained. The second steers evicted pods past the nodes that
-# go next. The third steers them past spot nodes, and past nodes that are due to be replaced.
+# go next. The third steers them past any other node that the plan does not want them on.
 OUR_TAINT_KEYS = ("nodefit.io/removing", "nodefit.io/unneeded", "nodefit.io/avoid")
 REMOVAL_TAINT = Taint(OUR_TAINT_KEYS[0], "NoSchedule")
 UNNEEDED_TAINT = Taint(OUR_TAINT_KEYS[1], "PreferNoSchedule")
@@ -81,6 +81,9 @@ STATUS_TAINT_PREFIXES = (
     "karpenter.sh/disrupt",
     "weave.works/kured",
 )
+
+# The priority of system-cluster-critical.
+CRITICAL_PRIORITY = 2_000_000_000
 
 GPU = "nvidia.com/gpu"
 EPHEMERAL_STORAGE = "ephemeral-storage"

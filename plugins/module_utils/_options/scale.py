@@ -94,6 +94,11 @@ class Policy(Timetable, Headroom):
         minimum=0.01,
         maximum=1,
     )
+    consolidation_min_saving_per_pod: float = option(
+        "What a replacement must save for each pod that it moves, as a fraction of what a typical pod costs.",
+        default=0.15,
+        minimum=0,
+    )
 
 
 @dataclass(frozen=True)

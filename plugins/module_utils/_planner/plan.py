@@ -48,6 +48,8 @@ class Eviction:
     # Larger pods are evicted first, while there is room for them.
     size: float
     is_only_replica: bool
+    # Its replacement is led to the destination. Otherwise the scheduler may choose another node.
+    is_steered: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,8 @@ class Drain:
     evictions: tuple[Eviction, ...] = ()
     # The node goes even if its pods find no room, so the drain does not wait for their replacements.
     is_forced: bool = False
+    # The nodes that its steered pods fit on.
+    alternatives: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)

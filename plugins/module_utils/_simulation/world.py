@@ -174,7 +174,7 @@ class World:
             (pod for pod in pending if not pod.pod_class.unmodelled), key=lambda pod: -pod.pod_class.priority
         )
         with model.trial():
-            placed, left = place_all(model, queue, like_the_scheduler(model, model.label_index.avoided))
+            placed, left = place_all(model, queue, like_the_scheduler(model))
         for pod in pending:
             if pod in placed:
                 self._put(msgspec.structs.replace(pod, node=model.nodes[placed[pod]].name, state="bound", ready=True))

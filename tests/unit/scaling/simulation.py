@@ -51,6 +51,8 @@ class Workload:
     # The labels of the nodes that it prefers, and the topology key over which it prefers to be apart.
     prefers: dict | None = None
     apart: str = ""
+    # Its scheduler may be set up to ignore them, and nothing that nodefit reads says so.
+    heeds_soft_taints: bool = True
 
     def __post_init__(self):
         fields = {"owner_kind": "StatefulSet"} if self.kind == "stateful" else dict(IMMOVABLE.get(self.kind, {}))
@@ -215,8 +217,11 @@ class Simulation(World):
         for number in pending:
             pod = pods[number]
             scores = {node.name: self._score(pod, node, used[node.name]) for node in self.snapshot.nodes}
-            if fitting := [name for name, score in scores.items() if score is not None]:
-                best = max(fitting, key=scores.get)
+            if fitting := [node for node in self.snapshot.nodes if scores[node.name] is not None]:
+                # The scheduler counts a node's soft taints, as a share of the most that a fitting node has.
+                soft = {node.name: len(node.taints) * self.workload_of(pod).heeds_soft_taints for node in fitting}
+                most = max(1, *soft.values())
+                best = max(soft, key=lambda name: scores[name] - 6 * soft[name] / most)
                 pods[number] = replace(pod, node=best, state="bound")
                 used[best].update(self._takes(pod))
 
@@ -233,10 +238,10 @@ class Simulation(World):
             workload.one_per_node and used[workload.name]
         ):
             return None
-        score = left[0] + left[1] - 0.3 * used[workload.name] + self.random.uniform(0, 0.05)
-        # The scheduler gives taints a weight of 3, and both kinds of affinity 2.
+        score = left[0] + left[1] - min(4, 0.3 * used[workload.name]) + self.random.uniform(0, 0.05)
+        # The scheduler gives taints a weight of 3, and both kinds of affinity 2. Here each unit of weight is worth 2.
         is_preferred = workload.prefers and workload.prefers.items() <= node.labels.items()
-        return score - 6 * len(effects) + 4 * bool(is_preferred) - 4 * self._is_beside_a_replica(workload, node)
+        return score + 4 * bool(is_preferred) - 4 * self._is_beside_a_replica(workload, node)
 
     def _is_beside_a_replica(self, workload, node):
         replicas = (pod for pod in self.snapshot.pods if pod.pod_class is workload.pod_class and pod.node)

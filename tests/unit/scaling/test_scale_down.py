@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from msgspec.structs import replace
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels import Taint
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels import Taint, Toleration
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.nodes import Marks
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.pods import PodAffinityTerm
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.state import LastScaleUp
@@ -80,12 +80,20 @@ def test_an_expendable_pod_is_evicted_though_it_fits_nowhere(world):
     assert [each["destination"] for each in node["evictions"]] == [""]
 
 
-def test_a_node_stays_if_only_tight_packing_would_place_its_pods(world):
+@pytest.mark.parametrize(
+    ("fields", "code"),
+    [
+        ({}, "unneeded"),
+        ({"owner_kind": "StatefulSet"}, "tight_fit"),
+        ({"tolerations": (Toleration(operator="Exists", effect="PreferNoSchedule"),)}, "tight_fit"),
+    ],
+)
+def test_a_node_whose_pods_need_a_tight_packing_goes_only_if_they_can_be_steered(world, fields, code):
     [node], others = world.group("workers", nodes=1), world.group("base", nodes=2, min=2)
     world.pods("fixed", cpu="930m", on=others)
-    world.pods("large", cpu="900m", on=[node])
-    world.pods("small", 2, cpu="450m", on=[node])
-    assert world.codes(**AT_ONCE)[node] == "tight_fit"
+    world.pods("large", cpu="900m", on=[node], **fields)
+    world.pods("small", 2, cpu="450m", on=[node], **fields)
+    assert world.codes(**AT_ONCE)[node] == code
 
 
 def test_drains_share_a_budget(world):

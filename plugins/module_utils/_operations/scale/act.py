@@ -36,6 +36,7 @@ def act(context: PassContext) -> None:
         terminate_unjoined(context)
     if are_all_marked and drains.active:
         _drain(drains)
+        drains.steerer.finish()
     if plan.drains:
         context.save()
     record_events(context)
@@ -63,11 +64,12 @@ def _drain(drains: Drains) -> None:
     end, pause = clock.now() + context.options.drain_wait, _FIRST_PAUSE
     clock.sleep(SETTLE_SECONDS)
     while True:
+        is_last = clock.now() >= end
         remaining = drains.read_remaining(drains.active)
         context.progress({drain.node: len(pods) for drain, pods in remaining.items()})
         evict_round(drains, {drain: pods for drain, pods in remaining.items() if pods})
         if empty := released(drains, [drain for drain, pods in remaining.items() if not pods]):
             terminate_round(drains, empty)
-        if not drains.active or clock.now() >= end or not context.pause(pause):
+        if not drains.active or is_last or drains.steerer.has_stopped or not context.pause(pause):
             return
         pause = min(_LONGEST_PAUSE, pause * 1.5)

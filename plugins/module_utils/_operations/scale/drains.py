@@ -16,6 +16,7 @@ from ..._planner.scale_down.earlier_removals import came_back
 from ..._planner.scale_down.eviction_rules import EvictionRules, is_gone
 from ..._planner.scale_down.replicas import ReadyReplicas
 from .context import PassContext
+from .steer import Steerer
 
 # Listing one node's pods can cost the API server nearly as much as listing all pods.
 _FEW_NODES = 2
@@ -26,6 +27,7 @@ class Drains:
         self.context, self._plan, self._outcome = context, context.plan, context.outcome
         self.active = list(context.plan.drains)
         self.rules = EvictionRules(self._plan.snapshot, self._plan.policy, self._plan.state.pinned)
+        self.steerer = Steerer(context, self.rules)
         # As of the last read of all pods.
         self.replicas = ReadyReplicas((), 0)
         for drain in self.active:

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from ..._model.pods import Pod
+from ..._model.well_known import CRITICAL_PRIORITY
 from ..._planner.plan import Drain, Eviction
 from ..._planner.reasons import NodeDecision, ReasonCode
 from ..._planner.scale_down.eviction_rules import RELAX_BUDGET
 from ..._ports import EvictionRefusal, RefusalKind
 from .drains import Drains
-
-# The priority of system-cluster-critical.
-_CRITICAL_PRIORITY = 2_000_000_000
 
 _Due = list[tuple[Drain, Eviction]]
 
@@ -18,16 +16,21 @@ _Due = list[tuple[Drain, Eviction]]
 def evict_round(drains: Drains, remaining: dict[Drain, list[Pod]]) -> None:
     context = drains.context
     due = [(drain, eviction) for drain, pods in remaining.items() for eviction in _due(drain, pods)]
-    due, held = _sparing_last_replicas(drains, sorted(due, key=lambda pair: -pair[1].size))
-    if due:
-        context.store.require_lock()
-    refusals = context.cluster.evict([eviction.pod for drain, eviction in due])
+    steered = [eviction for drain, eviction in due if eviction.is_steered]
+    due, held = _sparing_last_replicas(drains, sorted(due, key=lambda pair: (not pair[1].is_steered, -pair[1].size)))
+    answers = drains.steerer.evict(eviction for drain, eviction in due if eviction.is_steered)
+    # The other pods wait, or they could take the room of those that are steered.
+    is_clear = not drains.steerer.has_stopped and all(answers.get(each.pod, True) is None for each in steered)
+    if is_clear:
+        drains.steerer.finish()
+    others = ((drain, eviction) for drain, eviction in due if not eviction.is_steered)
+    answers |= _evict(drains, [each.pod for drain, each in others if is_clear or _is_urgent(drain)])
     refused: dict[Drain, tuple[Pod, EvictionRefusal]] = {}
     moving = {drain for drain, pods in remaining.items() if any(pod.deleted for pod in pods)}
     for drain, eviction in due:
-        if eviction.pod in refusals:
-            refused.setdefault(drain, (eviction.pod, refusals[eviction.pod]))
-        else:
+        if refusal := answers.get(eviction.pod):
+            refused.setdefault(drain, (eviction.pod, refusal))
+        elif eviction.pod in answers:
             context.outcome.evictions[drain.node] += [eviction] * (
                 eviction not in context.outcome.evictions[drain.node]
             )
@@ -40,13 +43,25 @@ def evict_round(drains: Drains, remaining: dict[Drain, list[Pod]]) -> None:
             _handle_refusal(drains, drain, *refused[drain], is_stuck=drain not in moving)
         elif drain in held:
             _wait_for_replica(drains, drain, *held[drain], is_stuck=drain not in moving)
+        elif waiting := [each.pod for owner, each in due if owner is drain and each.pod not in answers]:
+            drains.wait(drain, f"the pod {waiting[0]} waits for its turn to be moved")
         else:
             drains.wait(drain, f"the pod {pods[0]} is terminating")
 
 
+def _is_urgent(drain: Drain) -> bool:
+    return drain.is_forced or drain.decision.code is ReasonCode.INTERRUPTED
+
+
+def _evict(drains: Drains, pods: list[Pod]) -> dict[Pod, EvictionRefusal | None]:
+    if pods:
+        drains.context.store.require_lock()
+    return {**dict.fromkeys(pods), **drains.context.cluster.evict(pods)}
+
+
 def _due(drain: Drain, pods: list[Pod]) -> list[Eviction]:
     """The evictions that come next. Critical pods and daemons go last, since the others may need them to shut down."""
-    first = {pod.uid for pod in pods if not pod.pod_class.daemon and pod.pod_class.priority < _CRITICAL_PRIORITY}
+    first = {pod.uid for pod in pods if not pod.pod_class.daemon and pod.pod_class.priority < CRITICAL_PRIORITY}
     running = {pod.uid for pod in pods if not pod.deleted and (pod.uid in first or not first)}
     return [eviction for eviction in drain.evictions if eviction.pod.uid in running]
 

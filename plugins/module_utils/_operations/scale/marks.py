@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._model.nodes import Marks
+from ..._model.nodes import Marks, Node
 from ..._model.state import State
 from ..._model.well_known import (
     AVOID_TAINT,
@@ -19,22 +19,30 @@ from ..._planner.schedules import running_beside
 
 def changed_marks(plan: Plan, state: State) -> dict[str, Marks]:
     """The right marks for each node that has others."""
-    changes, now = {}, plan.snapshot.now
+    return {
+        name: marks for name, marks in wanted_marks(plan, state).items() if marks != _marks_on(plan.nodes[name].node)
+    }
+
+
+def wanted_marks(plan: Plan, state: State) -> dict[str, Marks]:
+    wanted, now = {}, plan.snapshot.now
     # While pods are being moved, they are steered past the nodes that go next, or they would be moved again.
     is_moving = state.last_drain is not None and state.last_drain.at == now
     # A StatefulSet makes its new pod only once the old one has gone, which may be passes later.
     is_steering = is_moving or any(removal.pods and not removal.done for removal in state.removals.values())
     unneeded = {name for each in (state, *running_beside(state, now)) for name in each.unneeded_since}
     for name, each in plan.nodes.items():
-        present = tuple(taint for taint in each.node.taints if taint.key in OUR_TAINT_KEYS)
         label, removal = each.node.labels.get(EXCLUDED_LABEL), state.removals.get(name)
         is_next = name in state.unneeded_since and (is_moving or each.decision.code is ReasonCode.UNFINISHED_JOB)
-        is_avoided = is_next or (UNNEEDED_TAINT in present and name in unneeded)
+        is_avoided = is_next or (UNNEEDED_TAINT in each.node.taints and name in unneeded)
         taints = {REMOVAL_TAINT: removal, UNNEEDED_TAINT: is_avoided, AVOID_TAINT: is_steering and name in plan.avoided}
-        wanted = Marks(
+        wanted[name] = Marks(
             tuple(taint for taint, is_wanted in taints.items() if is_wanted)[:1],
             is_excluded=bool(removal and removal.excluded and label in (None, EXCLUDED_BY_US)),
         )
-        if wanted != Marks(present, label == EXCLUDED_BY_US):
-            changes[name] = wanted
-    return changes
+    return wanted
+
+
+def _marks_on(node: Node) -> Marks:
+    taints = tuple(taint for taint in node.taints if taint.key in OUR_TAINT_KEYS)
+    return Marks(taints, node.labels.get(EXCLUDED_LABEL) == EXCLUDED_BY_US)

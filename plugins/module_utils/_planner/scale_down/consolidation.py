@@ -119,11 +119,11 @@ class Consolidator:
         old = [index for index in self._indices(current) if self._removals.may_go(index)]
         while search.price(old) > spent:
             with cluster.model.trial() as keep:
-                emptied = search.simulate_drains(old)
+                emptied = search.simulate_drains(old, is_resuming=True)
                 if len(emptied) == len(old):
                     keep()
-                    for index, moves in emptied.items():
-                        self._removals.drain(index, moves)
+                    for index, (moves, routing) in emptied.items():
+                        self._removals.drain(index, moves, routing)
                     names = tuple(cluster.snapshot.nodes[index].name for index in old)
                     self.current = msgspec.structs.replace(
                         current, old=names, stage="draining", saving=search.price(old) - spent

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
+from statistics import median
 
+from ..._model.pods import Pod
 from ..cluster_state.cluster_state import Offer
 from ..reasons import NodeDecision
 from ..scale_up.headroom import HeadroomPools
@@ -15,6 +18,7 @@ from ..scheduler.arrays import np
 from ..scheduler.model import PODS
 from .removal_simulation import Moves
 from .removals import Removals
+from .steering import Routing
 
 # These bound the work of a pass and the disruption of one consolidation.
 # They were tuned on the consolidation benchmark.
@@ -29,6 +33,8 @@ class ConsolidationCandidate:
     old: list[int]
     new: list[Offer]
     saving: float
+    # What is left of the saving once its evictions are paid for.
+    gain: float
 
 
 class ConsolidationSearch:
@@ -39,59 +45,77 @@ class ConsolidationSearch:
         """Ranks sets of nodes by greedy packing, which is quick and optimistic. Only the best few get a full search."""
         estimates = filter(None, (self._pack(list(old), effort=0) for old in dict.fromkeys(self._sets(eligible))))
         best = None
-        for estimate in sorted(estimates, key=lambda each: (-round(each.saving, 6), len(each.old)))[:_FULL_SEARCHES]:
-            if best and best.saving >= estimate.saving - 1e-9:
+        for estimate in sorted(estimates, key=lambda each: (-round(each.gain, 6), len(each.old)))[:_FULL_SEARCHES]:
+            if best and best.gain >= estimate.gain - 1e-9:
                 break
             candidate = self.for_nodes(estimate.old)
-            if candidate and not (best and best.saving >= candidate.saving):
+            if candidate and not (best and best.gain >= candidate.gain):
                 best = candidate
         return best
 
     def for_nodes(self, old: list[int]) -> ConsolidationCandidate | None:
         """The cheapest replacement for just these nodes, if there is one."""
-        if (candidate := self._pack(old, _FULL_EFFORT)) is None:
-            return None
-        with self._cluster.model.trial():
-            for offer in candidate.new:
-                self._cluster.add_node(*offer)
-            return candidate if list(self.simulate_drains(old)) == old else None
+        # The safer mix is for pods that turn out not to be steerable.
+        for is_steered in (True, False):
+            if (candidate := self._pack(old, _FULL_EFFORT, is_steered=is_steered)) is None:
+                break
+            with self._cluster.model.trial():
+                for offer in candidate.new:
+                    self._cluster.add_node(*offer)
+                if list(self.simulate_drains(old)) == old:
+                    return candidate
+        return None
 
-    def simulate_drains(self, old: list[int]) -> dict[int, Moves]:
+    def simulate_drains(self, old: list[int], *, is_resuming: bool = False) -> dict[int, tuple[Moves, Routing]]:
         """Taints all the nodes and then empties them a step at a time, as the passes will. It skips any that fail."""
         model, emptied = self._cluster.model, {}
         preferences = self._simulator.preferences
         spot = preferences.spot_nodes_to_avoid(old)
         model.on_rollback(setattr, preferences, "avoided", preferences.avoided)
         preferences.avoided = preferences.avoided.union(spot)
-        choose = self._simulator.scheduler(with_upcoming=True)
         for index in old:
             model.set_schedulable(index, False)
+        together = self._simulator.route(old, with_upcoming=True, is_resuming=is_resuming)
         for step in (old[start : start + self._step] for start in range(0, len(old), self._step)):
-            for index in step if self._simulator.fits_in_any_order(step, choose) else ():
-                if not isinstance(moves := self._simulator.remove(index, choose), NodeDecision):
-                    emptied[index] = moves
+            if routing := self._simulator.route(step, together, with_upcoming=True):
+                for index in step:
+                    if not isinstance(moves := self._simulator.remove(index, routing.choose), NodeDecision):
+                        emptied[index] = moves, routing
         return emptied
 
     def price(self, nodes: list[int]) -> float:
         return sum(self._cluster.members[index].price for index in nodes)
 
-    def _pack(self, old: list[int], effort: float) -> ConsolidationCandidate | None:
+    def _pack(self, old: list[int], effort: float, *, is_steered: bool = False) -> ConsolidationCandidate | None:
         """Finds new nodes for the pods of the old. The old ones count towards every limit, since they run meanwhile."""
         cluster, members = self._cluster, self._cluster.members
         turns = {pod: at // self._step for at, index in enumerate(old) for pod in self._simulator.pods_to_move(index)}
         with cluster.model.trial():
             self._rule_out_spot(old)
             pods = self._simulator.move_pods(old, lambda pod_class, fits: None, give_up=False)[1]
-            if add_nodes_for(cluster, pods, ScenarioSettings(HIGH_STRANDING_PENALTY, turns, effort)):
+            if add_nodes_for(cluster, pods, ScenarioSettings(HIGH_STRANDING_PENALTY, turns, effort, is_steered)):
                 return None
             HeadroomPools(cluster).top_up()
             new, saving = [members[index] for index in cluster.added], self.price(old) - self.price(cluster.added)
-        if not 0 < saving >= self.price(old) * cluster.policy.consolidation_min_saving - 1e-9:
+        gain = saving - self._eviction_cost(pods)
+        if gain < 0 or not 0 < saving >= self.price(old) * cluster.policy.consolidation_min_saving - 1e-9:
             return None
         # A group of higher priority is preferred whatever it costs, even when it is full.
         if any(member.group.priority < members[old[0]].group.priority for member in new):
             return None
-        return ConsolidationCandidate(old, [(member.group, member.zone) for member in new], saving)
+        return ConsolidationCandidate(old, [(member.group, member.zone) for member in new], saving, gain)
+
+    def _eviction_cost(self, pods: list[Pod]) -> float:
+        return self._least_saving_per_pod * sum(pod.state == "bound" for pod in pods)
+
+    @cached_property
+    def _least_saving_per_pod(self) -> float:
+        """A pod costs an equal share of its node. The median is not swayed by a few dear nodes, such as GPU nodes."""
+        cluster, costs = self._cluster, []
+        for index in (index for index in cluster.members if index < len(cluster.bound_pods)):
+            pods = [pod for pod in cluster.bound_pods[index] if pod.needs_room]
+            costs += [cluster.members[index].price / len(pods) for pod in pods]
+        return cluster.policy.consolidation_min_saving_per_pod * median(costs or [0])
 
     def _rule_out_spot(self, old: list[int]) -> None:
         """Until the trial ends, and only if the pods of these nodes may not move to spot nodes."""
@@ -117,12 +141,16 @@ class ConsolidationSearch:
             yield from filter(None, map(self._in_drain_order, sets))
 
     def _waste(self, indices: list[int]) -> list[float]:
-        """The share of each node's price that the best-fitting kind of node would save, if it came in any size."""
+        """The share of each node's price that the best-fitting kind of node would save, if it came in any size.
+
+        The evictions are paid for first.
+        """
         model = self._cluster.model
         kinds = {(group.price, *model.free[:PODS, group.templates[zone]]) for group, zone in self._cluster.offers()}
         used, needed = (model.allocatable - model.free)[:PODS, indices].T, np.full(len(indices), 1e9)
         for price, *room in kinds:
             needed = np.minimum(needed, price * (used / np.maximum(room, 1)).max(axis=1))
+        needed += [self._eviction_cost(self._simulator.pods_to_move(index)) for index in indices]
         waste: list[float] = (1 - needed / [self.price([index]) or 1e-9 for index in indices]).round(6).tolist()
         return waste
 

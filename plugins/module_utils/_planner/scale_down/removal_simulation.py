@@ -4,20 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..._model.pods import Pod
+from ..._model.pods import Pod, PodClass
 from ..._model.well_known import UPGRADE_TAINT_KEYS
 from ..cluster_state.cluster_state import ClusterState
 from ..cluster_state.planned_group import PlannedGroup
 from ..cluster_state.retirement import retired_nodes
 from ..reasons import SIZE_RULES, Cause, NodeDecision, ReasonCode
 from ..scale_up.headroom import HeadroomPools
-from ..scheduler.arrays import np
+from ..scheduler.arrays import Array, np
 from ..scheduler.placement import NodeChooser, largest_first, like_the_scheduler, place_all
 from .eviction_rules import EvictionRules, annotation_blocker
 from .preferences import Preferences
+from .repacking import repack
+from .steering import Routing, following, steerable
 
 # The node that each pod would move to.
 Moves = dict[Pod, int]
+# The most pods that are packed together, and the swaps that this may try. Both bound the work of a pass.
+MOST_PODS, _STEPS = 400, 150
+# For a removal that is under way. A failure to find its packing again wastes new nodes or evictions.
+_STEPS_TO_RESUME = 1500
 
 
 class RemovalSimulator:
@@ -121,7 +127,72 @@ class RemovalSimulator:
             pods = sorted(pods, key=lambda pod: pod.pod_class.priority)[::-1]
         return place_all(model, pods, self.preferences.restricted(choose, pods), give_up=give_up)
 
-    def fits_in_any_order(self, indices: Sequence[int], choose: NodeChooser) -> bool:
+    def route(
+        self,
+        indices: Sequence[int],
+        within: Routing | None = None,
+        *,
+        with_upcoming: bool = False,
+        is_resuming: bool = False,
+    ) -> Routing | None:
+        """A way to empty the nodes side by side that leaves no pod pending. It steers only if it has to.
+
+        `within` is a way for more nodes than these. It comes first, since it keeps room for the others' pods.
+        """
+        scheduler = self.scheduler(with_upcoming=with_upcoming)
+        if not any(map(self.pods_to_move, indices)):
+            return Routing(scheduler)
+        if within and within.pod_classes and self._is_safe(indices, within, scheduler):
+            return within
+        if self._fits_in_any_order(indices, scheduler):
+            return Routing(scheduler)
+        packed = self._pack(indices, scheduler, with_upcoming=with_upcoming, is_resuming=is_resuming)
+        return packed if packed and self._is_safe(indices, packed, scheduler) else None
+
+    def are_few(self, indices: Sequence[int]) -> bool:
+        """Whether the pods of these nodes are few enough to be packed together."""
+        return sum(len(self.pods_to_move(index)) for index in indices) <= MOST_PODS
+
+    def _pack(
+        self, indices: Sequence[int], scheduler: NodeChooser, *, with_upcoming: bool, is_resuming: bool
+    ) -> Routing | None:
+        """Starts from the scheduler's choices, so that replicas stay apart where there is room for that."""
+        model, fits = self._model, dict[PodClass, "Array"]()
+        if not self.are_few(indices):
+            return None
+
+        def note(pod_class: PodClass, nodes: Array) -> None:
+            fits[pod_class] = nodes & (model.schedulable if with_upcoming else self.cluster.serving())
+
+        with model.trial():
+            pods = self.move_pods(indices, note, give_up=False)[1]
+            pod_classes, nodes = steerable(self.cluster, pods)
+            if not pod_classes:
+                return None
+            with model.trial():
+                start, left = place_all(model, pods, lambda each, nodes: scheduler(each, nodes & fits[each]))
+            steps = _STEPS_TO_RESUME if is_resuming else _STEPS
+            moves = repack(model, pods, fits, start, steps, keep_apart=True) if left else start
+            if is_resuming and not moves:  # replicas that began on one node are apart while only some have moved
+                moves = repack(model, pods, fits, start, steps, keep_apart=False)
+            return Routing(following(model, moves, scheduler), pod_classes, nodes) if moves else None
+
+    def _is_safe(self, indices: Sequence[int], routing: Routing, scheduler: NodeChooser) -> bool:
+        """Plays the drains as a pass makes them: one destination after another, and then the unsteered pods."""
+        model, sources = self._model, {pod: index for index in indices for pod in self.pods_to_move(index)}
+        with model.trial():
+            moves, left = self.move_pods(indices, routing.choose)
+        with model.trial():
+            for index in indices:
+                model.set_schedulable(index, False)
+            for destination, pods in routing.waves(model, moves):
+                for pod in pods:
+                    model.remove(pod, sources[pod])
+                landed = place_all(model, pods, like_the_scheduler(model, np.arange(len(model)) != destination))[0]
+                left += [pod for pod in pods if landed.get(pod) != destination]
+            return not left and self._fits_in_any_order(indices, scheduler)
+
+    def _fits_in_any_order(self, indices: Sequence[int], choose: NodeChooser) -> bool:
         """Replacement pods reach the scheduler in no fixed order, so both extremes are tried."""
         for smallest_first in (True, False):
             with self._model.trial():

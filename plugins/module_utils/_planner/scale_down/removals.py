@@ -14,15 +14,16 @@ from ..cluster_state.cluster_state import ClusterState
 from ..cluster_state.planned_group import PlannedGroup
 from ..plan import Drain, Eviction, Termination
 from ..reasons import LEAVING, Action, NodeDecision, ReasonCode
-from ..scheduler.placement import NodeChooser, largest_first
+from ..scheduler.placement import largest_first
 from ..schedules import groups_of_others
 from .flapping import FlapGuard
 from .removal_simulation import Moves, RemovalSimulator
+from .steering import Routing
 from .unneeded import UnneededNodes
 
 _TIGHT_FIT = NodeDecision(
     ReasonCode.TIGHT_FIT,
-    "its pods fit elsewhere only if packed more tightly than the scheduler will",
+    "its pods fit elsewhere only if packed tightly, and they cannot be steered there",
     "Lower requests, or wait for the load to change.",
 )
 _STEP_LIMIT = NodeDecision(
@@ -41,6 +42,7 @@ class Removals:
         self.decisions: dict[int, NodeDecision] = {}
         self.drains: list[Drain] = []
         self._candidates = self._find_candidates()
+        self._index_of = {self._nodes[index].name: index for index in self._candidates}
         by_percentage = int(cluster.policy.scale_down_step_percentage * len(self._candidates) + 1e-9)
         # How many nodes a pass may drain, and how many this one does.
         self.step, self._taken = max(cluster.policy.scale_down_step_fixed, by_percentage), 0
@@ -71,47 +73,47 @@ class Removals:
         }
         for index in was_schedulable:
             model.set_schedulable(index, False)
-        self._steer(was_schedulable)
+        self._avoid_spot_nodes(was_schedulable)
+        simulator, marked = self.simulator, list(was_schedulable)
+        together = simulator.route(marked, is_resuming=True) if marked and simulator.are_few(marked) else None
         for index, is_schedulable in was_schedulable.items():
-            result = self.simulator.blocker(index) or self.simulator.remove(index, self.simulator.scheduler())
-            if isinstance(result, NodeDecision):
+            if why := simulator.blocker(index) or self._go_on(index, together):
                 model.set_schedulable(index, is_schedulable)
-                self.keep(index, result)
-                if result.code in (ReasonCode.NEEDED, ReasonCode.HEADROOM):
+                self.keep(index, why)
+                if why.code in (ReasonCode.NEEDED, ReasonCode.HEADROOM, ReasonCode.TIGHT_FIT):
                     self._flap_guard.note_shortage()
-            else:
-                self.drain(index, result)
 
     def begin(self, *, only_empty: bool) -> None:
-        """Drains the unneeded nodes whose time has come, if the scheduler too will find room for their pods."""
+        """Drains the unneeded nodes whose time has come, if their pods are sure to find room."""
         if not (candidates := self._undecided()) and self._candidates:
             return
         unneeded, staying = self.unneeded.find(candidates, only_empty=only_empty)
         self.decisions |= staying
-        self._steer(index for index in unneeded if not self.unneeded.why_not_yet(index))
+        due = [index for index in unneeded if not self.unneeded.why_not_yet(index)]
+        self._avoid_spot_nodes(due)
         self.simulator.preferences.avoided.update(unneeded)
-        choose, spent, taken = self.simulator.scheduler(), self._spent.copy(), self._taken
-        forced = {index for index in unneeded if self.simulator.is_forced_out(index)}
+        together = self.simulator.route(unneeded) if due and self.simulator.are_few(unneeded) else None
+        spent, taken = self._spent.copy(), self._taken
         chosen: list[int] = []
         with self.cluster.model.trial():
             for index in unneeded:
                 is_full = (taken >= self.step or self._flap_guard.is_resting) and self._takes_a_step(index)
                 blocker = self.unneeded.why_not_yet(index) or (
-                    _STEP_LIMIT if is_full else self._try(index, choose, spent)
+                    _STEP_LIMIT if is_full else self._try(index, together, spent)
                 )
                 self.decisions[index] = blocker or _STEP_LIMIT
                 if not blocker:
                     chosen.append(index)
                     taken += self._takes_a_step(index)
         # The drains run side by side, so their pods must also fit when they are mixed.
-        while len(chosen) > 1 and not (forced.issuperset(chosen) or self.simulator.fits_in_any_order(chosen, choose)):
+        while not (routing := self._route(chosen, together)):
             chosen = chosen[: len(chosen) // 2]
-        moves = self.simulator.move_pods(chosen, choose, give_up=False)[0]
+        moves = self.simulator.move_pods(chosen, routing.choose, give_up=False)[0]
         for index in chosen:
             self.simulator.take_out(index)
-            self.drain(index, moves)
+            self.drain(index, moves, routing)
 
-    def drain(self, index: int, moves: Moves) -> None:
+    def drain(self, index: int, moves: Moves, routing: Routing) -> None:
         """Marks a node that the simulation has emptied. It is drained in this pass if the step limit allows."""
         member, pods = self.cluster.members[index], self.cluster.bound_pods[index]
         if member.instance is None:
@@ -126,13 +128,14 @@ class Removals:
         self._taken += takes_a_step
         self._spend(index, self._spent)
         simulator, group = self.simulator, member.group
-        evictions = self._evictions((pod for pod in pods if _is_evicted(pod, removal)), moves)
+        evictions = self._evictions((pod for pod in pods if _is_evicted(pod, removal)), moves, routing)
         reason = "its pods fit elsewhere" if evictions else "it is empty"
         decision = simulator.retired.get(index) or NodeDecision(ReasonCode.UNNEEDED, reason, action=Action.REMOVE)
         is_forced = simulator.is_broken(index) or (group.force_max_size and group.observed.desired > group.max_size)
         termination = Termination(member.instance, group.name, member.price, simulator.is_replaced[index])
         self.decisions[index] = decision
-        self.drains.append(Drain(self._nodes[index].name, termination, decision, evictions, is_forced))
+        alternatives = frozenset(self._nodes[at].name for at in routing.nodes if at < len(self._nodes))
+        self.drains.append(Drain(self._nodes[index].name, termination, decision, evictions, is_forced, alternatives))
 
     def drain_never_ready(self, index: int, termination: Termination) -> None:
         """Such a node has no pods to move, so no timer and no step limit applies."""
@@ -156,7 +159,7 @@ class Removals:
     def has_pods_to_evict(self, name: str) -> bool:
         """Whether the node is marked, and some of its pods are yet to be evicted."""
         removal = self.marked.get(name)
-        pods = (pod for at in self._candidates if self._nodes[at].name == name for pod in self.cluster.bound_pods[at])
+        pods = self.cluster.bound_pods[self._index_of[name]] if name in self._index_of else ()
         return bool(removal and not removal.done and any(_is_evicted(pod, removal) for pod in pods))
 
     def _find_candidates(self) -> list[int]:
@@ -184,7 +187,7 @@ class Removals:
         self.unneeded.since.pop(name, None)
         return self.marked.setdefault(name, Removal(instance.id, self.cluster.now, group))
 
-    def _evictions(self, pods: Iterable[Pod], moves: Moves) -> tuple[Eviction, ...]:
+    def _evictions(self, pods: Iterable[Pod], moves: Moves, routing: Routing) -> tuple[Eviction, ...]:
         model, rules = self.cluster.model, self.simulator.rules
         return tuple(
             Eviction(
@@ -192,6 +195,7 @@ class Removals:
                 model.nodes[moves[pod]].name if pod in moves else "",
                 model.size(pod.pod_class),
                 rules.is_only_replica(pod),
+                pod in moves and routing.steers(pod),
             )
             for pod in largest_first(model, pods)
         )
@@ -201,17 +205,37 @@ class Removals:
         has_pods = any(not pod.pod_class.daemon for pod in self.cluster.bound_pods[index])
         return has_pods or self.simulator.is_replaced.get(index, False)
 
-    def _steer(self, drained: Iterable[int]) -> None:
+    def _avoid_spot_nodes(self, drained: Iterable[int]) -> None:
         preferences = self.simulator.preferences
         preferences.avoided.update(preferences.spot_nodes_to_avoid(drained))
 
-    def _try(self, index: int, choose: NodeChooser, spent: Counter[PodDisruptionBudget]) -> NodeDecision | None:
+    def _go_on(self, index: int, together: Routing | None) -> NodeDecision | None:
+        """Drains a marked node, or says why not. It stops evicting rather than risk leaving a pod pending."""
+        evicts = self.has_pods_to_evict(self._nodes[index].name)
+        safe = self._route([index], together) if evicts else Routing(self.simulator.scheduler())
+        with self.cluster.model.trial() as keep:
+            result = self.simulator.remove(index, (safe or Routing(self.simulator.scheduler())).choose)
+            if isinstance(result, NodeDecision):
+                return result
+            if not safe:
+                return _TIGHT_FIT
+            keep()
+        self.drain(index, result, safe)
+        return None
+
+    def _route(self, indices: list[int], together: Routing | None) -> Routing | None:
+        """Nodes that are forced out go even if their pods may find no room."""
+        simulator = self.simulator
+        are_forced = all(map(simulator.is_forced_out, indices))
+        return Routing(simulator.scheduler()) if are_forced else simulator.route(indices, together)
+
+    def _try(self, index: int, together: Routing | None, spent: Counter[PodDisruptionBudget]) -> NodeDecision | None:
         """Removes the node in the simulation, or says why it cannot go now."""
         if blocker := self.simulator.rules.budget_blocker(self.cluster.bound_pods[index], spent):
             return blocker
-        if not (self.simulator.is_forced_out(index) or self.simulator.fits_in_any_order([index], choose)):
+        if not (routing := self._route([index], together)):
             return _TIGHT_FIT
-        if isinstance(result := self.simulator.remove(index, choose), NodeDecision):
+        if isinstance(result := self.simulator.remove(index, routing.choose), NodeDecision):
             return result
         self._spend(index, spent)
         return None

@@ -73,7 +73,6 @@ class Renewal:
         return False
 
     def _could_go(self, index: int) -> bool:
-        simulator, choose = self._simulator, self._simulator.scheduler(with_upcoming=True)
         with self._cluster.model.trial():
-            fits = simulator.fits_in_any_order([index], choose)
-            return fits and not isinstance(simulator.remove(index, choose), NodeDecision)
+            routing = self._simulator.route([index], with_upcoming=True)
+            return bool(routing and not isinstance(self._simulator.remove(index, routing.choose), NodeDecision))

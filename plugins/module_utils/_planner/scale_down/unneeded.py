@@ -10,7 +10,7 @@ from ..._text import clock_time
 from ..cluster_state.cluster_state import ClusterState
 from ..cluster_state.planned_group import PlannedGroup
 from ..reasons import NodeDecision, ReasonCode
-from ..scheduler.arrays import np
+from ..scheduler.arrays import Array, np
 from ..scheduler.model import PODS
 from ..scheduler.placement import NodeChooser, first_fit
 from .removal_simulation import RemovalSimulator
@@ -19,6 +19,8 @@ from .removal_simulation import RemovalSimulator
 _LONG_GAP = 30 * 60
 # API servers' clocks may differ by this much.
 _CLOCK_SLACK = 60
+# Tighter packings that may be tried in vain. Every pass of a steady cluster pays for these.
+_MOST_FAILURES = 3
 _BOUNCED = NodeDecision(
     ReasonCode.BOUNCED, "under this load, the last drain had to be undone", "Wait for the load to change."
 )
@@ -55,6 +57,7 @@ class UnneededNodes:
         rank[order] = np.arange(1, len(order) + 1)
         with model.trial():
             unneeded, needed = self._remove_each(order, first_fit(model, rank * self._cluster.serving()))
+        self._add_tight_fits(unneeded, needed)
         names = (*(self._nodes[at].name for at in unneeded), *sorted(self._unchecked.intersection(self.since)))
         self.since = {name: self.since.get(name, self._now) for name in names}
         self.checked = self._now
@@ -132,6 +135,29 @@ class UnneededNodes:
             fullness,
             name,
         )
+
+    def _add_tight_fits(self, unneeded: list[int], needed: dict[int, NodeDecision]) -> None:
+        """Finds further unneeded nodes, by packing their pods together with those of the others."""
+        simulator, model, failures = self._simulator, self._cluster.model, 0
+        if not simulator.are_few(unneeded):
+            return
+        free = model.free[:PODS].clip(0) * self._cluster.serving()
+
+        def room_lost(index: int) -> Array:
+            return sum((model.request(pod.pod_class)[:PODS] for pod in simulator.pods_to_move(index)), free[:, index])
+
+        spare = free.sum(axis=1) - sum(map(room_lost, unneeded))
+        for index in [index for index, why in needed.items() if why.code is ReasonCode.NEEDED]:
+            if failures < _MOST_FAILURES and (room_lost(index) <= spare).all():
+                with model.trial():
+                    routing = simulator.route(more := [*unneeded, index])
+                    is_needed = not routing or self._remove_each(more, routing.choose)[1]
+                if is_needed:
+                    failures += 1
+                else:
+                    spare -= room_lost(index)
+                    unneeded.append(index)
+                    del needed[index]
 
     def _remove_each(self, order: list[int], choose: NodeChooser) -> tuple[list[int], dict[int, NodeDecision]]:
         """Returns the nodes that could be removed one after another, and why the others could not."""

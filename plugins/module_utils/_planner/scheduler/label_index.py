@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 from ..._model.labels import NODE_NAME, Alternatives, Requirement, Taint, Toleration, tolerates
@@ -21,15 +21,14 @@ class NodeLabelIndex:
         self.admitting = cache(self._admitting)
         self.column = cache(self._column)
         self.matching = cache(self._matching)
+        self.soft_taints = cache(self._soft_taints)
         self.tolerated = cache(self._tolerated)
 
-    @cached_property
-    def avoided(self) -> Array:
-        """Nodes with a PreferNoSchedule taint."""
+    def _soft_taints(self, tolerations: tuple[Toleration, ...]) -> Array:
+        """How many PreferNoSchedule taints each node has that such a pod does not tolerate."""
         codes, taint_sets = self._taints
-        return np.array([any(each.effect == "PreferNoSchedule" for each in taints or ()) for taints in taint_sets])[
-            codes
-        ]
+        soft = ([each for each in taints or () if each.effect == "PreferNoSchedule"] for taints in taint_sets)
+        return np.array([sum(not tolerates(tolerations, each) for each in taints) for taints in soft])[codes]
 
     def _admitting(self, tolerations: tuple[Toleration, ...]) -> Array:
         """Nodes whose taints and cordon let such a pod in."""

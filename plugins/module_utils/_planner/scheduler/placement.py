@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
+from ..._model.labels import tolerates
 from ..._model.pods import Pod, PodClass
-from ..._model.well_known import HOSTNAME, ZONE
+from ..._model.well_known import AVOID_TAINT, HOSTNAME, ZONE
 from .arrays import Array, np
 from .filters import fits_now
 from .model import CPU, MEMORY, PODS, SchedulerModel
@@ -78,7 +79,7 @@ def by_quota(
 
 
 def like_the_scheduler(model: SchedulerModel, avoided: Array | None = None) -> NodeChooser:
-    """Picks by the default scores. `avoided` are the nodes with a PreferNoSchedule taint."""
+    """Picks by the default scores. `avoided` are the nodes that are to get a PreferNoSchedule taint of ours."""
 
     def choose(pod_class: PodClass, fits: Array) -> int | None:
         nodes = (fits & model.schedulable).nonzero()[0]
@@ -87,7 +88,11 @@ def like_the_scheduler(model: SchedulerModel, avoided: Array | None = None) -> N
         left = model.free[:PODS].take(nodes, axis=1) - model.request(pod_class)[:PODS, None]
         shares = left / np.maximum(model.allocatable[:PODS].take(nodes, axis=1), 1)
         score = resource_score(shares[CPU], shares[MEMORY]) + SPREAD_WEIGHT * _spread_score(model, pod_class, nodes)
-        return int(nodes[(score if avoided is None else score - TAINT_WEIGHT * avoided[nodes]).argmax()])
+        taints = model.label_index.soft_taints(pod_class.tolerations)[model.origin[nodes]]
+        if avoided is not None and not tolerates(pod_class.tolerations, AVOID_TAINT):
+            taints += avoided[nodes]
+        most = taints[taints.argmax()]
+        return int(nodes[(score - TAINT_WEIGHT / most * taints if most else score).argmax()])
 
     return choose
 

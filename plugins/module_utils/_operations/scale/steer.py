@@ -1,0 +1,107 @@
+"""Evicts pods for one destination at a time, while the other nodes that they fit on have a soft taint.
+
+The scheduler still checks every constraint, and uses a tainted node if it has to. So the taints that a dead pass
+leaves keep no pod waiting, and the next pass takes them off.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from itertools import groupby
+from operator import attrgetter
+
+from ..._model.nodes import Marks
+from ..._model.pods import Pod
+from ..._model.well_known import AVOID_TAINT
+from ..._planner.plan import Eviction
+from ..._planner.scale_down.eviction_rules import EvictionRules
+from ..._ports import EvictionRefusal
+from .context import PassContext
+from .marks import wanted_marks
+
+# Seconds for the scheduler to see a taint, and between looks at a destination.
+_PAUSE = 0.1
+# How long replacements may take to arrive. The controller manager makes 20 calls a second by default.
+_PATIENCE, _PATIENCE_PER_POD = 2.0, 0.15
+# So that the pass soon looks at its drains and its time again.
+_WAVES_PER_ROUND = 10
+
+
+class Steerer:
+    def __init__(self, context: PassContext, rules: EvictionRules) -> None:
+        self._context, self._rules, drains = context, rules, context.plan.drains
+        destinations = {each.destination for drain in drains for each in drain.evictions}
+        self._nodes = sorted(destinations.union(*(drain.alternatives for drain in drains)) & context.plan.nodes.keys())
+        # The marks that differ from those of the plan.
+        self._marks: dict[str, Marks] = {}
+        # The rest is left to the next pass. It plans again, so it does not count on room that has been taken.
+        self.has_stopped = False
+
+    def evict(self, evictions: Iterable[Eviction]) -> dict[Pod, EvictionRefusal | None]:
+        """Returns the refusal, or None, for each pod that it got to."""
+        answers: dict[Pod, EvictionRefusal | None] = {}
+        waves, by_destination = 0, attrgetter("destination")
+        for destination, wave in groupby(sorted(evictions, key=by_destination), by_destination):
+            if self.has_stopped or waves == _WAVES_PER_ROUND:
+                break
+            pods = [each.pod for each in wave]
+            # No taint is moved for pods that a budget holds back.
+            answers |= self._context.cluster.evict(list(filter(self._rules.budgets_charged, pods)), dry_run=True)
+            if pods := [pod for pod in pods if pod not in answers]:
+                answers |= self._send(pods, destination)
+                waves += 1
+        return answers
+
+    def finish(self) -> None:
+        """Takes its taints off. Where that fails, the next pass does it."""
+        if self._marks:
+            self._mark({})
+
+    def _send(self, pods: list[Pod], destination: str) -> dict[Pod, EvictionRefusal | None]:
+        context = self._context
+        context.store.require_lock()
+        planned = wanted_marks(context.plan, context.state())
+        others = {name: Marks((AVOID_TAINT,)) for name in self._nodes if not planned[name].taints}
+        self._mark(others | {destination: Marks()})
+        context.clock.sleep(_PAUSE)
+        before = context.cluster.read_pods(destination)
+        if not self._has_room(destination, before):
+            self.has_stopped = True
+            return {}
+        refusals = context.cluster.evict(pods)
+        have_arrived = self._arrive([pod for pod in pods if pod not in refusals], destination, before)
+        self.has_stopped = not (have_arrived and context.pause(0))
+        return {pod: refusals.get(pod) for pod in pods}
+
+    def _mark(self, marks: Mapping[str, Marks]) -> None:
+        """A node that cannot be tainted may draw a pod, which `_arrive` then notices."""
+        planned = wanted_marks(self._context.plan, self._context.state())
+        before, after, self._marks = planned | self._marks, {**planned, **marks}, dict(marks)
+        self._context.cluster.set_marks({name: each for name, each in after.items() if each != before[name]})
+
+    def _has_room(self, node: str, present: list[Pod]) -> bool:
+        """Whether all that are yet to be steered to the node still fit. Other pods may have come since the plan."""
+        plan, evicted = self._context.plan, self._context.outcome.evictions
+        left = (each for drain in plan.drains for each in drain.evictions if each not in evicted[drain.node])
+        needed = _requested(each.pod for each in left if each.is_steered and each.destination == node)
+        taken = _requested(
+            pod for pod in present if pod.pod_class.priority >= plan.policy.expendable_pods_priority_cutoff
+        )
+        allocatable = plan.nodes[node].node.allocatable
+        return all(amount + taken[name] <= allocatable.get(name, 0) for name, amount in needed.items())
+
+    def _arrive(self, evicted: list[Pod], node: str, before: list[Pod]) -> bool:
+        """Waits for the replacements, and says whether all came to the node."""
+        cluster, clock, known = self._context.cluster, self._context.clock, {pod.uid for pod in before}
+        awaited = missing = Counter(pod.workload for pod in evicted)
+        end, pause = clock.now() + _PATIENCE + _PATIENCE_PER_POD * len(evicted), _PAUSE
+        while missing and clock.now() < end:
+            clock.sleep(pause)
+            missing = awaited - Counter(pod.workload for pod in cluster.read_pods(node) if pod.uid not in known)
+            pause *= 1.5
+        return not missing
+
+
+def _requested(pods: Iterable[Pod]) -> Counter[str]:
+    return sum((Counter({**pod.pod_class.requests, "pods": 1}) for pod in pods), Counter())
