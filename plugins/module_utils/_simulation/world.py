@@ -33,7 +33,7 @@ class World:
         self._by_node: dict[str, dict[str, Pod]] = defaultdict(dict)
         self._replicas: dict[PodClass, dict[str, Pod]] = defaultdict(dict)
         self._terminating = [pod for pod in snapshot.pods if pod.deleted]
-        # It follows the pods, and is built again when the nodes change or a pod of a new class comes.
+        # It follows the pods, and is built again when a node or a pod of a new class comes.
         self._model: SchedulerModel | None = None
         self._index_of: dict[str, int] = {}
         for pod in snapshot.pods:
@@ -103,6 +103,8 @@ class World:
             self._nodes_by_instance = _grouped((node.instance_id, name) for name, node in self.nodes.items())
         for name in self._nodes_by_instance.pop(instance.id, ()):
             del self.nodes[name]
+            if self._model and (index := self._index_of.get(name)) is not None:
+                self._model.exists[index] = self._model.schedulable[index] = False
             for pod in self.pods_on(name):
                 self.evict(pod)
 
@@ -129,8 +131,12 @@ class World:
             self._model.place(pod, self._index_of[pod.node])
 
     def _scheduler_model(self) -> SchedulerModel:
-        nodes = list(self.nodes.values())
-        if not self._model or self._model.nodes != nodes:
+        if self._model and self.nodes.keys() <= self._index_of.keys():
+            nodes = [self.nodes.get(node.name, node) for node in self._model.nodes]
+            if nodes != self._model.nodes:  # only a pass's marks ever change a node
+                self._model.retaint(nodes)
+        else:
+            nodes = list(self.nodes.values())
             pod_classes = {pod.pod_class for pod in self.pods.values()}
             self._model = SchedulerModel(nodes, pod_classes, self.start.volumes, self.start.namespace_labels)
             self._model.schedulable[:] = [node.ready for node in nodes]

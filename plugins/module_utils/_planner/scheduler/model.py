@@ -83,6 +83,10 @@ class SchedulerModel:
             for free, amounts in zip(self.free, requests.repeat([*map(len, nodes_of.values())], axis=0).T, strict=True):
                 np.subtract.at(free, columns, amounts)
 
+    def retaint(self, nodes: Sequence[Node]) -> None:
+        """Takes later versions of all its nodes, which may differ in their taints and labels. It is for good."""
+        self.nodes, self.label_index, self.suiting = list(nodes), NodeLabelIndex(nodes), {}
+
     def place(self, pod: Pod, index: int) -> None:
         self._move(pod, index, 1)
         self.on_rollback(self._move, pod, index, -1)
