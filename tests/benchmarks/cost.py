@@ -2,17 +2,24 @@
 
 import argparse
 import contextlib
+import json
 import os
+import subprocess
+import time
 from statistics import mean
 
 from tests.integration.scaling import make_pass
 from tests.sandbox import Sandbox
+from tests.sandbox.box import DEFAULT_VERSION
 from tests.sandbox.commands import foreign_variables
 
 from . import loads, peer
 from .floor import floor
 
-_MOST_PASSES = 6
+_MOST_PASSES, _TIMEOUT = 6, 900
+# Seconds from a launch until the node registers, and from then until it is ready. A real boot is longer, which only
+# adds idle time. The nodes of one purchase do register about this far apart.
+_BOOT = {"register": (10, 30), "ready": (5, 20)}
 
 
 def as_raised(box, apps):
@@ -35,13 +42,37 @@ def _until_placed(box, apps, hold):
     raise RuntimeError(f"After {_MOST_PASSES} passes this pod is still pending: {box.pending()[0]}")
 
 
+def watching(box, apps):
+    """A short run buys, and the next one steers, as when nodes take longer to boot than a run lasts."""
+    config = box.folder / "scale.json"
+    config.write_text(json.dumps({"prices": loads.PRICES, "scale_down_enabled": False}))
+    command = ["nodefit", "scale", "--cluster-name", box.cluster_name, "--config", config, "--watch"]
+    first = box.run([*command, "1s"])
+    if first.returncode:
+        raise RuntimeError(first.output)
+    with box.spawn([*command, f"{_TIMEOUT}s"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            return _await_placed(box, apps)
+        finally:
+            process.terminate()
+
+
 def cluster_autoscaler(box, apps, path):
-    """Counts its purchases as passes. Each loop raises one group."""
     with peer.cluster_autoscaler(box, path, {"scale-down-enabled": "false", "scan-interval": "3s"}):
-        while box.pending():
-            box.wait(lambda: not box.pending(), timeout=600)
-            loads.settle(box, apps)
-    return sum(call.name == "autoscaling:SetDesiredCapacity" for call in box.aws_calls)
+        return _await_placed(box, apps)
+
+
+def _await_placed(box, apps):
+    """Counts the purchases as passes. It looks seldom, so as not to slow the buyer or the scheduler."""
+    deadline, sizes = time.monotonic() + _TIMEOUT, set()
+    while box.pending():
+        while box.joiner.is_booting or box.pending():
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"This pod is still pending: {box.pending()[0]}")
+            sizes.add(sum(box.sizes().values()))
+            time.sleep(3)
+        loads.settle(box, apps)
+    return len(sizes - {0})
 
 
 def unused_nodes(box):
@@ -49,9 +80,9 @@ def unused_nodes(box):
 
 
 @contextlib.contextmanager
-def own_sandbox():
+def own_sandbox(version=DEFAULT_VERSION):
     """With its variables, and no others of the kind, in this process's environment."""
-    with Sandbox() as box:
+    with Sandbox(version) as box:
         for name in foreign_variables():
             del os.environ[name]
         os.environ.update(box.env)
@@ -68,19 +99,31 @@ def seed_arguments(description, count):
 def main(argv=None):
     parser = seed_arguments(__doc__, 12)
     parser.add_argument("--peer", help="measure this Cluster Autoscaler binary instead")
+    parser.add_argument("--watch", action="store_true", help="measure runs that watch and steer, on booting nodes")
+    parser.add_argument(
+        "--boot", action="store_true", help="let nodes boot slowly, and the scheduler keep its own pace"
+    )
+    parser.add_argument("--version", default=DEFAULT_VERSION, help="of Kubernetes")
     arguments = parser.parse_args(argv)
-    buyers = {"as raised": as_raised, "at once": at_once}
+    boots = arguments.boot or arguments.watch
+    buyers = {"one pass": as_raised} if boots else {"as raised": as_raised, "at once": at_once}
+    if arguments.watch:
+        buyers = {"watching": watching}
     if arguments.peer:
         buyers = {"peer": lambda box, apps: cluster_autoscaler(box, apps, arguments.peer)}
     results = {name: [] for name in buyers}
     print("seed  style  pods  buyer      cost/floor  passes  nodes  unused")
-    with own_sandbox() as box:
+    with own_sandbox(arguments.version) as box:
         rooms = loads.measure_rooms(box)
+        if boots:
+            box.plane.use_default_pace()
         for seed in range(arguments.first_seed, arguments.first_seed + arguments.workloads):
             style, apps = loads.workload(seed)
             least, pods = floor(apps, rooms, loads.PRICES), sum(app.replicas for app in apps)
             for name, buy in buyers.items():
                 loads.start(box, apps)
+                if boots:
+                    box.slow_boot(**_BOOT, seed=seed)
                 passes = buy(box, apps)
                 ratio, unused = loads.cost(box) / least, unused_nodes(box)
                 results[name].append((ratio, passes, unused))

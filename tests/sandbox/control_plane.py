@@ -48,6 +48,7 @@ class ControlPlane:
         self.folder, self.has_scheduler, self.controllers = folder, scheduler, controllers
         self.certificates = Certificates(folder)
         self.processes = {}
+        self._scheduler_settings = {"podMaxBackoffSeconds": 1}
         self._programs = binaries(version)
         self._token = f"sandbox-{secrets.token_hex(16)}"
         self._own_kubeconfig = folder / "control-plane.kubeconfig"
@@ -67,6 +68,12 @@ class ControlPlane:
             self._start_controllers()
         if self.has_scheduler:
             self._start_scheduler(*free_ports(1))
+
+    def use_default_pace(self):
+        """Restarts the scheduler with its default rate limit and back-off, which most tests have no time for."""
+        self._scheduler_settings = {"clientConnection": {"kubeconfig": str(self._own_kubeconfig)}}
+        self.stop_clients()
+        self.start_clients()
 
     def stop_clients(self):
         self.stop(keep=("etcd", "kube-apiserver"))
@@ -180,7 +187,7 @@ class ControlPlane:
     def _start_scheduler(self, port):
         flags = self._client_flags()
         if self.minor >= 25:
-            flags = [self._scheduler_config("scheduler", {"podMaxBackoffSeconds": 1})]
+            flags = [self._scheduler_config("scheduler", self._scheduler_settings)]
         self._spawn("kube-scheduler", *flags, *self._serving(port), "--authorization-always-allow-paths=/metrics")
         self._scheduler = Kube(f"https://127.0.0.1:{port}", "", self.certificates.ca)
         self._await("kube-scheduler", lambda: self._scheduler.text("/metrics"))
