@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...scheduler.arrays import Array, np
+from .knapsack import fill
 from .problem import Layout, PackingProblem
 
 # These bound the work for each node. The cost benchmark has 12 kinds, so all of them are tried there.
@@ -55,34 +56,18 @@ class Greedy:
         return load
 
     def _fill(self, kinds: Array, first: int | None) -> Array:
-        """Loads a node of each kind, always with the pods that best match the room that is left on it."""
-        problem, nodes = self._problem, np.arange(len(kinds))
+        """Loads a node of each kind, starting with a pod of the row `first`."""
+        problem = self._problem
         loads = np.zeros((len(kinds), len(problem.counts)), dtype=np.int64)
         rows = np.flatnonzero(self.unclaimed)
         rows = rows[:_ROWS_TRIED] if self._in_order else rows[:: 1 + len(rows) // _ROWS_TRIED]
         rows = rows if first is None else np.append(first, rows[rows != first])
-        if not len(rows):
-            return loads
-        requests, exclusion, free = problem.requests[rows], problem.exclusion[rows], problem.room[kinds]
-        most = np.minimum(problem.most[rows], -(-self.unplaced[rows] // problem.domains[rows]))
-        wanted = np.minimum(self.unclaimed[rows].clip(1), most) * problem.suits[rows][:, kinds].T
-        scale, by_resource = 1 / free.clip(1) ** 2, np.ascontiguousarray(requests.T)
-        per_request, not_requested = 1 / requests.clip(1), np.where(requests > 0, 1e-9, np.inf)
-        loaded, has_exclusions = np.zeros_like(wanted), exclusion.any()
-        picks, taken = np.zeros(len(kinds), dtype=np.intp), np.full(len(kinds), int(first is not None))
-        while True:
-            loaded[nodes, picks] += taken
-            free -= requests[picks] * taken[:, None]
-            if has_exclusions:
-                wanted[(exclusion == exclusion[picks, None]) & (taken * exclusion[picks] > 0)[:, None]] = 0
-            fits = (wanted > loaded) & (by_resource[:, None] <= free.T[:, :, None]).all(axis=0)
-            if not fits.any():
-                loads[:, rows] = loaded
-                return loads
-            picks = (fits if self._in_order else fits * ((free * scale) @ by_resource)).argmax(axis=1)
-            room = (free * per_request[picks] + not_requested[picks]).min(axis=1).astype(np.int64)
-            room = room if self._in_order else (room + 1) // 2
-            taken = np.minimum(room, wanted[nodes, picks] - loaded[nodes, picks]) * fits[nodes, picks]
+        if len(rows):
+            wanted = np.minimum(self.unclaimed[rows].clip(1), -(-self.unplaced[rows] // problem.domains[rows]))
+            # Large pods go first, so that small ones are left for the gaps.
+            worth = 1e-4 ** np.arange(len(rows)) if self._in_order else problem.value[rows] ** 2
+            loads[:, rows] = fill(problem, kinds, rows, wanted, worth, np.zeros(len(kinds), dtype=np.intp))
+        return loads
 
 
 def _rows(load: Array) -> list[int]:

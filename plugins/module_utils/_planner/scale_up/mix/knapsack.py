@@ -9,7 +9,7 @@ from .problem import PackingProblem
 def fill(problem: PackingProblem, kinds: Array, rows: Array, wanted: Array, worth: Array, first: Array) -> Array:
     """How many pods of each of the `rows` go on a node of each of the `kinds`.
 
-    `wanted` is by row, and `worth` by node and row. Each node starts with a pod of its `first`, a place in `rows`.
+    `wanted` is by row, and `worth` may be by node too. A node starts with a pod of its `first`, a place in `rows`.
     """
     requests, exclusion, free = problem.requests[rows], problem.exclusion[rows], problem.room[kinds]
     wanted = np.minimum(wanted, problem.alone[rows][:, kinds].T).astype(np.int64)

@@ -27,7 +27,10 @@ Mix = tuple[int, ...]
 
 
 def best_layout(problem: PackingProblem, pods: Sequence[Pod], settings: ScenarioSettings) -> Layout:
-    """The nodes to add, with their pods. With too many pods to replay, or under a limit, it is the greedy one."""
+    """The nodes to add, with their pods. Steered pods get the tightest packing.
+
+    For others it searches from that and the greedy one. With too many pods to replay, or under a limit, it is greedy.
+    """
     if settings.is_steered and len(pods) > 1:
         problem.keep_replicas_apart()
         return solve(problem, settings.effort)
@@ -45,11 +48,11 @@ class _Search:
         self, problem: PackingProblem, pods: Sequence[Pod], settings: ScenarioSettings, start: Layout, bulk: Array
     ) -> None:
         self._problem, self._pods, self._settings, self._start = problem, pods, settings, start
-        self._first = np.bincount([kind for kind, rows in start], minlength=len(problem.price))
+        self._first = _mix(problem, start)
         available = np.flatnonzero((problem.price > 0) & problem.suits.any(axis=0))
-        self._bulk_kinds = available[bulk[available].argsort(kind="stable")[:_KINDS]]
+        in_bulk = available[bulk[available].argsort(kind="stable")[:_KINDS]]
         cheapest, used = available[: _KINDS // 4], available[self._first[available] > 0]
-        self._kinds = np.array(sorted({*self._bulk_kinds, *cheapest, *used}), dtype=np.intp)
+        self._kinds = np.array(sorted({*in_bulk, *cheapest, *used}), dtype=np.intp)
         self._demand = problem.counts @ problem.requests
         self._most_nodes = int(1.25 * len(start)) + 4
         self._random = np.random.default_rng(0)
@@ -60,7 +63,8 @@ class _Search:
             return self._start
         scenarios = self._settings.scenarios(self._problem, self._pods, _SCENARIOS, seed=1)
         costs: dict[Mix, float] = {tuple(self._first.tolist()): np.inf}
-        mixes = np.vstack((self._first, self._fresh(self._bulk_mixes(), costs, width - 1)))
+        tightest = _mix(self._problem, solve(self._problem, effort=0))
+        mixes = np.vstack((self._first, self._fresh(tightest[None], costs, 1)))
         for __ in range(rounds):
             if len(mixes):
                 costs.update(zip(map(tuple, mixes.tolist()), self._judge(mixes, scenarios)[0].tolist(), strict=True))
@@ -118,23 +122,6 @@ class _Search:
         safer[(best[0] * self._problem.price).argmax()] += 1
         return np.vstack((best, safer)) if self._problem.allows(safer[None])[0] else best
 
-    def _bulk_mixes(self) -> Array:
-        """Mixes of two kinds that would hold the sum of the requests with some room over, the cheapest first."""
-        problem, kinds, existing = self._problem, self._bulk_kinds, len(self._problem.existing)
-        main, other, share, slack = (
-            each.ravel() for each in np.meshgrid(kinds, kinds, (0.3, 0.55, 0.8, 1), (1.02, 1.1), indexing="ij")
-        )
-        demand = self._demand * slack[:, None] - problem.room[:existing].sum(axis=0)
-        mains = np.floor(share * (demand / problem.room[main].clip(0.5)).max(axis=1)).clip(0, self._most_nodes)
-        rest = (demand - mains[:, None] * problem.room[main]) / problem.room[other].clip(0.5)
-        mixes, each = np.zeros((len(main), len(problem.price)), dtype=np.int64), np.arange(len(main))
-        mixes[:, :existing] = 1
-        mixes[each, main] += mains.astype(np.int64)
-        mixes[each, other] += np.ceil(rest.max(axis=1)).clip(0, self._most_nodes).astype(np.int64)
-        possible = ((mixes > 0) @ problem.suits.T).all(axis=1)
-        bulk: Array = mixes[possible][(mixes @ problem.price / slack)[possible].argsort(kind="stable")]
-        return bulk
-
     def _mutations(self, parents: Array) -> Array:
         """New mixes. Each gives up some nodes of one or two kinds, and spends about as much on one or two others."""
         random, kinds, price, each = self._random, self._kinds, self._problem.price, np.arange(_MUTATIONS)
@@ -153,6 +140,13 @@ class _Search:
             mixes[each, kind] += (money / price[kind] + rounding).clip(0, self._most_nodes).astype(np.int64)
         result: Array = mixes
         return result
+
+
+def _mix(problem: PackingProblem, layout: Layout) -> Array:
+    """How many nodes of each kind. Every existing one counts, since the scheduler may use it."""
+    mix = np.bincount(np.array([kind for kind, rows in layout], dtype=np.intp), minlength=len(problem.price))
+    mix[: len(problem.existing)] = 1
+    return mix
 
 
 def _layout(mix: Array, queues: Array, placed: Array, repairs: Array) -> Layout:
