@@ -20,6 +20,8 @@ _MOST_PASSES, _TIMEOUT = 6, 900
 # Seconds from a launch until the node registers, and from then until it is ready. A real boot is longer, which only
 # adds idle time. The nodes of one purchase do register about this far apart.
 _BOOT = {"register": (10, 30), "ready": (5, 20)}
+# A schedule has no run for this long in each minute. With --gap that comes while most nodes open.
+_GAP, _GAP_AFTER = 5, 25
 
 
 def as_raised(box, apps):
@@ -42,14 +44,15 @@ def _until_placed(box, apps, hold):
     raise RuntimeError(f"After {_MOST_PASSES} passes this pod is still pending: {box.pending()[0]}")
 
 
-def watching(box, apps):
-    """A short run buys, and the next one steers, as when nodes take longer to boot than a run lasts."""
+def watching(box, apps, gap_after=0):
+    """A short run buys, and a later one steers, as when nodes take longer to boot than a run lasts."""
     config = box.folder / "scale.json"
     config.write_text(json.dumps({"prices": loads.PRICES, "scale_down_enabled": False}))
     command = ["nodefit", "scale", "--cluster-name", box.cluster_name, "--config", config, "--watch"]
-    first = box.run([*command, "1s"])
-    if first.returncode:
-        raise RuntimeError(first.output)
+    for seconds, gap in ((1, 0), (gap_after, _GAP)) if gap_after else ((1, 0),):
+        if (run := box.run([*command, f"{seconds}s"])).returncode:
+            raise RuntimeError(run.output)
+        time.sleep(gap)
     with box.spawn([*command, f"{_TIMEOUT}s"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
             return _await_placed(box, apps)
@@ -103,12 +106,13 @@ def main(argv=None):
     parser.add_argument(
         "--boot", action="store_true", help="let nodes boot slowly, and the scheduler keep its own pace"
     )
+    parser.add_argument("--gap", action="store_true", help="with --watch, pause between two runs as the nodes open")
     parser.add_argument("--version", default=DEFAULT_VERSION, help="of Kubernetes")
     arguments = parser.parse_args(argv)
     boots = arguments.boot or arguments.watch
     buyers = {"one pass": as_raised} if boots else {"as raised": as_raised, "at once": at_once}
     if arguments.watch:
-        buyers = {"watching": watching}
+        buyers = {"watching": lambda box, apps: watching(box, apps, _GAP_AFTER * arguments.gap)}
     if arguments.peer:
         buyers = {"peer": lambda box, apps: cluster_autoscaler(box, apps, arguments.peer)}
     results = {name: [] for name in buyers}

@@ -2,6 +2,8 @@
 
 from tests.benchmarks import loads
 from tests.integration.scaling import make_pass, our_taints, shrink
+from tests.integration.watching import first, watching
+from tests.sandbox.nodes import NOT_READY
 
 ZONE = "topology.kubernetes.io/zone"
 
@@ -13,6 +15,27 @@ def buy_until_placed(box, **options):
             with box.hold_nodes():
                 make_pass(box, **options)
     box.settle()
+    assert not box.pending()
+
+
+def test_a_later_run_leads_the_pods_of_a_tight_packing_to_their_nodes(box):
+    box.add_group("workers", "m5.xlarge")
+    # Left alone, the first node to open would take three small pods, or both large ones.
+    box.add_deployment("small", 4, "1100m")
+    box.add_deployment("large", 2, "1700m")
+    box.settle()
+    box.startup_taint(NOT_READY["key"])
+    with box.hold_nodes(), watching(box) as passes:
+        assert first(passes, "nodes_bought")["summary"]["nodes_bought"] == 2
+
+    with watching(box) as passes:
+        box.settle()
+        assert not next(passes)["summary"]["nodes_bought"]
+        for node in box.nodes():
+            box.wait(lambda: all(pod["status"].get("nominatedNodeName") for pod in box.pending()))
+            box.set_ready(node["metadata"]["name"], True)
+            box.wait(lambda node=node: len(box.pods(node=node["metadata"]["name"])) == 3)
+            box.settle()
     assert not box.pending()
 
 
