@@ -50,7 +50,7 @@ class Rig:
 
     def open(self, node):
         self.box.set_ready(node, True)
-        self.box.wait(lambda: not self.cache.nodes.get(node).taints)
+        self.box.wait(lambda: self.cache.nodes.items() and not self.cache.nodes.get(node).taints)
 
     def pod(self, name):
         return self.box.kube.get(f"/api/v1/namespaces/default/pods/{name}")
@@ -115,9 +115,7 @@ def test_the_schedulers_own_nomination_for_a_preemption_stays(rig, box):
 
 def test_a_pod_that_was_kept_off_a_node_gets_it_once_the_room_is_given_up(rig, box):
     one, _ = rig.nodes
-    never = {"metadata": {"name": "patient"}, "value": 0, "preemptionPolicy": "Never"}
-    box.kube.create("/apis/scheduling.k8s.io/v1/priorityclasses", never)
-    box.wait(lambda: is_admitted(box, "holder", priorityClassName="patient", nodeSelector={"disk": "ssd"}))
+    add_holder(box)
     rig.add("kept-off")
     holder = "/api/v1/namespaces/default/pods/holder"
     box.kube.patch(f"{holder}/status", {"status": {"nominatedNodeName": one}})
@@ -131,6 +129,31 @@ def test_a_pod_that_was_kept_off_a_node_gets_it_once_the_room_is_given_up(rig, b
 
     assert rig.await_node("kept-off") == one
     assert not [call for call in box.calls if call.path.endswith("holder/status")]
+
+
+def test_a_pod_is_tried_again_when_the_pod_that_held_its_room_has_gone_elsewhere(rig, box):
+    one, two = rig.nodes
+    add_holder(box)
+    holder = "/api/v1/namespaces/default/pods/holder"
+    rig.add("kept-off")
+    box.kube.patch(f"{holder}/status", {"status": {"nominatedNodeName": one}})
+    box.settle()
+    rig.open(one)
+    box.settle()
+    rig.steer(**{"kept-off": one})
+    box.wait(lambda: [call for call in box.calls if call.path.endswith("kept-off/status") and call.status == 200][1:])
+    assert "nodeName" not in rig.pod("kept-off")["spec"]
+
+    box.kube.create(f"{holder}/binding", {"metadata": {"name": "holder"}, "target": {"name": two}})
+
+    assert rig.await_node("kept-off") == one
+
+
+def add_holder(box):
+    """A pod that fits nowhere, and whose nomination the scheduler never clears."""
+    never = {"metadata": {"name": "patient"}, "value": 0, "preemptionPolicy": "Never"}
+    box.kube.create("/apis/scheduling.k8s.io/v1/priorityclasses", never)
+    box.wait(lambda: is_admitted(box, "holder", priorityClassName="patient", nodeSelector={"disk": "ssd"}))
 
 
 def is_admitted(box, name, **spec):

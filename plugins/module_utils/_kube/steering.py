@@ -17,7 +17,8 @@ from .._model.pods import Pod
 from .cache import CachedCluster
 from .client import Kube, KubeError
 
-# A change of its metadata makes the scheduler try a pod again. A change of its status does not.
+# A change of its metadata makes the scheduler try a pod again. A change of its status does not. The value is new
+# each time, since a try can fail for a passing reason, such as the room that another nomination still holds.
 _RETRY_ANNOTATION = "nodefit.io/nominated-node"
 # The scheduler clears nominations one after another, so a few writers keep up with it.
 _WRITERS = 4
@@ -81,7 +82,7 @@ class Steering:
         # With the version, the write fails if the scheduler has bound or nominated the pod meanwhile.
         metadata: dict[str, object] = {"resourceVersion": str(pod.queued)}
         if self._is_open(node, pod):
-            metadata["annotations"] = {_RETRY_ANNOTATION: node}
+            metadata["annotations"] = {_RETRY_ANNOTATION: f"{node}/{pod.queued}"}
         path = f"/api/v1/namespaces/{pod.pod_class.namespace}/pods/{pod.name}/status"
         try:
             self._kube.patch(path, {"metadata": metadata, "status": {"nominatedNodeName": node or None}})
