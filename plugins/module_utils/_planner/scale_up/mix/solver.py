@@ -123,8 +123,9 @@ class _Solver:
         program.add(self._price[kinds], loads, self._usage[kinds])
         useful = np.flatnonzero(offered & self._problem.suits[rows].any(axis=0))
         cost, worth, charges = np.inf, self._value[rows], np.zeros(len(partial.allowance))
+        in_use = useful[:0]
         for number in range(1, _MOST_ROUNDS + 1):
-            new = self._candidates(useful, rows, wanted, worth)
+            new = self._candidates(np.append(useful, in_use), rows, wanted, worth)
             gain = new.loads @ worth / (self._price[new.kinds] + self._usage[new.kinds] @ charges).clip(_EPSILON)
             ranked = [at for at in (-gain).argsort(kind="stable").tolist() if number == 1 or gain[at] > 1 + _STALLED]
             distinct = {(new.kinds[at], new.loads[at].tobytes()): at for at in ranked}
@@ -133,6 +134,8 @@ class _Solver:
             kinds, loads = np.append(kinds, new.kinds[better]), np.vstack((loads, new.loads[better]))
             program.add(self._price[new.kinds[better]], new.loads[better], self._usage[new.kinds[better]])
             before, (cost, amounts, worth, charges) = cost, program.solve()
+            # Among many kinds, those in use get as many tries as all the others.
+            in_use = np.resize(kinds[amounts > _EPSILON], len(useful))
             if number >= _FEWEST_ROUNDS and before - cost < _STALLED * cost:
                 break
         return cost, _Columns(kinds, loads), amounts
