@@ -11,7 +11,6 @@ BENCHMARKS = (
     "jobs",
     "deploy",
     "cost",
-    "consolidation",
     "day",
     "doctor_logs",
     "unplaceable",

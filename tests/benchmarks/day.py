@@ -9,15 +9,15 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.sca
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import ScaleOptions
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._units import MIB, parse_quantity
-from tests.integration.scaling import AT_ONCE
+from tests.integration.scaling import AT_ONCE, shrink
 from tests.sandbox.usual_cluster import ADD_ONS
 
 from . import loads
-from .consolidation import until_steady
 from .cost import own_sandbox, seed_arguments
 from .floor import fluid_floor
 
-_STEPS = 12
+_STEPS, _MOST_PASSES = 12, 150
+# Codes of nodes that are on their way in or out.
 _PASSING = ("starting", "leaving")
 # Millicores and MiB. Every fourth service has one.
 _SIDECAR = (100, 128)
@@ -42,6 +42,18 @@ def all_apps(services):
     """With the sidecars' requests, and the add-ons."""
     meshed = [replace(app, cpu=app.cpu + _SIDECAR[0], memory=app.memory + _SIDECAR[1]) for app in services[::4]]
     return [*meshed, *(app for number, app in enumerate(services) if number % 4), *_ADD_ONS]
+
+
+def until_steady(box, **options):
+    """The evictions, and the passes that changed something."""
+    evictions = 0
+    for passes in range(_MOST_PASSES):
+        result = shrink(box, prices=loads.PRICES, **options)
+        box.settle()
+        evictions += result["summary"]["pods_evicted"]
+        if not (result["changed"] or result["replacement"] or result["warnings"] or box.pending()):
+            return evictions, passes
+    raise RuntimeError(f"The cluster is still changing after {_MOST_PASSES} passes: {result}")
 
 
 def watch_until_steady(box, **options):

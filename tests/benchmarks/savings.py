@@ -4,13 +4,30 @@ import math
 import random
 from dataclasses import replace
 
+from tests.sandbox.kube import pod_path
 from tests.sandbox.usual_cluster import ZONE
 
 from . import loads
-from .consolidation import halve, until_steady
 from .cost import at_once, own_sandbox, seed_arguments
+from .day import until_steady
 
 _TOLERANCE = 0.05
+
+
+def halve(box, apps, rng):
+    """Returns what is left. A ReplicaSet that shrinks deletes the pods of the lowest deletion cost."""
+    pods = sorted(box.pods(namespace="default"), key=lambda pod: pod["metadata"]["name"])
+    doomed = rng.sample(pods, len(pods) // 2)
+    for pod in doomed:
+        cheap = {"annotations": {"controller.kubernetes.io/pod-deletion-cost": "-1"}}
+        box.kube.patch(pod_path(pod), {"metadata": cheap})
+    box.settle()
+    gone = [pod["metadata"]["labels"]["app"] for pod in doomed]
+    left = [replace(app, replicas=app.replicas - gone.count(app.name)) for app in apps]
+    for app in left:
+        box.scale_deployment(app.name, app.replicas)
+    box.settle()
+    return left
 
 
 def halved(box, seed):

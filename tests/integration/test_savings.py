@@ -6,7 +6,7 @@ import shlex
 import pytest
 import yaml
 
-from tests.benchmarks.consolidation import until_steady
+from tests.benchmarks.day import until_steady
 from tests.integration.deploying import add_foreign_autoscaler
 from tests.sandbox.aws.instance_types import price
 from tests.sandbox.binaries import kubectl

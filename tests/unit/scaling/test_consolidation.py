@@ -76,6 +76,32 @@ def test_room_on_the_nodes_that_stay_is_used(start):
     assert sizes(world) == {"big": 1, "small": 1}
 
 
+def test_full_nodes_are_replaced_by_ones_that_their_pods_fill_as_tightly(start):
+    world, referee = start(big={"nodes": 0}, web={"replicas": 0})
+    world.group("memory", "r5.2xlarge")
+    for name, memory in (("large", 24000), ("medium", 11000), ("small", 6000)):
+        world.workloads[name] = Workload(name, 100, memory, 0)
+    for node in [world.node("big") for _ in range(4)]:
+        for name in ("large", "medium", "medium", "small", "small"):
+            [pod] = world.pods(name, on=[node])
+            pod.pod_class = world.workloads[name].pod_class
+            world.workloads[name].replicas += 1
+    live(world, referee, 10)
+    assert sizes(world) == {"memory": 4}
+    assert (referee.counts["purchases"], referee.counts["evicted"]) == (1, 20)
+
+
+def test_a_node_whose_pods_are_not_worth_moving_is_left_out(start):
+    world, referee = start()
+    crowded = world.node("big")
+    world.workloads["tiny"] = tiny = Workload("tiny", 100, 300, 150)
+    for pod in world.pods("tiny", 150, on=[crowded]):
+        pod.pod_class = tiny.pod_class
+    live(world, referee)
+    assert world.named(crowded) and not referee.evictions["tiny"]
+    assert sizes(world) == {"big": 1, "small": 3}
+
+
 def test_nothing_is_drained_or_removed_until_all_new_nodes_are_ready(start):
     world, referee = start()
     referee.make_pass()
@@ -114,6 +140,7 @@ def test_no_swap_begins_soon_after_a_purchase(start):
         {"consolidate": False},
         {"scale_down_enabled": False},
         {"consolidation_min_saving": 0.7},
+        {"consolidation_min_saving_per_pod": 0.7},
         {"max_nodes_total": 3},
         {"max_cost_total": 1},
         {"scale_down_utilization_threshold": 0.2},

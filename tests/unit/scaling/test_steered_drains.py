@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels import Taint
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels import Taint, equal_to
 from tests.unit.scaling.running import Running
 from tests.unit.scaling.world import AT_ONCE, World
 
@@ -94,6 +94,21 @@ def test_a_pod_that_fits_on_many_nodes_is_left_to_the_scheduler():
         "small": 2,
     }
     assert len(drain.alternatives) == 2
+
+
+def test_all_drains_together_taint_a_bounded_number_of_nodes():
+    world = World()
+    for pool in "abc":
+        own = {"launch": {"labels": {"pool": pool}}}
+        [node], base = world.group(pool, nodes=1, **own), world.group(f"base-{pool}", nodes=42, min=42, **own)
+        for cpu, nodes in (("900m", base[:1]), ("1200m", base[1:2]), ("1900m", base[2:])):
+            world.pods("fixed", cpu=cpu, on=nodes)
+        for name, replicas, cpu in (("large", 1, "700m"), ("small", 2, "500m"), ("tiny", 1, "10m")):
+            world.pods(f"{name}-{pool}", replicas, cpu, on=[node], node_terms=(equal_to({"pool": pool}),))
+    for _ in ("begun", "resumed"):
+        drains = world.plan(**AT_ONCE).drains
+        assert len(drains) == 3
+        assert 80 < len({node for drain in drains for node in drain.alternatives}) <= 100
 
 
 def test_no_pod_is_steered_to_a_node_with_a_soft_taint_of_its_own():

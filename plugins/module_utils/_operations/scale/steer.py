@@ -31,8 +31,7 @@ _WAVES_PER_ROUND = 10
 class Steerer:
     def __init__(self, context: PassContext, rules: EvictionRules) -> None:
         self._context, self._rules, drains = context, rules, context.plan.drains
-        destinations = {each.destination for drain in drains for each in drain.evictions}
-        self._nodes = sorted(destinations.union(*(drain.alternatives for drain in drains)) & context.plan.nodes.keys())
+        self._nodes = sorted({node for drain in drains for node in drain.alternatives})
         # The marks that differ from those of the plan.
         self._marks: dict[str, Marks] = {}
         # The rest is left to the next pass. It plans again, so it does not count on room that has been taken.

@@ -34,6 +34,8 @@ class RemovalSimulator:
         self.preferences.avoided.update(index for index in self.retired if self._snapshot.nodes[index].ready)
         # Whether the cloud is to launch another instance in each node's place, as its last removal found.
         self.is_replaced: dict[int, bool] = {}
+        # The nodes that the drains so far need tainted, to steer their pods.
+        self.tainted: set[int] = set()
         self._headroom, self._upgrades = HeadroomPools(cluster), _upgrades(cluster)
 
     def blocker(self, index: int) -> NodeDecision | None:
@@ -166,7 +168,7 @@ class RemovalSimulator:
 
         with model.trial():
             pods = self.move_pods(indices, note, give_up=False)[1]
-            pod_classes, nodes = steerable(self.cluster, pods)
+            pod_classes, nodes = steerable(self.cluster, pods, self.tainted)
             if not pod_classes:
                 return None
             with model.trial():

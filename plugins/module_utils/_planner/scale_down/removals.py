@@ -134,6 +134,7 @@ class Removals:
         is_forced = simulator.is_broken(index) or (group.force_max_size and group.observed.desired > group.max_size)
         termination = Termination(member.instance, group.name, member.price, simulator.is_replaced[index])
         self.decisions[index] = decision
+        simulator.tainted |= routing.nodes
         alternatives = frozenset(self._nodes[at].name for at in routing.nodes if at < len(self._nodes))
         self.drains.append(Drain(self._nodes[index].name, termination, decision, evictions, is_forced, alternatives))
 

@@ -28,7 +28,7 @@ class Routing:
     """How the pods of some nodes get to other nodes."""
 
     choose: NodeChooser
-    # The pods that are steered, and the nodes that they fit on. The scheduler places the other pods, after them.
+    # The pods that are steered, and the nodes to taint for that. The scheduler places the other pods, after them.
     pod_classes: frozenset[PodClass] = frozenset()
     nodes: frozenset[int] = frozenset()
 
@@ -43,8 +43,10 @@ class Routing:
         return sorted(waves.items(), key=lambda wave: model.nodes[wave[0]].name)
 
 
-def steerable(cluster: ClusterState, pods: Iterable[Pod]) -> tuple[frozenset[PodClass], frozenset[int]]:
-    """The pods that can be steered, and the nodes that they fit on. Those with the fewest nodes are taken first."""
+def steerable(
+    cluster: ClusterState, pods: Iterable[Pod], tainted: Iterable[int]
+) -> tuple[frozenset[PodClass], frozenset[int]]:
+    """The pods that can be steered, and the nodes to taint. That includes those `tainted` for other drains."""
     model, known = cluster.model, cluster.usage.shape[1]
     # The scheduler does not know of the room that the plan has set aside.
     free = model.allocatable[:3].copy()
@@ -54,6 +56,7 @@ def steerable(cluster: ClusterState, pods: Iterable[Pod]) -> tuple[frozenset[Pod
         for each in filter(_is_steerable, dict.fromkeys(pod.pod_class for pod in pods))
     }
     steered, nodes = [], np.zeros(len(model), dtype=bool)
+    nodes[list(tainted)] = True
     for pod_class in sorted(choices, key=lambda each: choices[each].sum()):
         if (nodes | choices[pod_class]).sum() <= _MOST_NODES:
             steered.append(pod_class)
