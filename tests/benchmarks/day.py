@@ -4,10 +4,12 @@ import math
 import random
 from contextlib import closing
 from dataclasses import replace
+from unittest.mock import patch
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.run import watched_passes
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import ScaleOptions
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner.scale_down import flapping
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._units import MIB, parse_quantity
 from tests.integration.scaling import AT_ONCE, shrink
 from tests.sandbox.usual_cluster import ADD_ONS
@@ -18,7 +20,7 @@ from .floor import fluid_floor
 
 _STEPS, _MOST_PASSES = 12, 150
 # Codes of nodes that are on their way in or out.
-_PASSING = ("starting", "leaving")
+_PASSING = ("starting", "leaving", "step_limit")
 # Millicores and MiB. Every fourth service has one.
 _SIDECAR = (100, 128)
 _ADD_ONS = [
@@ -60,7 +62,8 @@ def watch_until_steady(box, **options):
     """Like `until_steady`, with one run that watches."""
     options = load(ScaleOptions, {"cluster_name": box.cluster_name, "prices": loads.PRICES} | AT_ONCE | options)
     evictions = 0
-    with closing(watched_passes(options, seconds=600, interval=1)) as results:
+    no_rest = patch.object(flapping, "STEP_LASTS", 0)  # the one timer that no option turns off
+    with no_rest, closing(watched_passes(options, seconds=600, interval=1)) as results:
         for passes, result in enumerate(results):
             if result.get("failed"):
                 raise RuntimeError(result["msg"])

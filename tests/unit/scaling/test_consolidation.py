@@ -70,6 +70,16 @@ def test_several_nodes_are_closed_together_and_drained_a_step_at_a_time(start):
     assert referee.counts["evicted"] == 3
 
 
+def test_a_run_that_watches_rests_between_the_steps_of_a_consolidation(start):
+    world, referee = start(big={"nodes": 3}, web={"replicas": 3, "one_per_node": True})
+    referee.make_pass()
+    live(world, referee, 1)
+    world.snapshot.watching_since = world.snapshot.now
+    assert not world.plan(consolidate=True).drains
+    world.wait(60)
+    assert len(world.plan(consolidate=True).drains) == 1
+
+
 def test_room_on_the_nodes_that_stay_is_used(start):
     world, referee = start(big={"nodes": 2, "min": 1}, web={"replicas": 19})
     live(world, referee)

@@ -122,7 +122,7 @@ class Removals:
         # A drain that only waits, as for a pod's grace period, must not hold the others up.
         is_waiting = bool(removal.emptied or (removal.pods and any(pod.deleted for pod in pods)))
         takes_a_step = self._takes_a_step(index) and not is_waiting
-        if takes_a_step and self._taken >= self.step:
+        if takes_a_step and (self._taken >= self.step or (self._flap_guard.is_resting and not removal.pods)):
             self.decisions[index] = replace(_STEP_LIMIT, action=Action.DRAIN)
             return
         self._taken += takes_a_step
