@@ -74,6 +74,31 @@ def test_a_budget_lets_steered_pods_go_one_at_a_time():
     assert node not in world.names() and not taints(world)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_tight_cluster_shrinks_with_no_pod_pending_though_passes_die(seed):
+    """All its pods can be steered. For others, the plan can only try some of the orders that they may come in."""
+    random = Random(seed)
+    world = Running(seed, scale_down_step_percentage=random.choice([0.1, 0.5, 1]), **AT_ONCE)
+    world.group("workers", "m5.xlarge", nodes=14)
+    for number in range(10):
+        world.deploy(
+            f"app-{number}",
+            random.randint(2, 5),
+            random.randrange(300, 1500, 100),
+            one_per_node=random.random() < 0.2,
+            max_unavailable=random.choice([None, None, 1]),
+            seconds_to_start=random.choice([0, 20]),
+        )
+    for _ in range(25):
+        world.referee.make_pass(writes=random.choice([None, random.randint(1, 30)]))
+        world.wait(60)
+        world.require_none_pending()
+    world.run(4)
+    requested = sum(each.cpu * each.replicas for each in world.workloads.values())
+    assert len(world.names()) <= requested / 3920 + 2.5
+    assert not taints(world) and not world.launches
+
+
 def gaps(count, **fields):
     """The pods of one node fit into the gaps on two others, and a tiny one also fits on `count` more."""
     world = World()

@@ -13,7 +13,7 @@ from operator import attrgetter
 
 from ..._model.nodes import Marks
 from ..._model.pods import Pod
-from ..._model.well_known import AVOID_TAINT
+from ..._model.well_known import AVOID_TAINT, REMOVAL_TAINT
 from ..._planner.plan import Eviction
 from ..._planner.scale_down.eviction_rules import EvictionRules
 from ..._ports import EvictionRefusal
@@ -61,6 +61,9 @@ class Steerer:
         context = self._context
         context.store.require_lock()
         planned = wanted_marks(context.plan, context.state())
+        if REMOVAL_TAINT in planned[destination].taints:  # a later part of the plan has chosen to drain it too
+            self.has_stopped = True
+            return {}
         others = {name: Marks((AVOID_TAINT,)) for name in self._nodes if not planned[name].taints}
         self._mark(others | {destination: Marks()})
         context.clock.sleep(_PAUSE)

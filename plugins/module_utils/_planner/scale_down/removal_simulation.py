@@ -12,6 +12,7 @@ from ..cluster_state.retirement import retired_nodes
 from ..reasons import SIZE_RULES, Cause, NodeDecision, ReasonCode
 from ..scale_up.headroom import HeadroomPools
 from ..scheduler.arrays import Array, np
+from ..scheduler.filters import fits_now
 from ..scheduler.placement import NodeChooser, largest_first, like_the_scheduler, place_all
 from .eviction_rules import EvictionRules, annotation_blocker
 from .preferences import Preferences
@@ -137,7 +138,7 @@ class RemovalSimulator:
         with_upcoming: bool = False,
         is_resuming: bool = False,
     ) -> Routing | None:
-        """A way to empty the nodes side by side that leaves no pod pending. It steers only if it has to.
+        """A way to empty the nodes side by side that leaves no pod pending. It steers unless there is room to spare.
 
         `within` is a way for more nodes than these. It comes first, since it keeps room for the others' pods.
         """
@@ -146,10 +147,12 @@ class RemovalSimulator:
             return Routing(scheduler)
         if within and within.pod_classes and self._is_safe(indices, within, scheduler):
             return within
-        if self._fits_in_any_order(indices, scheduler):
+        if self._fits_in_any_order(indices, scheduler, with_room_to_spare=True):
             return Routing(scheduler)
         packed = self._pack(indices, scheduler, with_upcoming=with_upcoming, is_resuming=is_resuming)
-        return packed if packed and self._is_safe(indices, packed, scheduler) else None
+        if packed and self._is_safe(indices, packed, scheduler):
+            return packed
+        return Routing(scheduler) if self._fits_in_any_order(indices, scheduler) else None
 
     def are_few(self, indices: Sequence[int]) -> bool:
         """Whether the pods of these nodes are few enough to be packed together."""
@@ -194,11 +197,19 @@ class RemovalSimulator:
                 left += [pod for pod in pods if landed.get(pod) != destination]
             return not left and self._fits_in_any_order(indices, scheduler)
 
-    def _fits_in_any_order(self, indices: Sequence[int], choose: NodeChooser) -> bool:
-        """Replacement pods reach the scheduler in no fixed order, so both extremes are tried."""
+    def _fits_in_any_order(
+        self, indices: Sequence[int], choose: NodeChooser, *, with_room_to_spare: bool = False
+    ) -> bool:
+        """Replacement pods reach the scheduler in no fixed order, so both extremes are tried.
+
+        Another order can still be worse. That is unlikely if there is room to spare for one more of each pod.
+        """
+        model = self._model
         for smallest_first in (True, False):
-            with self._model.trial():
-                if self.move_pods(indices, choose, smallest_first=smallest_first)[1]:
+            with model.trial():
+                moves, left = self.move_pods(indices, choose, smallest_first=smallest_first)
+                again = {pod.pod_class for pod in moves} if with_room_to_spare and smallest_first else ()
+                if left or not all((fits_now(model, each) & model.schedulable).any() for each in again):
                     return False
         return True
 

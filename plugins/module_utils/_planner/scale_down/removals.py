@@ -173,6 +173,7 @@ class Removals:
             elif member:
                 candidates.append(index)
             elif removal and removal.group in theirs:
+                self.cluster.model.set_schedulable(index, False)
                 self.decisions[index] = NodeDecision(
                     ReasonCode.UNMANAGED, "another schedule is draining it", "Wait for that."
                 )
