@@ -1,7 +1,6 @@
 """Time and memory of `nodefit savings` at 1,000 nodes and 30,000 pods, from a live read."""
 
 import argparse
-import os
 import random
 from pathlib import Path
 
@@ -45,7 +44,4 @@ def main(argv=None):
             if arguments.keep:
                 box.run(["nodefit", "snapshot", str(arguments.keep / f"{name}.json"), *command[2:]])
                 command += ["--report", str(arguments.keep / f"{name}.html")]
-            before = os.times()
-            measured = once(box, command)
-            cpu = sum(os.times()[2:4]) - sum(before[2:4])
-            print(f"{name:15} {measured} {cpu:6.2f} s of CPU", flush=True)
+            print(f"{name:15} {once(box, command)}", flush=True)
