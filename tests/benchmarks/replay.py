@@ -36,11 +36,11 @@ def record(folder, seed, days, nodes):
 
 
 def repeated(folder, times, into):
-    """Copies a record of whole days so that each copy follows the last. It takes far less time than recording."""
+    """Copies a record so that each copy follows the last. It takes far less time than recording."""
     files = [
         list(map(json.loads, gzip.decompress(path.read_bytes()).splitlines())) for path in sorted(folder.glob("*.gz"))
     ]
-    seconds = round((files[-1][-1]["at"] - files[0][1]["at"]) / 60 / _DAY) * 60 * _DAY
+    seconds = files[-1][-1]["at"] - files[0][1]["at"] + 60
     into.mkdir()
     for number, (header, *passes) in enumerate(files * times):
         shifted = (each | {"at": each["at"] + number // len(files) * seconds} for each in passes)
