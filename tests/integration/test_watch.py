@@ -10,6 +10,7 @@ import pytest
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube import client
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.lease import Lease
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.history.files import read_history
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.watch import run, triggers
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connection import KubeConnection
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
@@ -221,6 +222,7 @@ def test_the_playbook_watches_and_the_history_keeps_each_pass_that_acts(box, tmp
     assert (done.returncode, done.recap["changed"]) == (0, 1), done.output
     assert "1 node added." in done.stdout
     assert "workers grew from 0 to 1" in box.run(["nodefit", "history", tmp_path]).stdout
+    assert all(header.steers for header, _ in read_history(str(tmp_path), []))
 
 
 def test_sigterm_ends_the_command_with_all_that_it_has_done(box):

@@ -15,7 +15,7 @@ from .._model.pods import Pod
 from .._model.snapshot import Snapshot, TrafficPolicy
 from .._model.state import State
 from .._model.well_known import EXCLUDED_BY_US, EXCLUDED_LABEL, OUR_TAINT_KEYS
-from .._planner.plan import Termination
+from .._planner.plan import Plan, Termination
 from .._ports import Cluster, Event, EvictionRefusal, Groups, Launched, Ports, Workloads
 from .world import World
 
@@ -33,6 +33,26 @@ class VirtualClock:
 
     def sleep(self, seconds: float) -> None:
         self._world.advance(seconds)
+
+
+class MemoryWatch:
+    """Steers perfectly, but makes no passes of its own."""
+
+    since = 0.0
+
+    def __init__(self, world: World) -> None:
+        self._world, self.cluster = world, MemoryCluster(world)
+
+    def can_steer(self) -> bool:
+        return True
+
+    def follow(self, plan: Plan) -> None:
+        loads = plan.state.loads
+        self._world.loads = {group: [each for each in loads[group] if not each.node] for group in loads}
+
+    def interrupts(self, seconds: float) -> bool:
+        self._world.advance(seconds)
+        return False
 
 
 class MemoryStateStore:

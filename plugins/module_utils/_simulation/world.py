@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
+from functools import cache
 from itertools import count
 from typing import Any
 
 from .._libraries import msgspec
 from .._model.groups import Instance
 from .._model.nodes import Node
-from .._model.pods import Pod, PodClass
+from .._model.pods import Pod, PodClass, load_key
 from .._model.snapshot import Snapshot
+from .._model.state import NodeLoad
 from .._model.well_known import HOSTNAME, SIMULATED
 from .._options.scale import Policy
 from .._planner.cluster_state.build import build_cluster_state
 from .._planner.scheduler.model import SchedulerModel
-from .._planner.scheduler.placement import like_the_scheduler, place_all
+from .._planner.scheduler.placement import NodeChooser, by_quota, like_the_scheduler, place_all
 
 # From the request to a ready node. EKS nodes take about this long.
 BOOT_SECONDS = 60.0
@@ -42,6 +44,8 @@ class World:
         # When each instance that has no node was launched.
         joined = {node.instance_id for node in snapshot.nodes}
         self.launched = {instance: at for instance, at in snapshot.launched.items() if instance not in joined}
+        # By group, the pods that are steered to its next nodes.
+        self.loads: dict[str, list[NodeLoad]] = {}
         self._templates = _templates(snapshot, policy)
         self._expendable_below = policy.expendable_pods_priority_cutoff
         # The snapshot may be of an earlier world, whose names must not come again.
@@ -146,14 +150,38 @@ class World:
         return self._model
 
     def _join_nodes(self) -> None:
+        steered: dict[str, NodeLoad] = {}
         for group in self.groups.values() if self.launched else ():
             for instance in group.in_service:
                 is_due = self.now - self.launched.get(instance.id, self.now) >= BOOT_SECONDS
                 if is_due and (group.name, instance.zone) in self._templates:
                     del self.launched[instance.id]
-                    self._join(instance, *self._templates[group.name, instance.zone])
+                    name = self._join(instance, *self._templates[group.name, instance.zone])
+                    loads = self.loads.get(group.name, [])
+                    if suiting := [each for each in loads if each.zone in ("", instance.zone)]:
+                        steered[name] = load = max(suiting, key=lambda each: each.zone)
+                        loads.remove(load)
+        if steered:
+            self._steer(steered)
 
-    def _join(self, instance: Instance, template: Node, daemons: list[PodClass]) -> None:
+    def _steer(self, loads: dict[str, NodeLoad]) -> None:
+        model, quotas = self._scheduler_model(), defaultdict[Hashable, dict[int, int]](dict)
+        for name, load in loads.items():
+            for key, pods in load.pods.items():
+                quotas[key][self._index_of[name]] = pods
+        waiting = [pod for pod in self.unbound_pods() if pod.state == "unschedulable"]
+        self._bind(waiting, by_quota(model, quotas, cache(load_key)))
+
+    def _bind(self, queue: list[Pod], choose: NodeChooser) -> list[Pod]:
+        """Returns the pods that get no node."""
+        model = self._scheduler_model()
+        with model.trial():
+            placed, left = place_all(model, queue, choose)
+        for pod, index in placed.items():
+            self._put(msgspec.structs.replace(pod, node=model.nodes[index].name, state="bound", ready=True))
+        return left
+
+    def _join(self, instance: Instance, template: Node, daemons: list[PodClass]) -> str:
         name = f"node-{instance.id}"
         labels, provider_id = template.labels | {HOSTNAME: name}, SIMULATED + instance.id
         self.nodes[name] = msgspec.structs.replace(
@@ -161,6 +189,7 @@ class World:
         )
         for daemon in daemons:
             self.add_pod(daemon, name)
+        return name
 
     def _preempt(self) -> bool:
         """Sends the expendable pods back to the queue. Those that still fit get a node again, after the others."""
@@ -175,16 +204,12 @@ class World:
         pending = [pod for pod in self.unbound_pods() if pod.state != "gated"]
         if not pending:
             return False
-        model = self._scheduler_model()
         queue = sorted(
             (pod for pod in pending if not pod.pod_class.unmodelled), key=lambda pod: -pod.pod_class.priority
         )
-        with model.trial():
-            placed, left = place_all(model, queue, like_the_scheduler(model))
-        for pod in pending:
-            if pod in placed:
-                self._put(msgspec.structs.replace(pod, node=model.nodes[placed[pod]].name, state="bound", ready=True))
-            elif pod.state != "unschedulable":
+        left = self._bind(queue, like_the_scheduler(self._scheduler_model()))
+        for pod in self.unbound_pods():
+            if pod.state not in ("unschedulable", "gated"):
                 self._put(msgspec.structs.replace(pod, state="unschedulable"))
         return any(pod.pod_class.preempts and pod.pod_class.priority >= self._expendable_below for pod in left)
 

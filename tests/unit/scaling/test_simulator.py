@@ -40,6 +40,23 @@ def test_a_day_of_rising_and_falling_load():
     assert world.now == start.snapshot.now + 24 * HOUR
 
 
+def test_with_watch_pods_reach_the_nodes_of_a_tight_packing():
+    def purchases(**options):
+        start = World()
+        start.group("workers", nodes=1, min=1)
+        simulator = Simulator(start.observed(), load(ScaleOptions, options))
+        for name, cpu, replicas in (("small", "480m", 24), ("large", "1400m", 4)):
+            alike = pod_class(name, cpu)
+            for _ in range(replicas):
+                simulator.world.add_pod(alike)
+        results = simulator.run(5 * 60)
+        assert not results[-1]["summary"]["pods_pending"]
+        return [count for result in results if (count := result["summary"]["nodes_bought"])]
+
+    assert purchases(watch="55s") == [8]
+    assert sum(purchases()) > 8
+
+
 @settings(max_examples=10)
 @given(st.integers(1, 6), st.integers(0, 20), st.sampled_from([300, 600, 900]))
 def test_it_comes_to_rest_where_an_independent_world_does(nodes, replicas, cpu):

@@ -47,12 +47,6 @@ SYMPTOMS = {
         "Read the leader's log from its start. A denied watch, or an API that is not served, stalls start-up.",
         ("pods-waiting", "taint-leftover"),
     ),
-    "shadow-not-recording": Code(
-        "warning",
-        "Shadow passes fail or have stopped, so their history has a gap.",
-        "Act on the error in the evidence, or start the schedule again. If it was retired, delete the ConfigMaps "
-        "`nodefit-shadow-state` and `nodefit-shadow-status`.",
-    ),
 }
 
 SCHEDULED = {

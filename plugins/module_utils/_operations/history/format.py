@@ -24,6 +24,8 @@ class Header(Version):
     options: dict[str, Any]
     # In the format of `nodefit snapshot`, from the file's first pass.
     snapshot: Raw
+    # Whether the passes led pods to new nodes.
+    steers: bool = False
 
 
 class NodeRecord(Struct, omit_defaults=True):

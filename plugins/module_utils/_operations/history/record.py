@@ -53,8 +53,9 @@ def _header(options: ScaleOptions, plan: Plan) -> Header:
     """Only the policy is stored. The other options include credentials."""
     snapshot, policy = plan.snapshot, as_given(Policy, options)
     groups = [(each.name, each.launch_key, each.min_size, each.max_size, each.zones) for each in snapshot.groups]
-    settings = digest(policy, groups, sorted(map(digest, snapshot.daemon_sets)))
-    return Header(FORMAT, options.cluster_name or "", snapshot.identity.uid, settings, policy, msgspec.Raw())
+    settings = digest(policy, groups, sorted(map(digest, snapshot.daemon_sets)), snapshot.can_steer)
+    name, uid = options.cluster_name or "", snapshot.identity.uid
+    return Header(FORMAT, name, uid, settings, policy, msgspec.Raw(), snapshot.can_steer)
 
 
 def _record(options: ScaleOptions, plan: Plan, result: dict[str, Any]) -> Record:

@@ -40,7 +40,8 @@ class Replay(Simulator):
 
     def follow(self, header: Header, record: Record) -> None:
         if header is not self._header:
-            self._header, self._options, self._is_resting = header, self._options_of(header), False
+            self._header, self._is_resting = header, False
+            self._use(self._options_of(header))
             self.world.reconfigure(_snapshot(header), self._options)
         self._is_resting &= not self.world.follow(record)
         waiting = set(map(str, self.world.unbound_pods()))
@@ -62,7 +63,8 @@ class Replay(Simulator):
         self._is_resting = self.is_at_rest(result) and not may_change
 
     def _options_of(self, header: Header) -> ScaleOptions:
-        return load(ScaleOptions, known_options(header.options) | canonical(ScaleOptions, self._changes))
+        watch = {"watch": "1m"} if header.steers else {}
+        return load(ScaleOptions, known_options(header.options) | watch | canonical(ScaleOptions, self._changes))
 
 
 def _snapshot(header: Header) -> Snapshot:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from ..._model.snapshot import Snapshot
 from ..._options.scale import ScaleOptions
 from ..._planner.reasons import ABOUT_TO_GO, ReasonCode
-from ..._simulation.ports import memory_ports
+from ..._simulation.ports import MemoryWatch, memory_ports
 from ..._simulation.world import World
 from .read import read_snapshot
 from .run import make_pass
@@ -26,7 +27,12 @@ class Simulator:
         self, snapshot: Snapshot, options: ScaleOptions, interval: float = 60, world: World | None = None
     ) -> None:
         self.world = world or World(snapshot, options)
-        self._ports, self._options, self._interval = memory_ports(self.world), options, interval
+        self._ports, self._interval = memory_ports(self.world), interval
+        self._use(options)
+
+    def _use(self, options: ScaleOptions) -> None:
+        watch = MemoryWatch(self.world) if options.watch else None
+        self._options, self._ports = options, replace(self._ports, watch=watch)
 
     @property
     def _depends_on_the_hour(self) -> bool:

@@ -35,5 +35,5 @@ def _timers(plan: Plan) -> Iterator[float]:
         yield state.consolidation.due
     if plan.drains:
         yield now + _WHILE_DRAINING
-    if plan.new_nodes or plan.awaiting:
+    if plan.new_nodes or plan.awaiting or plan.nominations:
         yield now + _WHILE_LAUNCHING
