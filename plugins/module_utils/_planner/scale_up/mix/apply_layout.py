@@ -41,9 +41,8 @@ class LayoutApplier:
             for pod in (waiting[row].pop() for row in rows if waiting[row]):
                 fits = fits_now(model, pod.pod_class)
                 if index is None:
-                    index = self._add_nodes(
-                        self._routes(kind, problem.passes[rows].all(axis=0) & fits[: len(problem.passes.T)])
-                    )
+                    suits_all = np.asarray(problem.passes[rows].all(axis=0))
+                    index = self._add_nodes(self._routes(kind, suits_all & fits[: len(suits_all)]))
                 elif not fits[index]:
                     continue
                 if index is not None:
