@@ -1,8 +1,14 @@
 """Purchases and consolidation, judged by the real scheduler."""
 
+import signal
+
+import pytest
+
 from tests.benchmarks import loads
+from tests.integration.faulting import SET_DESIRED, outwait_lock
 from tests.integration.scaling import make_pass, our_taints, shrink
 from tests.integration.watching import first, watching
+from tests.sandbox import faults
 from tests.sandbox.nodes import NOT_READY
 
 ZONE = "topology.kubernetes.io/zone"
@@ -18,13 +24,17 @@ def buy_until_placed(box, **options):
     assert not box.pending()
 
 
-def test_a_later_run_leads_the_pods_of_a_tight_packing_to_their_nodes(box):
+def a_tight_burst(box):
+    """Left alone, the first node to open would take three small pods, or both large ones."""
     box.add_group("workers", "m5.xlarge")
-    # Left alone, the first node to open would take three small pods, or both large ones.
     box.add_deployment("small", 4, "1100m")
     box.add_deployment("large", 2, "1700m")
     box.settle()
     box.startup_taint(NOT_READY["key"])
+
+
+def test_a_later_run_leads_the_pods_of_a_tight_packing_to_their_nodes(box):
+    a_tight_burst(box)
     with box.hold_nodes(), watching(box) as passes:
         assert first(passes, "nodes_bought")["summary"]["nodes_bought"] == 2
 
@@ -37,6 +47,31 @@ def test_a_later_run_leads_the_pods_of_a_tight_packing_to_their_nodes(box):
             box.wait(lambda node=node: len(box.pods(node=node["metadata"]["name"])) == 3)
             box.settle()
     assert not box.pending()
+
+
+@pytest.mark.parametrize(
+    ("call", "nth"), [("create configmaps", 1), (SET_DESIRED, 1), ("patch pods/status", 1), ("patch pods/status", 6)]
+)
+def test_a_run_that_is_killed_while_it_steers_holds_nothing_back(box, call, nth):
+    a_tight_burst(box)
+    box.audit_kube()
+    box.fault(faults.after(lambda _: run.kill()), call, nth=nth)
+    with box.spawn(["nodefit", "scale", "--cluster-name", box.cluster_name, "--watch", "1m"]) as run:
+        assert run.wait(120) == -signal.SIGKILL
+
+    box.settle()
+    for name in (node["metadata"]["name"] for node in box.nodes()):
+        box.set_ready(name, True)
+        box.wait(lambda name=name: len(box.pods(node=name)) >= 2)
+        box.settle()
+    # Two nodes hold five of the pods in any order.
+    box.wait(lambda: len(box.pending()) <= (1 if box.nodes() else 6))
+    box.wait(lambda: not any(pod["status"].get("nominatedNodeName") for pod in box.pending()))
+    assert not our_taints(box)
+
+    outwait_lock(box)
+    assert not make_pass(box)["summary"]["pods_unplaceable"]
+    assert box.sizes()["workers"] in (2, 3)
 
 
 def test_strict_zone_spread_gets_balanced_zones(box):
