@@ -76,7 +76,7 @@ def test_commands(example, capsys):
         if words[0] == "nodefit":
             arguments = [Path(word).name if word.startswith("/") else word for word in words[1:]]
             arguments += ["install.yaml"] * (arguments == ["import"])  # the sandbox has no live install
-            code = main(arguments + ["--once"] * ("--interval" in words))
+            code = main(arguments + ["--once"] * bool({"--interval", "--watch"} & set(words)))
             output, errors = capsys.readouterr()
             # With no autoscaler installed, a doctor that works has something to find.
             assert code == (FOUND if words == ["nodefit", "doctor"] and "critical" in output else 0), errors or output
