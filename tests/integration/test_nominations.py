@@ -161,6 +161,22 @@ def is_admitted(box, name, **spec):
         return box.add_pod(name, "1500m", **spec)
 
 
+def test_another_runs_nomination_is_replaced_once_for_each_plan_at_most(rig, box):
+    one, two = rig.nodes
+    rig.add("web")
+    theirs = {"status": {"nominatedNodeName": two}}
+    for plan in ({"web": one}, {}):
+        rig.steer(web=one)
+        rig.await_nomination("web", one)
+        if not plan:
+            rig.steer()
+            rig.await_nomination("web", None)
+        box.settle()
+        box.kube.patch("/api/v1/namespaces/default/pods/web/status", theirs)
+        box.settle()
+        assert rig.pod("web")["status"]["nominatedNodeName"] == two
+
+
 def test_a_refusal_ends_the_steering(rig, box):
     rig.add("web")
     assert rig.steering.is_allowed

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import pytest
 
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws import cloud, launch_specs
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube import client
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.lease import Lease
@@ -16,6 +17,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connec
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from tests.integration.faulting import (
     PROTECTED,
+    SET_DESIRED,
     assert_unharmed,
     called,
     lock_holder,
@@ -35,6 +37,8 @@ JSON = {"Content-Type": "application/json"}
 @pytest.fixture(autouse=True)
 def _hurried(monkeypatch):
     monkeypatch.setattr(client, "_WATCH_SECONDS", 1)
+    monkeypatch.setattr(cloud, "_WRITES_SHOW_WITHIN", 600)
+    monkeypatch.setattr(launch_specs, "_READING_LASTS", 600)
     monkeypatch.setattr(run, "_REST", 0)
     monkeypatch.setattr(run, "_REST_AFTER_FAILURE", 0.1)
     monkeypatch.setattr(triggers, "PENDING", triggers.Urgency(0.05, 0.5))
@@ -49,6 +53,17 @@ def silence(exchange):
 def expiry(exchange):
     """The API server accepts a watch from too old a version, and then sends this."""
     return Reply(200, json.dumps({"type": "ERROR", "object": {"kind": "Status", "code": 410}}).encode() + b"\n", JSON)
+
+
+def lag_behind(box):
+    """AWS goes on describing the groups as it first did."""
+    replies = []
+
+    def first_reply(exchange):
+        replies.append(exchange.perform())
+        return replies[0]
+
+    box.fault(first_reply, "autoscaling:DescribeAutoScalingGroups", times=None)
 
 
 def test_a_run_lists_once_and_follows_the_load_both_ways(box):
@@ -68,18 +83,36 @@ def test_a_run_lists_once_and_follows_the_load_both_ways(box):
 
 def test_a_reading_that_lags_behind_a_launch_buys_nothing_more(box):
     wants_zone_b(box)
-    replies = []
-
-    def first_reply(exchange):
-        replies.append(exchange.perform())
-        return replies[0]
-
-    box.fault(first_reply, "autoscaling:DescribeAutoScalingGroups", times=None)
+    lag_behind(box)
     with box.hold_nodes(), watching(box) as passes:
         assert next(passes)["summary"]["nodes_bought"] == 1
         box.add_deployment("huge", cpu="64")
         assert not first(passes, "pods_unplaceable")["changed"]
     assert box.sizes() == {"workers": 4}
+
+
+def test_a_reading_that_lags_never_lowers_a_group(box):
+    box.add_group("workers")
+    box.add_deployment("web", 3, cpu="1500m")
+    box.settle()
+    lag_behind(box)
+    with box.hold_nodes(), watching(box) as passes:
+        first(passes, "nodes_bought")
+        box.scale_deployment("web", 4)
+        first(passes, "nodes_bought")
+    assert [int(call.params["DesiredCapacity"]) for call in called(box, SET_DESIRED)] == [3, 4]
+
+
+def test_a_removal_waits_if_eks_cannot_say_whether_an_upgrade_has_begun(box):
+    box.add_group("workers", desired=1, managed=True)
+    box.add_deployment("web")
+    box.settle()
+    with watching(box, **AT_ONCE) as passes:
+        next(passes)
+        box.fault(faults.fail(500), "eks:DescribeNodegroup", times=None)
+        box.scale_deployment("web", 0)
+        box.settle()
+        assert codes(next(passes)) == ["failed_read"]
 
 
 def test_a_run_drains_no_faster_than_passes_a_minute_apart(box):

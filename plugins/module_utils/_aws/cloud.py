@@ -24,7 +24,7 @@ from .client import Aws, AwsError
 from .discovery import discover
 from .groups import read_groups
 from .identity import identify, region_of
-from .launch_specs import LaunchSpecs, with_launch_specs
+from .launch_specs import LaunchSpecs, is_updating
 from .model.groups import AutoScalingGroup
 from .model.node_groups import as_node_group
 from .model.price_protection import with_price_protection
@@ -48,11 +48,14 @@ class AwsCloud:
     def __init__(self, options: ScaleOptions) -> None:
         self._options, self._region = options, ""
         self._launch_specs = LaunchSpecs()
-        self._found: list[AutoScalingGroup] = []
-        # The groups whose EKS node group is being updated.
-        self._updating: set[str] = set()
+        # As the last pass read them.
+        self._records: dict[str, AutoScalingGroup] = {}
         # By group, the size that we last raised it to, and when.
         self._raised: dict[str, tuple[int, float]] = {}
+
+    def reconnect(self) -> None:
+        """Has the next pass load the credentials again."""
+        self._region = ""
 
     def read_groups(self, nodes: list[Node], state: State, now: float) -> Groups:
         options = self._options
@@ -61,11 +64,11 @@ class AwsCloud:
         aws = self._aws
         aws.forget_failures()
         remembered = state.groups if state.discovered is None else state.discovered
-        self._found, warnings = discover(
+        found, warnings = discover(
             aws, options.cluster_name, options.groups, nodes, remembered, options.include_master_nodes
         )
-        records = with_warm_starts(aws, self._launch_specs.complete(aws, list(map(self._as_raised, self._found))))
-        groups, self._updating = list(map(as_node_group, records)), {each.name for each in records if each.updating}
+        records = with_warm_starts(aws, self._launch_specs.complete(aws, list(map(self._as_raised, found))))
+        groups, self._records = list(map(as_node_group, records)), {each.name: each for each in records}
         launch_failures, (launched, addresses) = (
             self._read_launch_failures(groups, state),
             self._read_unjoined(groups, nodes),
@@ -80,12 +83,19 @@ class AwsCloud:
         return Groups(groups, launched, addresses, launch_failures, discovered, prices, failed_reads, warnings)
 
     def reread_groups(self, names: Iterable[str]) -> list[NodeGroup]:
-        return list(map(as_node_group, read_groups(self._aws, names)))
+        return [as_node_group(self._as_raised(group)) for group in read_groups(self._aws, names)]
 
     def find_refreshing(self, names: Iterable[str]) -> dict[str, bool | ApiError]:
-        if (names := list(names)) and self._launch_specs.are_reused:  # a removal must not miss an upgrade
-            self._updating = {each.name for each in with_launch_specs(self._aws, self._found) if each.updating}
-        answers = each_answer(lambda name: name in self._updating or capacity.is_refreshing(self._aws, name), names)
+        def is_refreshing(name: str) -> bool:
+            # An earlier pass's reading may have missed the start of an upgrade.
+            group, are_reused = self._records[name], self._launch_specs.are_reused
+            return (
+                group.updating
+                or (are_reused and is_updating(self._aws, group))
+                or capacity.is_refreshing(self._aws, name)
+            )
+
+        answers = each_answer(is_refreshing, names)
         self._require_answers()
         return dict(answers)
 
@@ -112,7 +122,7 @@ class AwsCloud:
         return size if time.monotonic() - at < _WRITES_SHOW_WITHIN else 0
 
     def _as_raised(self, group: AutoScalingGroup) -> AutoScalingGroup:
-        """A pass that follows at once must not buy again because its reading lags."""
+        """A pass that follows at once must neither buy again nor lower the size because its reading lags."""
         return msgspec.structs.replace(group, desired=max(group.desired, self._size_raised_to(group.name)))
 
     def _require_answers(self) -> None:

@@ -22,8 +22,6 @@ from .model.tags import EKS_CLUSTER, EKS_NODEGROUP, parse_template_tags
 _USUAL_DISK, _OS_ONLY_DISK = 20, 4
 # By the year in the name of the EKS image, such as Windows_Server-2022-English-Core-EKS_Optimized-1.31.
 _WINDOWS_BUILDS = {"Server-2019": "10.0.17763", "Server-2022": "10.0.20348", "Server-2025": "10.0.26100"}
-
-
 # Seconds. Passes a minute apart each read afresh.
 _READING_LASTS = 50
 
@@ -55,6 +53,11 @@ class LaunchSpecs:
             self._read_for = (managed, overrides) if len(aws.failures) == failures else None
             self._expires = time.monotonic() + _READING_LASTS
         return [_completed(group, self._catalog, self._nodegroups.get(_nodegroup_key(group))) for group in groups]
+
+
+def is_updating(aws: Aws, group: AutoScalingGroup) -> bool:
+    key = _nodegroup_key(group)
+    return all(key) and read_nodegroup(aws, *key).updating
 
 
 def _nodegroup_key(group: AutoScalingGroup) -> tuple[str, str]:

@@ -14,7 +14,7 @@ T = TypeVar("T")
 # Is given an object before and after a change. None stands for one that does not exist.
 Handler = Callable[[T | None, T | None], None]
 
-# Seconds between tries. It doubles with each failure in a row.
+# Seconds from the start of one watch to the next, at least. It doubles with each failure in a row.
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 10.0
 
 
@@ -69,18 +69,15 @@ class Informer(Generic[T]):
             started = time.monotonic()
             try:
                 self._follow()
+                pause = _FIRST_PAUSE
             except Exception as error:  # whatever it is, passes then read for themselves and report their own failures
-                self._failure = error
+                self._failure, pause = error, min(2 * pause, _LONGEST_PAUSE)
                 self._tried.set()
                 if isinstance(error, KubeError) and error.status == 403:
                     return
                 if not isinstance(error, KubeError) or error.status == 410:
                     self._version = ""
-            if time.monotonic() - started > _LONGEST_PAUSE / 2:
-                pause = _FIRST_PAUSE
-            else:
-                self._stopped.wait(pause)
-                pause = min(2 * pause, _LONGEST_PAUSE)
+            self._stopped.wait(started + pause - time.monotonic())
 
     def _follow(self) -> None:
         """Follows one watch to its end."""

@@ -30,6 +30,8 @@ class Steering:
         # Nodes by the pod's UID: those of the last plan, and those that were last written.
         self._wanted: dict[str, str] = {}
         self._written: dict[str, str] = {}
+        # The pods that the last plan may yet redirect. It does so once, so that two runs cannot fight over a pod.
+        self._redirectable: set[str] = set()
         self._queue: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._queued: set[str] = set()
         self.is_allowed = False
@@ -51,6 +53,7 @@ class Steering:
     def steer(self, nominations: Mapping[Pod, str]) -> None:
         """Keeps these nominations in place from now on, and withdraws our others."""
         self._wanted = {pod.uid: node for pod, node in nominations.items() if _is_cleared_on_failure(pod)}
+        self._redirectable = set(self._wanted)
         for uid in (*self._wanted, *self._written.copy()):
             self.check(uid)
 
@@ -66,12 +69,14 @@ class Steering:
             pod, node = self._cache.pods.get(uid), self._wanted.get(uid, "")
             if not pod or pod.state == "bound":
                 self._written.pop(uid, None)
-            elif self.is_allowed and pod.node != node and self._is_ours(pod):
+            elif self.is_allowed and pod.node != node and self._may_replace(pod):
                 self._nominate(pod, node)
 
-    def _is_ours(self, pod: Pod) -> bool:
-        """Whether its present nomination may be replaced. The scheduler makes its own only for open nodes."""
-        return pod.node in ("", self._written.get(pod.uid)) or not self._is_open(pod.node, pod)
+    def _may_replace(self, pod: Pod) -> bool:
+        """Whether its present nomination may go. The scheduler makes its own only for open nodes."""
+        if pod.node in ("", self._written.get(pod.uid)):
+            return True
+        return pod.uid in self._redirectable and not self._is_open(pod.node, pod)
 
     def _is_open(self, name: str, pod: Pod) -> bool:
         node = self._cache.nodes.get(name)
@@ -90,7 +95,11 @@ class Steering:
             if error.is_final:  # an admission policy may refuse what RBAC allows
                 self.is_allowed = False
         else:
-            self._written[pod.uid] = node
+            self._redirectable.discard(pod.uid)
+            if node:
+                self._written[pod.uid] = node
+            else:
+                self._written.pop(pod.uid, None)
 
 
 def _is_cleared_on_failure(pod: Pod) -> bool:

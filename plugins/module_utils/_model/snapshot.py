@@ -13,6 +13,7 @@ from .state import State
 
 # The strictest externalTrafficPolicy of the Services that load balancers reach through nodes. Empty if there is none.
 TrafficPolicy = Literal["", "Cluster", "Local"]
+_NEARLY_A_MINUTE = 50
 
 
 class Pause(Struct, frozen=True):
@@ -67,6 +68,10 @@ class Snapshot(Struct, omit_defaults=True):
     # Reads that failed without making a plan impossible.
     failed_reads: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    def is_soon_after(self, time: float, seconds: float = _NEARLY_A_MINUTE) -> bool:
+        """Whether a run that watches should still wait. Between single passes, the schedule does the waiting."""
+        return bool(self.watching_since) and 0 <= self.now - time < seconds
 
     def launched_at(self, instance: Instance) -> float:
         """When an instance that has no node came into its group. If that is unknown, it counts as new."""

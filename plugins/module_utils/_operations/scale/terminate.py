@@ -66,8 +66,8 @@ class _Terminator:
         return FreshGroups(self._context, (drain.termination for drain in self._queue))
 
     def _may_send(self) -> bool:
-        now, removals = self._context.clock.now(), self._context.outcome.removals.values()
-        recent = sum(bool(each and now - each.sent < _PERIOD) for each in removals)
+        now, removals = self._context.clock.now(), self._context.state().removals.values()
+        recent = sum(0 <= now - each.sent < _PERIOD for each in removals)
         return now < self._end and recent < _MOST_IN_A_PERIOD and len(self._unanswered) < self._most_unanswered
 
     def _next_allowed(self) -> Drain | None:

@@ -19,6 +19,8 @@ _FIRST_BACKOFF, _FACTOR, _LONGEST_BACKOFF = 5 * 60, 4, 12 * 3600
 _FORGOTTEN_AFTER = 3 * 3600
 # Failed instances that cannot be terminated, as when scale-down is off, must not pile up.
 MOST_FAILED = 3
+# After a failed launch, the cloud tries another zone by itself. By judgement, that takes less than this many seconds.
+_RETRIED_WITHIN = 25
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ def _shortfall(group: PlannedGroup, now: float) -> Shortfall | None:
 def _why_unfilled(group: NodeGroup, shortfall: Shortfall, snapshot: Snapshot, provision_time: float) -> str:
     if group.cannot_grow:
         return group.cannot_grow
-    if group.name in snapshot.launch_failures:
+    if group.name in snapshot.launch_failures and not snapshot.is_soon_after(shortfall.since, _RETRIED_WITHIN):
         return f"its last launch failed: {snapshot.launch_failures[group.name].rstrip('.')}"
     if snapshot.now - shortfall.since >= provision_time:
         return f"it launched nothing within {format_duration(provision_time)}"

@@ -42,8 +42,8 @@ class FlapGuard:
     @property
     def is_resting(self) -> bool:
         """Whether the last step of evictions is too recent for another."""
-        last, snapshot = self._snapshot.state.last_drain, self._snapshot
-        return bool(snapshot.watching_since and last and 0 <= snapshot.now - last.at < STEP_LASTS)
+        last = self._snapshot.state.last_drain
+        return bool(last and self._snapshot.is_soon_after(last.at, STEP_LASTS))
 
     def is_active(self) -> bool:
         """Whether the load is still the one under which a drain was undone. If it is not, that load is forgotten."""

@@ -37,7 +37,10 @@ class Renewal:
     def _replace(self, index: int) -> tuple[str, str]:
         """Returns what happens to the node, and the remedy."""
         group = self._cluster.members[index].group
-        if self._cluster.state.renewals.get(group.name, Tries()).are_used_up:
+        tries = self._cluster.state.renewals.get(group.name, Tries())
+        if self._cluster.snapshot.is_soon_after(tries.at):
+            return "it waits for another try", "Wait."
+        if tries.are_used_up:
             return f"new nodes have not let it go: {self._removals.decisions[index].reason}", "Drain it yourself."
         if self._add_replacement(index):
             self.renewing.add(group.name)

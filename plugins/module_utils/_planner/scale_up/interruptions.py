@@ -21,7 +21,10 @@ def replace_interrupted_nodes(cluster: ClusterState) -> list[str]:
     with model.trial():
         for index in doomed:
             model.set_schedulable(index, False)
-        for index in (index for index in doomed if not tries.get(model.nodes[index].name, Tries()).are_used_up):
+        for index in doomed:
+            earlier = tries.get(model.nodes[index].name, Tries())
+            if earlier.are_used_up or cluster.snapshot.is_soon_after(earlier.at):
+                continue
             homeless += (pods := _move_pods(cluster, index))
             left += _add_a_like_node(cluster, index, pods)
         helped = set(homeless).difference(add_nodes_for(cluster, largest_first(model, left)))

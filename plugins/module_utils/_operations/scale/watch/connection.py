@@ -45,10 +45,10 @@ class KubeWatch:
             for part in (self._steering, self.cluster.nodes, self.cluster.pods):
                 part.stop()
 
-    def start_afresh(self) -> None:
-        """Follows a failed pass. Its plan is not to be kept up, and its credentials may have been rotated."""
-        self._cloud = AwsCloud(self._options)
-        if self._kube:
+    def recover(self, *, had_plan: bool) -> None:
+        """Follows a failed pass. The credentials may have been rotated, and an older plan is not to be kept up."""
+        self._cloud.reconnect()
+        if self._kube and not had_plan:
             self._steering.steer({})
 
     @property

@@ -17,6 +17,8 @@ PassMaker = Callable[[Callable[[], Ports]], dict[str, Any]]
 
 # All in seconds, and by judgement. The rest after a pass keeps a wave of new nodes from using up AWS's rate limits.
 _REST, _LOCK_RETRY = 0.3, 0.3
+# A slow drain would otherwise hold the lock nearly all the time.
+_OTHERS_TURN = 1.5
 # It doubles with each failed pass in a row.
 _REST_AFTER_FAILURE = 2
 
@@ -45,10 +47,11 @@ def watch(
                 gc.collect()  # the clients are full of cycles, which would pile up between Python's own collections
                 collected = time.monotonic()
             if failures:
-                connection.start_afresh()
+                connection.recover(had_plan=bool(result.get("summary")))
             rest = _REST_AFTER_FAILURE * 2 ** min(failures - 1, 10) if failures else _REST
             time.sleep(max(0, min(rest, interval, end - time.monotonic())))
-            due = 0 if failures or "locked_by" in result else min(connection.timer, started + interval)
+            timer = max(connection.timer, time.monotonic() + _OTHERS_TURN)
+            due = 0 if failures or "locked_by" in result else min(timer, started + interval)
             is_triggered = connection.triggers.wait(min(due, end))
             # A pod that has just come gets its node now, and not when the next run has started.
             if time.monotonic() >= end and not (is_triggered or connection.triggers.has_urgent):
