@@ -38,7 +38,7 @@ def scheduled(box):
 
 
 def reactions(box, label, trials, seed):
-    """Each pod fills a node. It comes once the one before it runs."""
+    """Each pod fills a node. It comes once the node for the one before has been requested."""
     dice, requests, seconds = random.Random(seed), [], []
     box.clear_faults()
     box.fault(
@@ -52,8 +52,6 @@ def reactions(box, label, trials, seed):
         name, created = f"{label}-{number}", time.perf_counter()
         box.add_pod(name, "15", "1Gi")
         seconds.append(box.wait(lambda: requests, 300)[0] - created)
-        path = f"/api/v1/namespaces/default/pods/{name}"
-        box.wait(lambda path=path: box.kube.get(path)["spec"].get("nodeName"), 300)
     return seconds[1:]  # the first may have met the autoscaler's start
 
 
@@ -71,7 +69,8 @@ def main(argv=None):
         for name, start in autoscalers.items():
             with Sandbox(controllers=()) as box:
                 clusters.idle(box, nodes)
-                box.slow_boot(seed=arguments.seed)
+                # Cluster Autoscaler learns of new instances once a minute. Nodes that join sooner would mislead it.
+                box.hold_nodes()
                 with start(box):
                     seconds = reactions(box, name, arguments.trials, arguments.seed)
             print(
