@@ -19,9 +19,9 @@ def main(argv=None):
         with box.spawn([*command, "--scale-down-unneeded-time", "5s", "--scale-down-delay-after-add", "5s"]) as run:
             try:
                 for minute in range(24 * _PASSES_AN_HOUR + 1):
-                    box.kube.delete("/api/v1/namespaces/default/pods", labelSelector=f"job={minute - 10}")
+                    box.kube.delete("/api/v1/namespaces/default/pods", labelSelector=f"job=job-{minute - 10}")
                     for number in range(_PODS_A_JOB):
-                        box.add_pod(f"job-{minute}-{number}", f"{100 + minute % 900}m", labels={"job": str(minute)})
+                        box.add_pod(f"job-{minute}-{number}", f"{100 + minute % 900}m", labels={"job": f"job-{minute}"})
                     run.stdout.readline()
                     if minute % (4 * _PASSES_AN_HOUR) == 0:
                         kibibytes = re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{run.pid}/status").read_text())[1]

@@ -243,7 +243,7 @@ def test_a_mistake_ends_the_run_at_once(box):
         make_pass(box, groups=["wrokers"], watch="1h")
 
 
-def test_the_playbook_watches_and_the_history_keeps_each_pass_that_acts(box, tmp_path):
+def test_the_playbook_watches_and_the_history_keeps_its_passes(box, tmp_path):
     box.add_group("workers")
     box.add_deployment("web", cpu="1500m")
     box.settle()

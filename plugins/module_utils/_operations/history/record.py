@@ -11,7 +11,6 @@ from ..._digest import digest
 from ..._errors import NodefitError
 from ..._libraries import msgspec
 from ..._model.pods import Pod
-from ..._model.snapshot import Snapshot
 from ..._options.loading import as_given
 from ..._options.scale import Policy, ScaleOptions
 from ..._planner.plan import Plan
@@ -22,7 +21,7 @@ from .format import FORMAT, GroupRecord, Header, NodeRecord, Record, Waiting
 
 def record_pass(options: ScaleOptions, plan: Plan, result: dict[str, Any]) -> None:
     """If the record cannot be written, a real pass only warns. A shadow pass fails, since it has no other work."""
-    if not options.history_dir or _adds_nothing(plan.snapshot, result):
+    if not options.history_dir:
         return
     # Messages of the cluster and the cloud are free text, and a replay has no use for them.
     snapshot = msgspec.structs.replace(plan.snapshot, warnings=[], failed_reads=[], launch_failures={}, pause=None)
@@ -35,13 +34,6 @@ def record_pass(options: ScaleOptions, plan: Plan, result: dict[str, Any]) -> No
         if options.shadow:
             raise NodefitError(problem) from error
         result["warnings"].append(problem)
-
-
-def _adds_nothing(snapshot: Snapshot, result: dict[str, Any]) -> bool:
-    """Of a watching run's passes that change nothing, one is recorded each minute."""
-    is_same_minute = snapshot.now // 60 == snapshot.state.last_pass // 60
-    is_later_pass = 0 < snapshot.watching_since <= snapshot.state.last_pass
-    return is_later_pass and is_same_minute and not (result["changed"] or result.get("error"))
 
 
 def _is_load(pod: Pod) -> bool:
