@@ -3,6 +3,7 @@
 import time
 
 import pytest
+from msgspec.structs import replace
 
 from tests.integration.faulting import (
     EVICT,
@@ -10,6 +11,7 @@ from tests.integration.faulting import (
     assert_unharmed,
     attempt,
     called,
+    edit_state,
     lock_holder,
     no_waiting,  # noqa: F401
     one_to_drain,
@@ -177,6 +179,14 @@ def test_the_table_names_the_evicted_pods(box, flags):
     pods = [f"default/{pod['metadata']['name']}" for pod in box.pods("web")]
     table = box.run(["nodefit", "scale", "--cluster-name", box.cluster_name, *AT_ONCE_FLAGS, *flags]).stdout
     assert [pod in table for pod in pods] == [True, True]
+
+
+def test_a_wait_of_zero_is_over_even_if_the_last_pass_seems_to_lie_ahead(box):
+    node = one_to_drain(box, lambda: add_service(box))
+    assert shrink(box, drain_wait="0s")["summary"]["nodes_draining"] == 1
+    edit_state(lambda state, now: {"removals": {node: replace(state.removals[node], excluded=now + 30)}})
+
+    assert make_pass(box, drain_wait="0s", load_balancer_wait="0s")["summary"]["nodes_removed"] == 1
 
 
 def test_two_schedules_in_one_namespace_keep_their_own_timers_and_drains(box):

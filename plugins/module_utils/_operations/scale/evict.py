@@ -104,7 +104,7 @@ def _wait_or_give_up(drains: Drains, drain: Drain, decision: NodeDecision, *, is
     now = drains.context.clock.now()
     if is_stuck:
         since = drains.note(drain, refused=drains.removal(drain).refused or now).refused
-        if now - since >= drains.context.options.max_pod_eviction_time:
+        if max(0, now - since) >= drains.context.options.max_pod_eviction_time:
             drains.fail(drain, decision, is_error=False)
             return
     drains.wait(drain, decision.reason)
