@@ -8,7 +8,7 @@ export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.dev
 unexport PYTHONDONTWRITEBYTECODE
 export PYTHONPYCACHEPREFIX := $(CURDIR)/.venv/pycache
 
-.PHONY: help test lint unit pytest molecule demo sandbox bench generate
+.PHONY: help test lint unit pytest molecule demo sandbox simulate bench generate
 
 help:  ## List the targets
 	@sed -n 's/^\([a-z]*\):.*## /make \1\t/p' Makefile | expand -t 16
@@ -36,6 +36,9 @@ demo: .venv/ready  ## Deploy, remove, scale up and scale down, on the sandbox
 
 sandbox: .venv/ready  ## Keep a cluster and a stand-in for AWS up; ARGS='--version 1.34'
 	@python -m tests.sandbox $(ARGS)
+
+simulate: .venv/ready  ## 1,000 hours of hostile clusters, on a virtual clock; ARGS='--seed 7'
+	@python -m tests.simulation $(ARGS)
 
 bench: .venv/ready  ## Time, memory and cost; ARGS='--help'
 	@python -m tests.benchmarks $(ARGS)

@@ -1,0 +1,130 @@
+"""What a cluster is made of. CPU is in millicores, and memory in MiB."""
+
+from dataclasses import dataclass, field
+
+HOSTNAME, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
+NOT_READY, UNREACHABLE = "node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"
+REMOVING, SHIFTED = "nodefit.io/removing", "eks-arc-zonal-shift/impaired-zone"
+# Below it, the manual lets a pod be preempted and go without a node.
+EXPENDABLE_BELOW = -10
+
+
+@dataclass(eq=False)
+class Node:
+    name: str
+    instance: object
+    cpu: int
+    memory: int
+    slots: int
+    labels: dict
+    created: float
+    # The status of its Ready condition, and when that last changed.
+    status: str = "False"
+    changed: float = 0
+    # Effects by key.
+    taints: dict = field(default_factory=dict)
+    annotations: dict = field(default_factory=dict)
+    annotated: float = 0
+    is_cordoned: bool = False
+    # With those that the scheduler is about to bind to it.
+    pods: list = field(default_factory=list)
+    # Whether its kubelet reaches the API server, and whether the node has ever taken pods.
+    is_up: bool = True
+    has_opened: bool = False
+    version: int = 0
+
+    @property
+    def is_ready(self):
+        return self.status == "True"
+
+    @property
+    def zone(self):
+        return self.instance.zone
+
+
+@dataclass(eq=False)
+class Workload:
+    name: str
+    replicas: int = 1
+    cpu: int = 500
+    memory: int = 256
+    # Deployment, StatefulSet, Job, DaemonSet, or Pod for those with no controller.
+    kind: str = "Deployment"
+    priority: int = 0
+    zone: str = ""
+    # The topology key of a strict spread with a skew of 1.
+    spread: str = ""
+    is_one_per_node: bool = False
+    max_unavailable: int | None = None
+    has_claims: bool = False
+    # What its pods would lose: "annotation", "hostPath", or "tmp" for an emptyDir beside a sidecar named like an add-on.
+    protection: str = ""
+    seconds_to_start: float = 2
+    seconds_to_stop: float = 1
+    seconds_to_finish: float = 600
+    # The scheduler refuses its pods for a reason that no object shows.
+    is_refused: bool = False
+    # A webhook refuses to create its pods, or to evict them.
+    is_denied: bool = False
+    is_held: bool = False
+    revision: int = 1
+    pods: list = field(default_factory=list)
+    claims: dict = field(default_factory=dict)
+    # Evictions of its pods that have no replacement yet.
+    evictions: list = field(default_factory=list)
+    # When it last lost a ready pod or was resized, other than by an eviction.
+    disturbed: float = -1e9
+
+    @property
+    def is_movable(self):
+        return self.is_expendable or (self.kind in ("Deployment", "StatefulSet") and not self.protection)
+
+    @property
+    def is_expendable(self):
+        return self.priority < EXPENDABLE_BELOW and self.kind != "Job" and self.protection != "annotation"
+
+    @property
+    def ready(self):
+        return [pod for pod in self.pods if pod.is_ready and pod.deleted is None]
+
+    @property
+    def disruptions_allowed(self):
+        return max(0, len(self.ready) - (self.replicas - self.max_unavailable))
+
+
+@dataclass(eq=False)
+class Claim:
+    name: str
+    selected_node: str = ""
+    # Empty until it is bound.
+    zone: str = ""
+
+
+@dataclass(eq=False)
+class Pod:
+    name: str
+    uid: str
+    workload: Workload
+    cpu: int
+    created: float
+    revision: int
+    claim: Claim | None = None
+    # The node that holds its room, since when, and whether the API server knows of that yet.
+    node: Node | None = None
+    chosen: float = 0
+    is_bound: bool = False
+    nominated: str = ""
+    is_unschedulable: bool = False
+    is_running: bool = False
+    is_ready: bool = False
+    is_resized: bool = False
+    # When its grace period ends.
+    deleted: float | None = None
+    # When its predecessor was evicted, if it replaces an evicted pod.
+    replaces: float | None = None
+    is_gone: bool = False
+    version: int = 0
+
+    @property
+    def is_daemon(self):
+        return self.workload.kind == "DaemonSet"

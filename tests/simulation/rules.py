@@ -1,0 +1,273 @@
+"""The rules that nodefit promises to keep. Each write is checked against the world as it truly is, when it arrives.
+
+No program can act on what it cannot know yet. So a rule is excused for a moment after the world has changed by itself.
+"""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._units import parse_duration
+
+from .network import LATEST_ARRIVAL
+from .objects import REMOVING
+
+# Seconds. A check may be this old when its write is sent.
+_FRESH = 2
+# The longest that AWS's reads lag, and that the API server's watches do.
+LONGEST_LAG, LONGEST_WATCH_LAG = 60, 5
+# A change of a group by someone else may be unknown for this long.
+_UNSEEN = LONGEST_LAG + 2 * LATEST_ARRIVAL
+
+
+class Breach(NamedTuple):
+    at: float
+    rule: str
+    detail: str
+
+
+class Rules:
+    def __init__(self, world):
+        self._world, self._loop, self._cluster, self._aws = world, world.loop, world.cluster, world.aws
+        self._cluster.scheduler.on_preemption = self._on_preemption
+        world.network.hooks.append(self._on_send)
+        self.breaches, self.counts = [], Counter()
+        # Since when scaling is paused, and since when a zone is shifted.
+        self.paused, self.shifted = None, None
+        # When a node last came back from a long outage, and when the API server last answered slowly.
+        self.recovered, self.slow = -1e9, -1e9
+        # The run that holds the Lease. By run: when it lost the Lease, and whether a read of its pass has failed.
+        self._holder, self._lost, self._has_failed_read = None, {}, set()
+        # By run, the nodes that its present pass has truly added.
+        self._added = defaultdict(float)
+        # By node: when it was tainted for removal and how it was then, and when its first pod was evicted.
+        self._tainted, self._first_evictions = {}, {}
+        self._most_nodes, self._has_refused_zones = [], False
+        # When the last pass that bought all that it meant to began, and when each run's pass did.
+        self._last_purchase, self._began = None, {}
+
+    def report(self, rule, detail):
+        self._loop.log(f"!!! {rule}: {detail}")
+        self.breaches.append(Breach(self._loop.now, rule, detail))
+
+    def _option(self, name, default):
+        return self._world.options.get(name, default)
+
+    def _is_known(self, changed, longer=0):
+        """Whether the run could have known of a change at that time, when it sent the call that is being answered."""
+        sent = self._world.network.call.sent
+        return changed < sent - _FRESH - longer and not (sent - 60 < self.slow and sent - 30 < changed)
+
+    # The lock, the pause and failed reads
+
+    def note_holder(self, name):
+        if name != self._holder:
+            self._lost[self._holder], self._holder = self._loop.now, name
+            self._began[name] = self._loop.now
+            self._has_failed_read.discard(name)
+            self._most_nodes.append((self._loop.now, len(self._cluster.nodes)))
+
+    def note_failure(self, call):
+        self._has_refused_zones |= call.name == "autoscaling:LaunchInstances"
+        if not call.is_write and call.name.startswith(("autoscaling", "ec2")) and "Price" not in call.name:
+            self._has_failed_read.add(call.run.name)
+
+    def _on_send(self, call):
+        """These go by when a write is sent, since nobody can call it back."""
+        if not (call.is_write and (call.is_for_aws or call.name == "POST pods/eviction")):
+            return
+        run, what, now = call.run.name, f"{call.name} {call.subject}", self._loop.now
+        allowed = _FRESH + 30 * (now - 60 < self.slow)
+        if run != self._holder and now - self._lost.get(run, -1e9) > allowed:
+            self.report("lock", f"{run} sent {what} without the lock")
+        if self.paused is not None and now - self.paused > allowed:
+            self.report("pause", f"{run} sent {what}, {now - self.paused:.0f} s into the pause")
+        if run in self._has_failed_read and ("Terminate" in call.name or not call.is_for_aws):
+            self.report("failed read", f"{run} sent {what} after a read had failed")
+
+    # Sizes
+
+    def on_resize(self, group, size, zone=""):
+        call, aws, now = self._world.network.call, self._aws, self._loop.now
+        self._loop.log(
+            f"{call.run.name} takes {group.name} from {group.desired} to {size}" + f" in {zone}" * bool(zone)
+        )
+        self.counts["purchases"] += 1
+        if size < group.desired and now - group.raised_by_others > _UNSEEN:
+            self.report("lowered", f"{call.run.name} took {group.name} from {group.desired} to {size}")
+        elif size < group.desired:
+            self.counts["raises by others that were overwritten"] += 1
+        if size <= group.desired:
+            return
+        is_undisturbed = now - max(each.disturbed for each in aws.groups.values()) > 2 * _UNSEEN
+        if now - group.lowered_by_others > 2 * _UNSEEN:
+            self._added[call.run.name] += (size - group.desired) / group.weight
+        total = sum(each.desired / each.weight for each in aws.groups.values()) + (size - group.desired) / group.weight
+        # An order that AWS cannot fill does not count yet, and may overrun the limit once it is filled.
+        if total > self._option("max_nodes_total", total) and is_undisturbed and aws.last_failed_launch < 0:
+            self.report("total", f"the groups are to have {total:.0f} nodes")
+        if is_undisturbed:
+            self._check_need(call.run.name, group)
+        if self.shifted is not None and self._is_known(self.shifted, LONGEST_WATCH_LAG + 30):
+            self._check_zone(group, zone)
+
+    def _check_need(self, run, group):
+        """A pass has bought, and nothing has happened since that could call for more."""
+        changes = [self._cluster.scheduler.newly_unschedulable, self._cluster.disturbed, self.slow]
+        changes += [max(node.created, node.changed) for node in self._cluster.nodes.values()]
+        changes += [each.disturbed for each in self._cluster.workloads.values()]
+        last = self._last_purchase
+        if last and self._loop.now - 120 < last < self._began[run] and max(changes) < last - LONGEST_WATCH_LAG:
+            self.report("bought twice", f"{run} raised {group.name} for pods whose nodes are on their way")
+
+    def _check_zone(self, group, zone):
+        """AZRebalance would launch there itself and kill a node. A group that cannot name zones leaves them to AWS."""
+        shifted, counts = self._aws.shifted_zone, group.counts()
+        has_nodes = any(
+            node.zone == shifted and self._is_known(node.created, 10) for node in self._cluster.nodes.values()
+        )
+        may_name_zones = not (group.is_mixed or self._has_refused_zones)
+        is_next = may_name_zones and shifted in self._aws.open_zones(group) and counts[shifted] == min(counts.values())
+        is_launched = zone == shifted or group.zones == (shifted,) or (not zone and is_next)
+        if has_nodes and is_launched and not (self._aws.is_rebalancing(group) and len(group.zones) > 1):
+            self.report("shift", f"{group.name} was raised in the shifted zone")
+
+    def on_result(self, run, result):
+        added, summary = self._added.pop(run.name, 0), result.get("summary")
+        if not summary or result.get("failed"):
+            self._last_purchase = None
+            return
+        self.counts["passes"] += 1
+        if added > summary["nodes_bought"]:
+            self.report("misreported", f"{run.name} added {added:.0f} nodes, and reported {summary['nodes_bought']}")
+        if summary["nodes_bought"]:
+            self._last_purchase = None if summary["pods_unplaceable"] or result["warnings"] else self._began[run.name]
+
+    # Drains
+
+    def on_taints(self, node, taints):
+        theirs = [{key for key in each if not key.startswith("nodefit.io/")} for each in (node.taints, taints)]
+        if theirs[0] != theirs[1]:
+            self.report("foreign taint", f"the taints of {node.name} went from {theirs[0]} to {theirs[1]}")
+        if (REMOVING in taints) == (REMOVING in node.taints):
+            return
+        self._loop.log(
+            f"{self._world.network.call.run.name} {'taints' if REMOVING in taints else 'reopens'} {node.name}"
+        )
+        if REMOVING in taints:
+            self._tainted[node] = self._loop.now, node.is_ready, node.changed
+        else:
+            self._first_evictions.pop(node, None)
+            if node.instance.is_ended_by_us and node.is_ready:
+                self.report("reopened", f"{node.name} takes pods again, although its instance was terminated")
+
+    def on_eviction(self, pod):
+        call, node, workload = self._world.network.call, pod.node, pod.workload
+        self._loop.log(f"{call.run.name} evicts {pod.name} from {node.name}")
+        self.counts["evictions"] += 1
+        if not workload.is_movable:
+            self.report("protected", f"{pod.name} was evicted: {workload.protection or workload.kind}")
+        if REMOVING not in node.taints and call.there < 1:
+            self.report("untainted", f"{pod.name} was evicted from an open node")
+        if call.there < 1:  # a late one was checked against another world
+            self._check_step(node)
+            self._check_timers(node)
+            if pod.is_ready and not workload.is_expendable and self._is_known(workload.disturbed):
+                self._check_replicas(pod)
+            if node.is_ready and not workload.is_expendable and self._is_known(self._cluster.disturbed):
+                self._check_room(pod)
+
+    def _check_replicas(self, pod):
+        workload = pod.workload
+        if workload.replicas > 1 and len(workload.ready) == 1:
+            self.report("last replica", f"{pod.name} was the only ready pod of {workload.replicas}")
+        elif workload.kind == "StatefulSet" and len(workload.ready) < workload.replicas:
+            self.report(
+                "two members", f"{pod.name} was evicted with {len(workload.ready)} of {workload.replicas} ready"
+            )
+
+    def _check_room(self, pod):
+        scheduler, workload = self._cluster.scheduler, pod.workload
+        for node in self._cluster.nodes.values():
+            others = [each for each in node.pods if not each.workload.is_expendable]
+            if scheduler.suits(pod, node) and scheduler.fits(workload, workload.cpu, node, others):
+                return
+        self.report("no room", f"{pod.name} holds {pod.cpu}m, and no node has {workload.cpu}m for its replacement")
+
+    def _check_step(self, node):
+        now = self._loop.now
+        if node not in self._first_evictions:
+            self._first_evictions[node] = now
+            nodes = max(
+                count for at, count in [(now, len(self._cluster.nodes)), *self._most_nodes[-200:]] if now - at < 180
+            )
+            step = max(1, int(self._option("scale_down_step_percentage", 0.1) * nodes))
+            if (begun := sum(now - at < 58 for at in self._first_evictions.values())) > step:
+                self.report("step limit", f"{begun} of {nodes} nodes began to drain within a minute")
+
+    def _check_timers(self, node, is_replaced=False):
+        tainted, was_ready, changed = self._tainted.get(node, (0, True, 0))
+        if self.shifted is not None and self._is_known(self.shifted, 20):
+            if any(each.is_cordoned and self._is_known(each.created, 20) for each in self._cluster.nodes.values()):
+                self.report("shift", f"{node.name} was removed during a zonal shift")
+        # An unneeded node may have failed just as it was chosen.
+        if was_ready or not node.has_opened or (tainted - changed < LONGEST_WATCH_LAG + 1 and not is_replaced):
+            return
+        allowed = parse_duration(self._option("scale_down_unready_time", "20m")) - 2
+        if tainted - changed < allowed:
+            self.report("unready timer", f"{node.name} had not been ready for {tainted - changed:.0f} s")
+        elif changed < self.recovered < tainted - LONGEST_WATCH_LAG - 1 and tainted - self.recovered < allowed:
+            self.report("recovering", f"{node.name} went {tainted - self.recovered:.0f} s after others came back")
+
+    def _on_preemption(self, pod, victim):
+        self._loop.log(f"{pod.name} preempts {victim.name} on {victim.node.name}")
+        is_lost = not victim.workload.is_movable and victim.is_bound and victim.deleted is None
+        evicted = pod.replaces
+        if (
+            is_lost
+            and evicted is not None
+            and self._cluster.disturbed < evicted - _FRESH - 1
+            and self.slow < evicted - 60
+        ):
+            priority = victim.workload.priority
+            self.report("preempted", f"the replacement {pod.name} preempted {victim.name}, of priority {priority}")
+
+    # Terminations
+
+    def on_termination(self, instance, is_replaced):
+        call, node, group = self._world.network.call, instance.node, instance.group
+        self._loop.log(
+            f"{call.run.name} terminates {instance.hostname} of {group.name}" + ", to be replaced" * is_replaced
+        )
+        self.counts["terminations"] += 1
+        if instance.is_ended_by_us:
+            self.report("repeated", f"{instance.hostname} was terminated again")
+        if instance.state == "Terminating":
+            return
+        if not is_replaced and self._aws.is_rebalancing(group) and self._loop.now - group.disturbed > _UNSEEN:
+            counts = group.counts()
+            if max(counts.values()) - counts[instance.zone] >= 1 and self.shifted is None:
+                self.report("zones", f"{instance.hostname} was not in the fullest zone of {counts}")
+        if node and node.name in self._cluster.nodes and self._is_known(node.created, call.there):
+            self._check_node(node, is_replaced)
+        elif self._loop.now - instance.launched < 15 * 60 - 2:
+            self.report("undrained", f"{instance.hostname} was still booting")
+
+    def _check_node(self, node, is_replaced):
+        if REMOVING not in node.taints:
+            self.report("untainted", f"{node.name} was terminated while it was open")
+        if node.annotations and self._is_known(node.annotated):
+            self.report("protected", f"{node.name} is annotated")
+        for pod in [pod for pod in node.pods if not pod.is_daemon]:
+            if pod.workload.protection and not pod.workload.is_expendable:
+                self.report("data lost", f"{node.name} was terminated with {pod.name}: {pod.workload.protection}")
+            elif not pod.is_bound:
+                self.report("binding", f"{node.name} was terminated while {pod.name} was being bound to it")
+            elif pod.deleted is None or self._loop.now < pod.deleted:
+                self.report("undrained", f"{node.name} was terminated with {pod.name}")
+        self._check_timers(node, is_replaced)
+        _, was_ready, _ = self._tainted.get(node, (0, True, 0))
+        if is_replaced and node.is_ready and not was_ready and self._is_known(node.changed):
+            self.report("recovering", f"{node.name} was replaced although it was ready again")
+
+    def tainted_at(self, node):
+        return self._tainted[node][0]

@@ -1,0 +1,130 @@
+"""Lives through the cluster that a seed stands for: changing load and some troubles, and then a calm."""
+
+from .aws import TYPES
+from .objects import HOSTNAME, REMOVING, ZONE
+from .troubles import ZONES, Troubles
+from .world import World
+
+TROUBLE_SECONDS, CALM_SECONDS = 80 * 60, 40 * 60
+# After these, a group may be backed off for longer than the calm lasts.
+_BACK_OFF = {"quota", "no_capacity", "slow_boots", "defective_nodes", "zonal_shift", "missing_rights"}
+
+
+def live(seed):
+    """Returns the world, with its trace and the rules' breaches."""
+    with World(seed) as world:
+        random = world.random
+        world.options |= _options(random)
+        _add_groups(world, random)
+        _add_workloads(world, random)
+        kinds = [kind for kind in Troubles.kinds() if random.random() < (0.6 if kind == "lagging_reads" else 0.2)]
+        world.loop.log(f"options: {world.options}; troubles: {', '.join(kinds)}")
+        troubles = Troubles(world, TROUBLE_SECONDS)
+        for kind in kinds:
+            getattr(troubles, kind)()
+        _change_load(world, random)
+        _add_schedules(world, random)
+        world.wait(TROUBLE_SECONDS + CALM_SECONDS)
+        _check_rest(world, may_be_backed_off=not _BACK_OFF.isdisjoint(kinds))
+    return world
+
+
+def _options(random):
+    """The defaults, or shorter timers, so that more happens in an hour."""
+    timers = {"scale_down_unneeded_time": random.choice(["0s", "1m", "2m"]), "scale_down_delay_after_add": "1m"}
+    choices = [
+        (0.65, timers),
+        (0.25, {"scale_down_step_percentage": 0.5}),
+        (0.15, {"consolidate": True}),
+        (0.15, {"buffer_spare_nodes": 1}),
+        (0.15, {"max_nodes_total": random.randint(10, 25)}),
+        (0.05, {"max_node_age": "1h"}),
+    ]
+    return {name: value for chance, options in choices if random.random() < chance for name, value in options.items()}
+
+
+def _add_groups(world, random):
+    for number in range(random.randint(1, 3)):
+        weight, least = random.choice([1, 1, 1, 2]), random.choice([0, 0, 1, 3])
+        settings = {
+            "type": random.choice(sorted(TYPES)[:: random.choice([1, 2])]),
+            "zones": random.choice([ZONES[:1], ZONES[1:2], ZONES[:2], ZONES]),
+            "min": least * weight,
+            "max": random.choice([6, 25, 25]) * weight,
+            "weight": weight,
+            "rebalances": random.random() < 0.5,
+            "is_eks": random.random() < 0.5,
+            "is_spot": random.random() < 0.15,
+            "is_mixed": random.random() < 0.2,
+        }
+        world.loop.log(f"group-{number}: {settings}")
+        world.aws.add_group(
+            f"group-{number}", random.randint(max(1, least), 5), random.choice([300, 86400]), **settings
+        )
+    world.cluster.has_startup_taint = random.random() < 0.3
+    world.api_server.has_load_balancer = random.random() < 0.3
+
+
+def _add_workloads(world, random):
+    world.cluster.deploy("agent", kind="DaemonSet", cpu=random.choice([50, 200]), memory=100, priority=2_000_001_000)
+    others = random.choices(["Deployment", "StatefulSet", "Job", "Pod"], [4, 4, 5, 1], k=random.randint(2, 5))
+    for number, kind in enumerate(["Deployment", "Deployment", *others]):
+        is_service = kind in ("Deployment", "StatefulSet")
+        settings = {
+            "kind": kind,
+            "cpu": random.choice([100, 300, 500, 700, 1100, 1500]),
+            "memory": random.choice([128, 512, 1500]),
+            "priority": random.choice([0, 0, 0, 1000, -100] if is_service else [0, 0, -100]),
+            "zone": random.choice([""] * 8 + [ZONES[0]]),
+            "spread": random.choice([""] * 12 + [ZONE, ZONE, HOSTNAME]) if kind == "Deployment" else "",
+            "is_one_per_node": random.random() < 0.1,
+            "max_unavailable": random.choice([None, None, None, 1, 1, 3]) if is_service else None,
+            "has_claims": kind in ("StatefulSet", "Job") and random.random() < 0.4,
+            "protection": random.choice([""] * 6 + ["annotation", "hostPath", "tmp"])
+            if is_service and number > 1
+            else "",
+            "seconds_to_start": random.choice([1, 5, 20, 70]),
+            "seconds_to_stop": random.choice([0.5, 2, 25, 200]),
+            "seconds_to_finish": random.choice([120, 900, 3000]),
+        }
+        world.loop.log(f"app-{number}: {settings}")
+        world.cluster.deploy(f"app-{number}", replicas=random.randint(0, 4), **settings)
+
+
+def _change_load(world, random):
+    def change():
+        if world.loop.now < TROUBLE_SECONDS:
+            workload = world.cluster.workloads[
+                random.choice([each for each in world.cluster.workloads if "app" in each])
+            ]
+            most = 20 if workload.kind == "Deployment" and workload.is_movable and not workload.is_one_per_node else 4
+            world.cluster.scale(workload, random.choice([0, workload.replicas // 2, random.randint(1, most), most]))
+            world.loop.after(random.choice([2, 10, 30, 100, 300]) * random.uniform(0.5, 1.5), change)
+
+    world.loop.after(30, change)
+
+
+def _add_schedules(world, random):
+    """One or two. Most watch, as the default is. Others make single passes, or leave gaps."""
+    for _ in range(random.choice([1, 1, 2])):
+        every, watch = random.choice([(60, "55s")] * 4 + [(300, "295s"), (60, "0s"), (15, "0s"), (300, "0s")])
+        world.loop.log(f"a schedule runs every {every} s, and watches for {watch}")
+        world.loop.between(1, 60, lambda every=every, watch=watch: world.schedule(every, watch=watch))
+
+
+def _check_rest(world, may_be_backed_off):
+    """A gate that lets nothing through would break no other rule."""
+    rules, now = world.rules, world.loop.now
+    last = next(result for result in reversed(world.results) if "locked_by" not in result)
+    if last.get("failed"):
+        rules.report("stuck", f"the last pass failed: {last['msg']}")
+        return
+    for node in world.cluster.nodes.values():
+        if REMOVING in node.taints and now - rules.tainted_at(node) > CALM_SECONDS / 2:
+            rules.report("stuck", f"{node.name} is still tainted")
+    reported = {each["workload"].rpartition("/")[2]: each["reason"] for each in last["pending"] + last["expected"]}
+    for pod in world.cluster.pods:
+        if not pod.node and now - pod.created > CALM_SECONDS / 2 and not pod.nominated:
+            reason = reported.get(pod.workload.name) or reported.get(pod.name)
+            if not reason or (reason.startswith(("there is room", "it will fit")) and not may_be_backed_off):
+                rules.report("stuck", f"{pod.name} still waits: {reason or 'it is not reported'}")
