@@ -20,6 +20,8 @@ _MIRROR = "kubernetes.io/config.mirror"
 _ANNOTATIONS = (_AUTOSCALER, _DO_NOT_DISRUPT, _MIRROR)
 _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 _OWN_METADATA = ("name", "uid", "resource_version", "creation_timestamp", "deletion_timestamp", "managed_fields")
+# The rest of its name is random.
+_TOKEN_VOLUME = "kube-api-access-"
 _NODE_NAME, _CONTROLLER_MANAGERS = b'"f:nodeName"', ("kube-controller-manager", "k3s")
 # More pods are worth a read from the watch cache. For 31,000, it cost the server 0.3 s of CPU instead of 2.2 s.
 _MANY = 2000
@@ -77,8 +79,7 @@ class PodReader:
         metadata = message.metadata
         name, uid, version, node = metadata.name, metadata.uid, metadata.resource_version, message.spec.node_name
         created, deleted = metadata.creation_timestamp.seconds, metadata.deletion_timestamp.seconds
-        _drop_what_differs_between_replicas(message)
-        first = self._first_replicas.get(key := message.SerializePartialToString())
+        first = self._first_replicas.get(key := _replica_key(message))
         if first is None:
             wire = msgspec.convert(protobuf.to_json(message), pod_schema.Pod)
             first = self._first_replicas[key] = self._first_replica(wire)
@@ -103,17 +104,18 @@ class PodReader:
         )
 
 
-def _drop_what_differs_between_replicas(message: Any) -> None:
+def _replica_key(message: Any) -> bytes:
+    """Drops from the message what differs between replicas, and returns the bytes that they have in common."""
     metadata, spec = message.metadata, message.spec
-    name = metadata.name
+    name, token = metadata.name, ""
     for key in _OWN_METADATA:
         metadata.ClearField(key)
     for entry in metadata.annotations:
         if not entry.key.startswith(_ANNOTATIONS):
             entry.Clear()
     for volume in spec.volumes:
-        if volume.inline.HasField("projected"):  # the token's volume has a random name
-            volume.name = ""
+        if (volume_name := volume.name).startswith(_TOKEN_VOLUME):
+            token = volume_name
         elif volume.inline.HasField("ephemeral"):  # its claim is named after the pod
             metadata.name = name
     if spec.node_name:
@@ -121,6 +123,9 @@ def _drop_what_differs_between_replicas(message: Any) -> None:
         # A DaemonSet gives each of its pods an affinity for one node.
         if spec.HasField("affinity") and any(owner.kind == "DaemonSet" for owner in metadata.owner_references):
             spec.affinity.ClearField("node_affinity")
+    content: bytes = message.SerializePartialToString()
+    # Every container mounts the token. Cutting its name from the bytes is faster than a visit to each mount.
+    return content.replace(token.encode(), b"") if token else content
 
 
 def _may_have_pinned(content: bytes) -> bool:
@@ -196,7 +201,7 @@ def _annotated_fields(wire: pod_schema.Pod, owner_kind: str) -> dict[str, Any]:
         protected_by = f"{_DO_NOT_DISRUPT}={annotations[_DO_NOT_DISRUPT]}"
     elif not daemon and setting("safe-to-evict").strip().lower() in ("false", "on-completion"):
         protected_by = f"{_AUTOSCALER}safe-to-evict={setting('safe-to-evict')}"
-    disposable = scratch_volumes(wire) | {name.strip() for name in setting("safe-to-evict-local-volumes").split(",")}
+    disposable = scratch_volumes(wire.spec).union(map(str.strip, setting("safe-to-evict-local-volumes").split(",")))
     local = (each.name for each in wire.spec.volumes if pod_specs.is_local(each))
     delay = 0.0
     with suppress(NodefitError):  # one pod's typo must not stop a pass

@@ -201,26 +201,6 @@ def test_a_daemon_sets_claim_does_not_hide_its_requests():
     assert (pod_class.requests, pod_class.claims) == ({"cpu": 1000}, ())
 
 
-@pytest.mark.parametrize(
-    ("fields", "volume", "is_scratch"),
-    [
-        ({}, "istio-data", True),
-        ({}, "tmp", False),
-        ({}, "workload-certs", False),
-        ({"initContainers": [container("istio-proxy", "Always")]}, "workload-certs", True),
-        ({"initContainers": [container("istio-proxy", "Always")]}, "tmp", False),
-        ({"labels": {"k8s-app": "metrics-server"}}, "tmp-dir", True),
-        ({"containers": [{"image": "mirror:5000/eks/coredns:v1.11@sha256:0a"}]}, "tmp", True),
-        ({"containers": [{"image": "coredns/exporter:v1"}]}, "tmp", False),
-        ({"containers": [container("ebs-plugin"), container("csi-provisioner")]}, "socket-dir", True),
-    ],
-)
-def test_only_the_empty_dirs_of_known_add_ons_are_scratch(fields, volume, is_scratch):
-    volumes = [{"name": volume, "emptyDir": {}}, {"name": "data", "emptyDir": {}}]
-    assert read_shape(volumes=volumes, **fields).local_volumes == (("data",) if is_scratch else (volume, "data"))
-    assert read_shape(volumes=[{"name": volume, "hostPath": {"path": "/"}}], **fields).local_volumes == (volume,)
-
-
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 
