@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-
-from .._libraries import field, msgspec
+from .._libraries import msgspec
 from .._model.labels import NODE_NAME, Requirement
 from .._model.pods import PodClass
+from .admission import admit
 from .client import Kube
-from .pod_schema import OwnerReference, Pod, PodSpec, ResourceRequirements
+from .pod_schema import OwnerReference, Pod
 from .pods import class_of
-from .wire import Metadata, Wire, amount
+from .wire import Metadata, Wire
 
 
 class _Spec(Wire):
@@ -22,85 +21,24 @@ class _DaemonSet(Wire):
     spec: _Spec
 
 
-class _Limit(Wire):
-    type: str = ""
-    default_request: dict[str, str] = field(default_factory=dict)
-
-
-class _Limits(Wire):
-    limits: tuple[_Limit, ...] | None = None
-
-
-class _LimitRange(Wire):
-    metadata: Metadata
-    spec: _Limits
-
-
-class _Overhead(Wire):
-    pod_fixed: dict[str, str] = field(default_factory=dict)
-
-
-class _Scheduling(Wire):
-    node_selector: dict[str, str] = field(default_factory=dict)
-
-
-class _RuntimeClass(Wire):
-    metadata: Metadata
-    overhead: _Overhead = field(default_factory=_Overhead)
-    scheduling: _Scheduling = field(default_factory=_Scheduling)
-
-
 def read_daemon_sets(kube: Kube) -> list[PodClass]:
     """Returns the class of each DaemonSet's pods, with the defaults that admission would add to them."""
-    daemon_sets = [
-        each for each in kube.items("/apis/apps/v1/daemonsets", _DaemonSet) if not each.metadata.deletion_timestamp
-    ]
-    if not daemon_sets:
-        return []
-    default_requests = _read_default_requests(kube)
-    runtime_classes = {}
-    if any(each.spec.template.spec.runtime_class_name for each in daemon_sets):
-        path = f"/apis/node.k8s.io/{'v1' if kube.minor >= 20 else 'v1beta1'}/runtimeclasses"
-        runtime_classes = {each.metadata.name: each for each in kube.items(path, _RuntimeClass)}
-    pod_classes = []
-    for each in daemon_sets:
-        metadata, spec = each.spec.template.metadata, each.spec.template.spec
-        metadata.namespace = each.metadata.namespace
-        metadata.owner_references = (OwnerReference(kind="DaemonSet", name=each.metadata.name, controller=True),)
-        spec.volumes = ()
-        _admit(spec, default_requests[metadata.namespace], runtime_classes.get(spec.runtime_class_name))
-        pod_class = class_of(each.spec.template, kube.minor)
-        if spec.node_name:
-            pod_class = msgspec.structs.replace(
-                pod_class, node_terms=((Requirement(NODE_NAME, "In", (spec.node_name,)),),)
-            )
-        pod_classes.append(pod_class)
-    return pod_classes
+    daemon_sets = kube.items("/apis/apps/v1/daemonsets", _DaemonSet)
+    pods = [_pod(each) for each in daemon_sets if not each.metadata.deletion_timestamp]
+    admit(kube, pods)
+    return [_class(each, kube.minor) for each in pods]
 
 
-def _read_default_requests(kube: Kube) -> dict[str, dict[str, str]]:
-    """Returns the default requests by namespace. Where LimitRanges differ any may win, so the largest counts."""
-    defaults: dict[str, dict[str, str]] = defaultdict(dict)
-    for each in kube.items("/api/v1/limitranges", _LimitRange):
-        known = defaults[each.metadata.namespace]
-        for limit in each.spec.limits or ():
-            for name, text in limit.default_request.items() if limit.type == "Container" else ():
-                if amount(name, text) > amount(name, known.get(name, "0")):
-                    known[name] = text
-    return defaults
+def _pod(daemon_set: _DaemonSet) -> Pod:
+    pod = daemon_set.spec.template
+    pod.metadata.namespace = daemon_set.metadata.namespace
+    pod.metadata.owner_references = (OwnerReference(kind="DaemonSet", name=daemon_set.metadata.name, controller=True),)
+    pod.spec.volumes = ()
+    return pod
 
 
-def _admit(spec: PodSpec, default_requests: dict[str, str], runtime_class: _RuntimeClass | None) -> None:
-    """Adds what admission would, except a RuntimeClass's tolerations: the controller picks nodes without them."""
-    named: set[str] = set()
-    for container in (*spec.containers, *spec.init_containers):
-        asked = container.resources
-        named.update(asked.limits, asked.requests)
-        container.resources = ResourceRequirements(requests=default_requests | asked.limits | asked.requests)
-    if spec.resources:
-        # The pod's limit stands in for its request, except for cpu or memory that a container names.
-        limits = {name: text for name, text in spec.resources.limits.items() if name not in named & {"cpu", "memory"}}
-        spec.resources.requests = limits | spec.resources.requests
-    if runtime_class:
-        spec.overhead = runtime_class.overhead.pod_fixed
-        spec.node_selector |= runtime_class.scheduling.node_selector
+def _class(pod: Pod, minor: int) -> PodClass:
+    pod_class = class_of(pod, minor)
+    if node := pod.spec.node_name:
+        return msgspec.structs.replace(pod_class, node_terms=((Requirement(NODE_NAME, "In", (node,)),),))
+    return pod_class
