@@ -106,8 +106,12 @@ def to_json(message: Any) -> Any:
             fields[field.json_name] = {entry.key: to_json(entry.value) for entry in value}
         elif field.name == "inline":
             fields |= to_json(value)
-        elif value not in ("", 0):
-            fields[field.json_name] = list(map(to_json, value)) if field.is_repeated else to_json(value)
+        elif field.is_repeated:
+            fields[field.json_name] = list(map(to_json, value))
+        elif field.message_type:
+            fields[field.json_name] = to_json(value)
+        elif value:
+            fields[field.json_name] = value
     return fields
 
 
