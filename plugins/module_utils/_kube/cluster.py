@@ -26,6 +26,7 @@ from .nodes import read_node, read_nodes
 from .other_autoscalers import contested_groups
 from .pause import read_pause
 from .pods import PodReader
+from .replacements import as_replaced, read_replacements
 from .volumes import read_volumes
 from .wire import Metadata, Wire
 
@@ -57,13 +58,18 @@ class KubeCluster:
         kube = self._kube
         rules = in_background(lambda: (read_pause(kube, self._namespace), read_daemon_sets(kube), read_budgets(kube)))
         pods, reader = self._list_pods()
-        self._images = reader.images.copy()
+        images = reader.images.copy()
+        replacements = read_replacements(kube, pods, reader.originals)
+        pods = as_replaced(pods, replacements)
+        self._images = images | {new: images.get(old, []) for old, new in replacements.items()}
         pause, daemon_sets, budgets = rules.result()
         namespace_labels = self._read_namespace_labels({pod.pod_class for pod in pods}.union(daemon_sets))
         return Workloads(pods, daemon_sets, budgets, read_volumes(kube, pods), namespace_labels, pause)
 
     def read_pods(self, node: str = "") -> list[Pod]:
-        return PodReader(self._kube).read(node)
+        reader = PodReader(self._kube)
+        pods = reader.read(node)
+        return as_replaced(pods, read_replacements(self._kube, pods, reader.originals))
 
     def read_uid(self) -> str:
         return cluster_uid(self._kube)

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
 
+from .._libraries import msgspec
 from .._model.nodes import Resources
-from .pod_schema import Container, PodSpec, PodStatus
+from .pod_schema import Container, Pod, PodSpec, PodStatus
 from .wire import MOST, amount
 
 _BASIC_RESOURCES = ("cpu", "memory", "ephemeral-storage")
@@ -14,11 +17,34 @@ _SKIPS_ZERO_EXTENDED_REQUESTS = 26
 _SKIPS_ZERO_REQUESTS = 28
 
 
-def requests(spec: PodSpec, status: PodStatus) -> Resources:
-    """Returns what the scheduler reserves for the pod.
+class Demand(NamedTuple):
+    """One container's part in the pod's requests, in thousandths."""
 
-    During a resize in place, a container holds the most of what it asks for, was granted and has.
+    amounts: Counter[str]
+    stage: Literal["init", "sidecar", "main"]
+
+
+def requests(spec: PodSpec, status: PodStatus) -> Resources:
+    """Returns what the scheduler reserves for the pod."""
+    return _total(demands(spec, status).values(), spec)
+
+
+def raised_by_template(pod: Pod, template: PodSpec) -> Resources:
+    """Returns the requests that will be higher in a replacement from that template, once it is admitted.
+
+    Each container counts with the larger of its two sizes. One that the template lacks may come from a webhook.
     """
+    larger = demands(pod.spec, pod.status)
+    for name, wanted in demands(template, PodStatus()).items():
+        larger[name] = wanted._replace(amounts=wanted.amounts | larger.get(name, wanted).amounts)
+    merged = _total(larger.values(), msgspec.structs.replace(template, overhead=pod.spec.overhead | template.overhead))
+    # The template alone can be the larger, by the order of its init containers.
+    total, held = Counter(merged) | Counter(requests(template, PodStatus())), requests(pod.spec, pod.status)
+    return {name: each for name, each in total.items() if each > held.get(name, 0)}
+
+
+def demands(spec: PodSpec, status: PodStatus) -> dict[str, Demand]:
+    """By container. During a resize in place, one holds the most of what it asks for, was granted and has."""
     resize_is_infeasible = any(each.reason == "Infeasible" for each in status.conditions)
     granted = {
         each.name: _thousandths(each.allocated_resources) | _thousandths(each.resources.requests)
@@ -35,14 +61,23 @@ def requests(spec: PodSpec, status: PodStatus) -> Resources:
             return asked(container)
         return granted[container.name] if resize_is_infeasible else granted[container.name] | asked(container)
 
-    sidecars: Counter[str] = Counter()
-    startup: Counter[str] = Counter()
-    for container in spec.init_containers:
-        if container.restart_policy == "Always":
-            sidecars += held(container)
+    return {
+        each.name: Demand(held(each), "sidecar") if each.restart_policy == "Always" else Demand(asked(each), "init")
+        for each in spec.init_containers
+    } | {each.name: Demand(held(each), "main") for each in spec.containers}
+
+
+def _total(containers: Iterable[Demand], spec: PodSpec) -> Resources:
+    """`spec` gives the pod-level requests and the overhead."""
+    main, sidecars, startup = Counter[str](), Counter[str](), Counter[str]()
+    for amounts, stage in containers:
+        if stage == "main":
+            main += amounts
+        elif stage == "sidecar":
+            sidecars += amounts
         else:
-            startup |= sidecars + asked(container)
-    total = dict(sum(map(held, spec.containers), sidecars) | startup)
+            startup |= sidecars + amounts
+    total = dict(sidecars + main | startup)
     total |= _thousandths(spec.resources.requests) if spec.resources else {}
     with_overhead = Counter(total) + _thousandths(spec.overhead)
     return {name: min(each if name == "cpu" else -(-each // 1000), MOST) for name, each in with_overhead.items()}

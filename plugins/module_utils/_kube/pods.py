@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._errors import NodefitError
 from .._libraries import msgspec
@@ -27,6 +27,13 @@ _NODE_NAME, _CONTROLLER_MANAGERS = b'"f:nodeName"', ("kube-controller-manager", 
 _MANY = 2000
 
 
+class Original(NamedTuple):
+    """A pod whose replacement may differ from it."""
+
+    pod: pod_schema.Pod
+    is_resized: bool
+
+
 class PodReader:
     """It is also an informer's `Source`."""
 
@@ -38,6 +45,7 @@ class PodReader:
         self._classes: dict[bytes, PodClass] = {}
         self._first_replicas: dict[bytes, Pod] = {}
         self.images: dict[PodClass, list[str]] = {}
+        self.originals: dict[PodClass, Original] = {}
 
     @cached_property
     def _minor(self) -> int:
@@ -73,13 +81,14 @@ class PodReader:
             key: pod for key, pod in self._first_replicas.items() if pod.pod_class in present and not pod.node
         }
         self.images = {each: self.images[each] for each in present}
+        self.originals = {each: original for each, original in self.originals.items() if each in present}
 
     def _pod(self, message: Any, pinned: bool) -> Pod:
         """Reads one pod. This is the hot path of a pass, so only the first of equal replicas is decoded in full."""
-        metadata = message.metadata
-        name, uid, version, node = metadata.name, metadata.uid, metadata.resource_version, message.spec.node_name
+        metadata, spec = message.metadata, message.spec
+        name, uid, version, node = metadata.name, metadata.uid, metadata.resource_version, spec.node_name
         created, deleted = metadata.creation_timestamp.seconds, metadata.deletion_timestamp.seconds
-        first = self._first_replicas.get(key := _replica_key(message))
+        first = self._first_replicas.get(key := _replica_key(message, metadata, spec))
         if first is None:
             wire = msgspec.convert(protobuf.to_json(message), pod_schema.Pod)
             first = self._first_replicas[key] = self._first_replica(wire)
@@ -91,8 +100,13 @@ class PodReader:
 
     def _first_replica(self, wire: pod_schema.Pod) -> Pod:
         pod_class, images = class_of(wire, self._minor), [container.image for container in wire.spec.containers]
-        # Replicas that differ only in their status share a class too.
-        pod_class = self._classes.setdefault(msgspec.json.encode((pod_class, images)), pod_class)
+        is_replaced, is_resized = pod_class.owner_kind and not pod_class.daemon, wire.metadata.generation > 1
+        may_differ = is_replaced and (is_resized or pod_class.owner_kind == "StatefulSet")
+        # Replicas that differ only in their status share a class too, unless their containers' sizes matter.
+        sizes = (is_resized, pod_requests.demands(wire.spec, wire.status)) if may_differ else ()
+        pod_class = self._classes.setdefault(msgspec.json.encode((pod_class, images, sizes)), pod_class)
+        if may_differ:
+            self.originals[pod_class] = Original(wire, is_resized)
         self.images[pod_class] = images
         return Pod(
             "",
@@ -104,10 +118,11 @@ class PodReader:
         )
 
 
-def _replica_key(message: Any) -> bytes:
+def _replica_key(message: Any, metadata: Any, spec: Any) -> bytes:
     """Drops from the message what differs between replicas, and returns the bytes that they have in common."""
-    metadata, spec = message.metadata, message.spec
     name, token = metadata.name, ""
+    if metadata.generation > 1:  # any change of the spec raises it, but from here on only a resize does
+        metadata.generation = 2 if _is_resized(metadata) else 1
     for key in _OWN_METADATA:
         metadata.ClearField(key)
     for entry in metadata.annotations:
@@ -139,6 +154,13 @@ def _is_pinned(message: Any) -> bool:
         each.manager.startswith(_CONTROLLER_MANAGERS) and _NODE_NAME in each.fields_v1.json
         for each in message.metadata.managed_fields
     )
+
+
+def _is_resized(metadata: Any) -> bool:
+    """Where field managers are not recorded, any change of the spec may be a resize. Deletion counts a generation."""
+    if metadata.managed_fields:
+        return any(each.subresource == "resize" for each in metadata.managed_fields)
+    return bool(metadata.generation > 1 + metadata.HasField("deletion_timestamp"))
 
 
 def _state(wire: pod_schema.Pod) -> Any:

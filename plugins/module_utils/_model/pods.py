@@ -49,6 +49,7 @@ class PodClass(Struct, frozen=True, eq=False, omit_defaults=True):
     """What equivalent pods have in common: their requests, their constraints and their owner."""
 
     namespace: str
+    # Of a bound pod: what its replacement would ask for. See `Pod.held`.
     requests: Resources
     labels: dict[str, str] = field(default_factory=dict)
     # Resources that it requests none of. Old schedulers still refuse a node that has overcommitted one.
@@ -86,6 +87,8 @@ class PodClass(Struct, frozen=True, eq=False, omit_defaults=True):
     scale_up_delay: float = 0
     # Its containers are not restarted once they succeed, as a Job's are not.
     runs_to_completion: bool = False
+    # What nodefit must be granted to understand `unmodelled`, if that would do.
+    missing_right: str = ""
 
     @property
     def is_replaced_once_gone(self) -> bool:
@@ -127,9 +130,17 @@ class Pod(Struct, eq=False, gc=False, omit_defaults=True, rename=_STORED_NAMES):
     running: bool = True
     # Of an unschedulable pod: the node that it is nominated for, with no preemption behind that.
     led_to: str = ""
+    # How much less it holds on its node than its class requests, as after it was shrunk in place.
+    holds_less: Resources | None = None
 
     def __str__(self) -> str:
         return f"{self.pod_class.namespace}/{self.name}"
+
+    @property
+    def held(self) -> Resources:
+        """What it takes of its own node."""
+        requests, less = self.pod_class.requests, self.holds_less
+        return {name: max(0, each - less.get(name, 0)) for name, each in requests.items()} if less else requests
 
     @property
     def is_unbound(self) -> bool:

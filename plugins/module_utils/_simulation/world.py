@@ -196,7 +196,7 @@ class World:
         bound = (pod for pod in self.pods.values() if pod.node and not pod.pod_class.daemon)
         expendable = [pod for pod in bound if pod.pod_class.priority < self._expendable_below]
         for pod in expendable:
-            self._put(msgspec.structs.replace(pod, node="", state="untried", ready=False))
+            self._put(msgspec.structs.replace(pod, node="", state="untried", ready=False, holds_less=None))
         return bool(expendable)
 
     def _schedule(self) -> bool:

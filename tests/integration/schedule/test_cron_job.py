@@ -80,7 +80,11 @@ def test_a_pass_scales_both_ways_with_the_rendered_rights_and_needs_them_all(box
     assert not [call.name for call in box.calls if call.status == 403]
     granted = {f"{verb} {resource}" for rule in rules(watch=True) for verb in rule.verbs for resource in rule.resources}
     # Only nodes that take time to boot call for steering.
-    assert granted - {call.name for call in box.kube_calls} == {"patch pods/status"}
+    unused = {"patch pods/status"}
+    # test_resizes.py reads templates with these rights, on a version that can resize pods.
+    controllers = ("replicasets", "statefulsets", "replicationcontrollers", "jobs")
+    unused |= {f"{verb} {resource}" for verb in ("get", "list") for resource in controllers}
+    assert granted - {call.name for call in box.kube_calls} <= unused
 
     assert box.playbook("nodefit.autoscaler.schedule", nodefit_shadow="true", **variables).returncode == 0
     assert "Terminate" not in str(iam.get_role_policy(RoleName=role, PolicyName=policy["PolicyName"]))

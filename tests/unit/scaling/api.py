@@ -14,6 +14,13 @@ class Api:
     def items(self, path, kind, **query):
         return msgspec.json.decode(msgspec.json.encode(self._lists.get(path.rpartition("/")[2], [])), type=list[kind])
 
+    def find(self, path, kind):
+        *__, namespace, plural, name = path.split("/")
+        items = self.items(plural, kind)
+        return next(
+            (each for each in items if (each.metadata.namespace, each.metadata.name) == (namespace, name)), None
+        )
+
     def paged(self, path, decode, accept, **query):
         return decode(msgspec.json.encode({"metadata": {}, "items": self._lists[path.rpartition("/")[2]]}))[0]
 

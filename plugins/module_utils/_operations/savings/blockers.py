@@ -177,6 +177,8 @@ def _pod_change(pod: Pod, code: ReasonCode, node: Node) -> tuple[str, dict[str, 
             return "Replace its toleration that has no `key` with one for each taint that it needs.", {
                 "tolerations": tolerations
             }
+        case ReasonCode.UNMODELLED if pod_class.missing_right:
+            return f"Grant nodefit {pod_class.missing_right}.", {"unmodelled": "", "missing_right": ""}
         case ReasonCode.UNMODELLED:
             what = pod_class.unmodelled or f"the scheduler {pod_class.custom_scheduler}"
             return f"Run it without {what}.", {"unmodelled": "", "custom_scheduler": ""}

@@ -25,6 +25,10 @@ _READS = (
     Rule("", ("limitranges", "persistentvolumeclaims", "persistentvolumes"), ("list",)),
     Rule("node.k8s.io", ("runtimeclasses",), ("list",)),
     Rule("storage.k8s.io", ("csidrivers", "csinodes", "storageclasses"), ("list",)),
+    # A pod's replacement comes from its controller's template.
+    Rule("apps", ("replicasets", "statefulsets"), ("get", "list")),
+    Rule("batch", ("jobs",), ("get", "list")),
+    Rule("", ("replicationcontrollers",), ("get", "list")),
     # Signs of a live Cluster Autoscaler, in any namespace.
     Rule("", ("configmaps",), ("list",), ("cluster-autoscaler-status",)),
     Rule(_LEASES, ("leases",), ("list",), ("cluster-autoscaler",)),

@@ -101,6 +101,9 @@ class EvictionRules:
             return NodeDecision(ReasonCode.OVERLAPPING_BUDGETS, reason, "Keep one budget for it.")
         if pod_class.daemon:
             return None
+        if right := pod_class.missing_right:
+            reason = f"uses {pod_class.unmodelled}, which nodefit cannot model without {right}"
+            return NodeDecision(ReasonCode.UNMODELLED, reason, f"Grant nodefit {right}.")
         if pod_class.unmodelled or pod_class.custom_scheduler:
             what = pod_class.unmodelled or f"the scheduler {pod_class.custom_scheduler}"
             return NodeDecision(

@@ -110,11 +110,10 @@ class UnneededNodes:
             resources, threshold = [GPU], overrides.gpu_utilization_threshold
         if threshold >= 1:
             return None
-        counted = [pod.pod_class for pod in self._cluster.bound_pods[index]]
-        counted = [each for each in counted if not (each.daemon and overrides.ignore_daemon_sets_utilization)]
+        pods = self._cluster.bound_pods[index]
+        counted = [pod.held for pod in pods if not (pod.pod_class.daemon and overrides.ignore_daemon_sets_utilization)]
         used = max(
-            sum(each.requests.get(name, 0) for each in counted) / max(1, node.allocatable.get(name, 0))
-            for name in resources
+            sum(held.get(name, 0) for held in counted) / max(1, node.allocatable.get(name, 0)) for name in resources
         )
         reason = f"it is {used:.0%} used, above the threshold of {threshold:.0%}"
         remedy = "Raise scale_down_utilization_threshold, or the group's tag."

@@ -9,7 +9,7 @@ from functools import cache
 from itertools import chain
 from typing import Any
 
-from ..._model.nodes import Node
+from ..._model.nodes import Node, Resources
 from ..._model.pods import Pod, PodClass, Volume
 from ..._model.well_known import HOSTNAME
 from .arrays import Array, np
@@ -72,6 +72,8 @@ class SchedulerModel:
             self.pods[index].append(pod)
             if pod.pod_class.claims:
                 self._attach(pod.pod_class, index, 1)
+            if pod.holds_less:
+                self._credit(pod, index, 1)
             nodes_of[pod.pod_class, not pod.deleted].append(index)
         for key, nodes in nodes_of.items():
             for tally in self.topology.tallies_of(*key):
@@ -150,7 +152,10 @@ class SchedulerModel:
             self._undo.append((function, arguments))
 
     def _request(self, pod_class: PodClass) -> Array:
-        amounts = {**pod_class.requests, "pods": 1}
+        return self._column(pod_class.requests)
+
+    def _column(self, requests: Resources) -> Array:
+        amounts = {**requests, "pods": 1}
         return np.array([min(amounts.get(name, 0), _UNLIMITED) for name in self.resources], dtype=np.int64)
 
     def _least_free(self, pod_class: PodClass) -> list[tuple[int, int]]:
@@ -176,6 +181,13 @@ class SchedulerModel:
             add_to(tally, index, change)
         if pod_class.claims:
             self._attach(pod_class, index, change)
+        if pod.holds_less:
+            self._credit(pod, index, change)
+
+    def _credit(self, pod: Pod, index: int, change: int) -> None:
+        """On its own node a pod takes only what it holds. On any other, even a copy, it stands for its replacement."""
+        if self.nodes[index].name == pod.node and self.origin[index] == index:
+            self.free[:, index] += change * (self.request(pod.pod_class) - self._column(pod.held))
 
     def _attach(self, pod_class: PodClass, index: int, change: int) -> None:
         for claim in pod_class.claims:
