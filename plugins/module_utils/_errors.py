@@ -27,8 +27,16 @@ class ApiError(NodefitError):
 
     # False if no answer came. The call may then have been carried out.
     is_answered = False
+    # True if the answer shows that the call was not carried out. A server's own failure does not show that.
+    is_refusal = False
     # True if the same call would fail again, as when a right is missing.
     is_final = False
+
+
+class NotSent(ApiError):
+    """A write was held back at the last moment."""
+
+    is_answered = is_refusal = True
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -6,7 +6,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -20,6 +20,11 @@ from ._model.pods import Pod, PodClass, PodDisruptionBudget, Volume
 from ._model.snapshot import Pause, Prices, Snapshot, TrafficPolicy
 from ._model.state import State
 from ._planner.plan import Plan, Termination
+
+# To be called just before a request leaves, once the credentials are loaded. It raises `NotSent` if that is too late.
+LastCheck = Callable[[], None]
+# The instances that one call may launch into a zone.
+MOST_IN_A_LAUNCH = 100
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,8 @@ class RefusalKind(Enum):
     BUDGET = auto()
     FORBIDDEN = auto()
     OTHER = auto()
+    # The eviction may have been carried out.
+    UNANSWERED = auto()
 
 
 @dataclass(frozen=True)
@@ -70,8 +77,9 @@ class Event:
 
 @dataclass(frozen=True)
 class Launched:
-    instances: int
-    # Why there are fewer than were asked for.
+    # Their IDs. A group whose size is raised launches later, so there are none.
+    instances: tuple[str, ...] = ()
+    # Why there are fewer than were asked for, if there are.
     shortage: str = ""
 
 
@@ -93,8 +101,8 @@ class StateStore(Protocol):
     def lock(self) -> str:
         """Takes the lock and keeps it. If another pass holds it, returns that pass's name."""
 
-    def require_lock(self, *, renew: bool = True) -> None:
-        """Fails if this pass has lost the lock. Without `renew`, it asks only if the lock could have run out."""
+    def require_lock(self) -> None:
+        """Fails if this pass has lost the lock. Its word is at most a second older than the call."""
 
     def unlock(self, status: Mapping[str, Any] | None) -> list[str]:
         """Publishes the pass's status with the time, and frees the lock. Returns warnings, and never fails."""
@@ -109,6 +117,16 @@ class Cluster(Protocol):
 
     def read_pods(self, node: str = "") -> list[Pod]:
         """The pods on one node, or all pods."""
+
+    def read_unbound_pods(self) -> list[Pod]: ...
+
+    def read_volumes(self, pods: Sequence[Pod]) -> dict[str, Volume]:
+        """Those of these pods' claims."""
+
+    def read_wanted_replicas(self, pod_class: PodClass) -> int:
+        """How many pods its controller wants. It is 0 if that cannot be told."""
+
+    def read_pause(self) -> Pause | None: ...
 
     def read_uid(self) -> str:
         """An ID that lives as long as the cluster. It is empty if it may not be read."""
@@ -127,11 +145,14 @@ class Cluster(Protocol):
     def find_contested_groups(self, snapshot: Snapshot) -> set[str]:
         """The groups that another live autoscaler manages."""
 
-    def set_marks(self, marks: Mapping[str, Marks]) -> dict[str, ApiError]:
+    def set_marks(self, marks: Mapping[str, Marks], require_lock: Callable[[], None]) -> dict[str, ApiError]:
         """Gives each node exactly these of our taints and labels. Returns the refusals, by node."""
 
-    def evict(self, pods: Sequence[Pod], *, dry_run: bool = False) -> dict[Pod, EvictionRefusal]:
-        """Evicts through the Eviction API. Returns the refusals."""
+    def evict(self, pods: Sequence[Pod], last_check: LastCheck) -> dict[Pod, EvictionRefusal]:
+        """Evicts through the Eviction API, and returns the refusals. Only the gate may call it."""
+
+    def try_evictions(self, pods: Sequence[Pod]) -> dict[Pod, EvictionRefusal]:
+        """The refusals that `evict` would get."""
 
     def record_events(self, events: Sequence[Event]) -> None: ...
 
@@ -149,14 +170,15 @@ class Cloud(Protocol):
     def identify(self, nodes: Sequence[Node], groups: Sequence[NodeGroup], cluster: Cluster) -> Identity:
         """Finds out enough about the cluster to judge whether these groups belong to it."""
 
-    def increase_sizes(self, sizes: Mapping[str, int]) -> dict[str, ApiError]:
-        """Raises each group's desired capacity to this size. Returns the failures, by group."""
+    # Only the gate may call the rest. Each is sent once, since a retry could be out of date.
 
-    def launch(self, group: NodeGroup, zone: str, instances: int) -> Launched:
-        """Launches instances in a zone at once, and raises the group's size by as many. Nothing is retried later."""
+    def set_size(self, group: str, desired: int, last_check: LastCheck) -> None: ...
 
-    def terminate(self, termination: Termination) -> Future[None]:
-        """Sends the request, and returns at once. It is never retried, since that might shrink the group twice."""
+    def launch(self, group: NodeGroup, zone: str, instances: int, token: str, last_check: LastCheck) -> Launched:
+        """Launches instances in a zone at once, and raises the group's size by as many. A repeated token adds none."""
+
+    def terminate(self, termination: Termination, last_check: LastCheck) -> Future[None]:
+        """Sends the request, and returns at once."""
 
 
 class Watch(Protocol):

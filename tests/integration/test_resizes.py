@@ -64,10 +64,7 @@ def test_shrunk_pods_stay_if_their_replacements_would_wait(box):
     assert codes(shrink(box)) == ["needed", "needed"]
 
 
-STEERED = pytest.mark.xfail(reason="a steered drain measures its destination by requests, not by Pod.held")
-
-
-@pytest.mark.parametrize("check", [True, pytest.param(False, marks=STEERED)])
+@pytest.mark.parametrize("check", [True, False])
 def test_a_shrunk_pods_node_takes_the_pods_of_another(box, check):
     box.add_group("workers", desired=1)
     box.add_deployment("web", cpu="1700m")

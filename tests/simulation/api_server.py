@@ -1,5 +1,7 @@
 """The API server's answers, for the resources that a run uses."""
 
+import base64
+import gzip
 from bisect import bisect_right
 
 import msgspec
@@ -33,6 +35,12 @@ class ApiServer:
         self._loop.log("someone deletes the Lease")
         self.stored.pop((_LEASES, "nodefit"), None)
         self._rules.note_holder(None)
+
+    def drop_from_state(self, *fields):
+        if stored := self.stored.get((_CONFIG_MAPS, "nodefit-state")):
+            state = msgspec.json.decode(gzip.decompress(base64.b64decode(stored["binaryData"]["state.json.gz"])))
+            content = gzip.compress(msgspec.json.encode({key: state[key] for key in state if key not in fields}))
+            self._store(_CONFIG_MAPS, stored | {"binaryData": {"state.json.gz": base64.b64encode(content).decode()}})
 
     def drop_watches(self):
         for stream in self._streams:

@@ -33,7 +33,7 @@ class Group:
     desired: int = 0
     instances: list = field(default_factory=list)
     activities: list = field(default_factory=list)
-    is_refreshing: bool = False
+    refreshing_since: float | None = None
     is_deleted: bool = False
     # What it looked like from each time on.
     history: list = field(default_factory=list)
@@ -190,10 +190,10 @@ class Aws:
     def _rebalance(self, group):
         """It launches first, and then ends an instance of the fullest zone without a drain."""
         counts = group.counts()
-        if self.is_rebalancing(group) and group.skew() > 1 and (victim := self._victim(group)):
-            if isinstance(self.launch(group, min(counts, key=counts.get)), Instance):
-                group.disturbed = self._loop.now
-                self._loop.after(20, self.terminate, victim, "AZRebalance")
+        victim = self.is_rebalancing(group) and group.skew() > 1 and self._victim(group)
+        if victim and isinstance(self.launch(group, min(counts, key=counts.get)), Instance):
+            group.disturbed = self._loop.now
+            self._loop.after(20, self.terminate, victim, "AZRebalance")
         self._loop.after(21, self._reconcile, group)
 
     def _victim(self, group):

@@ -1,66 +1,23 @@
-"""AWS's answers, and a stand-in for the botocore client that gets them. Reads lag behind the account."""
+"""AWS's answers. Reads lag behind the account."""
 
 from bisect import bisect_right
 from datetime import datetime, timezone
-from types import SimpleNamespace
 
-from botocore.exceptions import ClientError, ReadTimeoutError
-from greenlet import getcurrent
+from botocore.exceptions import ClientError
 
 from .aws import TYPES, Instance
 from .loop import EPOCH
-from .network import Call, NoAnswer
 
 CLUSTER = "test"
-_CODES = {429: "Throttling", 403: "AccessDenied", 500: "InternalFailure"}
-_WRITES = ("SetDesiredCapacity", "LaunchInstances", "TerminateInstanceInAutoScalingGroup")
 
 
-def _error(code, message):
+def error(code, message):
     status = {"HTTPStatusCode": {"InternalFailure": 500, "AccessDenied": 403}.get(code, 400)}
     return ClientError({"Error": {"Code": code, "Message": message}, "ResponseMetadata": status}, "")
 
 
 def _moment(seconds):
     return datetime.fromtimestamp(EPOCH + seconds, timezone.utc)
-
-
-class Client:
-    """Retries as botocore's standard mode does, as often as its configuration says."""
-
-    def __init__(self, world, service, config):
-        self._world, self._service, self._config = world, service, config
-        self.meta = SimpleNamespace(endpoint_url="http://127.0.0.1:1")
-
-    def get_paginator(self, method):
-        return SimpleNamespace(paginate=lambda **parameters: [self._call(method, parameters)])
-
-    def __getattr__(self, method):
-        return lambda **parameters: self._call(method, parameters)
-
-    def _call(self, method, parameters):
-        world, operation, random = self._world, method.title().replace("_", ""), self._world.loop.random
-        if operation == "LaunchInstances":
-            parameters.setdefault("ClientToken", random.random())
-        subject = parameters.get("AutoScalingGroupName") or parameters.get("InstanceId", "")
-        for attempt in range(self._config.retries["total_max_attempts"]):
-            if attempt:
-                getcurrent().wait(random.random() * 2 ** (attempt - 1))
-            call = Call(f"{self._service}:{operation}", subject, operation in _WRITES)
-            try:
-                answer = world.network.send(
-                    call, lambda: world.aws_api.answer(method, parameters), self._config.read_timeout
-                )
-            except NoAnswer:
-                answer = ReadTimeoutError(endpoint_url=self.meta.endpoint_url)
-                continue
-            answer = _error(_CODES[call.status], "The simulation says so") if call.status else answer
-            if call.status not in (429, 500):
-                break
-        if isinstance(answer, Exception):
-            world.rules.note_failure(call)
-            raise answer
-        return answer
 
 
 class AwsApi:
@@ -70,6 +27,8 @@ class AwsApi:
         self._loop, self._aws, self._rules = loop, aws, rules
         # The seconds by which a read lags. Sizes may lag apart from instances.
         self.lag, self.lags_apart = lambda: 0, False
+        # The seconds that a client needs for new credentials, before a call of that operation.
+        self.signing_time = lambda operation: 0
         self._launches = {}
 
     def answer(self, method, parameters):
@@ -81,7 +40,7 @@ class AwsApi:
     def set_desired_capacity(self, AutoScalingGroupName, DesiredCapacity, **unused):
         group = self._group(AutoScalingGroupName)
         if not group.min <= DesiredCapacity <= group.max:
-            raise _error("ValidationError", f"New SetDesiredCapacity value {DesiredCapacity} is outside the limits.")
+            raise error("ValidationError", f"New SetDesiredCapacity value {DesiredCapacity} is outside the limits.")
         self._rules.on_resize(group, DesiredCapacity)
         group.desired = DesiredCapacity
         self._aws.changed(group)
@@ -90,7 +49,7 @@ class AwsApi:
         group, [zone] = self._group(AutoScalingGroupName), AvailabilityZones
         if ClientToken not in self._launches:
             if group.is_mixed or group.desired + RequestedCapacity > group.max:
-                raise _error("ValidationError", "The group cannot launch these instances.")
+                raise error("ValidationError", "The group cannot launch these instances.")
             found = [self._aws.launch(group, zone) for _ in range(RequestedCapacity // group.weight)]
             ids = [each.id for each in found if isinstance(each, Instance)]
             self._rules.on_resize(group, size := group.desired + len(ids) * group.weight, zone)
@@ -108,9 +67,9 @@ class AwsApi:
         instance = self._aws.instances[InstanceId]
         group, units = instance.group, instance.group.weight * ShouldDecrementDesiredCapacity
         if instance.state == "Terminated":
-            raise _error("ValidationError", f"No managed instance found for instance ID: {InstanceId}")
+            raise error("ValidationError", f"No managed instance found for instance ID: {InstanceId}")
         if group.desired - units < group.min:
-            raise _error("ValidationError", "Terminating instance without replacement will violate the min size.")
+            raise error("ValidationError", "Terminating instance without replacement will violate the min size.")
         self._rules.on_termination(instance, is_replaced=not units)
         # AWS does not say whether a repeat lowers the size again, so this assumes the worse.
         group.desired -= units
@@ -147,7 +106,9 @@ class AwsApi:
         return {"Activities": found[::-1]}
 
     def describe_instance_refreshes(self, AutoScalingGroupName, **unused):
-        return {"InstanceRefreshes": [{"Status": "InProgress"}] * self._group(AutoScalingGroupName).is_refreshing}
+        return {
+            "InstanceRefreshes": [{"Status": "InProgress"}] * bool(self._group(AutoScalingGroupName).refreshing_since)
+        }
 
     def describe_launch_template_versions(self, LaunchTemplateId, **unused):
         group = self._aws.groups[LaunchTemplateId.removeprefix("lt-")]
@@ -173,7 +134,7 @@ class AwsApi:
         return {"nodegroup": {"status": "ACTIVE", "capacityType": "SPOT" if group.is_spot else "ON_DEMAND"}}
 
     def describe_cluster(self, name):
-        raise _error("ResourceNotFoundException", f"No cluster found for name: {name}.")
+        raise error("ResourceNotFoundException", f"No cluster found for name: {name}.")
 
     def get_products(self, **unused):
         return {"PriceList": []}
@@ -183,7 +144,7 @@ class AwsApi:
 
     def _group(self, name):
         if self._aws.groups[name].is_deleted:
-            raise _error("ValidationError", f"AutoScalingGroup name not found - {name}")
+            raise error("ValidationError", f"AutoScalingGroup name not found - {name}")
         return self._aws.groups[name]
 
     def _as_it_was(self, group, seconds_ago):

@@ -105,13 +105,16 @@ class Cluster:
         if node.zone == self.shifted_zone:
             node.is_cordoned, node.taints[SHIFTED] = True, "NoSchedule"
         if defect == "late labels":
-            self.loop.between(10, 60, self._label, node, {ZONE: node.labels.pop(ZONE)})
+            self.loop.between(10, 60, self._amend, node, {ZONE: node.labels.pop(ZONE)}, node.memory)
+        if defect == "late memory":
+            node.memory, memory = node.memory // 8, node.memory
+            self.loop.between(10, 60, self._amend, node, {}, memory)
         if defect != "never ready":
             self.loop.between(8, 25, lambda: node.is_up and self._set_status(node, "True"))
         self.changed(node)
 
-    def _label(self, node, labels):
-        node.labels |= labels
+    def _amend(self, node, labels, memory):
+        node.labels, node.memory = node.labels | labels, memory
         self.taint(node, "", "")
 
     def _set_status(self, node, status):
@@ -236,13 +239,13 @@ class Cluster:
 
     def sync_daemons(self):
         for workload in self.workloads.values():
-            if workload.kind == "DaemonSet":
+            if workload.kind in ("DaemonSet", "Operator"):
                 self.sync(workload)
 
     def _control(self, workload):
         self._unsynced.remove(workload.name)
-        controls = {"DaemonSet": self._control_daemons, "StatefulSet": self._control_members}
-        controls.get(workload.kind, self._control_replicas)(workload)
+        controls = dict.fromkeys(("DaemonSet", "Operator"), self._control_daemons)
+        (controls | {"StatefulSet": self._control_members}).get(workload.kind, self._control_replicas)(workload)
 
     def _control_daemons(self, workload):
         for node in self.nodes.values():

@@ -51,7 +51,7 @@ def pod(pod):
         metadata["deletionTimestamp"] = timestamp(pod.deleted)
     if workload.kind != "Pod":
         kind, name = owner(workload, pod.revision)
-        version = "batch/v1" if kind == "Job" else "apps/v1"
+        version = {"Job": "batch/v1", "Operator": "example.test/v1"}.get(kind, "apps/v1")
         metadata["ownerReferences"] = [{"apiVersion": version, "kind": kind, "name": name, "controller": True}]
     if pod.is_bound:
         spec["nodeName"] = pod.node.name

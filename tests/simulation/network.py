@@ -1,4 +1,4 @@
-"""Carries each call from a run to a server and back. It is where calls, and the runs that make them, meet their fates."""
+"""Carries each call from a run to a server and back. Here calls, and the runs that make them, meet their fates."""
 
 from dataclasses import dataclass, field
 
@@ -22,7 +22,7 @@ class Call:
     is_write: bool
     run: Process = field(default_factory=lambda: getcurrent().process)
     sent: float = 0
-    # Its fate: the seconds that each way takes, or None if it is lost on that way, and a refusal in place of its effect.
+    # Its fate: the seconds that each way takes, or None if it is lost there, and a refusal in place of its effect.
     there: float | None = 0
     back: float | None = 0
     status: int = 0

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 HOSTNAME, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
 NOT_READY, UNREACHABLE = "node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"
 REMOVING, SHIFTED = "nodefit.io/removing", "eks-arc-zonal-shift/impaired-zone"
+INTERRUPTED = "aws-node-termination-handler/spot-itn"
 # Below it, the manual lets a pod be preempted and go without a node.
 EXPENDABLE_BELOW = -10
 
@@ -48,7 +49,7 @@ class Workload:
     replicas: int = 1
     cpu: int = 500
     memory: int = 256
-    # Deployment, StatefulSet, Job, DaemonSet, or Pod for those with no controller.
+    # Deployment, StatefulSet, Job, DaemonSet, Operator, or Pod for those with no controller.
     kind: str = "Deployment"
     priority: int = 0
     zone: str = ""
@@ -57,7 +58,7 @@ class Workload:
     is_one_per_node: bool = False
     max_unavailable: int | None = None
     has_claims: bool = False
-    # What its pods would lose: "annotation", "hostPath", or "tmp" for an emptyDir beside a sidecar named like an add-on.
+    # What its pods would lose: "annotation", "hostPath", or "tmp", an emptyDir beside an add-on's namesake.
     protection: str = ""
     seconds_to_start: float = 2
     seconds_to_stop: float = 1

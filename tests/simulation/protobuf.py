@@ -1,4 +1,4 @@
-"""Pods in the API server's binary form. The product's schema encodes them: the sandbox checks it against a real server."""
+"""Pods in the API server's binary form. The product's schema encodes them, and the sandbox checks that schema."""
 
 import msgspec
 

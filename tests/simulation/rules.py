@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._units import parse_duration
 
 from .network import LATEST_ARRIVAL
-from .objects import REMOVING
+from .objects import INTERRUPTED, REMOVING
 
 # Seconds. A check may be this old when its write is sent.
 _FRESH = 2
@@ -137,7 +137,7 @@ class Rules:
             self._last_purchase = None
             return
         self.counts["passes"] += 1
-        if added > summary["nodes_bought"]:
+        if added > summary["nodes_bought"] and not any(line.startswith("repeat") for line in result["changes"]):
             self.report("misreported", f"{run.name} added {added:.0f} nodes, and reported {summary['nodes_bought']}")
         if summary["nodes_bought"]:
             self._last_purchase = None if summary["pods_unplaceable"] or result["warnings"] else self._began[run.name]
@@ -207,8 +207,7 @@ class Rules:
     def _check_timers(self, node, is_replaced=False):
         tainted, was_ready, changed = self._tainted.get(node, (0, True, 0))
         if self.shifted is not None and self._is_known(self.shifted, 20):
-            if any(each.is_cordoned and self._is_known(each.created, 20) for each in self._cluster.nodes.values()):
-                self.report("shift", f"{node.name} was removed during a zonal shift")
+            self._check_shift(node)
         # An unneeded node may have failed just as it was chosen.
         if was_ready or not node.has_opened or (tainted - changed < LONGEST_WATCH_LAG + 1 and not is_replaced):
             return
@@ -217,6 +216,10 @@ class Rules:
             self.report("unready timer", f"{node.name} had not been ready for {tainted - changed:.0f} s")
         elif changed < self.recovered < tainted - LONGEST_WATCH_LAG - 1 and tainted - self.recovered < allowed:
             self.report("recovering", f"{node.name} went {tainted - self.recovered:.0f} s after others came back")
+
+    def _check_shift(self, node):
+        if any(each.is_cordoned and self._is_known(each.created, 20) for each in self._cluster.nodes.values()):
+            self.report("shift", f"{node.name} was removed during a zonal shift")
 
     def _on_preemption(self, pod, victim):
         self._loop.log(f"{pod.name} preempts {victim.name} on {victim.node.name}")
@@ -243,12 +246,15 @@ class Rules:
             self.report("repeated", f"{instance.hostname} was terminated again")
         if instance.state == "Terminating":
             return
+        if group.refreshing_since and self._is_known(group.refreshing_since, 90):
+            self.report("upgrade", f"{instance.hostname} was terminated during an instance refresh")
         if not is_replaced and self._aws.is_rebalancing(group) and self._loop.now - group.disturbed > _UNSEEN:
             counts = group.counts()
             if max(counts.values()) - counts[instance.zone] >= 1 and self.shifted is None:
                 self.report("zones", f"{instance.hostname} was not in the fullest zone of {counts}")
-        if node and node.name in self._cluster.nodes and self._is_known(node.created, call.there):
-            self._check_node(node, is_replaced)
+        if node and node.name in self._cluster.nodes:
+            if REMOVING in node.taints or self._is_known(node.created, call.there):
+                self._check_node(node, is_replaced)
         elif self._loop.now - instance.launched < 15 * 60 - 2:
             self.report("undrained", f"{instance.hostname} was still booting")
 
@@ -261,7 +267,8 @@ class Rules:
             if pod.workload.protection and not pod.workload.is_expendable:
                 self.report("data lost", f"{node.name} was terminated with {pod.name}: {pod.workload.protection}")
             elif not pod.is_bound:
-                self.report("binding", f"{node.name} was terminated while {pod.name} was being bound to it")
+                if INTERRUPTED not in node.taints:
+                    self.report("binding", f"{node.name} was terminated while {pod.name} was being bound to it")
             elif pod.deleted is None or self._loop.now < pod.deleted:
                 self.report("undrained", f"{node.name} was terminated with {pod.name}")
         self._check_timers(node, is_replaced)

@@ -7,7 +7,9 @@ from .world import World
 
 TROUBLE_SECONDS, CALM_SECONDS = 80 * 60, 40 * 60
 # After these, a group may be backed off for longer than the calm lasts.
-_BACK_OFF = {"quota", "no_capacity", "slow_boots", "defective_nodes", "zonal_shift", "missing_rights"}
+_BACK_OFF = {"quota", "no_capacity", "slow_boots", "defective_nodes", "zonal_shift", "missing_rights", "operator_pods"}
+# The share of the seeds that have a trouble, where it is not a fifth. An operator's pods keep every node.
+_CHANCES = {"lagging_reads": 0.6, "oscillation": 0.35, "operator_pods": 0.04}
 
 
 def live(seed):
@@ -17,7 +19,7 @@ def live(seed):
         world.options |= _options(random)
         _add_groups(world, random)
         _add_workloads(world, random)
-        kinds = [kind for kind in Troubles.kinds() if random.random() < (0.6 if kind == "lagging_reads" else 0.2)]
+        kinds = [kind for kind in Troubles.kinds() if random.random() < _CHANCES.get(kind, 0.2)]
         world.loop.log(f"options: {world.options}; troubles: {', '.join(kinds)}")
         troubles = Troubles(world, TROUBLE_SECONDS)
         for kind in kinds:

@@ -3,7 +3,7 @@
 from .aws import REGION
 from .cluster import STARTUP_TAINT
 from .network import LATEST_ARRIVAL
-from .objects import REMOVING
+from .objects import INTERRUPTED, REMOVING
 from .rules import LONGEST_LAG, LONGEST_WATCH_LAG
 
 ZONES = tuple(REGION + letter for letter in "abc")
@@ -95,6 +95,15 @@ class Troubles:
     def slow_answers(self):
         self._on_calls(0.01, lambda call: self._delay(call, "back", self._random.uniform(0.5, 7)), at_actions=0.2)
 
+    def slow_credentials(self):
+        def signing_time(operation):
+            is_slow = self._loop.now < self._end and self._random.random() < (
+                0.003 if "Describe" in operation else 0.15
+            )
+            return self._random.uniform(0.5, 50) if is_slow else 0
+
+        self._world.aws_api.signing_time = signing_time
+
     def _delay(self, call, way, seconds):
         setattr(call, way, seconds)
         if not call.is_for_aws:
@@ -136,14 +145,14 @@ class Troubles:
         def interrupt():
             for node in self._pick(self._cluster.nodes.values()):
                 self._loop.log(f"{node.name} gets a spot notice")
-                self._cluster.taint(node, "aws-node-termination-handler/spot-itn")
+                self._cluster.taint(node, INTERRUPTED)
                 self._loop.after(120, self._aws.terminate, node.instance, "a spot interruption")
 
         self._now_and_then(15, interrupt)
 
     def upgrades(self):
         def refresh():
-            self._set([3, 10], group := self._group(), "is_refreshing", True)
+            self._set([3, 10], group := self._group(), "refreshing_since", self._loop.now)
             for number, instance in enumerate(group.live[:3]):
                 self._loop.after(60 * number + 30, self._aws.terminate, instance, "an instance refresh")
 
@@ -181,7 +190,9 @@ class Troubles:
     def defective_nodes(self):
         def spoil():
             name, defects = self._group().name, self._cluster.defects
-            defect = self._random.choice(["never joins", "never ready", "small", "tainted", "late labels"])
+            defect = self._random.choice(
+                ["never joins", "never ready", "small", "tainted", "late labels", "late memory"]
+            )
             text = f"new nodes of {name} have the defect: {defect}"
             self._for_a_while([5, 30], text, lambda: defects.update({name: defect}), lambda: defects.pop(name, None))
 
@@ -316,7 +327,20 @@ class Troubles:
 
         self._now_and_then(10, shrink)
 
+    def operator_pods(self):
+        """An operator gives each node a pod of its own, which no DaemonSet foretells."""
+        self._cluster.deploy("operator", kind="Operator", cpu=self._random.choice([100, 600]))
+
     # Runs
+
+    def older_state(self):
+        """An older release has written the state for a while. It drops what it does not know."""
+
+        def rewrite():
+            if all(self._loop.now - group.history[-1][0] > 2 * LONGEST_LAG for group in self._aws.groups.values()):
+                self._world.api_server.drop_from_state("sizes", "steps", "unready_since")
+
+        self._loop.between(0, self._end, rewrite)
 
     def kills(self):
         def kill(call):
@@ -326,7 +350,12 @@ class Troubles:
         self._on_calls(0.001, kill, at_actions=0.08)
 
     def stops(self):
-        self._on_calls(0.001, lambda call: call.run.stop(self._random.choice([5, 50, 120, 280, 400])), at_actions=0.1)
+        def stop(call):
+            call.run.stop(seconds := self._random.choice([5, 50, 120, 280, 400]))
+            if seconds < 30:  # to the run, it is like a slow answer
+                self._rules.slow = self._loop.now
+
+        self._on_calls(0.001, stop, at_actions=0.1)
 
     def lost_locks(self):
         self._on_calls(0.0005, lambda call: self._world.api_server.delete_lease(), at_actions=0.03)

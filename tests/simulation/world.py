@@ -5,7 +5,6 @@ import sys
 import traceback
 from contextlib import ExitStack
 from random import Random
-from types import SimpleNamespace
 from unittest.mock import patch
 
 from ansible_collections.nodefit.autoscaler.plugins import module_utils
@@ -17,7 +16,8 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale 
 
 from .api_server import ApiServer
 from .aws import REGION, Aws
-from .aws_api import CLUSTER, AwsApi, Client
+from .aws_api import CLUSTER, AwsApi
+from .botocore import Session
 from .cluster import Cluster
 from .loop import Loop, Process
 from .network import Network
@@ -47,12 +47,7 @@ class World:
         for module in [each for name, each in sys.modules.items() if name.startswith(module_utils.__name__)]:
             for name in [name for name, value in vars(module).items() if id(value) in stand_ins]:
                 self._patches.enter_context(patch.object(module, name, stand_ins[id(vars(module)[name])]))
-        session = SimpleNamespace(
-            set_config_variable=lambda *unused: None,
-            register_component=lambda *unused: None,
-            create_client=lambda service, config, **unused: Client(self, service, config),
-        )
-        self._patches.enter_context(patch("botocore.session.Session", lambda profile: session))
+        self._patches.enter_context(patch("botocore.session.Session", lambda profile: Session(self)))
         self._patches.enter_context(patch.object(client, "connection_pool", lambda *unused, **named: Pool(self)))
         return self
 

@@ -5,15 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from .._ports import Launched
-from .batches import batches
+from .._ports import LastCheck, Launched
 from .client import Aws
 from .instances import describe_instances
 
 _REFRESHING = ("Pending", "InProgress", "Baking", "Cancelling", "RollbackInProgress")
 # Activities that add no capacity to the group, whether or not they succeed.
 _NO_LAUNCH = re.compile("^Terminating|into warm pool")
-_MOST_IN_A_LAUNCH = 100
 
 
 def read_launches(aws: Aws, instance_ids: Iterable[str]) -> tuple[dict[str, float], dict[str, tuple[str, ...]]]:
@@ -41,31 +39,28 @@ def is_refreshing(aws: Aws, group: str) -> bool:
     return any(each["Status"] in _REFRESHING for each in refreshes["InstanceRefreshes"])
 
 
-def set_desired(aws: Aws, group: str, desired: int) -> None:
-    """Only ever upwards: a lower value would let AWS choose a node to kill."""
-    aws.call("autoscaling:SetDesiredCapacity", AutoScalingGroupName=group, DesiredCapacity=desired, HonorCooldown=False)
+def set_desired(aws: Aws, group: str, desired: int, last_check: LastCheck) -> None:
+    """Sent once. By the time of a retry the group may be larger, and AWS would choose nodes to kill."""
+    action = "autoscaling:SetDesiredCapacity"
+    aws.write(action, last_check, AutoScalingGroupName=group, DesiredCapacity=desired, HonorCooldown=False)
 
 
-def launch(aws: Aws, group: str, zone: str, instances: int, weight: int) -> Launched:
-    """botocore adds a client token, so a call that it repeats launches nothing twice."""
-    launched = 0
-    for batch in batches(range(instances), _MOST_IN_A_LAUNCH):
-        answer = aws.call(
-            "autoscaling:LaunchInstances",
-            AutoScalingGroupName=group,
-            AvailabilityZones=[zone],
-            RequestedCapacity=len(batch) * weight,
-            RetryStrategy="none",
-        )
-        count = sum(len(each.get("InstanceIds", ())) for each in answer.get("Instances", ()))
-        launched += min(count, len(batch))  # smaller types of a weighted group come in greater numbers
-        if count < len(batch):
-            errors = (each.get("ErrorMessage") or each.get("ErrorCode") for each in answer.get("Errors", ()))
-            return Launched(launched, next(filter(None, errors), "AWS gave no reason"))
-    return Launched(launched)
+def launch(aws: Aws, group: str, zone: str, units: int, token: str, last_check: LastCheck) -> Launched:
+    answer = aws.write(
+        "autoscaling:LaunchInstances",
+        last_check,
+        AutoScalingGroupName=group,
+        AvailabilityZones=[zone],
+        RequestedCapacity=units,
+        ClientToken=token,
+        RetryStrategy="none",
+    )
+    instances = tuple(name for each in answer.get("Instances", ()) for name in each.get("InstanceIds", ()))
+    errors = (each.get("ErrorMessage") or each.get("ErrorCode") for each in answer.get("Errors", ()))
+    return Launched(instances, next(filter(None, errors), "AWS gave no reason"))
 
 
-def terminate(aws: Aws, instance_id: str, is_replaced: bool = False) -> None:
+def terminate(aws: Aws, instance_id: str, is_replaced: bool, last_check: LastCheck) -> None:
     """Sent once, since a repeat may lower the group's size again."""
     action = "autoscaling:TerminateInstanceInAutoScalingGroup"
-    aws.call(action, once=True, InstanceId=instance_id, ShouldDecrementDesiredCapacity=not is_replaced)
+    aws.write(action, last_check, InstanceId=instance_id, ShouldDecrementDesiredCapacity=not is_replaced)

@@ -6,8 +6,9 @@ import logging
 import os
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
@@ -19,14 +20,17 @@ _ATTEMPTS, _CONNECT_TIMEOUT, _READ_TIMEOUT = 4, 5, 8
 _DENIED = ("AccessDenied", "AccessDeniedException", "UnauthorizedOperation")
 _URL_VARIABLES = re.compile(r"AWS_ENDPOINT_URL\w*|(?i:https?_proxy)")
 _KEY_VARIABLES = {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_SECURITY_TOKEN"}
+# That of the write which this thread is making.
+_LAST_CHECK: ContextVar[Callable[[], None]] = ContextVar("last_check", default=lambda: None)
 
 
 class AwsError(ApiError):
     """A failed call to AWS. `code` is AWS's error code, or empty if no answer came."""
 
-    def __init__(self, message: str, code: str = "") -> None:
+    def __init__(self, message: str, code: str = "", status: int = 400) -> None:
         super().__init__(message)
         self.code = code
+        self.is_refusal = bool(code) and status < 500 and code != "IdempotentCallInProgress"
         self.is_answered, self.denied = bool(code), code in _DENIED
         # AWS understood the request, and says that there is no such thing or that it cannot be done.
         self.is_rejected = "NotFound" in code or code.startswith(("Invalid", "Validation"))
@@ -55,6 +59,7 @@ class Aws:
         self._session = Session(profile=connection.profile)
         self._session.set_config_variable("region", region)
         self._session.register_component("data_loader", _service_models())
+        self._session.register("before-send", lambda **unused: _LAST_CHECK.get()())
 
     def forget_failures(self) -> None:
         self.failures, self.silent = [], {}
@@ -64,6 +69,14 @@ class Aws:
         with self._translating(action, is_retried=not once):
             client, method = self._operation(action, region, once)
             return getattr(client, method)(**parameters)
+
+    def write(self, action: str, last_check: Callable[[], None], **parameters: Any) -> Any:
+        """Makes a call once. `last_check` comes after the signing, since new credentials can take long to get."""
+        token = _LAST_CHECK.set(last_check)
+        try:
+            return self.call(action, once=True, **parameters)
+        finally:
+            _LAST_CHECK.reset(token)
 
     def find(self, action: str, **parameters: Any) -> dict[str, Any]:
         """Like `call`, but empty if there is no such thing."""
@@ -160,7 +173,8 @@ def _refuse_unencoded_passwords(connection: AwsConnection) -> None:
 def _refusal(action: str, error: Any) -> AwsError:
     code, message = (error.response["Error"].get(key) or "" for key in ("Code", "Message"))
     remedy = f" Allow {action} in the caller's IAM policy." if code in _DENIED else ""
-    return AwsError(f"AWS refused {action} ({code}): {message.rstrip('.')}.{remedy}", code)
+    status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 500)
+    return AwsError(f"AWS refused {action} ({code}): {message.rstrip('.')}.{remedy}", code, status)
 
 
 def _no_answer(action: str, error: Exception) -> AwsError:

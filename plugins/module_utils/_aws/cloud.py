@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 
 from .._errors import ApiError
-from .._libraries import msgspec
 from .._model.groups import NodeGroup
 from .._model.identity import Identity
 from .._model.nodes import Node
@@ -16,7 +14,7 @@ from .._model.snapshot import Prices
 from .._model.state import State
 from .._options.scale import ScaleOptions
 from .._planner.plan import Termination
-from .._ports import Cluster, Groups, Launched
+from .._ports import Cluster, Groups, LastCheck, Launched
 from .._threads import in_background
 from . import capacity
 from .batches import each_answer
@@ -35,8 +33,6 @@ from .warm_pools import with_warm_starts
 _PRICES_LAST, _PRICES_RETRIED_AFTER = 6 * 3600, 15 * 60
 # AWS's clock and the API server's may differ by this much.
 _CLOCK_SLACK = 60
-# AWS's reads are only eventually consistent. By judgement, they show a write within this many seconds.
-_WRITES_SHOW_WITHIN = 10
 
 
 class AwsCloud:
@@ -50,8 +46,6 @@ class AwsCloud:
         self._launch_specs = LaunchSpecs()
         # As the last pass read them.
         self._records: dict[str, AutoScalingGroup] = {}
-        # By group, the size that we last raised it to, and when.
-        self._raised: dict[str, tuple[int, float]] = {}
 
     def reconnect(self) -> None:
         """Has the next pass load the credentials again."""
@@ -67,7 +61,7 @@ class AwsCloud:
         found, warnings = discover(
             aws, options.cluster_name, options.groups, nodes, remembered, options.include_master_nodes
         )
-        records = with_warm_starts(aws, self._launch_specs.complete(aws, list(map(self._as_raised, found))))
+        records = with_warm_starts(aws, self._launch_specs.complete(aws, found))
         groups, self._records = list(map(as_node_group, records)), {each.name: each for each in records}
         launch_failures, (launched, addresses) = (
             self._read_launch_failures(groups, state),
@@ -83,7 +77,7 @@ class AwsCloud:
         return Groups(groups, launched, addresses, launch_failures, discovered, prices, failed_reads, warnings)
 
     def reread_groups(self, names: Iterable[str]) -> list[NodeGroup]:
-        return [as_node_group(self._as_raised(group)) for group in read_groups(self._aws, names)]
+        return list(map(as_node_group, read_groups(self._aws, names)))
 
     def find_refreshing(self, names: Iterable[str]) -> dict[str, bool | ApiError]:
         def is_refreshing(name: str) -> bool:
@@ -102,28 +96,16 @@ class AwsCloud:
     def identify(self, nodes: Sequence[Node], groups: Sequence[NodeGroup], cluster: Cluster) -> Identity:
         return identify(self._aws, nodes, groups, cluster.is_served_at)
 
-    def increase_sizes(self, sizes: Mapping[str, int]) -> dict[str, ApiError]:
-        answers = each_answer(lambda name: capacity.set_desired(self._aws, name, sizes[name]), sizes)
-        self._raised |= {name: (sizes[name], time.monotonic()) for name, error in answers.items() if not error}
-        return {name: error for name, error in answers.items() if error}
+    def set_size(self, group: str, desired: int, last_check: LastCheck) -> None:
+        capacity.set_desired(self._aws, group, desired, last_check)
 
-    def launch(self, group: NodeGroup, zone: str, instances: int) -> Launched:
-        launched = capacity.launch(self._aws, group.name, zone, instances, group.weight)
-        size = max(group.desired, self._size_raised_to(group.name)) + launched.instances * group.weight
-        self._raised[group.name] = (size, time.monotonic())
-        return launched
+    def launch(self, group: NodeGroup, zone: str, instances: int, token: str, last_check: LastCheck) -> Launched:
+        return capacity.launch(self._aws, group.name, zone, instances * group.weight, token, last_check)
 
-    def terminate(self, termination: Termination) -> Future[None]:
-        self._raised.pop(termination.group, None)
-        return in_background(capacity.terminate, self._aws, termination.instance.id, termination.is_replaced)
-
-    def _size_raised_to(self, name: str) -> int:
-        size, at = self._raised.get(name, (0, 0))
-        return size if time.monotonic() - at < _WRITES_SHOW_WITHIN else 0
-
-    def _as_raised(self, group: AutoScalingGroup) -> AutoScalingGroup:
-        """A pass that follows at once must neither buy again nor lower the size because its reading lags."""
-        return msgspec.structs.replace(group, desired=max(group.desired, self._size_raised_to(group.name)))
+    def terminate(self, termination: Termination, last_check: LastCheck) -> Future[None]:
+        return in_background(
+            capacity.terminate, self._aws, termination.instance.id, termination.is_replaced, last_check
+        )
 
     def _require_answers(self) -> None:
         """A private network may have no route to EKS or to the prices, but a pass cannot do without these two."""

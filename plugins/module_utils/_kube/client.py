@@ -176,7 +176,7 @@ class Kube:
     def request(
         self, method: str, path: str, body: Any = None, *, query: dict[str, Any] | None = None, **how: Any
     ) -> bytes:
-        """Returns the body. `how` takes `content_type`, `accept`, `retry=False`, and statuses to `retry_on`."""
+        """Returns the body. `how` takes `content_type`, `accept`, `retry`, `retry_on` and `last_check`."""
         return self._read(self._open(method, path, query or {}, body, **how), f"{method} {path}")
 
     def _open(
@@ -189,6 +189,7 @@ class Kube:
         accept: str = _JSON,
         retry: bool = True,
         retry_on: tuple[int, ...] = (429, 500, 502, 503, 504),
+        last_check: Callable[[], None] = lambda: None,
     ) -> Any:
         import urllib3
 
@@ -206,6 +207,7 @@ class Kube:
             raise_on_status=False,
             retry_after_max=5,
         )
+        last_check()
         with self._reaching():
             response = pool.request(
                 method,

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import socket
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
 from .._errors import ApiError
 from .._libraries import msgspec
 from .._model.nodes import Marks, Node
-from .._model.pods import Pod, PodClass
-from .._model.snapshot import Snapshot, TrafficPolicy
+from .._model.pods import Pod, PodClass, Volume
+from .._model.snapshot import Pause, Snapshot, TrafficPolicy
 from .._model.well_known import HOSTNAME
-from .._ports import Event, EvictionRefusal, Workloads
+from .._ports import Event, EvictionRefusal, LastCheck, Workloads
 from .._threads import concurrently, in_background
 from .attach_limits import read_attach_limits
 from .budgets import read_budgets
@@ -26,7 +26,7 @@ from .nodes import read_node, read_nodes
 from .other_autoscalers import contested_groups
 from .pause import read_pause
 from .pods import PodReader
-from .replacements import as_replaced, read_replacements
+from .replacements import as_replaced, read_replacements, read_wanted_replicas
 from .volumes import read_volumes
 from .wire import Metadata, Wire
 
@@ -56,7 +56,7 @@ class KubeCluster:
 
     def read_workloads(self) -> Workloads:
         kube = self._kube
-        rules = in_background(lambda: (read_pause(kube, self._namespace), read_daemon_sets(kube), read_budgets(kube)))
+        rules = in_background(lambda: (self.read_pause(), read_daemon_sets(kube), read_budgets(kube)))
         pods, reader = self._list_pods()
         images = reader.images.copy()
         replacements = read_replacements(kube, pods, reader.originals)
@@ -68,8 +68,20 @@ class KubeCluster:
 
     def read_pods(self, node: str = "") -> list[Pod]:
         reader = PodReader(self._kube)
-        pods = reader.read(node)
+        pods = reader.read(node or None)
         return as_replaced(pods, read_replacements(self._kube, pods, reader.originals))
+
+    def read_unbound_pods(self) -> list[Pod]:
+        return PodReader(self._kube).read("")
+
+    def read_volumes(self, pods: Sequence[Pod]) -> dict[str, Volume]:
+        return read_volumes(self._kube, pods)
+
+    def read_wanted_replicas(self, pod_class: PodClass) -> int:
+        return read_wanted_replicas(self._kube, pod_class)
+
+    def read_pause(self) -> Pause | None:
+        return read_pause(self._kube, self._namespace)
 
     def read_uid(self) -> str:
         return cluster_uid(self._kube)
@@ -96,13 +108,15 @@ class KubeCluster:
     def find_contested_groups(self, snapshot: Snapshot) -> set[str]:
         return contested_groups(self._kube, snapshot, self._images)
 
-    def set_marks(self, marks: Mapping[str, Marks]) -> dict[str, ApiError]:
-        refusals = concurrently(lambda node: set_marks(self._kube, node, marks[node]), marks)
+    def set_marks(self, marks: Mapping[str, Marks], require_lock: Callable[[], None]) -> dict[str, ApiError]:
+        refusals = concurrently(lambda node: set_marks(self._kube, node, marks[node], require_lock), marks)
         return {node: refusal for node, refusal in zip(marks, refusals, strict=True) if refusal}
 
-    def evict(self, pods: Sequence[Pod], *, dry_run: bool = False) -> dict[Pod, EvictionRefusal]:
-        refusals = concurrently(partial(evict, self._kube, dry_run=dry_run), pods)
-        return {pod: refusal for pod, refusal in zip(pods, refusals, strict=True) if refusal}
+    def evict(self, pods: Sequence[Pod], last_check: LastCheck) -> dict[Pod, EvictionRefusal]:
+        return _refusals(partial(evict, self._kube, last_check=last_check), pods)
+
+    def try_evictions(self, pods: Sequence[Pod]) -> dict[Pod, EvictionRefusal]:
+        return _refusals(partial(evict, self._kube, dry_run=True), pods)
 
     def record_events(self, events: Sequence[Event]) -> None:
         concurrently(partial(record, self._kube), events)
@@ -120,3 +134,7 @@ class KubeCluster:
         if not any((term.repelled or term.pod_selector).namespace_selector for term in terms):
             return {}
         return {each.metadata.name: each.metadata.labels for each in self._kube.items("/api/v1/namespaces", _Namespace)}
+
+
+def _refusals(call: Callable[[Pod], EvictionRefusal | None], pods: Sequence[Pod]) -> dict[Pod, EvictionRefusal]:
+    return {pod: refusal for pod, refusal in zip(pods, concurrently(call, pods), strict=True) if refusal}

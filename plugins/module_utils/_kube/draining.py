@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 
+from .._errors import NotSent
 from .._libraries import field, msgspec
 from .._model.nodes import Marks
 from .._model.pods import Pod
 from .._model.snapshot import TrafficPolicy
 from .._model.well_known import EXCLUDED_BY_US, EXCLUDED_LABEL, OUR_TAINT_KEYS
-from .._ports import EvictionRefusal, RefusalKind
+from .._ports import EvictionRefusal, LastCheck, RefusalKind
 from .client import Kube, KubeError, tolerating
 from .wire import Metadata, Wire
 
@@ -31,10 +33,10 @@ class _Object(Wire):
     spec: _Spec = field(default_factory=_Spec)
 
 
-def set_marks(kube: Kube, node: str, wanted: Marks) -> KubeError | None:
+def set_marks(kube: Kube, node: str, wanted: Marks, require_lock: Callable[[], None]) -> KubeError | None:
     """Sets our taints and label, and leaves everyone else's as they are. Returns the refusal, if there is one."""
     try:
-        _patch_marks(kube, node, wanted)
+        _patch_marks(kube, node, wanted, require_lock)
     except KubeError as error:
         if not error.is_answered:
             raise
@@ -42,7 +44,7 @@ def set_marks(kube: Kube, node: str, wanted: Marks) -> KubeError | None:
     return None
 
 
-def _patch_marks(kube: Kube, node: str, wanted: Marks) -> None:
+def _patch_marks(kube: Kube, node: str, wanted: Marks, require_lock: Callable[[], None]) -> None:
     path = f"/api/v1/nodes/{node}"
     for attempt in range(1, _ATTEMPTS + 1):
         with tolerating(404) if attempt == _ATTEMPTS else tolerating(404, 409):
@@ -53,6 +55,8 @@ def _patch_marks(kube: Kube, node: str, wanted: Marks) -> None:
                 if current["metadata"].get("labels", {}).get(EXCLUDED_LABEL) in (None, EXCLUDED_BY_US):
                     metadata["labels"] = {EXCLUDED_LABEL: EXCLUDED_BY_US if wanted.is_excluded else None}
                 taints = others + msgspec.to_builtins(list(wanted.taints))
+                # With the version, the patch cannot undo what a later holder of the lock has written.
+                require_lock()
                 kube.patch(path, {"metadata": metadata, "spec": {"taints": taints}})
             return
 
@@ -76,7 +80,9 @@ def count_attachments(kube: Kube) -> Counter[str]:
     return Counter()
 
 
-def evict(kube: Kube, pod: Pod, *, dry_run: bool = False) -> EvictionRefusal | None:
+def evict(
+    kube: Kube, pod: Pod, last_check: LastCheck = lambda: None, *, dry_run: bool = False
+) -> EvictionRefusal | None:
     """Evicts the pod, or returns the refusal. It names the UID, to spare a successor of the same name."""
     eviction = {
         "apiVersion": "policy/v1" if kube.minor >= 22 else "policy/v1beta1",
@@ -86,10 +92,11 @@ def evict(kube: Kube, pod: Pod, *, dry_run: bool = False) -> EvictionRefusal | N
     }
     try:
         path = f"/api/v1/namespaces/{pod.pod_class.namespace}/pods/{pod.name}/eviction"
-        kube.request("POST", path, eviction, query={"dryRun": "All"} if dry_run else {}, retry_on=())
+        query = {"dryRun": "All"} if dry_run else {}
+        kube.request("POST", path, eviction, query=query, retry=False, retry_on=(), last_check=last_check)
+    except NotSent as error:
+        return EvictionRefusal(RefusalKind.OTHER, str(error).rstrip("."))
     except KubeError as error:
-        if not error.is_answered:
-            raise
         return None if error.status == 404 else _refusal(error)
     return None
 
@@ -98,5 +105,7 @@ def _refusal(error: KubeError) -> EvictionRefusal:
     causes = {cause.get("reason"): cause.get("message", "") for cause in error.details.get("causes", ())}
     if error.status == 429 and "DisruptionBudget" in causes:
         return EvictionRefusal(RefusalKind.BUDGET, causes["DisruptionBudget"])
+    if not 0 < error.status < 500:
+        return EvictionRefusal(RefusalKind.UNANSWERED, str(error).rstrip("."))
     is_forbidden = error.status in (401, 403) and "NamespaceTerminating" not in causes
     return EvictionRefusal(RefusalKind.FORBIDDEN if is_forbidden else RefusalKind.OTHER, str(error).rstrip("."))

@@ -107,7 +107,7 @@ class Informer(Generic[T]):
             source.key(item): item for item in self._kube.paged(source.path, decode, from_cache=True, **source.query)
         }
         if self._tried.is_set():
-            for key in (*(self._items.keys() - listed.keys()), *listed):
+            for key in self._items | listed:
                 self._set(key, listed.get(key))
         self._items, self._version = listed, pages[-1].version
 

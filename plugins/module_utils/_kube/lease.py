@@ -17,6 +17,8 @@ from .client import Kube, KubeError, tolerating
 NAME = "nodefit"
 # Seconds. A dead pass's lock must be free before the next minute's pass. A live one may miss three renewals.
 _DURATION, _RENEW_EVERY = 40, 8
+# Someone may delete the Lease, so a renewal vouches for it only briefly.
+_CONFIRMATION_LASTS = 1
 _RELEASE_WAIT = 5  # by judgement: ample for two small writes
 
 
@@ -63,9 +65,10 @@ class Lease:
         raise NodefitError("This pass lost its lock, so it stopped. The next pass finishes its work.")
 
     def check(self) -> None:
-        """Fails if the lock is lost. Unlike `confirm`, it makes no call while the lock cannot have expired."""
-        if self._kube.now() - self._confirmed > _DURATION / 2:
-            self.confirm()
+        """Fails if the lock is lost. It makes no call just after a renewal, and a second one after a slow answer."""
+        for __ in range(2):
+            if self._kube.now() - self._confirmed > _CONFIRMATION_LASTS:
+                self.confirm()
 
     def release(self, last_write: Callable[[], None] | None) -> None:
         """Frees the lock. It waits only briefly, since the pass may be ending because the server is silent."""

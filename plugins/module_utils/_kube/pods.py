@@ -51,9 +51,9 @@ class PodReader:
     def _minor(self) -> int:
         return self._kube.minor
 
-    def read(self, node: str = "", *, from_cache: bool = False) -> list[Pod]:
-        """Returns the pods that have not finished, on one node or in the whole cluster."""
-        fields = _UNFINISHED + (f",spec.nodeName={node}" if node else "")
+    def read(self, node: str | None = None, *, from_cache: bool = False) -> list[Pod]:
+        """Returns the pods that have not finished: all, or those on one node. The unbound ones are on the node ""."""
+        fields = _UNFINISHED + ("" if node is None else f",spec.nodeName={node}")
         return list(
             self._kube.paged(self.path, self.page, self.query["accept"], from_cache=from_cache, fieldSelector=fields)
         )

@@ -35,6 +35,7 @@ _Key = tuple[str, str, str]
 
 
 class _Spec(Wire):
+    replicas: int = 0
     template: pod_schema.Pod = field(default_factory=pod_schema.Pod)
 
 
@@ -60,7 +61,7 @@ def read_replacements(kube: Kube, pods: list[Pod], originals: Mapping[PodClass, 
         return {}
     present = dict.fromkeys(pod.pod_class for pod in pods if pod.state == "bound")
     originals = {each: originals[each] for each in present if each in originals}
-    controllers, refused = _read_controllers(kube, set(map(_owner, originals)))
+    controllers, refused = _read_controllers(kube, dict.fromkeys(map(_owner, originals)))
     replacements, templates = {}, {}
     for each, original in originals.items():
         controller = controllers.get(_owner(each))
@@ -88,6 +89,12 @@ def as_replaced(pods: list[Pod], replacements: Mapping[PodClass, PodClass]) -> l
     if not replacements:
         return pods
     return [replaced(pod) if pod.pod_class in replacements and pod.state == "bound" else pod for pod in pods]
+
+
+def read_wanted_replicas(kube: Kube, pod_class: PodClass) -> int:
+    """It is 0 if the controller has gone, is of an unknown kind, or may not be read."""
+    controllers = _read_controllers(kube, [_owner(pod_class)])[0]
+    return sum(each.spec.replicas for each in controllers.values())
 
 
 def _owner(pod_class: PodClass) -> _Key:

@@ -69,14 +69,15 @@ class Steering:
             pod, node = self._cache.pods.get(uid), self._wanted.get(uid, "")
             if not pod or pod.state == "bound":
                 self._written.pop(uid, None)
-            elif self.is_allowed and pod.node != node and self._may_replace(pod):
+            elif self.is_allowed and pod.node != node and self._may_replace(pod, node):
                 self._nominate(pod, node)
 
-    def _may_replace(self, pod: Pod) -> bool:
+    def _may_replace(self, pod: Pod, node: str) -> bool:
         """Whether its present nomination may go. The scheduler makes its own only for open nodes."""
-        if pod.node in ("", self._written.get(pod.uid)):
-            return True
-        return pod.uid in self._redirectable and not self._is_open(pod.node, pod)
+        if pod.node and self._is_open(pod.node, pod):
+            # One that the scheduler has not cleared may be all that shows a binding under way.
+            return bool(node) and pod.node == self._written.get(pod.uid)
+        return pod.node in ("", self._written.get(pod.uid)) or pod.uid in self._redirectable
 
     def _is_open(self, name: str, pod: Pod) -> bool:
         node = self._cache.nodes.get(name)

@@ -17,6 +17,7 @@ from .wire import LabelSelector, Metadata, NodeSelector, Wire, amount, selector
 _STORAGE = "/apis/storage.k8s.io/v1"
 _EBS_DRIVER = "ebs.csi.aws.com"
 _NO_PROVISIONER = "kubernetes.io/no-provisioner"
+_SELECTED_NODE = "volume.kubernetes.io/selected-node"
 _SUCCESSORS = {BETA_ZONE: ZONE, BETA_REGION: REGION}
 _TOPOLOGY_LABELS = (*_SUCCESSORS, *_SUCCESSORS.values())
 
@@ -141,7 +142,8 @@ class _Storage:
         """Returns what the claim asks of a node. One that no new pod can use keeps its driver: it may be attached."""
         bound = self._volumes.get(claim.spec.volume_name)
         storage_class = self._classes.get(claim.storage_class)
-        if bound and "pv.kubernetes.io/bind-completed" in claim.metadata.annotations:
+        is_complete = "pv.kubernetes.io/bind-completed" in claim.metadata.annotations
+        if bound and is_complete:
             volume = Volume((_affinity(bound), *_zone_terms(bound.metadata.labels, self._successors)))
         elif claim.spec.volume_name:
             volume = Volume(problem=f"is not bound to its volume {claim.spec.volume_name}")
@@ -154,6 +156,8 @@ class _Storage:
             driver=_driver(bound, storage_class),
             exclusive="ReadWriteOncePod" in claim.spec.access_modes,
             problem=_defect(claim, owner) or volume.problem,
+            # The annotation stays for ever, and the pod may since have run there and been evicted.
+            selected_node="" if is_complete else claim.metadata.annotations.get(_SELECTED_NODE, ""),
         )
 
     def _unbound(self, claim: _Object, storage_class: _StorageClass) -> Volume:
@@ -162,7 +166,7 @@ class _Storage:
                 problem=f"depends on the storage capacity of {storage_class.provisioner}, which is not modelled"
             )
         places = _provisioned(storage_class)
-        if node := claim.metadata.annotations.get("volume.kubernetes.io/selected-node"):
+        if node := claim.metadata.annotations.get(_SELECTED_NODE):
             places = tuple((Requirement(NODE_NAME, "In", (node,)), *term) for term in places)
         else:
             places = (*self._existing(claim), *places)

@@ -170,6 +170,8 @@ class Volume(Struct, frozen=True, omit_defaults=True):
     exclusive: bool = False
     # Why no node can take its pod, if none can.
     problem: str = ""
+    # The node that the scheduler has chosen for its pod, while the volume is being made.
+    selected_node: str = ""
 
 
 class PodDisruptionBudget(Struct, frozen=True, eq=False, rename=_STORED_NAMES):

@@ -16,6 +16,8 @@ FORMAT = 1
 
 # The millicores and the bytes that all workload pods request.
 Load = tuple[int, int]
+# In place of the time since which a node has not been ready.
+NEVER_STARTED = 0.0
 
 
 class Removal(Struct, frozen=True, omit_defaults=True):
@@ -36,6 +38,27 @@ class Removal(Struct, frozen=True, omit_defaults=True):
     sent: float = 0
     tries: int = 0
     done: bool = False
+
+
+class SizeChange(Struct, frozen=True, omit_defaults=True):
+    """Capacity that was asked for or given back, so recently that a reading of the group may not show it."""
+
+    at: float
+    units: int
+    # The instance that was to end.
+    terminated: str = ""
+    # For a launch into a zone: the token that makes a repeat harmless, and the instances that came of it.
+    zone: str = ""
+    token: str = ""
+    launched: tuple[str, ...] = ()
+    is_answered: bool = False
+
+
+class Size(Struct, frozen=True, omit_defaults=True):
+    """A group's desired capacity, once its recent changes have all taken effect."""
+
+    desired: int
+    changes: tuple[SizeChange, ...] = ()
 
 
 class LastDrain(Struct, frozen=True):
@@ -194,6 +217,10 @@ class State(Struct, frozen=True, omit_defaults=True, rename=_STORED_NAMES):
     # By node.
     unneeded_since: Mapping[str, float] = field(default_factory=dict)
     removals: Mapping[str, Removal] = field(default_factory=dict)
+    # When its drain took a step of the step limit. That outlasts the node by up to a minute.
+    steps: Mapping[str, float] = field(default_factory=dict)
+    # When its unready timer started, or NEVER_STARTED. Its condition shows neither an outage's end nor its past.
+    unready_since: Mapping[str, float] = field(default_factory=dict)
     # When its last drain failed, and why.
     failed_drains: Mapping[str, tuple[float, str]] = field(default_factory=dict)
     # The UIDs of pods that came back to a tainted node in place of an evicted one.
@@ -212,6 +239,7 @@ class State(Struct, frozen=True, omit_defaults=True, rename=_STORED_NAMES):
     terminated: Mapping[str, float] = field(default_factory=dict)
 
     # By group.
+    sizes: Mapping[str, Size] = field(default_factory=dict)
     observed_nodes: Mapping[str, ObservedNode] = field(default_factory=dict)
     orders: Mapping[str, list[Order]] = field(default_factory=dict)
     loads: Mapping[str, list[NodeLoad]] = field(default_factory=dict)

@@ -45,6 +45,8 @@ AVOID_TAINT = Taint(OUR_TAINT_KEYS[2], "PreferNoSchedule")
 
 # EKS and kOps put these on the old nodes of a group that they are upgrading.
 UPGRADE_TAINT_KEYS = ("eks.amazonaws.com/nodegroup", "kops.k8s.io/scheduled-for-update")
+# EKS puts this on the nodes that a zonal shift has cordoned.
+ZONAL_SHIFT_TAINT_KEY = "eks-arc-zonal-shift/impaired-zone"
 # The AWS Node Termination Handler's, for spot interruptions, rebalance recommendations and scheduled maintenance.
 INTERRUPTION_TAINT_PREFIX = "aws-node-termination-handler/"
 # As EKS, Karpenter, eksctl's examples and kOps label a spot node.
@@ -78,6 +80,7 @@ STATUS_TAINT_PREFIXES = (
     "DeletionCandidateOfClusterAutoscaler",
     INTERRUPTION_TAINT_PREFIX,
     *UPGRADE_TAINT_KEYS,
+    ZONAL_SHIFT_TAINT_KEY,
     "karpenter.sh/disrupt",
     "weave.works/kured",
 )

@@ -20,6 +20,7 @@ from .scale_down.flapping import FlapGuard
 from .scale_down.scale_down import ScaleDown
 from .scale_up.orders import Orders
 from .scale_up.scale_up import ScaleUp
+from .sizes import with_recent_changes
 
 T = TypeVar("T")
 
@@ -92,6 +93,9 @@ def planned(
     return msgspec.structs.replace(
         state,
         observed_nodes=by_group(state.observed_nodes, lambda group: group.observed_node),
+        # A group may be missing from one reading, so its recent changes stay.
+        sizes={name: size for name, size in state.sizes.items() if with_recent_changes(size, now).changes}
+        | by_group(state.sizes, lambda group: state.sizes.get(group.name)),
         backoff=by_group(state.backoff, lambda group: group.backoff),
         shortfalls=by_group(state.shortfalls, shortfall),
         orders=by_group(state.orders, open_orders),
@@ -108,6 +112,8 @@ def planned(
         checked=scale_down.checked,
         unneeded_since=scale_down.unneeded_since,
         removals=scale_down.removals,
+        steps=scale_down.steps,
+        unready_since=cluster.unready_since,
         consolidation=scale_down.consolidation,
         last_consolidation=scale_down.last_consolidation,
         last_drain=flap_guard.last_drain,
@@ -121,6 +127,8 @@ def after(state: State, outcome: Outcome) -> State:
         state,
         removals={name: removal for name, removal in {**state.removals, **outcome.removals}.items() if removal},
         failed_drains={**state.failed_drains, **outcome.failed_drains},
+        sizes={**state.sizes, **outcome.sizes},
+        steps={**state.steps, **outcome.steps},
         pinned=[*state.pinned, *outcome.pinned],
         terminated={**state.terminated, **outcome.terminations_sent},
         refused={**state.refused, **outcome.refused},

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from .._model.state import Removal
+from .._model.state import Removal, Size
 from .plan import Eviction, Plan, Termination
 from .reasons import NodeDecision
 
@@ -15,21 +15,27 @@ class Outcome:
     new_nodes: dict[str, int] = field(default_factory=dict)
     refused: dict[str, float] = field(default_factory=dict)
 
+    # Their sizes as last read or written, and the groups for which a purchase of an earlier pass was repeated.
+    sizes: dict[str, Size] = field(default_factory=dict)
+    repeated: list[str] = field(default_factory=list)
     # By node: how its drain ended or what it waits for, and the pods that were evicted.
     decisions: dict[str, NodeDecision] = field(default_factory=dict)
     evictions: dict[str, list[Eviction]] = field(default_factory=dict)
     # By node: how far its removal has come, or None if it was given up.
     removals: dict[str, Removal | None] = field(default_factory=dict)
+    steps: dict[str, float] = field(default_factory=dict)
     failed_drains: dict[str, tuple[float, str]] = field(default_factory=dict)
     # The UIDs of pods that came back to a tainted node.
     pinned: list[str] = field(default_factory=list)
 
-    # Of instances that never became nodes: when each termination was sent, and those that took effect.
+    # Of instances that never became nodes: the terminations that took effect, and when.
     terminations_sent: dict[str, float] = field(default_factory=dict)
     failed_launches: list[Termination] = field(default_factory=list)
 
     # None until the Events are written.
     events_sent: dict[str, float] | None = None
+    # Why scaling was paused, if that happened during the pass.
+    paused: str = ""
     warnings: list[str] = field(default_factory=list)
     # Failures that left the rest of the plan worth carrying out.
     errors: list[str] = field(default_factory=list)

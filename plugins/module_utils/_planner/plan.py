@@ -72,6 +72,8 @@ class Drain:
     is_forced: bool = False
     # The nodes that its steered pods fit on.
     alternatives: frozenset[str] = frozenset()
+    # Whether it has yet to take a step of the step limit.
+    takes_a_step: bool = False
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,8 @@ class Plan:
     # Of those, the ones whose zone the cloud has to be told, by group and zone, the most needed first.
     in_zones: Mapping[tuple[str, str], int]
     drains: Sequence[Drain]
+    # How many of them may begin in any minute.
+    step: int
     # The nodes that evicted pods are to be steered past, besides the unneeded ones.
     avoided: Collection[str]
     # Instances that never became nodes.

@@ -50,6 +50,7 @@ def make_plan(snapshot: Snapshot, policy: Policy) -> Plan:
         new_nodes=dict(Counter(cluster.members[index].group.name for index in cluster.added)),
         in_zones=orders.in_zones if orders else {},
         drains=scale_down.drains,
+        step=scale_down.step,
         avoided=scale_down.avoided,
         failed_launches=scale_down.failed_launches,
         pending=scale_up.pending,

@@ -28,6 +28,8 @@ class ReasonCode(str, Enum):
     OVERLAPPING_BUDGETS = "overlapping_budgets"
     PREFERENCE = "preference"
     ON_DEMAND = "on_demand"
+    STATEFUL_SET = "stateful_set"
+    BINDING = "binding"
 
     # The node and its group.
     ANNOTATED = "annotated"
@@ -52,6 +54,7 @@ class ReasonCode(str, Enum):
     CONSOLIDATING = "consolidating"
     REPLACING = "replacing"
     UNHEALTHY = "unhealthy"
+    ZONAL_SHIFT = "zonal_shift"
     FAILED_READ = "failed_read"
     DISABLED = "disabled"
     PAUSED = "paused"
@@ -101,6 +104,7 @@ NEEDS_A_PERSON = frozenset(
         ReasonCode.SUSPENDED,
         ReasonCode.GROUP_UNUSABLE,
         ReasonCode.UNHEALTHY,
+        ReasonCode.ZONAL_SHIFT,
         ReasonCode.FAILED_READ,
         ReasonCode.NOT_CLOSED,
         ReasonCode.EVICTION_FAILED,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from typing import Any
 
@@ -11,12 +11,12 @@ from .._libraries import msgspec
 from .._model.groups import NodeGroup
 from .._model.identity import Identity
 from .._model.nodes import Marks, Node
-from .._model.pods import Pod
-from .._model.snapshot import Snapshot, TrafficPolicy
+from .._model.pods import Pod, PodClass, Volume
+from .._model.snapshot import Pause, Snapshot, TrafficPolicy
 from .._model.state import State
 from .._model.well_known import EXCLUDED_BY_US, EXCLUDED_LABEL, OUR_TAINT_KEYS
 from .._planner.plan import Plan, Termination
-from .._ports import Cluster, Event, EvictionRefusal, Groups, Launched, Ports, Workloads
+from .._ports import Cluster, Event, EvictionRefusal, Groups, LastCheck, Launched, Ports, Workloads
 from .world import World
 
 
@@ -68,7 +68,7 @@ class MemoryStateStore:
     def lock(self) -> str:
         return ""
 
-    def require_lock(self, *, renew: bool = True) -> None:
+    def require_lock(self) -> None:
         pass
 
     def unlock(self, status: Mapping[str, Any] | None) -> list[str]:
@@ -95,6 +95,18 @@ class MemoryCluster:
     def read_pods(self, node: str = "") -> list[Pod]:
         return self._world.pods_on(node) if node else list(self._world.pods.values())
 
+    def read_unbound_pods(self) -> list[Pod]:
+        return self._world.unbound_pods()
+
+    def read_volumes(self, pods: Sequence[Pod]) -> dict[str, Volume]:
+        return self._start.volumes
+
+    def read_wanted_replicas(self, pod_class: PodClass) -> int:
+        return 0
+
+    def read_pause(self) -> Pause | None:
+        return None
+
     def read_uid(self) -> str:
         return self._start.identity.uid
 
@@ -113,7 +125,7 @@ class MemoryCluster:
     def find_contested_groups(self, snapshot: Snapshot) -> set[str]:
         return set()
 
-    def set_marks(self, marks: Mapping[str, Marks]) -> dict[str, ApiError]:
+    def set_marks(self, marks: Mapping[str, Marks], require_lock: Callable[[], None]) -> dict[str, ApiError]:
         for name in marks.keys() & self._world.nodes.keys():
             node, wanted = self._world.nodes[name], marks[name]
             taints = (*(taint for taint in node.taints if taint.key not in OUR_TAINT_KEYS), *wanted.taints)
@@ -124,9 +136,12 @@ class MemoryCluster:
             self._world.nodes[name] = msgspec.structs.replace(node, taints=taints, labels=ours | labels)
         return {}
 
-    def evict(self, pods: Sequence[Pod], *, dry_run: bool = False) -> dict[Pod, EvictionRefusal]:
-        for pod in () if dry_run else pods:
+    def evict(self, pods: Sequence[Pod], last_check: LastCheck) -> dict[Pod, EvictionRefusal]:
+        for pod in pods:
             self._world.evict(pod)
+        return {}
+
+    def try_evictions(self, pods: Sequence[Pod]) -> dict[Pod, EvictionRefusal]:
         return {}
 
     def record_events(self, events: Sequence[Event]) -> None:
@@ -151,18 +166,15 @@ class MemoryCloud:
     def identify(self, nodes: Sequence[Node], groups: Sequence[NodeGroup], cluster: Cluster) -> Identity:
         return self._world.start.identity
 
-    def increase_sizes(self, sizes: Mapping[str, int]) -> dict[str, ApiError]:
-        for name, size in sizes.items():
-            self._world.edit_group(name, desired=size)
-        return {}
+    def set_size(self, group: str, desired: int, last_check: LastCheck) -> None:
+        self._world.edit_group(group, desired=desired)
 
-    def launch(self, group: NodeGroup, zone: str, instances: int) -> Launched:
-        for __ in range(instances):
-            self._world.launch(group.name, zone)
+    def launch(self, group: NodeGroup, zone: str, instances: int, token: str, last_check: LastCheck) -> Launched:
+        launched = tuple(self._world.launch(group.name, zone) for __ in range(instances))
         self._world.edit_group(group.name, desired=self._world.groups[group.name].desired + instances * group.weight)
-        return Launched(instances)
+        return Launched(launched)
 
-    def terminate(self, termination: Termination) -> Future[None]:
+    def terminate(self, termination: Termination, last_check: LastCheck) -> Future[None]:
         self._world.terminate(termination.group, termination.instance, decrement=not termination.is_replaced)
         answer: Future[None] = Future()
         answer.set_result(None)

@@ -90,13 +90,15 @@ class World:
         if pod.pod_class.owner_kind and not pod.pod_class.daemon:
             self.add_pod(pod.pod_class)
 
-    def launch(self, group_name: str, zone: str) -> None:
+    def launch(self, group_name: str, zone: str) -> str:
+        """Returns the instance's ID."""
         group = self.groups[group_name]
         types = group.launch.instance_types
         instance_type = max(types, key=lambda each: each.weight).name if types else ""
         instance = Instance(f"instance-{next(self._suffixes)}", zone, instance_type, weight=group.weight)
         self.edit_group(group_name, instances=(*group.instances, instance))
         self.launched[instance.id] = self.now
+        return instance.id
 
     def terminate(self, group_name: str, instance: Instance, *, decrement: bool) -> None:
         group = self.groups[group_name]

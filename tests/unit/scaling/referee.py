@@ -49,7 +49,7 @@ class Referee:
     def __init__(self, world, options):
         self.world, self.options, self.counts = world, options, Counter()
         self.evictions = Counter()
-        self.may_name_zones = True
+        self.may_name_zones, self._launches = True, {}
         self._ports = Ports(self, self, self, self)
         self._writes_left, self._read_fails, self._in_flight = None, False, []
 
@@ -105,7 +105,7 @@ class Referee:
     def lock(self):
         return ""
 
-    def require_lock(self, *, renew=True):
+    def require_lock(self):
         pass
 
     def unlock(self, status):
@@ -127,6 +127,18 @@ class Referee:
     def read_pods(self, node=""):
         return [pod for pod in self.world.snapshot.pods if not node or pod.node == node]
 
+    def read_unbound_pods(self):
+        return [pod for pod in self.world.snapshot.pods if pod.state != "bound"]
+
+    def read_volumes(self, pods):
+        return self.world.snapshot.volumes
+
+    def read_wanted_replicas(self, pod_class):
+        return self.world.workloads[pod_class.owner_name].replicas
+
+    def read_pause(self):
+        return self.world.snapshot.pause
+
     def read_uid(self):
         return self.world.snapshot.identity.uid
 
@@ -145,7 +157,7 @@ class Referee:
     def record_events(self, events):
         pass
 
-    def set_marks(self, marks):
+    def set_marks(self, marks, require_lock):
         for name, wanted in marks.items():
             self._count_write()
             assert (REMOVING in wanted.taints) == (name in self.read().removals)
@@ -157,8 +169,11 @@ class Referee:
                 self.world.edit_node(name, taints=(*theirs, *wanted.taints), labels=labels)
         return {}
 
-    def evict(self, pods, *, dry_run=False):
-        return {pod: refusal for pod in pods if (refusal := self._evict(pod, dry_run))}
+    def evict(self, pods, last_check):
+        return {pod: refusal for pod in pods if (refusal := self._evict(pod, dry_run=False))}
+
+    def try_evictions(self, pods):
+        return {pod: refusal for pod in pods if (refusal := self._evict(pod, dry_run=True))}
 
     def _evict(self, wanted, dry_run):
         self._count_write()
@@ -193,29 +208,28 @@ class Referee:
     def identify(self, nodes, groups, cluster):
         return self.world.snapshot.identity
 
-    def increase_sizes(self, sizes):
-        for name, size in sizes.items():
-            self._count_write()
-            group = self.world.find(name)
-            assert group.desired < size <= group.max_size
-            self.counts["purchases"] += 1
-            self.world.edit_group(name, desired=size)
-        return {}
+    def set_size(self, name, size, last_check):
+        self._count_write()
+        group = self.world.find(name)
+        assert group.desired <= size <= group.max_size
+        self.counts["purchases"] += 1
+        self.world.edit_group(name, desired=size)
 
-    def launch(self, group, zone, instances):
+    def launch(self, group, zone, instances, token, last_check):
         self._count_write()
         world, own = self.world, self.world.find(group.name)
         self.counts["asked for a zone"] += 1
         if not self.may_name_zones:
             raise AwsError("AWS refused autoscaling:LaunchInstances.", "AccessDenied")
+        if token in self._launches:
+            return self._launches[token]
         if group.name in world.failing or zone in world.full_zones:
-            return Launched(0, "There is no capacity.")
+            return Launched((), "There is no capacity.")
         assert own.launches_in_zone and own.desired + instances * group.weight <= own.max_size
-        for _ in range(instances):
-            world.launch(group.name, zone)
-        return Launched(instances)
+        self._launches[token] = Launched(tuple(world.launch(group.name, zone) for _ in range(instances)))
+        return self._launches[token]
 
-    def terminate(self, termination):
+    def terminate(self, termination, last_check):
         self._count_write()
         self._in_flight.append(answer := Answer(self._in_flight, lambda: self._terminate(termination)))
         self.counts["overlapped"] += len(self._in_flight) > 1
@@ -232,7 +246,7 @@ class Referee:
             assert not [pod for pod in world.on(node.name) if node.ready or not pod.deleted]
         else:
             assert snapshot.now - snapshot.launched[instance_id] >= self.options.max_node_provision_time
-            assert instance_id in snapshot.state.terminated
+            assert instance_id in {each.terminated for each in snapshot.state.sizes[group.name].changes}
         if termination.is_replaced:
             assert not (node and node.ready) or group.desired + instance.weight > group.max_size
         else:

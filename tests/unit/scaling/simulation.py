@@ -119,6 +119,7 @@ class Simulation(World):
         instance = self.instance(name, zone=zone)
         self._joins_at[instance.id] = self.snapshot.now + self.random.uniform(0, self.seconds_to_join)
         self.launches += 1
+        return instance.id
 
     def break_down(self, name):
         """The kubelet stops answering. Its pods are deleted, but nothing ends them."""

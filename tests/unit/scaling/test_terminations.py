@@ -35,7 +35,7 @@ def test_any_order_of_arrival_keeps_zones_even_and_a_minimum_that_was_just_raise
 def test_no_ten_seconds_have_more_than_fifty():
     world, referee = empty_nodes(Random(0), nodes=120)
     times, terminate = [], referee.terminate
-    referee.terminate = lambda termination: (times.append(referee.now()), terminate(termination))[1]
+    referee.terminate = lambda *request: (times.append(referee.now()), terminate(*request))[1]
 
     referee.make_pass()
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from ..._planner.reasons import NodeDecision, ReasonCode
-from .add_nodes import add_nodes
+from ..._planner.sizes import unanswered_terminations
+from .add_nodes import add_nodes, repeat_purchases
 from .context import PassContext
 from .drains import Drains
 from .events import record_events
 from .evict import evict_round
+from .gate.gate import Gate, Paused
 from .launch_in_zones import launch_in_zones
 from .marks import changed_marks
 from .release import exclude_early, released
@@ -23,29 +25,48 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 3.0
 def act(context: PassContext) -> None:
     if context.plan.is_foreign and not context.plan.state.tried:  # not even the state belongs in this cluster
         return
-    launch_in_zones(context)
-    plan, drains = context.plan, Drains(context)
+    gate, drains = Gate(context), None
+    try:
+        repeat_purchases(context, gate)
+        launch_in_zones(context, gate)
+        _carry_out(drains := Drains(context, gate))
+    except Paused as pause:
+        _stop(drains or Drains(context, gate), str(pause))
+    record_events(context)
+
+
+def _carry_out(drains: Drains) -> None:
+    context, plan = drains.context, drains.context.plan
     exclude_early(drains)
     context.save()
     if context.ports.watch:
         context.ports.watch.follow(plan)
     are_all_marked = _mark_nodes(drains)
     if plan.new_nodes:
-        add_nodes(context)
+        add_nodes(context, drains.gate)
     if plan.failed_launches:
-        terminate_unjoined(context)
+        terminate_unjoined(context, drains.gate)
     if are_all_marked and drains.active:
         _drain(drains)
         drains.steerer.finish()
     if plan.drains:
         context.save()
-    record_events(context)
+
+
+def _stop(drains: Drains, why: str) -> None:
+    """Reopens the nodes at once, as the next pass would. One whose instance may be ending stays closed."""
+    context = drains.context
+    context.outcome.paused, ending = why, unanswered_terminations(context.state())
+    drains.steerer.finish()
+    for drain in [drain for drain in drains.active if drain.termination.instance.id not in ending]:
+        drains.reopen(drain, NodeDecision(ReasonCode.PAUSED, why, "End the pause."))
+    context.save()
 
 
 def _mark_nodes(drains: Drains) -> bool:
     """Brings our taints up to date, and says whether that worked. A failure must not stand in the way of a scale-up."""
     context = drains.context
-    failures = context.cluster.set_marks(changed_marks(context.plan, context.state()))
+    failures = context.set_marks(changed_marks(context.plan, context.state()))
     context.outcome.errors += [
         f"The taints of the node {node} were not changed. {error}" for node, error in failures.items()
     ]
@@ -65,7 +86,7 @@ def _drain(drains: Drains) -> None:
     clock.sleep(SETTLE_SECONDS)
     while True:
         is_last = clock.now() >= end
-        remaining = drains.read_remaining(drains.active)
+        remaining = drains.read_remaining()
         context.progress({drain.node: len(pods) for drain, pods in remaining.items()})
         evict_round(drains, {drain: pods for drain, pods in remaining.items() if pods})
         if empty := released(drains, [drain for drain, pods in remaining.items() if not pods]):

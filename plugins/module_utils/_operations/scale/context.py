@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import cached_property
 
-from ..._model.state import State
+from ..._errors import ApiError
+from ..._model.nodes import Marks
+from ..._model.pods import Pod
+from ..._model.state import Size, State
 from ..._options.scale import ScaleOptions
 from ..._planner import next_state
 from ..._planner.outcome import Outcome
 from ..._planner.plan import Plan
+from ..._planner.scale_down.eviction_rules import EvictionRules
 from ..._ports import Ports
 
 # Is told how many pods each draining node still has.
@@ -24,6 +29,22 @@ class PassContext:
         self.cluster, self.cloud, self.store, self.clock = ports.cluster, ports.cloud, ports.store, ports.clock
         self.ports, self.options, self.plan, self.progress = ports, options, plan, progress
         self.outcome = Outcome()
+        self._wanted_replicas: dict[str, int] = {}
+
+    @cached_property
+    def rules(self) -> EvictionRules:
+        return EvictionRules(self.plan.snapshot, self.plan.policy, self.plan.state.pinned)
+
+    def size(self, group: str) -> Size:
+        return self.outcome.sizes.get(group) or self.plan.state.sizes[group]
+
+    def wanted_replicas(self, pod: Pod) -> int:
+        if pod.workload not in self._wanted_replicas:
+            self._wanted_replicas[pod.workload] = self.cluster.read_wanted_replicas(pod.pod_class)
+        return self._wanted_replicas[pod.workload]
+
+    def set_marks(self, marks: Mapping[str, Marks]) -> dict[str, ApiError]:
+        return self.cluster.set_marks(marks, self.store.require_lock)
 
     def state(self) -> State:
         return next_state.after(self.plan.state, self.outcome)

@@ -11,11 +11,13 @@ from ..._model.nodes import Marks
 from ..._model.pods import Pod
 from ..._model.state import Removal
 from ..._planner.plan import Drain
-from ..._planner.reasons import Action, NodeDecision, ReasonCode
+from ..._planner.reasons import Action, NodeDecision
 from ..._planner.scale_down.earlier_removals import came_back
-from ..._planner.scale_down.eviction_rules import EvictionRules, is_gone
-from ..._planner.scale_down.replicas import ReadyReplicas
+from ..._planner.scale_down.eviction_rules import is_gone
 from .context import PassContext
+from .gate.drains import newcomers, pod_blocker, pods_left, waiting
+from .gate.evictions import EvictionCheck
+from .gate.gate import Gate
 from .steer import Steerer
 
 # Listing one node's pods can cost the API server nearly as much as listing all pods.
@@ -23,13 +25,11 @@ _FEW_NODES = 2
 
 
 class Drains:
-    def __init__(self, context: PassContext) -> None:
-        self.context, self._plan, self._outcome = context, context.plan, context.outcome
-        self.active = list(context.plan.drains)
-        self.rules = EvictionRules(self._plan.snapshot, self._plan.policy, self._plan.state.pinned)
-        self.steerer = Steerer(context, self.rules)
-        # As of the last read of all pods.
-        self.replicas = ReadyReplicas((), 0)
+    def __init__(self, context: PassContext, gate: Gate) -> None:
+        self.context, self.gate, self._plan, self._outcome = context, gate, context.plan, context.outcome
+        self.active, self.steerer = list(context.plan.drains), Steerer(context, gate)
+        # The reading of this round, if it has one that can serve for evictions.
+        self.check: EvictionCheck | None = None
         for drain in self.active:
             self._outcome.evictions[drain.node] = []
             self.wait(drain, "it is tainted, so that it gets no new pods")
@@ -43,33 +43,25 @@ class Drains:
         self._outcome.removals[drain.node] = removal = msgspec.structs.replace(self.removal(drain), **progress)
         return removal
 
-    def read_remaining(self, drains: list[Drain]) -> dict[Drain, list[Pod]]:
+    def read_remaining(self) -> dict[Drain, list[Pod]]:
         """Reads the pods that have yet to leave each node. A node with an unexpected pod is reopened."""
-        by_node, remaining = self._read_pods(drains), {}
+        by_node, remaining = self._read_pods(), {}
         now = self.context.clock.now()
-        for drain in list(drains):
-            pods = [pod for pod in by_node[drain.node] if pod.state == "bound" and not is_gone(pod, now)]
-            planned = {each.pod.uid for each in drain.evictions}
-            new = [pod for pod in pods if not (pod.uid in planned or pod.deleted or pod.pod_class.daemon)]
-            self._outcome.pinned += came_back(self.removal(drain), new)
+        for drain in list(self.active):
+            pods = by_node[drain.node]
+            self._outcome.pinned += came_back(self.removal(drain), newcomers(drain, pods))
             if not self.removal(drain).pods:
-                self.note(drain, pods={pod.uid: pod.workload for pod in pods if not pod.pod_class.daemon})
-            if blocker := self.rules.blocker(pods):
+                present = (pod for pod in pods if pod.state == "bound" and not is_gone(pod, now))
+                self.note(drain, pods={pod.uid: pod.workload for pod in present if not pod.pod_class.daemon})
+            if blocker := pod_blocker(self.context, drain, pods):
                 self.reopen(drain, blocker)
-            elif new:
-                reason = f"the pod {new[0]} arrived as it was tainted"
-                self.reopen(drain, NodeDecision(ReasonCode.CHANGED, reason, "Wait for the next pass."))
             else:
-                remaining[drain] = [
-                    pod for pod in pods if pod.uid in planned or (pod.deleted and pod.pod_class.evicted)
-                ]
+                remaining[drain] = pods_left(drain, pods, now)
         return remaining
 
     def wait(self, drain: Drain, reason: str) -> None:
         """Notes what the drain waits for, in case the pass ends first."""
-        self._outcome.decisions[drain.node] = NodeDecision(
-            ReasonCode.DRAINING, reason, "Wait for the next pass.", Action.DRAIN
-        )
+        self._outcome.decisions[drain.node] = waiting(reason)
 
     def end(self, drain: Drain, decision: NodeDecision) -> None:
         self.active.remove(drain)
@@ -89,21 +81,17 @@ class Drains:
 
     def set_marks(self, drain: Drain, marks: Marks) -> None:
         self.context.save()
-        for error in self.context.cluster.set_marks({drain.node: marks}).values():
+        for error in self.context.set_marks({drain.node: marks}).values():
             raise error
 
-    def _read_pods(self, drains: list[Drain]) -> dict[str, list[Pod]]:
-        """Reads the nodes' pods. If a replica is due for eviction it reads all pods, to count the ready replicas."""
-        due = {
-            each.pod.workload
-            for drain in drains
-            for each in set(drain.evictions).difference(self._outcome.evictions[drain.node])
-        }
-        replicated = due and due & self.rules.replicas.replicated
-        nodes = [""] if replicated or len(drains) > _FEW_NODES else [drain.node for drain in drains]
-        pods, by_node = [pod for node in nodes for pod in self.context.cluster.read_pods(node)], defaultdict(list)
-        if replicated:
-            self.replicas = ReadyReplicas(pods, self._plan.policy.expendable_pods_priority_cutoff, replicated)
-        for pod in pods:
+    def _read_pods(self) -> dict[str, list[Pod]]:
+        """Evictions need a reading of the whole cluster, so then one serves for both."""
+        context, by_node = self.context, defaultdict(list)
+        is_due = any(len(drain.evictions) > len(self._outcome.evictions[drain.node]) for drain in self.active)
+        self.check = EvictionCheck(context) if is_due else None
+        if self.check:
+            return self.check.pods_on
+        nodes = [""] if len(self.active) > _FEW_NODES else [drain.node for drain in self.active]
+        for pod in (pod for node in nodes for pod in context.cluster.read_pods(node)):
             by_node[pod.node].append(pod)
         return by_node

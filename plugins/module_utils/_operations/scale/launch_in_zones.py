@@ -2,38 +2,42 @@
 
 from __future__ import annotations
 
+import secrets
 from collections import Counter
 from typing import Any
 
 from ..._errors import ApiError
 from ..._libraries import msgspec
-from ..._planner import next_state
+from ..._planner import next_state, sizes
+from ..._ports import MOST_IN_A_LAUNCH
+from .add_nodes import buy
 from .context import PassContext
+from .gate.gate import Gate
+from .gate.purchases import Order
 from .read import plan_from
 
 
-def launch_in_zones(context: PassContext) -> None:
+def launch_in_zones(context: PassContext, gate: Gate) -> None:
     """Each failure rules out a zone or this way of launching, so the planning ends. The next pass tries afresh."""
     launched: Counter[tuple[str, str]] = Counter()
     while missing := Counter(context.plan.in_zones) - launched:
-        (name, zone), wanted = next(iter(missing.items()))
-        group = context.plan.groups[name].observed
-        context.save()
-        context.store.require_lock(renew=False)
-        try:
-            answer = context.cloud.launch(group, zone, wanted)
-        except ApiError as error:
-            if not error.is_answered:
-                raise
+        (name, zone), nodes = next(iter(missing.items()))
+        group, wanted = context.plan.groups[name].observed, min(nodes, MOST_IN_A_LAUNCH)
+        answer = buy(context, gate, {name: Order(wanted, zone, secrets.token_hex(16))})[name]
+        if isinstance(answer, str):
+            _plan_again(context, launched, name, full_zones=dict.fromkeys(group.zones, answer))
+            continue
+        if isinstance(answer, ApiError):
+            if sizes.purchase_to_repeat(context.size(name)):  # it may have launched them
+                raise answer
             context.outcome.warnings.append(
-                f"The group {name} could not be told a zone, so it may take more nodes to get one there. {error}"
+                f"The group {name} could not be told a zone, so it may take more nodes to get one there. {answer}"
             )
             _plan_again(context, launched, name, launches_in_zone=False)
             continue
-        launched[name, zone] += answer.instances
-        if answer.instances:
-            context.outcome.new_nodes[name] = context.outcome.new_nodes.get(name, 0) + answer.instances
-        if answer.instances < wanted:
+        # Smaller types of a weighted group come in greater numbers.
+        launched[name, zone] += min(len(answer.instances), wanted)
+        if len(answer.instances) < wanted:
             reason = f"it cannot launch in {zone}: {answer.shortage.rstrip('.')}"
             _plan_again(context, launched, name, full_zones=group.full_zones | {zone: reason})
 

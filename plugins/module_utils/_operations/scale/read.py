@@ -15,6 +15,7 @@ from ..._planner.cluster_state.membership import is_remembered
 from ..._planner.plan import Plan
 from ..._planner.planner import make_plan
 from ..._planner.scale_up.nominations import with_own_nominations_pending
+from ..._planner.sizes import stored_sizes, true_size
 from ..._ports import Cluster, Ports
 from ..._threads import in_background
 
@@ -56,6 +57,10 @@ def read_snapshot(ports: Ports, options: ScaleOptions, state: State) -> Snapshot
     uid = in_background(cluster.read_uid)
     workloads = cluster.read_workloads()
     nodes, groups = machines.result()
+    stored = stored_sizes(state)
+    sizes = {group.name: true_size(group, stored.get(group.name), now) for group in groups.groups}
+    groups = replace(groups, groups=[each.group for each in sizes.values()])
+    state = msgspec.structs.replace(state, sizes={**stored, **{name: each.size for name, each in sizes.items()}})
     # What is proved is kept in the state, so most passes ask the cloud nothing more.
     is_proved = all(is_remembered(group, state, uid.result()) for group in groups.groups)
     identity = Identity() if is_proved else ports.cloud.identify(nodes, groups.groups, cluster)

@@ -29,11 +29,12 @@ def result(plan: Plan, outcome: Outcome) -> dict[str, Any]:
     groups = [_group(group, outcome.new_nodes.get(name, 0), gone) for name, group in plan.groups.items()]
     change = sum(plan.groups[name].price * count for name, count in outcome.new_nodes.items())
     change -= sum(each.price for each in gone)
+    paused = plan.paused or outcome.paused
     summary, changes = _summary(plan, outcome, decisions), list(_changes(outcome, groups, decisions))
     return {
         "changed": bool(changes),
-        "msg": message(summary, plan.paused),
-        "paused": plan.paused,
+        "msg": message(summary, paused),
+        "paused": paused,
         "windows": list(plan.windows),
         "summary": summary,
         "changes": changes,
@@ -176,6 +177,8 @@ def _changes(outcome: Outcome, groups: list[dict[str, Any]], decisions: Mapping[
     for group in groups:
         if count := outcome.new_nodes.get(group["name"]):
             yield f"buy {counted(count, 'node')} in {group['name']}: size {group['before']} to {group['after']}"
+    for name in outcome.repeated:
+        yield f"repeat the last purchase in {name}: an earlier pass got no answer to it"
     for each in outcome.failed_launches:
         verb = "replace" if each.is_replaced else "terminate"
         yield f"{verb} {each.instance.id} in {each.group}: it never joined the cluster"

@@ -10,7 +10,6 @@ from ..._errors import NodefitError
 from ..._options.scale import ScaleOptions
 from ..._planner.outcome import predicted_outcome
 from ..._planner.plan import Plan
-from ..._planner.scale_down.earlier_removals import last_unconfirmed_termination
 from ..._ports import Ports
 from ..._text import some
 from ..history.record import record_pass
@@ -28,9 +27,6 @@ from .watch.run import watch
 
 # Is given a pass's plan and its result, while the lock is held.
 Recorder = Callable[[Plan, dict[str, Any]], None]
-
-# A termination that got no answer may take this long to arrive and to show. Only then is it sent again.
-UNCONFIRMED_SECONDS = 20.0
 
 
 def scale(options: ScaleOptions, check_mode: bool, progress: Progress = no_progress) -> dict[str, Any]:
@@ -101,11 +97,12 @@ def make_pass(
     ports: Ports, options: ScaleOptions, progress: Progress = no_progress, record: Recorder | None = None
 ) -> dict[str, Any]:
     """Returns the result. If the pass fails, its error holds the result of what it had done."""
-    return _with_lock(
-        ports,
-        options,
-        lambda: _act_and_report(PassContext(ports, options, _settled_plan(ports, options), progress), record),
-    )
+
+    def work() -> dict[str, Any]:
+        plan = read_and_plan(ports, options, ports.store.read())
+        return _act_and_report(PassContext(ports, options, plan, progress), record)
+
+    return _with_lock(ports, options, work)
 
 
 def _with_lock(ports: Ports, options: ScaleOptions, work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
@@ -127,17 +124,6 @@ def _with_lock(ports: Ports, options: ScaleOptions, work: Callable[[], dict[str,
 
 def _predicted(plan: Plan, contested: list[str]) -> dict[str, Any]:
     return result(plan, predicted_outcome(plan)) | ({"contested_groups": contested} if contested else {})
-
-
-def _settled_plan(ports: Ports, options: ScaleOptions) -> Plan:
-    """Plans. If an earlier termination may still be on its way, it waits for that and plans again."""
-    state = ports.store.read()
-    plan = read_and_plan(ports, options, state)
-    wait = last_unconfirmed_termination(plan.snapshot) + UNCONFIRMED_SECONDS - plan.snapshot.now
-    if wait <= 0:
-        return plan
-    ports.clock.sleep(min(wait, UNCONFIRMED_SECONDS))
-    return read_and_plan(ports, options, state)
 
 
 def _act_and_report(context: PassContext, record: Recorder | None) -> dict[str, Any]:

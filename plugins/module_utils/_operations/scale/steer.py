@@ -9,15 +9,16 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import groupby
-from operator import attrgetter
 
-from ..._model.nodes import Marks
+from ..._model.nodes import Marks, Resources
 from ..._model.pods import Pod
 from ..._model.well_known import AVOID_TAINT, REMOVAL_TAINT
-from ..._planner.plan import Eviction
-from ..._planner.scale_down.eviction_rules import EvictionRules
+from ..._planner.plan import Drain, Eviction
+from ..._planner.reasons import NodeDecision
 from ..._ports import EvictionRefusal
 from .context import PassContext
+from .gate.evictions import EvictionCheck
+from .gate.gate import Gate
 from .marks import wanted_marks
 
 # Seconds for the scheduler to see a taint, and between looks at a destination.
@@ -27,28 +28,31 @@ _PATIENCE, _PATIENCE_PER_POD = 2.0, 0.15
 # So that the pass soon looks at its drains and its time again.
 _WAVES_PER_ROUND = 10
 
+_Due = list[tuple[Drain, Eviction]]
+_Answers = dict[Pod, NodeDecision | EvictionRefusal | None]
+
 
 class Steerer:
-    def __init__(self, context: PassContext, rules: EvictionRules) -> None:
-        self._context, self._rules, drains = context, rules, context.plan.drains
+    def __init__(self, context: PassContext, gate: Gate) -> None:
+        self._context, self._gate, drains = context, gate, context.plan.drains
         self._nodes = sorted({node for drain in drains for node in drain.alternatives})
         # The marks that differ from those of the plan.
         self._marks: dict[str, Marks] = {}
         # The rest is left to the next pass. It plans again, so it does not count on room that has been taken.
         self.has_stopped = False
 
-    def evict(self, evictions: Iterable[Eviction]) -> dict[Pod, EvictionRefusal | None]:
-        """Returns the refusal, or None, for each pod that it got to."""
-        answers: dict[Pod, EvictionRefusal | None] = {}
-        waves, by_destination = 0, attrgetter("destination")
-        for destination, wave in groupby(sorted(evictions, key=by_destination), by_destination):
+    def evict(self, due: _Due) -> _Answers:
+        """Returns the gate's answer for each pod that it got to."""
+        context, answers, waves = self._context, _Answers(), 0
+        for destination, found in groupby(sorted(due, key=_destination), _destination):
             if self.has_stopped or waves == _WAVES_PER_ROUND:
                 break
-            pods = [each.pod for each in wave]
+            wave = list(found)
             # No taint is moved for pods that a budget holds back.
-            answers |= self._context.cluster.evict(list(filter(self._rules.budgets_charged, pods)), dry_run=True)
-            if pods := [pod for pod in pods if pod not in answers]:
-                answers |= self._send(pods, destination)
+            budgeted = [each.pod for drain, each in wave if context.rules.budgets_charged(each.pod)]
+            answers |= context.cluster.try_evictions(budgeted)
+            if wave := [(drain, each) for drain, each in wave if each.pod not in answers]:
+                answers |= self._send(wave, destination)
                 waves += 1
         return answers
 
@@ -57,9 +61,8 @@ class Steerer:
         if self._marks:
             self._mark({})
 
-    def _send(self, pods: list[Pod], destination: str) -> dict[Pod, EvictionRefusal | None]:
+    def _send(self, wave: _Due, destination: str) -> _Answers:
         context = self._context
-        context.store.require_lock()
         planned = wanted_marks(context.plan, context.state())
         if REMOVAL_TAINT in planned[destination].taints:  # a later part of the plan has chosen to drain it too
             self.has_stopped = True
@@ -67,29 +70,29 @@ class Steerer:
         others = {name: Marks((AVOID_TAINT,)) for name in self._nodes if not planned[name].taints}
         self._mark(others | {destination: Marks()})
         context.clock.sleep(_PAUSE)
-        before = context.cluster.read_pods(destination)
+        check = EvictionCheck(context)
+        before = check.pods_on[destination]
         if not self._has_room(destination, before):
             self.has_stopped = True
             return {}
-        refusals = context.cluster.evict(pods)
-        have_arrived = self._arrive([pod for pod in pods if pod not in refusals], destination, before)
+        answers = self._gate.evict(check, wave)
+        have_arrived = self._arrive([pod for pod, why in answers.items() if not why], destination, before)
         self.has_stopped = not (have_arrived and context.pause(0))
-        return {pod: refusals.get(pod) for pod in pods}
+        return answers
 
     def _mark(self, marks: Mapping[str, Marks]) -> None:
         """A node that cannot be tainted may draw a pod, which `_arrive` then notices."""
         planned = wanted_marks(self._context.plan, self._context.state())
         before, after, self._marks = planned | self._marks, {**planned, **marks}, dict(marks)
-        self._context.cluster.set_marks({name: each for name, each in after.items() if each != before[name]})
+        self._context.set_marks({name: each for name, each in after.items() if each != before[name]})
 
     def _has_room(self, node: str, present: list[Pod]) -> bool:
         """Whether all that are yet to be steered to the node still fit. Other pods may have come since the plan."""
         plan, evicted = self._context.plan, self._context.outcome.evictions
         left = (each for drain in plan.drains for each in drain.evictions if each not in evicted[drain.node])
-        needed = _requested(each.pod for each in left if each.is_steered and each.destination == node)
-        taken = _requested(
-            pod for pod in present if pod.pod_class.priority >= plan.policy.expendable_pods_priority_cutoff
-        )
+        needed = _total(each.pod.pod_class.requests for each in left if each.is_steered and each.destination == node)
+        cutoff = plan.policy.expendable_pods_priority_cutoff
+        taken = _total(pod.held for pod in present if pod.pod_class.priority >= cutoff)
         allocatable = plan.nodes[node].node.allocatable
         return all(amount + taken[name] <= allocatable.get(name, 0) for name, amount in needed.items())
 
@@ -105,5 +108,9 @@ class Steerer:
         return not missing
 
 
-def _requested(pods: Iterable[Pod]) -> Counter[str]:
-    return sum((Counter({**pod.pod_class.requests, "pods": 1}) for pod in pods), Counter())
+def _destination(due: tuple[Drain, Eviction]) -> str:
+    return due[1].destination
+
+
+def _total(requests: Iterable[Resources]) -> Counter[str]:
+    return sum((Counter({**each, "pods": 1}) for each in requests), Counter())

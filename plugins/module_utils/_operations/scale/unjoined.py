@@ -1,31 +1,30 @@
-"""Terminates the instances that never joined the cluster, after a fresh reading of their groups and of the nodes."""
+"""Terminates the instances that never joined the cluster."""
 
 from __future__ import annotations
 
 from ..._errors import ApiError
-from ..._planner.scale_down.failed_launches import node_of
+from ..._planner.reasons import NodeDecision
 from .context import PassContext
-from .recheck import FreshGroups
+from .gate.gate import Gate
+from .gate.terminations import TerminationCheck
 
-# One reading is trusted for this many terminations. The next pass sees to the rest.
+# The next pass sees to the rest.
 _MOST = 20
 
 
-def terminate_unjoined(context: PassContext) -> None:
-    plan, outcome = context.plan, context.outcome
-    groups, nodes = FreshGroups(context, plan.failed_launches), context.cluster.read_nodes()
-    for termination in plan.failed_launches[:_MOST]:
+def terminate_unjoined(context: PassContext, gate: Gate) -> None:
+    outcome, check = context.outcome, TerminationCheck(context, context.plan.failed_launches)
+    for termination in context.plan.failed_launches[:_MOST]:
         instance_id = termination.instance.id
-        if node_of(instance_id, plan.snapshot.addresses[instance_id], nodes) or groups.blocker(termination):
+        if check.why_stale() or isinstance(answer := gate.terminate(check, termination, None), NodeDecision):
             continue
-        outcome.terminations_sent[instance_id] = context.clock.now()
-        context.save()
         try:
-            context.cloud.terminate(termination).result()
+            gate.await_termination(check, termination, answer)
         except ApiError as error:
             if not error.is_final:
                 raise
             outcome.errors.append(f"The instance {instance_id} never joined, and was not terminated. {error}")
-            continue
-        outcome.failed_launches.append(termination)
-        groups.note_termination(termination)
+        else:
+            outcome.failed_launches.append(termination)
+            outcome.terminations_sent[instance_id] = context.clock.now()
+    context.save()

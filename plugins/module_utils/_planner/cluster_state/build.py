@@ -16,6 +16,7 @@ from ..._model.state import State
 from ..._model.well_known import GPU_LABEL, GROUP_LABEL, HOSTNAME, OUR_TAINT_KEYS
 from ..._options.scale import Policy
 from ..prices import PriceList
+from ..scale_down.eviction_rules import EvictionRules
 from ..scheduler.model import SchedulerModel
 from ..templates.learning import observe_nodes, trusted_node
 from ..templates.templates import as_started, as_template, is_starting, template_node
@@ -26,6 +27,8 @@ from .limits import Totals
 from .membership import prove_groups
 from .orders import OrderReview, StartedNode
 from .planned_group import PlannedGroup
+from .readiness import BLINKS_WITHIN, has_started, unready_timers
+from .zonal_shift import shifted_zones, why_shifted
 
 # After this long, a node that does not work is taken to have broken down, and not to have failed to start.
 _NEVER_READY_FOR = 3600
@@ -50,6 +53,9 @@ class _Builder:
         self.bound_pods, self.unbound = [by_node[node.name] for node in self.nodes], by_node[""]
         self.starting: set[int] = set()
         self.settling: dict[int, str] = {}
+        # The names of the nodes that have never worked.
+        self.unstarted: set[str] = set()
+        self.shifted = shifted_zones(snapshot.nodes, snapshot.now)
 
     def build(self) -> ClusterState:
         snapshot, policy, state = self.snapshot, self.policy, self.state
@@ -64,6 +70,9 @@ class _Builder:
         cluster.totals = Totals(len(snapshot.nodes), sum(node.cores for node in snapshot.nodes))
         for group in self.groups:
             self._add_members(cluster, group)
+        managed = {self.nodes[index].name for index in cluster.members}
+        cluster.unready_since = unready_timers(snapshot, policy, managed, self.unstarted)
+        cluster.shifted_zones = self.shifted
         load_daemons(cluster)
         for group in self.groups:
             if group.templates and group.name not in proofs.foreign:
@@ -97,7 +106,17 @@ class _Builder:
             group.templates[zone] = len(self.nodes)
             real = group.miss and group.miss.node
             self.nodes.append(as_template(group.observed, real, template) if real else template)
+        self._close_shifted_zones(group)
         return launches
+
+    def _close_shifted_zones(self, group: PlannedGroup) -> None:
+        group.shifted_zones = self.shifted.intersection(group.templates)
+        for zone in group.shifted_zones:
+            self.nodes[group.templates[zone]] = msgspec.structs.replace(
+                self.nodes[group.templates[zone]], cordoned=True
+            )
+        if group.templates and group.shifted_zones == group.templates.keys():
+            group.problem = group.problem or why_shifted(min(group.shifted_zones))
 
     def _templates(self, planned: PlannedGroup) -> dict[str, Node]:
         """The node that the group is expected to launch in each zone."""
@@ -129,7 +148,11 @@ class _Builder:
             template = templates.get(instance.zone)
             has_worked = any(not pod.pod_class.daemon for pod in self.bound_pods[index])
             if is_starting(node, template, self.policy.startup_taints) or not (node.is_open or has_worked):
-                if age >= provision_time and not has_worked:
+                if not (has_worked or has_started(node, instance, self.snapshot)):
+                    self.unstarted.add(node.name)
+                # One that has only just become ready still has its taints.
+                is_settled = self.snapshot.now - node.ready_changed >= BLINKS_WITHIN
+                if age >= provision_time and node.name in self.unstarted and is_settled:
                     group.never_ready.append(index)
                 elif age < provision_time and template and node.name not in self.state.removals:
                     self._count_as_started(index, template)
@@ -185,10 +208,8 @@ class _Builder:
 
     def _pods_that_take_room(self) -> tuple[list[Pod], list[int]]:
         """With the index of each one's node."""
-        cutoff: float = self.policy.expendable_pods_priority_cutoff
-        # Expendable pods take no room only because other pods can preempt them.
-        if any(not pod.pod_class.preempts and pod.pod_class.priority >= cutoff for pod in self.snapshot.pods):
-            cutoff = -math.inf
+        rules = EvictionRules(self.snapshot, self.policy, ())
+        cutoff = rules.expendable_below({pod.pod_class for pod in self.snapshot.pods})
         pods, indices = [], []
         for index, bound in enumerate(self.bound_pods):
             # An evicted pod must not stand in the way of its own replacement.

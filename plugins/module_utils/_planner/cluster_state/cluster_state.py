@@ -55,6 +55,9 @@ class ClusterState:
     upcoming: set[int] = field(default_factory=set)
     # Upcoming nodes that are ready, each with what still keeps its pods off it.
     settling: dict[int, str] = field(default_factory=dict)
+    # As in the next state.
+    unready_since: dict[str, float] = field(default_factory=dict)
+    shifted_zones: frozenset[str] = frozenset()
     # The nodes that this plan adds.
     added: list[int] = field(default_factory=list)
     totals: Totals = field(default_factory=Totals)
@@ -70,6 +73,11 @@ class ClusterState:
 
     def joined_instances(self) -> Iterator[str]:
         return (node.instance_id for index, node in enumerate(self.snapshot.nodes) if index in self.members)
+
+    def unready_for(self, index: int) -> float:
+        """The seconds on the timer of a node that is not ready."""
+        node = self.snapshot.nodes[index]
+        return self.now - max(node.created, node.ready_changed, self.unready_since[node.name])
 
     def member(self, group: PlannedGroup, instance: Instance) -> Member:
         return Member(group, instance.zone, self.prices.of_instance(group.observed, instance.type).dollars, instance)

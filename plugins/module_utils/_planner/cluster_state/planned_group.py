@@ -48,6 +48,8 @@ class PlannedGroup:
         self.miss: Miss | None = None
         # Why each zone that seems to have no capacity is left out.
         self.outages = dict(observed.full_zones)
+        # Its zones that a zonal shift has closed.
+        self.shifted_zones: frozenset[str] = frozenset()
         # Its failed launches: instances that never joined, and the indices of nodes that never became ready.
         self.never_joined: list[Instance] = []
         self.never_ready: list[int] = []
@@ -129,9 +131,13 @@ class PlannedGroup:
         return instance.zone not in zones or all(self.zone_counts[instance.zone] >= self.zone_counts[z] for z in zones)
 
     def open_zones(self) -> list[str]:
-        """Those that have capacity. If it only seems that none has, all are tried."""
-        zones = [zone for zone in self.templates if zone not in self.outages]
-        return zones if zones or self.observed.full_zones else list(self.templates)
+        """Those that have capacity. If it only seems that none has, all are tried.
+
+        A shifted zone is left out too, unless the rebalancer would then fill it and kill a node of another zone.
+        """
+        allowed = [zone for zone in self.templates if self.observed.rebalancer or zone not in self.shifted_zones]
+        zones = [zone for zone in allowed if zone not in self.outages]
+        return zones if zones or self.observed.full_zones else allowed
 
 
 def _emptiest(zones: list[str], counts: Counter[str]) -> list[str]:

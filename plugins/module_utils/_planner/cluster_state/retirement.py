@@ -19,7 +19,7 @@ def _why_retired(cluster: ClusterState, index: int) -> tuple[ReasonCode, str] | 
     node, member, now = cluster.snapshot.nodes[index], cluster.members[index], cluster.now
     policy = member.group.policy
     if not node.ready:
-        is_broken = now - max(node.created, node.ready_changed) >= policy.scale_down_unready_time
+        is_broken = cluster.unready_for(index) >= policy.scale_down_unready_time
         return (
             (ReasonCode.NOT_READY, f"it has not been ready for {format_duration(policy.scale_down_unready_time)}")
             if is_broken

@@ -10,6 +10,7 @@ from ..._model.pods import Pod
 from ..._model.snapshot import Snapshot
 from ..._model.state import Removal
 from ..schedules import groups_of_others
+from ..sizes import unanswered_terminations
 
 # An instance shuts down within a few minutes. A node that is still ready after this long was not terminated.
 LINGERS_FOR = 10 * 60
@@ -32,7 +33,7 @@ def settle_removals(snapshot: Snapshot) -> Settled:
     lifecycle = {each.id: each.state for group in snapshot.groups for each in group.instances}
     warm_starts = {each.id: each.warm_start for group in snapshot.groups for each in group.instances}
     theirs = groups_of_others(state, now).difference(group.name for group in snapshot.groups)
-    removals, failed_drains = {}, {}
+    removals, failed_drains, unanswered = {}, {}, unanswered_terminations(state)
     for name, removal in state.removals.items():
         node, stage = nodes.get(name), lifecycle.get(removal.instance_id)
         in_service = stage in ("starting", "running")
@@ -40,6 +41,8 @@ def settle_removals(snapshot: Snapshot) -> Settled:
             removals[name] = removal
         elif node is None or node.instance_id != removal.instance_id:
             continue
+        elif removal.instance_id in unanswered and not removal.done:
+            removals[name] = removal
         elif removal.done and warm_starts.get(removal.instance_id, 0) > removal.sent:
             continue  # the instance went to a warm pool, and is back
         elif removal.done or (removal.sent and not in_service):
@@ -58,13 +61,6 @@ def came_back(removal: Removal, pods: Iterable[Pod]) -> list[str]:
     return [
         pod.uid for pod in pods if not (pod.pod_class.daemon or pod.uid in removal.pods) and pod.workload in workloads
     ]
-
-
-def last_unconfirmed_termination(snapshot: Snapshot) -> float:
-    """When a termination was last sent that got no answer, for an instance that is still in service."""
-    in_service = {each.id for group in snapshot.groups for each in group.in_service}
-    removals = snapshot.state.removals.values()
-    return max((each.sent for each in removals if not each.done and each.instance_id in in_service), default=0)
 
 
 def _pinned(snapshot: Snapshot) -> list[str]:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 
 from ..._model.labels import tolerates
 from ..._model.nodes import Node
-from ..._model.pods import Pod, PodClass, PodDisruptionBudget
+from ..._model.pods import Pod, PodClass, PodDisruptionBudget, Volume
 from ..._model.selector_index import SelectorIndex
 from ..._model.snapshot import Snapshot
 from ..._model.well_known import REMOVAL_TAINT
@@ -18,6 +19,8 @@ from ..._text import some
 from ..reasons import NodeDecision, ReasonCode
 from .replicas import ReadyReplicas
 
+# What drains share: a budget, or a StatefulSet by its name, which allows one disruption at a time.
+Allowance = PodDisruptionBudget | str
 _BUILT_IN_CONTROLLERS = ("ReplicaSet", "ReplicationController", "StatefulSet", "Job")
 _ALLOW = "annotate it cluster-autoscaler.kubernetes.io/safe-to-evict=true"
 RELAX_BUDGET = "Add replicas, fix the unhealthy ones, or relax the budget."
@@ -47,9 +50,7 @@ class EvictionRules:
 
     def blocker(self, pods: Iterable[Pod]) -> NodeDecision | None:
         """Names the first pod that may not be evicted, and some others. A pod that will finish by itself comes last."""
-        found = [
-            (pod, why) for pod in pods if not pod.deleted and pod.state == "bound" and (why := self._pod_blocker(pod))
-        ]
+        found = [(pod, why) for pod in pods if pod.state == "bound" and (why := self._pod_blocker(pod))]
         if not found:
             return None
         (pod, why), *rest = sorted(found, key=lambda pair: pair[1].code is ReasonCode.UNFINISHED_JOB)
@@ -59,7 +60,7 @@ class EvictionRules:
     def replica_blocker(self, pods: Iterable[Pod]) -> NodeDecision | None:
         return next(filter(None, map(self.replicas.blocker, pods)), None)
 
-    def budget_blocker(self, pods: Iterable[Pod], spent: Counter[PodDisruptionBudget]) -> NodeDecision | None:
+    def budget_blocker(self, pods: Iterable[Pod], spent: Counter[Allowance]) -> NodeDecision | None:
         """A budget need allow only one disruption, since the drain retries as replacements become ready."""
         for pod in pods:
             for budget in self.budgets_charged(pod):
@@ -69,12 +70,30 @@ class EvictionRules:
                 if spent[budget] >= budget.allowed:
                     reason = f"other drains are using up the budget {budget.name}"
                     return NodeDecision(ReasonCode.BUDGET_IN_USE, reason, "Wait for them, or relax the budget.")
+            if spent and self.replicas.is_member(pod) and spent[pod.workload]:
+                reason = f"another drain is moving a member of {pod.workload}"
+                return NodeDecision(ReasonCode.BUDGET_IN_USE, reason, "Wait for it.")
         return None
+
+    def allowances_used(self, pod: Pod) -> list[Allowance]:
+        return [*self.budgets_charged(pod), *([pod.workload] if self.replicas.is_member(pod) else ())]
 
     def budgets_charged(self, pod: Pod) -> Sequence[PodDisruptionBudget]:
         """The budgets that a drain of the pod's node would draw on."""
         budgets = self.budgets_of(pod.pod_class) if pod.pod_class.evicted and pod.running and not pod.deleted else []
         return budgets if pod.ready else [budget for budget in budgets if not budget.evicts_unhealthy]
+
+    def lowest_protected_priority(self, pod_classes: Iterable[PodClass]) -> float:
+        """A pod of higher priority than this could preempt one that may not be evicted."""
+        protected = (each.priority for each in pod_classes if not each.daemon and self._class_blocker(each))
+        return min(protected, default=math.inf)
+
+    def expendable_below(self, pod_classes: Collection[PodClass]) -> float:
+        """Pods of lower priority take no room, since others preempt them. The scheduler preempts the lowest first."""
+        cutoff = self._policy.expendable_pods_priority_cutoff
+        if any(not each.preempts and each.priority >= cutoff for each in pod_classes):
+            return -math.inf
+        return min(cutoff, self.lowest_protected_priority(each for each in pod_classes if each.priority < cutoff))
 
     def is_only_replica(self, pod: Pod) -> bool:
         return self._bound_replicas[pod.workload] == 1
@@ -84,6 +103,8 @@ class EvictionRules:
         return ReadyReplicas(self._snapshot.pods, self._policy.expendable_pods_priority_cutoff)
 
     def _pod_blocker(self, pod: Pod) -> NodeDecision | None:
+        if pod.deleted:  # Kubernetes deletes the pods of a node that is not ready, but their data is still there
+            return _protection(pod.pod_class) or self._data_rule(pod.pod_class)
         blocker: NodeDecision | None = self._class_blocker(pod.pod_class)
         if blocker:
             return blocker
@@ -93,9 +114,8 @@ class EvictionRules:
 
     def _fixed_rule(self, pod_class: PodClass) -> NodeDecision | None:
         """The rules that no option and no safe-to-evict annotation turns off."""
-        if pod_class.protected_by:
-            remedy = "Remove the annotation, or wait for the pod to end."
-            return NodeDecision(ReasonCode.PROTECTED, f"is annotated {pod_class.protected_by}", remedy)
+        if protection := _protection(pod_class):
+            return protection
         if pod_class.evicted and len(budgets := self.budgets_of(pod_class)) > 1:
             reason = f"is under {' and '.join(budget.name for budget in budgets)}, so the API refuses to evict it"
             return NodeDecision(ReasonCode.OVERLAPPING_BUDGETS, reason, "Keep one budget for it.")
@@ -117,7 +137,7 @@ class EvictionRules:
     def _optional_rule(self, pod_class: PodClass) -> NodeDecision | None:
         """Cluster Autoscaler's rules."""
         policy, kind = self._policy, pod_class.owner_kind
-        if pod_class.daemon or pod_class.safe_to_evict or pod_class.priority < policy.expendable_pods_priority_cutoff:
+        if self._is_exempt(pod_class):
             return None
         if not kind:
             return NodeDecision(
@@ -134,7 +154,16 @@ class EvictionRules:
         ):
             remedy = f"Give it a second replica or a PodDisruptionBudget, or {_ALLOW}."
             return NodeDecision(ReasonCode.SYSTEM_POD, "is in kube-system and has no budget", remedy)
-        if policy.skip_nodes_with_local_storage and (names := ",".join(pod_class.local_volumes)):
+        return self._data_rule(pod_class)
+
+    def _is_exempt(self, pod_class: PodClass) -> bool:
+        """From Cluster Autoscaler's rules."""
+        is_expendable = pod_class.priority < self._policy.expendable_pods_priority_cutoff
+        return pod_class.daemon or pod_class.safe_to_evict or is_expendable
+
+    def _data_rule(self, pod_class: PodClass) -> NodeDecision | None:
+        names = ",".join(pod_class.local_volumes)
+        if names and self._policy.skip_nodes_with_local_storage and not self._is_exempt(pod_class):
             annotation = f"cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes={names}"
             reason = f"keeps data on the node, in the volume {names}"
             return NodeDecision(ReasonCode.LOCAL_STORAGE, reason, f"If it may be lost, annotate it {annotation}.")
@@ -151,6 +180,32 @@ class EvictionRules:
         return Counter(
             pod.workload for pod in pods if pod.state == "bound" and not (pod.deleted or pod.pod_class.daemon)
         )
+
+
+def _protection(pod_class: PodClass) -> NodeDecision | None:
+    if not pod_class.protected_by:
+        return None
+    remedy = "Remove the annotation, or wait for the pod to end."
+    return NodeDecision(ReasonCode.PROTECTED, f"is annotated {pod_class.protected_by}", remedy)
+
+
+def binding_blockers(
+    nodes: Iterable[Node], pods: Iterable[Pod], volumes: Mapping[str, Volume]
+) -> dict[str, NodeDecision]:
+    """By name, the open nodes that the scheduler has chosen for a pod. It binds the pod even if a taint comes."""
+    chosen = {
+        node: pod
+        for pod in pods
+        if pod.state != "bound" and not (pod.deleted or pod.pod_class.daemon)
+        for node in (pod.node, pod.led_to, *(volumes[claim].selected_node for claim in pod.pod_class.claims))
+    }
+    return {
+        node.name: NodeDecision(
+            ReasonCode.BINDING, f"it is chosen for the pod {chosen[node.name]}", "Wait for that pod."
+        )
+        for node in nodes
+        if node.name in chosen and node.is_open
+    }
 
 
 def annotation_blocker(node: Node) -> NodeDecision | None:

@@ -11,9 +11,6 @@ from ..cluster_state.cluster_state import ClusterState
 
 # A shortage this long after a drain is no longer blamed on it.
 _BLAMED_FOR = 3600
-# A run that watches leaves this many seconds after evictions before it begins more drains. That is nearly the minute
-# between scheduled passes, which the step limit is made for.
-STEP_LASTS = 50
 
 
 class FlapGuard:
@@ -38,12 +35,6 @@ class FlapGuard:
             has_grown = has_more_pods or load[0] > last.load[0] or load[1] > last.load[1]
             if not has_grown and is_load_near(snapshot, last.load):
                 self.flap_load = load
-
-    @property
-    def is_resting(self) -> bool:
-        """Whether the last step of evictions is too recent for another."""
-        last = self._snapshot.state.last_drain
-        return bool(last and self._snapshot.is_soon_after(last.at, STEP_LASTS))
 
     def is_active(self) -> bool:
         """Whether the load is still the one under which a drain was undone. If it is not, that load is forgotten."""

@@ -14,7 +14,7 @@ from ..scale_up.headroom import HeadroomPools
 from ..scheduler.arrays import Array, np
 from ..scheduler.filters import fits_now
 from ..scheduler.placement import NodeChooser, largest_first, like_the_scheduler, place_all
-from .eviction_rules import EvictionRules, annotation_blocker
+from .eviction_rules import EvictionRules, annotation_blocker, binding_blockers
 from .preferences import Preferences
 from .repacking import repack
 from .steering import Routing, following, steerable
@@ -38,6 +38,7 @@ class RemovalSimulator:
         # The nodes that the drains so far need tainted, to steer their pods.
         self.tainted: set[int] = set()
         self._headroom, self._upgrades = HeadroomPools(cluster), _upgrades(cluster)
+        self._binding = binding_blockers(self._snapshot.nodes, self._snapshot.pods, self._snapshot.volumes)
 
     def blocker(self, index: int) -> NodeDecision | None:
         """Why the node stays, whatever room there is elsewhere."""
@@ -52,6 +53,7 @@ class RemovalSimulator:
             annotation_blocker(node)
             or self.group_blocker(member.group)
             or self.rules.blocker(cluster.bound_pods[index])
+            or self._binding.get(node.name)
         )
 
     def group_blocker(self, group: PlannedGroup) -> NodeDecision | None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ..._model.groups import Instance
 from ..._model.nodes import Node
-from ..._model.pods import Pod, PodDisruptionBudget
+from ..._model.pods import Pod
 from ..._model.state import Removal
 from ..cluster_state.cluster_state import ClusterState
 from ..cluster_state.planned_group import PlannedGroup
@@ -16,11 +16,15 @@ from ..plan import Drain, Eviction, Termination
 from ..reasons import LEAVING, Action, NodeDecision, ReasonCode
 from ..scheduler.placement import largest_first
 from ..schedules import groups_of_others
+from .eviction_rules import Allowance
 from .flapping import FlapGuard
 from .removal_simulation import Moves, RemovalSimulator
 from .steering import Routing
 from .unneeded import UnneededNodes
 
+# Seconds in which the step limit holds. A plan takes those that end within the second as over, and the gate waits for
+# them. Otherwise a pass a minute would be a moment too early every other time.
+STEP_LASTS, STEP_ENDS_WITHIN = 60, 10
 _TIGHT_FIT = NodeDecision(
     ReasonCode.TIGHT_FIT,
     "its pods fit elsewhere only if packed tightly, and they cannot be steered there",
@@ -29,6 +33,7 @@ _TIGHT_FIT = NodeDecision(
 _STEP_LIMIT = NodeDecision(
     ReasonCode.STEP_LIMIT, "it is next, once other nodes have gone", "Raise scale_down_step_percentage."
 )
+_CHANGED = NodeDecision(ReasonCode.CHANGED, "its readiness, or its timer, changed during its drain", "Wait.")
 _NEVER_READY = NodeDecision(ReasonCode.NEVER_READY, "it never became ready", action=Action.REMOVE)
 
 
@@ -44,9 +49,11 @@ class Removals:
         self._candidates = self._find_candidates()
         self._index_of = {self._nodes[index].name: index for index in self._candidates}
         by_percentage = int(cluster.policy.scale_down_step_percentage * len(self._candidates) + 1e-9)
-        # How many nodes a pass may drain, and how many this one does.
-        self.step, self._taken = max(cluster.policy.scale_down_step_fixed, by_percentage), 0
-        self._spent: Counter[PodDisruptionBudget] = Counter()
+        # How many drains may begin in a minute, and how many count towards that.
+        self.step = max(cluster.policy.scale_down_step_fixed, by_percentage)
+        self._counted = {name for name, at in cluster.state.steps.items() if self._is_counted(name, at)}
+        self._taken = len(self._counted)
+        self._spent: Counter[Allowance] = Counter()
 
     def hold(self, why: NodeDecision) -> None:
         """Removes nothing, and reopens every node. A failed read is brief, so it does not reset the timers."""
@@ -77,7 +84,7 @@ class Removals:
         simulator, marked = self.simulator, list(was_schedulable)
         together = simulator.route(marked, is_resuming=True) if marked and simulator.are_few(marked) else None
         for index, is_schedulable in was_schedulable.items():
-            if why := simulator.blocker(index) or self._go_on(index, together):
+            if why := simulator.blocker(index) or self._why_outdated(index) or self._go_on(index, together):
                 model.set_schedulable(index, is_schedulable)
                 self.keep(index, why)
                 if why.code in (ReasonCode.NEEDED, ReasonCode.HEADROOM, ReasonCode.TIGHT_FIT):
@@ -97,7 +104,7 @@ class Removals:
         chosen: list[int] = []
         with self.cluster.model.trial():
             for index in unneeded:
-                is_full = (taken >= self.step or self._flap_guard.is_resting) and self._takes_a_step(index)
+                is_full = taken >= self.step and self._takes_a_step(index)
                 blocker = self.unneeded.why_not_yet(index) or (
                     _STEP_LIMIT if is_full else self._try(index, together, spent)
                 )
@@ -119,13 +126,12 @@ class Removals:
         if member.instance is None:
             return
         removal = self._mark(index, member.instance)
-        # A drain that only waits, as for a pod's grace period, must not hold the others up.
-        is_waiting = bool(removal.emptied or (removal.pods and any(pod.deleted for pod in pods)))
-        takes_a_step = self._takes_a_step(index) and not is_waiting
-        if takes_a_step and (self._taken >= self.step or (self._flap_guard.is_resting and not removal.pods)):
+        name, takes_a_step = self._nodes[index].name, self._takes_a_step(index)
+        is_extra = takes_a_step and name not in self._counted
+        if is_extra and self._taken >= self.step:
             self.decisions[index] = replace(_STEP_LIMIT, action=Action.DRAIN)
             return
-        self._taken += takes_a_step
+        self._taken += is_extra
         self._spend(index, self._spent)
         simulator, group = self.simulator, member.group
         evictions = self._evictions((pod for pod in pods if _is_evicted(pod, removal)), moves, routing)
@@ -136,7 +142,7 @@ class Removals:
         self.decisions[index] = decision
         simulator.tainted |= routing.nodes
         alternatives = frozenset(self._nodes[at].name for at in routing.nodes if at < len(self._nodes))
-        self.drains.append(Drain(self._nodes[index].name, termination, decision, evictions, is_forced, alternatives))
+        self.drains.append(Drain(name, termination, decision, evictions, is_forced, alternatives, takes_a_step))
 
     def drain_never_ready(self, index: int, termination: Termination) -> None:
         """Such a node has no pods to move, so no timer and no step limit applies."""
@@ -162,6 +168,30 @@ class Removals:
         removal = self.marked.get(name)
         pods = self.cluster.bound_pods[self._index_of[name]] if name in self._index_of else ()
         return bool(removal and not removal.done and any(_is_evicted(pod, removal) for pod in pods))
+
+    def steps_to_remember(self) -> dict[str, float]:
+        steps, now = self.cluster.state.steps, self.cluster.now
+        return {name: at for name, at in steps.items() if abs(now - at) < STEP_LASTS or self._has_begun(name)}
+
+    def _has_begun(self, name: str) -> bool:
+        """Whether the node's present drain has taken its step. A pass may have died between the record and the deed."""
+        removal = self.marked.get(name)
+        if not (removal and name in self._index_of and self.cluster.state.steps.get(name, -1) >= removal.since):
+            return False
+        running = {pod.uid for pod in self.cluster.bound_pods[self._index_of[name]] if not pod.deleted}
+        return not running.issuperset(removal.pods)
+
+    def _is_counted(self, name: str, at: float) -> bool:
+        """A drain that goes on evicting counts for longer. One that waits for its pods to end holds no other up."""
+        pods = self.cluster.bound_pods[self._index_of[name]] if name in self._index_of else ()
+        is_evicting = self._has_begun(name) and self.has_pods_to_evict(name) and not any(pod.deleted for pod in pods)
+        return is_evicting or abs(self.cluster.now - at) < STEP_LASTS - STEP_ENDS_WITHIN
+
+    def _why_outdated(self, index: int) -> NodeDecision | None:
+        """A node that was chosen as broken may have recovered, and one that was chosen as unneeded may have broken."""
+        node = self._nodes[index]
+        changed = max(node.ready_changed, self.cluster.unready_since.get(node.name, 0))
+        return _CHANGED if changed > self.marked[node.name].since else None
 
     def _find_candidates(self) -> list[int]:
         """The managed nodes whose instances are in service. All others get their decisions here."""
@@ -205,7 +235,8 @@ class Removals:
     def _takes_a_step(self, index: int) -> bool:
         """An empty node disrupts nothing, so it is outside the step limit. One that is replaced is not."""
         has_pods = any(not pod.pod_class.daemon for pod in self.cluster.bound_pods[index])
-        return has_pods or self.simulator.is_replaced.get(index, False)
+        is_disruptive = has_pods or self.simulator.is_replaced.get(index, False)
+        return is_disruptive and not self._has_begun(self._nodes[index].name)
 
     def _avoid_spot_nodes(self, drained: Iterable[int]) -> None:
         preferences = self.simulator.preferences
@@ -231,7 +262,7 @@ class Removals:
         are_forced = all(map(simulator.is_forced_out, indices))
         return Routing(simulator.scheduler()) if are_forced else simulator.route(indices, together)
 
-    def _try(self, index: int, together: Routing | None, spent: Counter[PodDisruptionBudget]) -> NodeDecision | None:
+    def _try(self, index: int, together: Routing | None, spent: Counter[Allowance]) -> NodeDecision | None:
         """Removes the node in the simulation, or says why it cannot go now."""
         if blocker := self.simulator.rules.budget_blocker(self.cluster.bound_pods[index], spent):
             return blocker
@@ -242,9 +273,9 @@ class Removals:
         self._spend(index, spent)
         return None
 
-    def _spend(self, index: int, spent: Counter[PodDisruptionBudget]) -> None:
+    def _spend(self, index: int, spent: Counter[Allowance]) -> None:
         for pod in self.cluster.bound_pods[index]:
-            spent.update(self.simulator.rules.budgets_charged(pod))
+            spent.update(self.simulator.rules.allowances_used(pod))
 
 
 def _unmanaged(node: Node) -> NodeDecision:

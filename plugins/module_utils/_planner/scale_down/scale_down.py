@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from ..._model.state import Consolidation, LastConsolidation, Removal
 from ..._model.well_known import REMOVAL_TAINT
 from ..cluster_state.cluster_state import ClusterState
+from ..cluster_state.zonal_shift import shift_blocker
 from ..plan import Drain, Termination
 from ..reasons import Action, NodeDecision, ReasonCode
 from ..scale_up.orders import groups_under_pressure
@@ -28,11 +29,13 @@ class ScaleDown:
     warnings: Sequence[str]
     # As in the plan.
     avoided: Collection[str]
+    step: int
     # The groups that get a node in place of a retired one, and those that lose a retired one.
     renewing: Collection[str]
     renewed: Collection[str]
     # As in the state.
     removals: Mapping[str, Removal]
+    steps: Mapping[str, float]
     unneeded_since: Mapping[str, float]
     checked: float
     consolidation: Consolidation | None
@@ -65,9 +68,11 @@ def plan_scale_down(cluster: ClusterState, flap_guard: FlapGuard, paused: str) -
         failed.terminations,
         warnings,
         {nodes[index].name for index in removals.simulator.preferences.avoided if index < len(nodes)},
+        removals.step,
         renewal.renewing,
         renewal.renewed(),
         removals.marked,
+        removals.steps_to_remember(),
         removals.unneeded.since,
         removals.unneeded.checked,
         consolidator.current,
@@ -93,7 +98,7 @@ def _why_held(cluster: ClusterState, marked: Collection[str], paused: str) -> No
     if unready > 1 and 100 * unready > policy.max_total_unready_percentage * len(nodes):
         reason = f"the cluster is unhealthy: {unready} of {len(nodes)} nodes are not ready"
         return NodeDecision(ReasonCode.UNHEALTHY, reason, "Fix or delete those nodes.")
-    return None
+    return shift_blocker(cluster.shifted_zones)
 
 
 def _reopened(cluster: ClusterState, removals: Removals) -> dict[int, NodeDecision]:

@@ -76,7 +76,8 @@ class UnneededNodes:
             return self._finishing.get(index)
         node, group = self._nodes[index], self._cluster.members[index].group
         wait = group.policy.scale_down_unneeded_time if node.ready else group.policy.scale_down_unready_time
-        if wait and (due := self.since[node.name] + wait) > self._now:
+        since = max(self.since[node.name], 0 if node.ready else self._now - self._cluster.unready_for(index))
+        if wait and (due := since + wait) > self._now:
             option = "scale_down_unneeded_time" if node.ready else "scale_down_unready_time"
             reason = f"it is not needed, and goes at {clock_time(due)} if that lasts"
             return NodeDecision(ReasonCode.TIMER, reason, f"Wait, or lower {option}.")

@@ -66,7 +66,7 @@ def _is_launched_in_zone(cluster: ClusterState, index: int) -> bool:
     """A plain increase of the group's size is used wherever it will do. The cloud then retries by itself."""
     member = cluster.members[index]
     can_choose = member.group.observed.launches_in_zone and len(member.group.templates) > 1
-    return can_choose and (member.needs_zone or depends_on_zone(cluster, index))
+    return can_choose and (member.needs_zone or bool(member.group.shifted_zones) or depends_on_zone(cluster, index))
 
 
 def depends_on_zone(cluster: ClusterState, index: int) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ...._planner.cluster_state.group_policy import group_options, with_group_options
 from ...._planner.plan import Plan
-from ...._planner.scale_down.flapping import STEP_LASTS
+from ...._planner.scale_down.removals import STEP_LASTS
 
 # Seconds, by judgement. Only the cloud can tell that a launch has failed.
 _WHILE_DRAINING, _WHILE_LAUNCHING = 3, 15
@@ -28,7 +28,8 @@ def _timers(plan: Plan) -> Iterator[float]:
     for name, since in state.unneeded_since.items():
         if name in plan.nodes and (policy := policies.get(plan.nodes[name].group)):
             yield since + policy.scale_down_unneeded_time
-            yield state.last_drain.at + STEP_LASTS if state.last_drain else 0
+    if state.unneeded_since or state.removals:
+        yield from (at + STEP_LASTS for at in state.steps.values())
     for name, policy in policies.items():
         yield state.scaled_up.get(name, 0) + policy.scale_down_delay_after_add
     if state.consolidation:

@@ -1,0 +1,80 @@
+"""Checks evictions against a fresh reading of all nodes and pods. Each one that it allows counts for the next."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from functools import cache, cached_property
+
+from ...._model.pods import Pod
+from ...._planner.plan import Drain, Eviction
+from ...._planner.reasons import NodeDecision
+from ...._planner.scale_down.replicas import ReadyReplicas
+from ...._planner.scale_down.room import Room
+from ...._threads import in_background
+from ..context import PassContext
+from .drains import cluster_blocker, node_blocker, pod_blocker, waiting
+
+# Seconds from the end of the checks, and from the start of the reading. A large cluster takes seconds to read.
+_LASTS, _LASTS_IN_ALL = 2, 30
+
+
+class EvictionCheck:
+    def __init__(self, context: PassContext) -> None:
+        self._context, self._began = context, context.clock.now()
+        nodes = in_background(context.cluster.read_nodes)
+        self._pods, self._nodes = context.cluster.read_pods(), nodes.result()
+        self.pods_on: dict[str, list[Pod]] = defaultdict(list)
+        for pod in self._pods:
+            self.pods_on[pod.node].append(pod)
+        self._drain_blocker, self._first_used = cache(self._check_drain), 0.0
+
+    def blocker(self, drain: Drain, eviction: Eviction) -> NodeDecision | None:
+        pod = next((each for each in self.pods_on[drain.node] if each.uid == eviction.pod.uid), None)
+        if pod is None or pod.deleted:
+            return waiting(f"the pod {eviction.pod} is terminating")
+        blocker: NodeDecision | None = self._drain_blocker(drain)
+        if blocker or drain.is_forced:
+            return blocker
+        if self._replicas.depends_on_controller(pod):
+            self._replicas.expect(pod.workload, self._context.wanted_replicas(pod))
+        blocker = self._replicas.blocker(pod) or self._room.take(pod, eviction.destination * eviction.is_steered)
+        if not blocker:
+            self._replicas.note_eviction(pod)
+        return blocker
+
+    def expiry(self) -> float:
+        """The last moment at which an eviction may be sent on its word."""
+        self._first_used = self._first_used or self._context.clock.now()
+        return min(self._first_used + _LASTS, self._began + _LASTS_IN_ALL)
+
+    def _check_drain(self, drain: Drain) -> NodeDecision | None:
+        context, node = self._context, next((each for each in self._nodes if each.name == drain.node), None)
+        return (
+            node_blocker(context, drain, node)
+            or pod_blocker(context, drain, self.pods_on[drain.node])
+            or cluster_blocker(context, drain, self._nodes)
+        )
+
+    @cached_property
+    def _replicas(self) -> ReadyReplicas:
+        cutoff = self._context.plan.policy.expendable_pods_priority_cutoff
+        return ReadyReplicas(self._pods, cutoff, self._context.rules.replicas.replicated)
+
+    @cached_property
+    def _room(self) -> Room:
+        context = self._context
+        return Room(context.plan.snapshot, context.rules, self._nodes, self._pods, self._awaited())
+
+    def _awaited(self) -> list[Pod]:
+        """The evicted pods whose replacements have not been made yet."""
+        plan, outcome = self._context.plan, self._context.outcome
+        ending = (pod for node in plan.state.removals for pod in self.pods_on[node] if pod.deleted and pod.needs_room)
+        awaited = {pod.uid: pod for pod in ending}
+        if evicted := [each.pod for pods in outcome.evictions.values() for each in pods if each.pod.uid not in awaited]:
+            known = {pod.uid for pod in plan.snapshot.pods}
+            made = Counter(pod.workload for pod in self._pods if pod.uid not in known)
+            for pod in evicted:
+                made[pod.workload] -= 1
+                if made[pod.workload] < 0 and pod.pod_class.owner_kind and pod.needs_room:
+                    awaited[pod.uid] = pod
+        return list(awaited.values())

@@ -1,0 +1,170 @@
+"""Makes every call that can cost work or money. Each takes the same steps:
+
+1. Check the rules on a fresh reading.
+2. Store what is about to be done.
+3. Check the lock and the pause, and that none of this took too long.
+4. Send the request, once. A retry starts again at step 1.
+5. Note the answer. Without one the record stays, and keeps other writes from the group.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
+from functools import partial
+
+from ...._errors import ApiError, NodefitError, NotSent
+from ...._libraries import msgspec
+from ...._model.pods import Pod
+from ...._model.state import SizeChange
+from ...._planner import sizes
+from ...._planner.plan import Drain, Eviction, Termination
+from ...._planner.reasons import NodeDecision
+from ...._planner.timetable import why_paused
+from ...._ports import EvictionRefusal, LastCheck, Launched, RefusalKind
+from ...._threads import concurrently
+from ..context import PassContext
+from .evictions import EvictionCheck
+from .purchases import Order, Purchase, check_purchases
+from .steps import Steps
+from .terminations import TerminationCheck
+
+# Seconds. A check of the lock and the pause lasts for the first. A slow server gets the last. The lock lasts for 40.
+_CHECK_LASTS = (1, 1, 10)
+# After that check, the request must leave within this many seconds.
+_LEAVES_WITHIN = 1
+# The evictions that are sent side by side.
+_BATCH = 10
+_HELD_UP = "The pass was held up for too long to trust its checks. If this recurs, find out what is so slow."
+
+
+class Paused(NodefitError):
+    """Scaling was paused during the pass."""
+
+
+class Gate:
+    def __init__(self, context: PassContext) -> None:
+        self._context, self._steps, self._checked = context, Steps(context), 0.0
+
+    def buy(self, orders: Mapping[str, Order]) -> dict[str, Launched | ApiError | str]:
+        """Tries each group's order once. The answer is what was bought, or the failure, or why it has to wait."""
+        context = self._context
+        checked = check_purchases(context, orders)
+        purchases = {name: each for name, each in checked.items() if isinstance(each, Purchase)}
+        if not purchases:
+            return {name: each for name, each in checked.items() if not isinstance(each, Purchase)}
+        try:
+            for purchase in purchases.values():
+                purchase.record()
+            context.save()
+            last_check = self._permit(*(each.change for each in purchases.values()))
+        except NodefitError:
+            for purchase in purchases.values():
+                purchase.withdraw()
+            raise
+        answers = dict(zip(purchases, concurrently(partial(self._send, last_check), purchases.values()), strict=True))
+        context.save()
+        return {name: answers[name] if isinstance(each, Purchase) else each for name, each in checked.items()}
+
+    def evict(
+        self, check: EvictionCheck, due: Sequence[tuple[Drain, Eviction]]
+    ) -> dict[Pod, NodeDecision | EvictionRefusal | None]:
+        """Returns what held each pod back, or None if it was evicted. Pods that it did not get to are left out."""
+        context, answers, begun = self._context, dict[Pod, NodeDecision | EvictionRefusal | None](), set[Drain]()
+        for drain, eviction in due:
+            if blocker := self._steps.blocker(drain) or check.blocker(drain, eviction):
+                answers[eviction.pod] = blocker
+            elif self._steps.take(drain):
+                begun.add(drain)
+        allowed, expiry = [(drain, each) for drain, each in due if each.pod not in answers], check.expiry()
+        if begun:
+            context.save()
+        for batch in (allowed[start : start + _BATCH] for start in range(0, len(allowed), _BATCH)):
+            last_check = self._permit()
+            if context.clock.now() > expiry:
+                break
+            refusals = context.cluster.evict([each.pod for drain, each in batch], last_check)
+            for drain, each in batch:
+                answers[each.pod] = refusal = refusals.get(each.pod)
+                if not refusal and each not in context.outcome.evictions[drain.node]:
+                    context.outcome.evictions[drain.node].append(each)
+                if not refusal or refusal.kind is RefusalKind.UNANSWERED:
+                    begun.discard(drain)
+        self._steps.give_back(begun)
+        return answers
+
+    def terminate(
+        self, check: TerminationCheck, termination: Termination, drain: Drain | None
+    ) -> Future[None] | NodeDecision:
+        """Sends the request and returns at once, or says why not. An instance that never joined has no drain."""
+        context, instance, name = self._context, termination.instance, termination.group
+        if blocker := check.group_blocker(termination) or (self._steps.blocker(drain) if drain else None):
+            return blocker
+        begun = [drain] if drain and self._steps.take(drain) else []
+        before = context.size(name)
+        change = SizeChange(context.clock.now(), 0 if termination.is_replaced else -instance.weight, instance.id)
+        context.outcome.sizes[name] = sizes.with_change(before, change)
+        try:
+            context.save()
+            # The last look comes as late as it can, since a pod that names its node ignores the taint.
+            if not (blocker := check.node_blocker(termination, drain)):
+                last_check = self._permit(change)
+                blocker = check.why_stale()
+        except NodefitError:
+            context.outcome.sizes[name] = before
+            raise
+        if blocker:
+            context.outcome.sizes[name] = before
+            self._steps.give_back(begun)
+            return blocker
+        check.unanswered.append(termination)
+        return context.cloud.terminate(termination, last_check)
+
+    def await_termination(self, check: TerminationCheck, termination: Termination, answer: Future[None]) -> None:
+        """Raises its failure, if it has one."""
+        context, name, instance_id = self._context, termination.group, termination.instance.id
+        try:
+            answer.result()
+        except ApiError as error:
+            if error.is_refusal:
+                check.unanswered.remove(termination)
+                context.outcome.sizes[name] = sizes.with_answer(context.size(name), instance_id, has_happened=False)
+                context.save()
+            raise
+        check.note_termination(termination)
+        context.outcome.sizes[name] = sizes.with_answer(context.size(name), instance_id, has_happened=True)
+
+    def _send(self, last_check: LastCheck, purchase: Purchase) -> Launched | ApiError | str:
+        cloud, group, change = self._context.cloud, purchase.group, purchase.change
+        try:
+            if change.zone:
+                instances = change.units // group.weight
+                return purchase.note(cloud.launch(group, change.zone, instances, change.token, last_check))
+            cloud.set_size(group.name, self._context.size(group.name).desired, last_check)
+        except ApiError as error:
+            if error.is_refusal:
+                purchase.withdraw()
+            return error
+        return purchase.note(Launched())
+
+    def _permit(self, *changes: SizeChange) -> LastCheck:
+        """An answer that was slow to come may be out of date, as when the process was stopped. So it is asked again."""
+        context, clock = self._context, self._context.clock
+        for seconds in _CHECK_LASTS:
+            if clock.now() - self._checked <= seconds:
+                break
+            self._checked, started = 0, clock.now()
+            context.store.require_lock()
+            snapshot = msgspec.structs.replace(context.plan.snapshot, now=started, pause=context.cluster.read_pause())
+            if reason := why_paused(snapshot, context.plan.policy):
+                raise Paused(reason)
+            self._checked = started
+        now = clock.now()
+        if now - self._checked > _CHECK_LASTS[-1] or any(now - each.at > sizes.SENT_WITHIN for each in changes):
+            raise NodefitError(_HELD_UP)
+
+        def last_check() -> None:
+            if clock.now() > now + _LEAVES_WITHIN:
+                raise NotSent(_HELD_UP)
+
+        return last_check

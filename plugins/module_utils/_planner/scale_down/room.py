@@ -1,0 +1,78 @@
+"""Says whether an evicted pod's replacement would find room now, without preempting a pod that may not be evicted."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+from ..._model.nodes import Node
+from ..._model.pods import Pod, PodClass, Volume
+from ..._model.snapshot import Snapshot
+from ..reasons import NodeDecision, ReasonCode
+from ..scheduler.filters import fits_now
+from ..scheduler.model import SchedulerModel
+from ..scheduler.placement import largest_first, like_the_scheduler
+from .eviction_rules import EvictionRules
+
+_WAIT = "Wait for the next pass."
+
+
+class Room:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        rules: EvictionRules,
+        nodes: Sequence[Node],
+        pods: Sequence[Pod],
+        awaited: Sequence[Pod],
+    ) -> None:
+        """The nodes and pods are newer than the snapshot. `awaited` are pods whose replacements are not yet made."""
+        classes = {pod.pod_class for pod in (*pods, *awaited)}
+        self._expendable_below = rules.expendable_below(classes)
+        self._lowest_protected = rules.lowest_protected_priority(classes)
+        self._model = model = SchedulerModel(
+            nodes, classes, defaultdict(Volume, snapshot.volumes), snapshot.namespace_labels
+        )
+        model.schedulable[:] = [node.ready for node in nodes]
+        self._index_of = {node.name: index for index, node in enumerate(nodes)}
+        moved = {pod.uid for pod in awaited}
+        holding = [pod for pod in pods if pod.node in self._index_of and pod.uid not in moved and self._holds_room(pod)]
+        model.load(holding, [self._index_of[pod.node] for pod in holding])
+        # How many pods are on their way to a node, and how many more may be.
+        self._underway, self._most_underway = 0, math.inf
+        pending = [pod for pod in pods if pod.is_unbound and pod.state != "gated"]
+        for pod in largest_first(model, filter(self._holds_room, (*pending, *awaited))):
+            self._place(pod, "", is_optional=False)
+
+    def take(self, pod: Pod, destination: str) -> NodeDecision | None:
+        """Sets room aside for the replacement of a running pod, or says why the pod has to stay for now."""
+        if not (pod.needs_room and self._holds_room(pod)):
+            return None
+        with self._model.trial() as keep:
+            self._model.remove(pod, self._index_of[pod.node])
+            if not (blocker := self._place(pod, destination, is_optional=True)):
+                keep()
+        return blocker
+
+    def _place(self, pod: Pod, destination: str, *, is_optional: bool) -> NodeDecision | None:
+        """Replacements land in any order. Each may take a node from another, which would then preempt."""
+        model = self._model
+        fits = fits_now(model, pod.pod_class) & model.schedulable
+        index = self._index_of.get(destination)
+        if index is None or not fits[index]:
+            index = like_the_scheduler(model)(pod.pod_class, fits)
+        if index is None:
+            return NodeDecision(ReasonCode.NEEDED, f"the pod {pod} no longer fits on another node", _WAIT)
+        most = min(self._most_underway, fits.sum() if self._could_preempt(pod.pod_class) else math.inf)
+        if is_optional and self._underway >= most:
+            return NodeDecision(ReasonCode.TIGHT_FIT, f"the pod {pod} waits for other pods to land", _WAIT)
+        model.place(pod, index)
+        self._underway, self._most_underway = self._underway + 1, most
+        return None
+
+    def _holds_room(self, pod: Pod) -> bool:
+        return pod.pod_class.daemon or pod.pod_class.priority >= self._expendable_below
+
+    def _could_preempt(self, pod_class: PodClass) -> bool:
+        return pod_class.preempts and pod_class.priority > self._lowest_protected
