@@ -9,11 +9,11 @@ import time
 from statistics import mean
 
 from tests.integration.scaling import make_pass
-from tests.sandbox import Sandbox
 from tests.sandbox.box import DEFAULT_VERSION
 from tests.sandbox.commands import foreign_variables
 
 from . import loads, peer
+from .conditions import steady_sandbox
 from .floor import floor
 
 _MOST_PASSES, _TIMEOUT = 6, 900
@@ -85,7 +85,7 @@ def unused_nodes(box):
 @contextlib.contextmanager
 def own_sandbox(version=DEFAULT_VERSION):
     """With its variables, and no others of the kind, in this process's environment."""
-    with Sandbox(version) as box:
+    with steady_sandbox(version) as box:
         for name in foreign_variables():
             del os.environ[name]
         os.environ.update(box.env)

@@ -4,8 +4,7 @@ import argparse
 import json
 from functools import partial
 
-from tests.sandbox import Sandbox
-
+from .conditions import steady_sandbox
 from .measure import medians, once
 
 GROUPS = [f"workers-{number}" for number in range(12)]
@@ -16,7 +15,8 @@ def main(argv=None):
     parser.add_argument("peer", help="a program that deploys another way; it gets -e with asg_names")
     parser.add_argument("--runs", type=int, default=5)
     arguments = parser.parse_args(argv)
-    with Sandbox() as ours, Sandbox() as theirs:  # two, since a deploy refuses to run beside the peer's install
+    # Two, since a deploy refuses to run beside the peer's install.
+    with steady_sandbox() as ours, steady_sandbox() as theirs:
         for box in (ours, theirs):
             box.add_system_group(managed=True)
             for name in GROUPS:

@@ -4,9 +4,8 @@ import argparse
 import json
 from functools import partial
 
-from tests.sandbox import Sandbox
-
 from .clusters import large
+from .conditions import steady_sandbox
 from .measure import medians, once
 
 _RENDERING = "kubernetes_version='1.31', cluster_name='prod', region='eu-west-1'"
@@ -45,7 +44,7 @@ def main(argv=None):
     arguments = parser.parse_args(argv)
     for groups, nodes in ((12, 0), (100, 0), (0, 1000)):
         print(f"{nodes:,} nodes and {nodes * 31:,} pods" if nodes else f"{groups} groups", flush=True)
-        with Sandbox() as box:
+        with steady_sandbox() as box:
             box.add_system_group(managed=True)
             for number in range(groups):
                 box.add_group(f"workers-{number}", managed=True)

@@ -8,9 +8,10 @@ import threading
 import time
 from statistics import median
 
-from tests.sandbox import Sandbox, faults
+from tests.sandbox import faults
 
 from . import clusters, peer
+from .conditions import steady_sandbox
 
 _REQUESTS = ("autoscaling:SetDesiredCapacity", "autoscaling:LaunchInstances")
 # Cluster Autoscaler's scan interval. A wait of up to this long puts each pod at a random point of a scan.
@@ -67,7 +68,7 @@ def main(argv=None):
         autoscalers["peer"] = lambda box: peer.cluster_autoscaler(box, arguments.peer, {})
     for nodes in arguments.nodes or (10, 1000):
         for name, start in autoscalers.items():
-            with Sandbox(controllers=()) as box:
+            with steady_sandbox(controllers=()) as box:
                 clusters.idle(box, nodes)
                 # Cluster Autoscaler learns of new instances once a minute. Nodes that join sooner would mislead it.
                 box.hold_nodes()

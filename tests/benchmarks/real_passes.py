@@ -5,9 +5,10 @@ import time
 from collections import Counter
 from statistics import median
 
-from tests.sandbox import Sandbox, faults
+from tests.sandbox import faults
 
 from .clusters import add_backlog, add_groups, add_nodes, fill
+from .conditions import steady_sandbox
 from .measure import once
 
 _FRONTS = {
@@ -47,7 +48,7 @@ def _after_a_pass(box, nodes, least, pods, cpu):
 
 
 def _measure(scene, front, read_seconds, write_seconds):
-    with Sandbox(**({"scheduler": False, "controllers": ()} if scene is buy else {})) as box:
+    with steady_sandbox(**({"scheduler": False, "controllers": ()} if scene is buy else {})) as box:
         options = scene(box) | {"cluster_name": box.cluster_name}
         before, writes = sum(box.sizes().values()), []
 

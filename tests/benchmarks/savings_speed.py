@@ -4,9 +4,8 @@ import argparse
 import random
 from pathlib import Path
 
-from tests.sandbox import Sandbox
-
 from .clusters import large
+from .conditions import steady_sandbox
 from .measure import once
 
 # The share of the nodes' CPU that is requested.
@@ -35,7 +34,7 @@ def main(argv=None):
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="save each snapshot and page there")
     arguments = parser.parse_args(argv)
     for name in arguments.cluster or [*USAGE, "full"]:
-        with Sandbox(scheduler=False, controllers=()) as box:
+        with steady_sandbox(scheduler=False, controllers=()) as box:
             if name in USAGE:
                 wasteful(box, USAGE[name])
             else:

@@ -4,9 +4,8 @@ import argparse
 import sys
 from functools import partial
 
-from tests.sandbox import Sandbox
-
 from .clusters import CLUSTERS
+from .conditions import steady_sandbox
 from .measure import medians, once
 from .peer import start_to_plan
 
@@ -51,6 +50,6 @@ def main(argv=None):
     for name in arguments.cluster or CLUSTERS:
         print(f"{name}: {CLUSTERS[name].__doc__}", flush=True)
         # Without them, nothing changes between runs or competes for the cores.
-        with Sandbox(scheduler=False, controllers=()) as box:
+        with steady_sandbox(scheduler=False, controllers=()) as box:
             CLUSTERS[name](box)
             measure(box, arguments.runs, arguments.peer)

@@ -4,16 +4,15 @@ import argparse
 import re
 from pathlib import Path
 
-from tests.sandbox import Sandbox
-
 from . import clusters
+from .conditions import steady_sandbox
 
 _PASSES_AN_HOUR, _PODS_A_JOB = 60, 3
 
 
 def main(argv=None):
     argparse.ArgumentParser(description=__doc__).parse_args(argv)
-    with Sandbox(controllers=()) as box:
+    with steady_sandbox(controllers=()) as box:
         clusters.idle(box)
         command = ["nodefit", "scale", "--cluster-name", box.cluster_name, "--interval", "0.01", "-o", "json"]
         with box.spawn([*command, "--scale-down-unneeded-time", "5s", "--scale-down-delay-after-add", "5s"]) as run:

@@ -80,7 +80,8 @@ def test_an_instance_from_a_warm_pool_gets_its_time_to_join(box):
     with box.hold_nodes():
         make_pass(box)
         warmed = box.instances()[-1]
-        warmed.launched -= timedelta(days=2)
+        with box.cloud.changing():
+            warmed.launched -= timedelta(days=2)
         warmed.group.activities[-1]["Description"] = f"Launching a new EC2 instance from warm pool: {warmed.id}"
         result = make_pass(box)
     assert (result["changed"], result["groups"][0]["problem"], warmed.state) == (False, "", "InService")

@@ -1,6 +1,7 @@
 """The Sandbox: a real control plane and a stand-in for AWS, joined by stand-ins for the kubelets."""
 
 import contextlib
+import math
 import os
 import shutil
 import tempfile
@@ -14,6 +15,7 @@ from .aws.cloud import OWN_KEY, Cloud
 from .bulk import loading
 from .commands import Commands, isolated_env
 from .control_plane import CONTROLLERS, ControlPlane
+from .delays import Clock, Delays
 from .faults import Faults
 from .groups import Groups
 from .kube import wait
@@ -25,6 +27,7 @@ from .usual_cluster import UsualCluster
 from .workloads import Workloads
 
 DEFAULT_VERSION = "1.31"
+DEFAULT_DELAYS = Delays()
 
 
 class Sandbox(UsualCluster, Groups, Workloads, Trouble, Commands):
@@ -39,10 +42,11 @@ class Sandbox(UsualCluster, Groups, Workloads, Trouble, Commands):
         api_only=False,
         scheduler=True,
         controllers=CONTROLLERS,
+        delays=DEFAULT_DELAYS,
     ):
         self.version, self.cluster_name, self.region = version, cluster_name, region
         self._parts = (False, ()) if api_only else (scheduler, controllers)
-        self._clients, self._proxy = {}, None
+        self._clients, self._proxy, self._first_delays = {}, None, delays
         self.faults = Faults()
 
     def __enter__(self):
@@ -54,14 +58,16 @@ class Sandbox(UsualCluster, Groups, Workloads, Trouble, Commands):
             self.plane.start()
             self.kube, self.ca_cert = self.plane.kube, str(self.plane.certificates.ca)
             self.kubeconfig = self._point_kubeconfig_at(self.kube.url)
-            self.cloud = Cloud(self.region, self.faults)
+            self.cloud = Cloud(self.region, self.faults, self._first_delays)
             cleanup.callback(self.cloud.close)
             self.account_id = self.cloud.account
             self.kubelet = Kubelet(self.kube, self.cloud, self.plane.certificates)
             cleanup.callback(self.kubelet.close)
             self.joiner = Nodes(self.kube, self.cloud, self.cluster_name, self.version, self.kubelet)
-            self.cloud.on_change = self.joiner.sync
             cleanup.callback(self.joiner.reset)
+            self._clock = Clock(self._advance)
+            cleanup.callback(self._clock.close)
+            self.cloud.on_change = self._notice_change
             cleanup.callback(self.faults.clear)
             self._cleanup = cleanup.pop_all()
         return self
@@ -79,7 +85,7 @@ class Sandbox(UsualCluster, Groups, Workloads, Trouble, Commands):
         return self.joiner.casualties
 
     def aws(self, service, region=None):
-        """A boto3 client whose calls are neither logged nor faulted."""
+        """A boto3 client whose calls are not logged, faulted or delayed."""
         key = service, region or self.region
         if key not in self._clients:
             # With no variable to read them from, these settings cannot name the user's own files or profile.
@@ -92,10 +98,15 @@ class Sandbox(UsualCluster, Groups, Workloads, Trouble, Commands):
             )
         return self._clients[key]
 
-    def settle(self, timeout=90):
-        self.joiner.sync()
-        wait(lambda: not self.joiner.is_booting, timeout)
+    def settle(self, timeout=90, *, reads=True):
+        """With `reads=False`, AWS's reads may still lag afterwards."""
+        wait(lambda: not (self._advance() or self.joiner.is_booting), timeout, "instances and Nodes to come and go")
         settle(self.plane, self.kubelet, f"{self.policy_api}/poddisruptionbudgets", timeout)
+        if reads:
+            self.await_reads(timeout)
+
+    def await_reads(self, timeout=90):
+        wait(lambda: not any(0 < left < math.inf for left in self.cloud.read_waits()), timeout, "AWS's reads")
 
     def bulk(self):
         return loading(self)
@@ -104,11 +115,22 @@ class Sandbox(UsualCluster, Groups, Workloads, Trouble, Commands):
         self.faults.clear()
         self.cloud.reset()
         self.joiner.reset()
+        self.cloud.set_delays(self._first_delays)
         self.kubelet.reset()
         self.plane.store.restore()
         self.kubelet.reset()  # an autoscaler's pod may have started meanwhile
         self._point_kubeconfig_at(self.kube.url)
         self.calls.clear()
+
+    def _notice_change(self):
+        self.joiner.sync()
+        self._clock.wake()
+
+    def _advance(self):
+        """Does what has become due, and returns whether more is under way."""
+        self.cloud.advance()
+        self.joiner.sync()
+        return any(map(math.isfinite, self.cloud.waits() + self.joiner.waits()))
 
     def _point_kubeconfig_at(self, url):
         self.server_url = url

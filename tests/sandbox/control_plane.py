@@ -18,7 +18,7 @@ from .kube import Kube, KubeError, wait
 from .store import BATCH, Store
 from .tls import Certificates
 
-CONTROLLERS = (
+WORKLOAD_CONTROLLERS = (
     "deployment",
     "replicaset",
     "statefulset",
@@ -28,6 +28,7 @@ CONTROLLERS = (
     "garbagecollector",
     "namespace",
 )
+CONTROLLERS = (*WORKLOAD_CONTROLLERS, "nodelifecycle")
 START_TIMEOUT = 240
 # A watcher waits on a pipe from the owner, which closes however the owner dies, then ends the program and tidies up.
 TETHER = 'exec 3<&0; (read line <&3; kill -9 $$; sleep 1; rm -rf "$0") & exec "$@"'
@@ -177,11 +178,15 @@ class ControlPlane:
         self._await("kube-apiserver", ready)
 
     def _start_controllers(self):
+        # The taint manager has had a name of its own since 1.29, but still needs the node lifecycle controller's index.
+        is_separate = "nodelifecycle" in self.controllers and self.minor >= 29
+        names = [*self.controllers, *["taint-eviction-controller"] * is_separate]
         self._spawn(
             "kube-controller-manager",
             *self._client_flags(),
             "--secure-port=0",
-            f"--controllers={','.join(self.controllers)}",
+            f"--controllers={','.join(names)}",
+            "--node-monitor-period=24h",  # no kubelet here sends heartbeats
         )
 
     def _start_scheduler(self, port):

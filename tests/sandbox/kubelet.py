@@ -37,7 +37,7 @@ class Kubelet:
     def __init__(self, kube, cloud, certificates):
         self._kube, self._cloud = kube, cloud
         self.failures, self.slow, self.logs = [], [], []
-        self.dead_nodes = set()
+        self.dead_nodes, self.deleted_nodes = set(), set()
         self._autoscalers, self._timers, self._terminating = {}, [], set()
         self._lock = threading.RLock()
         self._closed = threading.Event()
@@ -62,7 +62,22 @@ class Kubelet:
 
     def delay_of(self, pod):
         """Seconds that the pod takes to terminate; None for ever."""
+        if self.is_dead(pod):
+            return None
         return next((seconds for match, seconds in self.slow if matches(match, pod)), 0)
+
+    def is_dead(self, pod):
+        """Whether the pod's Node is still there, with no kubelet to start or stop the pod."""
+        node = pod["spec"].get("nodeName")
+        return node in self.dead_nodes and node not in self.deleted_nodes
+
+    def revive(self, node):
+        self.dead_nodes.discard(node)
+        for pod in self._kube.items("/api/v1/pods", fieldSelector=f"spec.nodeName={node}"):
+            if "deletionTimestamp" in pod["metadata"]:
+                self._attempt(self._terminate, pod)
+            elif pod["status"]["phase"] in ("Pending", "Running"):
+                self._attempt(self._restart, pod)
 
     def restart(self, match):
         for pod in self._kube.items("/api/v1/pods", fieldSelector=BOUND):
@@ -72,7 +87,7 @@ class Kubelet:
     def release(self):
         self.slow = []
         for pod in self._kube.items("/api/v1/pods", fieldSelector=BOUND):
-            if "deletionTimestamp" in pod["metadata"]:
+            if "deletionTimestamp" in pod["metadata"] and not self.is_dead(pod):
                 self._attempt(self._finish, pod)
 
     def _watch(self):
@@ -114,7 +129,9 @@ class Kubelet:
         return next((failure for failure in reversed(self.failures) if matches(failure.match, pod)), None)
 
     def _start(self, pod):
-        if pod["spec"]["nodeName"] in self.dead_nodes:  # bound before the scheduler heard of the node's end
+        if self.is_dead(pod):
+            return
+        if pod["spec"]["nodeName"] in self.deleted_nodes:  # bound before the scheduler heard of the node's end
             self._finish(pod)
             return
         failure = self._failure_of(pod)

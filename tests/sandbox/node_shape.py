@@ -61,9 +61,9 @@ def node_for(region, instance, version, kubelet_port):
 
 
 def ready_condition(ready):
-    reason = "KubeletReady" if ready else "KubeletNotReady"
+    reason = {True: "KubeletReady", False: "KubeletNotReady", None: "NodeStatusUnknown"}[ready]
     times = {"lastHeartbeatTime": timestamp(), "lastTransitionTime": timestamp()}
-    return {"type": "Ready", "status": str(ready), "reason": reason} | times
+    return {"type": "Ready", "status": "Unknown" if ready is None else str(ready), "reason": reason} | times
 
 
 def _registered(instance, booted, node_group):

@@ -4,7 +4,9 @@ import contextlib
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+from .delays import remaining
 from .kube import KubeError, pod_path
+from .node_lifecycle import mark_unreachable
 from .node_shape import belongs, node_for, ready_condition
 
 NOT_READY = {"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"}
@@ -16,6 +18,12 @@ def owner_kind(pod):
 
 def finished(pod):
     return pod["status"]["phase"] in ("Succeeded", "Failed")
+
+
+def make_not_ready(node):
+    """As a Node registers: the API server gives it the not-ready taint."""
+    node["spec"]["taints"].append(NOT_READY)
+    node["status"]["conditions"] = [ready_condition(False)]
 
 
 class Nodes:
@@ -32,7 +40,7 @@ class Nodes:
             self.holds = []  # group names whose instances do not join; None stands for all
             self.editors = []  # functions that change a Node before it is registered
             self.boot_times = None  # gives an instance's seconds until it registers, and from then until it is ready
-            self._joined, self._strangers = {}, set()
+            self._joined, self._strangers, self._unreachable = {}, set(), set()
             while self._timers:
                 self._timers.popitem()[1].cancel()
 
@@ -40,25 +48,48 @@ class Nodes:
     def is_booting(self):
         return bool(self._timers)
 
-    def sync(self, killed=()):
+    def waits(self):
+        """The seconds left until each Node comes, becomes unreachable or goes."""
+        with self._lock, self._cloud.lock:
+            steps = (self._arrivals(), self._silences(), self._departures())
+            return [seconds for step in steps for seconds in step.values()]
+
+    def sync(self):
         """Runs before AWS replies to a write, so the record of casualties is exact."""
         with self._lock:
+            with self._cloud.lock:
+                region = self._cloud.region()
+                killed, region.killed = region.killed, []
+                due, silent, gone = map(_due, (self._arrivals(), self._silences(), self._departures()))
+                nodes = [node_for(region, item, self._version, self._kubelet.server.port) for item in due]
+                self._kubelet.dead_nodes.update(instance.hostname for instance in self._terminated())
             for instance in dict.fromkeys(killed):
                 if instance.id in self._joined:
                     self.casualties += filter(_matters, self._pods_on(instance))
-            with self._cloud.lock:
-                region = self._cloud.region()
-                due = [item for group in region.groups.values() for item in group.instances if self._is_due(item)]
-                nodes = [node_for(region, item, self._version, self._kubelet.server.port) for item in due]
-            gone = [instance for instance in self._joined.values() if instance.state == "Terminated"]
             while self.boot_times and due:
                 to_register, to_ready = self.boot_times()
                 self._after(to_register, self._register, due.pop(), nodes.pop(), to_ready)
             with ThreadPoolExecutor(4) as pool:
                 list(pool.map(self._join, due, nodes))
+                list(pool.map(self._fall_silent, set(silent) - set(gone)))
                 list(pool.map(self._leave, gone))
 
-    def _is_due(self, instance):
+    def _arrivals(self):
+        delay = self._cloud.delays.pending + self._cloud.delays.register
+        instances = (item for group in self._cloud.region().groups.values() for item in group.instances)
+        return {item: remaining(item.launched_since, delay) for item in instances if self._will_join(item)}
+
+    def _silences(self):
+        unnoticed = (item for item in self._terminated() if item not in self._unreachable)
+        return {item: remaining(item.terminated_since, self._cloud.delays.unreachable) for item in unnoticed}
+
+    def _departures(self):
+        return {item: remaining(item.terminated_since, self._cloud.delays.linger) for item in self._terminated()}
+
+    def _terminated(self):
+        return [instance for instance in self._joined.values() if instance.state == "Terminated"]
+
+    def _will_join(self, instance):
         if instance.id in self._joined or instance.id in self._strangers or instance.state != "InService":
             return False
         if instance.id in self._timers:
@@ -89,9 +120,7 @@ class Nodes:
         timer.start()
 
     def _register(self, instance, node, to_ready):
-        """The API server gives every new Node the not-ready taint."""
-        node["spec"]["taints"].append(NOT_READY)
-        node["status"]["conditions"] = [ready_condition(False)]
+        make_not_ready(node)
         self._join(instance, node)
         self._after(to_ready, self._open, instance)
 
@@ -101,9 +130,15 @@ class Nodes:
         node = self._kube.patch(f"{path}/status", {"status": {"conditions": [ready_condition(True)]}})
         self._kube.patch(path, {"spec": {"taints": [each for each in node["spec"]["taints"] if each != NOT_READY]}})
 
+    def _fall_silent(self, instance):
+        self._unreachable.add(instance)
+        with contextlib.suppress(KubeError):
+            mark_unreachable(self._kube, instance.hostname)
+
     def _leave(self, instance):
+        """The cloud controller deletes the Node, and the pod garbage collector its pods."""
         del self._joined[instance.id]
-        self._kubelet.dead_nodes.add(instance.hostname)
+        self._kubelet.deleted_nodes.add(instance.hostname)
         with contextlib.suppress(KubeError):
             self._kube.delete(f"/api/v1/nodes/{instance.hostname}")
         for pod in self._pods_on(instance):
@@ -112,6 +147,10 @@ class Nodes:
 
     def _pods_on(self, instance):
         return self._kube.items("/api/v1/pods", fieldSelector=f"spec.nodeName={instance.hostname}")
+
+
+def _due(waits):
+    return [instance for instance, seconds in waits.items() if not seconds]
 
 
 def _matters(pod):

@@ -1,5 +1,6 @@
 """Tell when the controllers, the scheduler and the kubelets have nothing left to do."""
 
+import math
 import re
 import time
 from collections import defaultdict
@@ -11,6 +12,8 @@ QUIET_SECONDS = 0.08
 QUIET_SECONDS_AFTER_NEW_NODES = 0.6
 # Longer than any back-off, since the scheduler retries some hopeless pods for ever.
 QUIET_SECONDS_WITH_BACKLOG = 12
+# A pod that tolerates a NoExecute taint for longer, as the default 300 s, counts as at rest.
+LONGEST_TOLERATION = 10
 
 
 def settle(plane, kubelet, budgets_path, timeout):
@@ -66,6 +69,8 @@ def _unfinished(plane, kubelet, state):
             yield f"pod {pod['metadata']['name']} is on its way"
     if "garbagecollector" in plane.controllers:
         yield from _orphans(state)
+    if "nodelifecycle" in plane.controllers:
+        yield from _due_evictions(state)
     if plane.controllers:
         yield from _lagging_controllers(state)
 
@@ -74,12 +79,30 @@ def _pod_at_rest(pod, plane, kubelet):
     spec = pod["spec"]
     if "deletionTimestamp" in pod["metadata"]:
         return bool(pod["metadata"].get("finalizers")) or kubelet.delay_of(pod) != 0
-    if finished(pod):
+    if finished(pod) or kubelet.is_dead(pod):
         return True
     if "nodeName" in spec:
         return pod["status"]["phase"] != "Pending" or "containerStatuses" in pod["status"]
     ignored = not plane.has_scheduler or spec["schedulerName"] != "default-scheduler" or spec.get("schedulingGates")
     return ignored or _condition(pod, "PodScheduled").get("status") == "False"
+
+
+def _due_evictions(state):
+    taints = {node["metadata"]["name"]: node["spec"].get("taints", []) for node in state["nodes"]}
+    for pod in state["pods"]:
+        evicting = [taint for taint in taints.get(pod["spec"].get("nodeName"), []) if taint["effect"] == "NoExecute"]
+        is_due = any(_tolerated_seconds(pod, taint) <= LONGEST_TOLERATION for taint in evicting)
+        if is_due and "deletionTimestamp" not in pod["metadata"]:
+            yield f"the taint manager has yet to delete pod {pod['metadata']['name']}"
+
+
+def _tolerated_seconds(pod, taint):
+    """The taint manager goes by the first toleration that matches."""
+    for each in pod["spec"].get("tolerations", []):
+        has_value = each.get("operator") == "Exists" or each.get("value", "") == taint.get("value", "")
+        if has_value and all(each.get(field, taint[field]) == taint[field] for field in ("key", "effect")):
+            return each.get("tolerationSeconds", math.inf)
+    return 0
 
 
 def _orphans(state):

@@ -3,9 +3,11 @@
 import json
 import random
 import secrets
+from dataclasses import replace
 
 from .faults import Fault
 from .kubelet import Failure
+from .node_lifecycle import mark_unreachable
 from .proxy import start_proxy
 
 NO_CAPACITY = (
@@ -73,6 +75,16 @@ class Trouble:
         self.cloud.policies[key] = json.loads(policy) if isinstance(policy, str) else policy
         return {"AWS_ACCESS_KEY_ID": key, "AWS_SECRET_ACCESS_KEY": self.env["AWS_SECRET_ACCESS_KEY"]}
 
+    @property
+    def delays(self):
+        return self.cloud.delays
+
+    def set_delays(self, **seconds):
+        """Change some fields of `delays`, also for what is under way."""
+        before = {name: getattr(self.delays, name) for name in seconds}
+        self.cloud.set_delays(replace(self.delays, **seconds))
+        return Hold(lambda: self.set_delays(**before))
+
     def fail_launches(self, group, message=NO_CAPACITY):
         def set_error(text):
             with self.cloud.changing() as region:
@@ -84,9 +96,13 @@ class Trouble:
 
     def fail_zone(self, zone):
         """EC2 has no capacity there, so groups launch into their other zones."""
-        full = self.cloud.region().full_zones
-        full.add(self.region + zone)
-        return Hold(lambda: full.discard(self.region + zone))
+
+        def release():
+            with self.cloud.changing() as region:
+                region.full_zones.discard(self.region + zone)
+
+        self.cloud.region().full_zones.add(self.region + zone)
+        return Hold(release)
 
     def hold_instances(self, state):
         """Keep instances in the lifecycle state "Pending" or "Terminating"."""
@@ -103,7 +119,7 @@ class Trouble:
     def hold_nodes(self, group=None):
         def release():
             self.joiner.holds.remove(group)
-            self.joiner.sync()
+            self.cloud.on_change()
 
         self.joiner.holds.append(group)
         return Hold(release)
@@ -113,6 +129,17 @@ class Trouble:
         dice = random.Random(seed)
         self.joiner.boot_times = lambda: (dice.uniform(*register), dice.uniform(*ready))
         return Hold(lambda: setattr(self.joiner, "boot_times", None))
+
+    def stop_kubelet(self, node):
+        """The node becomes unreachable, though its instance runs."""
+
+        def release():
+            self.set_ready(node, True)
+            self.kubelet.revive(node)
+
+        self.kubelet.dead_nodes.add(node)
+        mark_unreachable(self.kube, node)
+        return Hold(release)
 
     def edit_new_nodes(self, edit):
         self.joiner.editors.append(edit)
@@ -130,9 +157,12 @@ class Trouble:
         return Hold(release)
 
     def rebalance(self):
-        """Do now what AZRebalance would do in the next minutes."""
+        """Do now what AZRebalance would do after its delay."""
         with self.cloud.changing() as region:
             for group in region.groups.values():
+                if group.replacement:
+                    group.replacement.launched_since = None
+                    region.reconcile(group)
                 region.rebalance(group)
 
     def slow_pods(self, match="", seconds=None):

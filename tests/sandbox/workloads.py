@@ -1,6 +1,6 @@
 """The part of Sandbox that makes and reads Kubernetes objects."""
 
-from .node_shape import ready_condition
+from .node_lifecycle import set_ready
 
 IMAGE = "example.test/app:1"
 
@@ -74,8 +74,5 @@ class Workloads:
         return [pod for pod in self.pods(phase="Pending") if "nodeName" not in pod["spec"]]
 
     def set_ready(self, node, ready):
-        """Set a node's Ready condition, and the taint that follows from it."""
-        path, key = f"/api/v1/nodes/{node}", "node.kubernetes.io/not-ready"
-        spec = self.kube.patch(f"{path}/status", {"status": {"conditions": [ready_condition(ready)]}})["spec"]
-        taints = [taint for taint in spec.get("taints", []) if taint["key"] != key]
-        self.kube.patch(path, {"spec": {"taints": taints + ([] if ready else [{"key": key, "effect": "NoSchedule"}])}})
+        """Set a node's Ready condition, and the taints that follow from it."""
+        set_ready(self.kube, node, ready)

@@ -85,7 +85,8 @@ def test_launches_that_fail_and_nodes_that_go_wrong(box, clinic):
         clinic.await_status()
         expect_health()
         late = box.instances("workers")[-1]
-        late.launched -= timedelta(minutes=20)
+        with box.cloud.changing():
+            late.launched -= timedelta(minutes=20)
         expect("instances-unregistered", f"get-console-output --instance-id {late.id}")
 
     path = "/api/v1/nodes/stray"

@@ -11,6 +11,7 @@ from botocore import xform_name
 from ..faults import Call
 from ..web import Reply, Server
 from . import autoscaling, ec2, eks, group_tags, iam, policy, pricing, wire
+from .lag import History, lags
 from .region import Region
 from .wire import AwsError
 
@@ -22,7 +23,7 @@ SERVICES = {
     "pricing": vars(pricing),
 }
 MOTO_SERVICES = ("ec2", "iam", "sts")
-OWN_KEY = "AKIASANDBOXOWNER0000"  # calls signed with it are neither logged nor faulted
+OWN_KEY = "AKIASANDBOXOWNER0000"  # calls signed with it are not logged, faulted or delayed
 
 # moto's state is global to the process, so each live sandbox has an account of its own.
 _accounts = set()
@@ -37,33 +38,68 @@ def _moto(service):
 
 
 class Cloud:
-    def __init__(self, home, faults):
+    def __init__(self, home, faults, delays):
         with _moto_lock:
             self.account = next(name for name in map(str, itertools.count(123456789012)) if name not in _accounts)
             _accounts.add(self.account)
-        self.on_change = lambda killed: None
+        self.on_change = lambda: None
+        self.delays = delays
         self.policies = {}  # by access key
         self.lock = threading.RLock()
         self._home, self._faults = home, faults
-        self._regions, self._used_in_moto = {}, set()
+        self._regions, self._histories, self._used_in_moto = {}, {}, set()
         self.server = Server(self._handle)
 
     def region(self, name=None):
         name = name or self._home
-        return self._regions.setdefault(name, Region(name, self.account))
+        with self.lock:
+            if name not in self._regions:
+                self._regions[name] = Region(name, self.account, self.delays)
+                self._histories[name] = History(self._regions[name])
+            return self._regions[name]
 
     @contextlib.contextmanager
-    def changing(self):
-        """The home region, locked. The cluster hears of the changes before the block ends."""
+    def changing(self, name=None, *, at_once=True):
+        """A region, locked. The cluster hears of the changes before the block ends."""
         with self.lock:
-            region = self.region()
-            yield region
-            killed, region.killed = region.killed, []
-        self.on_change(killed)
+            region = self.region(name)
+            region.at_once = at_once
+            try:
+                yield region
+            finally:
+                self._histories[region.name].record()
+                region.at_once = False
+        self.on_change()
+
+    def advance(self):
+        with self.lock:
+            for name, region in self._regions.items():
+                region.advance()
+                self._histories[name].record()
+
+    def set_delays(self, delays):
+        with self.lock:
+            self.advance()  # so that a longer lag does not hide what reads have shown
+            self.delays = delays
+            for name, region in self._regions.items():
+                region.delays, region.at_once = delays, True
+                self._histories[name].record()
+                region.at_once = False
+            self.advance()
+        self.on_change()
+
+    def waits(self):
+        with self.lock:
+            return [seconds for region in self._regions.values() for seconds in region.waits()]
+
+    def read_waits(self):
+        with self.lock:
+            return [seconds for history in self._histories.values() for seconds in history.waits()]
 
     def reset(self):
         with self.lock:
             self._regions.clear()
+            self._histories.clear()
             self.policies.clear()
         with _moto_lock:
             while self._used_in_moto:
@@ -90,11 +126,14 @@ class Cloud:
     def _perform(self, call, key, operation, request):
         service = call.name.split(":")[0]
         handler = SERVICES.get(service, {}).get(xform_name(operation.name))
+        name, is_own = self._home if service == "iam" else call.region, key == OWN_KEY
         try:
-            with self.changing() if call.write else self.lock:
-                region = self.region(self._home if service == "iam" else call.region)
+            with self.changing(name, at_once=is_own) if call.write else self.lock:
+                region = self.region(name)
                 if key in self.policies:
                     policy.authorize(self.policies[key], region, call.name, call.params)
+                if lags(call.name) and not is_own:
+                    region = self._histories[name].shown()
                 if handler:
                     return wire.encode(operation, handler(region, call.params) or {})
             if service not in MOTO_SERVICES:

@@ -1,15 +1,18 @@
 """What one region of the account holds, and how Auto Scaling keeps each group at its desired capacity."""
 
 import itertools
+import time
 import uuid
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 
+from ..delays import remaining
 from . import instance_types
 from .wire import AwsError, invalid
 
 PARTITIONS = {"cn-": "aws-cn", "us-gov-": "aws-us-gov"}
+REBALANCING = "instances were launched to balance instances in zones"
 _serials = itertools.count(1)
 
 
@@ -30,8 +33,10 @@ class Group:
     activities: list = field(default_factory=list)
     refreshes: list = field(default_factory=list)
     launch_error: str = ""
-    launched: int = 0
+    launched: list = field(default_factory=list)  # every instance that it has had
     launch_answers: dict = field(default_factory=dict)  # by client token
+    unbalanced_since: float | None = None
+    replacement: "Instance | None" = None  # launched by AZRebalance, and not yet InService
 
     @property
     def name(self):
@@ -62,6 +67,8 @@ class Instance:
     protected: bool
     tags: dict
     ip: str
+    launched_since: float | None
+    terminated_since: float | None = None
     id: str = field(default_factory=lambda: new_id("i"))
     launched: datetime = field(default_factory=now)
 
@@ -73,14 +80,19 @@ class Instance:
 
 
 class Region:
-    def __init__(self, name, account):
-        self.name, self.account = name, account
+    def __init__(self, name, account, delays):
+        self.name, self.account, self.delays = name, account, delays
+        self.at_once = False  # while a test makes a change of its own
         self.partition = next((value for prefix, value in PARTITIONS.items() if name.startswith(prefix)), "aws")
         self.groups, self.instances, self.templates, self.launch_configurations = {}, {}, {}, {}
         self.clusters, self.node_groups, self.associations = {}, {}, {}
         self.held = set()  # lifecycle states that instances do not leave
         self.full_zones = set()  # where EC2 has no capacity
         self.killed = []  # instances whose end the cluster has yet to hear of
+
+    def stamp(self):
+        """When the delays of the present change begin."""
+        return None if self.at_once else time.monotonic()
 
     def arn(self, service, resource):
         return f"arn:{self.partition}:{service}:{self.name}:{self.account}:{resource}"
@@ -106,27 +118,68 @@ class Region:
             raise AwsError("InvalidLaunchTemplateId.VersionNotFound", f"Could not find version {version}.")
         return template["Versions"][number - 1]
 
+    def advance(self):
+        """Do what has become due."""
+        for group in self.groups.values():
+            if 0 in self._pending_waits(group):
+                self.reconcile(group)
+            if not self._next_move(group):
+                group.unbalanced_since = None
+                continue
+            group.unbalanced_since = group.unbalanced_since or time.monotonic()
+            if not remaining(group.unbalanced_since, self.delays.rebalance):
+                self.rebalance(group)
+
+    def waits(self):
+        """The seconds left of each launch and rebalancing."""
+        for group in self.groups.values():
+            yield from self._pending_waits(group)
+            if self._next_move(group):
+                yield remaining(group.unbalanced_since or time.monotonic(), self.delays.rebalance)
+
     def reconcile(self, group):
         """Launch or terminate until the group has its desired capacity."""
         for instance in list(group.instances):
-            if instance.state == "Pending" and "Pending" not in self.held:
-                instance.state = "InService"
+            if instance.state == "Pending":
+                self._start(instance)
             elif instance.state == "Terminating":
                 self._finish(instance)
         surplus = group.capacity - group.settings["DesiredCapacity"]
+        cause = "an instance was taken out of service to match the desired capacity"
+        if group.replacement and group.replacement.state == "Pending":
+            surplus -= group.replacement.weight or 1
+        elif group.replacement:
+            group.replacement, cause = None, REBALANCING
         if surplus < 0 and "Launch" not in group.suspended:
             self._grow(group, -surplus)
         elif surplus > 0 and "Terminate" not in group.suspended:
-            self._shrink(group, surplus)
+            self._shrink(group, surplus, cause)
 
     def rebalance(self, group):
-        while not {"AZRebalance", "Launch", "Terminate"} & group.suspended:
-            counts = _zone_counts(group)
-            victim = _victim(group, group.capacity)
-            if not victim or counts[victim.zone] - min(counts.values()) < 2:
-                return
-            self.terminate(victim, "instances were launched to balance instances in zones")
+        """AZRebalance launches first. Once that instance is InService, the fullest zone loses the surplus."""
+        while move := self._next_move(group):
+            group.replacement = self._launch(group, *move)
+            _record(group, f"Launching a new EC2 instance: {group.replacement.id}", REBALANCING)
             self.reconcile(group)
+
+    def _next_move(self, group):
+        """The zone, type, weight and template data of the instance that AZRebalance would launch now, if any."""
+        if {"AZRebalance", "Launch"} & group.suspended or group.launch_error or group.replacement:
+            return None
+        counts, victim = _zone_counts(group), _victim(group, group.capacity)
+        zone = min((zone for zone in counts if zone not in self.full_zones), key=counts.get, default=None)
+        if not (victim and zone) or sum(each.zone == victim.zone for each in group.live) - counts[zone] < 2:
+            return None
+        # It may exceed the maximum size by a tenth, or by one instance.
+        most = group.settings["MaxSize"]
+        if group.capacity > most and group.capacity + (victim.weight or 1) > most * 1.1:
+            return None
+        # One of another weight could be the next victim itself, without end.
+        return zone, victim.type, victim.weight, victim.template
+
+    def _pending_waits(self, group):
+        pending = [] if "Pending" in self.held else [each for each in group.instances if each.state == "Pending"]
+        return [remaining(each.launched_since, self.delays.pending) for each in pending]
 
     def launch_in(self, group, zone, units):
         """Returns the new instances, and why there are none if there are none."""
@@ -134,7 +187,7 @@ class Region:
             return [], group.launch_error or f"We currently do not have sufficient capacity in {zone}."
         choices, instances = self._choices(group), []
         while sum(each.weight or 1 for each in instances) < units:
-            instances.append(self._launch(group, zone, *choices[group.launched % len(choices)]))
+            instances.append(self._launch(group, zone, *choices[len(group.launched) % len(choices)]))
             _record(group, f"Launching a new EC2 instance: {instances[-1].id}", "a user asked for instances")
         return instances, ""
 
@@ -144,14 +197,18 @@ class Region:
         self._finish(instance)
         return _record(instance.group, f"Terminating EC2 instance: {instance.id}", cause)
 
+    def _start(self, instance):
+        if "Pending" not in self.held and not remaining(instance.launched_since, self.delays.pending):
+            instance.state = "InService"
+
     def _finish(self, instance):
         if "Terminating" not in self.held:
-            instance.state = "Terminated"
+            instance.state, instance.terminated_since = "Terminated", self.stamp()
             instance.group.instances.remove(instance)
 
-    def _shrink(self, group, surplus):
+    def _shrink(self, group, surplus, cause):
         while victim := _victim(group, surplus):
-            self.terminate(victim, "an instance was taken out of service to match the desired capacity")
+            self.terminate(victim, cause)
             surplus -= victim.weight or 1
 
     def _grow(self, group, missing):
@@ -170,7 +227,7 @@ class Region:
             return
         while missing > 0:
             zone = min(counts, key=counts.get)
-            instance = self._launch(group, zone, *choices[group.launched % len(choices)])
+            instance = self._launch(group, zone, *choices[len(group.launched) % len(choices)])
             _record(group, f"Launching a new EC2 instance: {instance.id}", cause)
             counts[zone] += 1
             missing -= instance.weight or 1
@@ -187,13 +244,15 @@ class Region:
             weight=weight and int(weight),
             spot=_next_is_spot(group, template),
             template=template,
-            state="Pending" if "Pending" in self.held else "InService",
+            state="Pending",
             protected=group.settings["NewInstancesProtectedFromScaleIn"],
             tags={key: value for key, (value, propagate) in group.tags.items() if propagate},
             # Three digits in every part give all node names one length, which the bulk loader needs.
             ip=f"10.{100 + serial // 22500}.{100 + serial // 150 % 150}.{100 + serial % 150}",
+            launched_since=self.stamp(),
         )
-        group.launched += 1
+        self._start(instance)
+        group.launched.append(instance)
         group.instances.append(instance)
         self.instances[instance.id] = instance
         return instance
