@@ -16,6 +16,7 @@ def deploy(box, check=False, **options):
     def execute(module, arguments):
         return cluster_autoscaler(load(MODULES[module], plain(arguments)), check)
 
+    box.await_reads()
     given = {"cluster_name": box.cluster_name, "kubeconfig": str(box.kubeconfig), "wait_timeout": "60s", **options}
     return _deploy.deploy(plain(given), execute)
 

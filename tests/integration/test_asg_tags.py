@@ -12,7 +12,8 @@ EBS_ZONE = TEMPLATE + "label/topology.ebs.csi.aws.com/zone"
 MANY_LABELS = {f"label-{number}": "x" for number in range(30)}
 
 
-def tag(check=False, **options):
+def tag(box, check=False, **options):
+    box.await_reads()
     return asg_tags(load(TagOptions, {"cluster_name": "sandbox", **options}), check)
 
 
@@ -30,7 +31,7 @@ def test_an_empty_gpu_group_gets_all_that_scaling_from_zero_needs(box):
         "gpu", "g4dn.xlarge", managed=True, labels={"accel": "t4"}, taints=["nvidia.com/gpu:NoSchedule"], disk=100
     )
     untag(box, "gpu", "kubernetes.io/cluster/sandbox", "k8s.io/cluster-autoscaler/sandbox")
-    assert not tag()["warnings"]
+    assert not tag(box)["warnings"]
     assert (
         box.tags("gpu").items()
         >= {
@@ -46,7 +47,7 @@ def test_an_empty_gpu_group_gets_all_that_scaling_from_zero_needs(box):
         }.items()
     )
     box.fault(faults.fail(403, "AccessDeniedException"), "eks:*", times=None)
-    assert not tag()["changed"]
+    assert not tag(box)["changed"]
 
 
 def test_life_cycle_makes_tag_calls_only_and_check_mode_tells_the_truth(box):
@@ -54,17 +55,17 @@ def test_life_cycle_makes_tag_calls_only_and_check_mode_tells_the_truth(box):
         "workers", desired=2, discoverable=False, labels=MANY_LABELS, taints=["a=b:NoSchedule"], tags={"cost": "x"}
     )
     original = dict(box.tags("workers"))
-    predicted = tag(check=True)
+    predicted = tag(box, check=True)
     assert predicted["changed"] and not box.writes
-    assert tag() == predicted
+    assert tag(box) == predicted
     assert box.tags("workers") == original | predicted["diff"]["after"]["workers"]
     assert box.tags("workers")[TEMPLATE + "taint/a"] == "b:NoSchedule"
     for size in (3, 0, 1):
         box.resize("workers", size)
-        assert not tag()["changed"] and not tag(check=True)["changed"]
-    assert tag(check=True, state="absent") == tag(state="absent")
+        assert not tag(box)["changed"] and not tag(box, check=True)["changed"]
+    assert tag(box, check=True, state="absent") == tag(box, state="absent")
     assert box.tags("workers") == original
-    assert not tag(state="absent")["changed"]
+    assert not tag(box, state="absent")["changed"]
     assert {call.name for call in box.writes} == {"autoscaling:CreateOrUpdateTags", "autoscaling:DeleteTags"}
 
 
@@ -74,9 +75,9 @@ def test_a_run_cut_short_leaves_no_tag_behind(box, cut):
     original = dict(box.tags("workers"))
     box.fault(faults.fail(400, "ValidationError"), cut, nth=2)
     with pytest.raises(NodefitError):
-        tag(node_labels=MANY_LABELS)
-        tag(state="absent")
-    assert tag(state="absent")["changed"]
+        tag(box, node_labels=MANY_LABELS)
+        tag(box, state="absent")
+    assert tag(box, state="absent")["changed"]
     assert box.tags("workers") == original
 
 
@@ -94,8 +95,8 @@ def test_control_plane_groups_are_never_found(box, tmp_path):
     )
     box.add_group("workers", min=1, discoverable=False)
     box.add_group("theirs", cluster="other")
-    assert names(tag()) == ["kops", "workers"]
-    blind = tag(kubeconfig=str(tmp_path / "missing"))
+    assert names(tag(box)) == ["kops", "workers"]
+    blind = tag(box, kubeconfig=str(tmp_path / "missing"))
     assert names(blind) == ["kops", "workers"] and not blind["changed"]
     assert "without live nodes" in blind["warnings"][0]
 
@@ -107,18 +108,18 @@ def test_groups_with_no_tags_at_all_are_found_by_their_nodes(box, monkeypatch):
         untag(box, group, "kubernetes.io/cluster/sandbox")
     for variable in ("AWS_REGION", "AWS_DEFAULT_REGION"):
         monkeypatch.delenv(variable, raising=False)
-    result = tag()
+    result = tag(box)
     assert (names(result), result["region"]) == (["workers"], "us-east-1")
     with pytest.raises(NodefitError, match="is tagged for sandbox"):
-        tag(cluster_name="sandbx")
+        tag(box, cluster_name="sandbx")
 
 
 def test_selection_by_name_and_by_tag(box):
     box.add_group("a", tags={"team": "x"})
     box.add_group("b", tags={"team": "y"}, zones="ab")
     box.add_group("foreign", cluster="other", managed=True)
-    assert names(tag(match_tags={"team": "x"})) == ["a"]
-    result = tag(match_tags={"team": ""}, groups=["b"])
+    assert names(tag(box, match_tags={"team": "x"})) == ["a"]
+    result = tag(box, match_tags={"team": ""}, groups=["b"])
     assert names(result) == ["a", "b"]
     assert EBS_ZONE not in box.tags("b") and "several zones" in result["warnings"][0]
     for wrong, message in (
@@ -126,7 +127,7 @@ def test_selection_by_name_and_by_tag(box):
         ({"groups": ["foreign"]}, "cluster other"),
     ):
         with pytest.raises(NodefitError, match=message):
-            tag(**wrong)
+            tag(box, **wrong)
 
 
 def discovered(box):
@@ -139,34 +140,34 @@ def test_a_group_that_its_owner_kept_out_is_left_alone_until_it_is_named(box):
     box.add_group("db", desired=1, discoverable=False)
     before = dict(box.tags("db"))
 
-    result = tag()
+    result = tag(box)
 
     assert (names(result), result["left_out"], box.tags("db")) == (["workers"], ["db"], before)
     assert "not autoscaled: db." in result["warnings"][0]
-    assert not tag(exclude_groups=["db"])["warnings"]
-    tag(groups=["db"])
-    assert names(tag()) == discovered(box) == ["db", "workers"]
+    assert not tag(box, exclude_groups=["db"])["warnings"]
+    tag(box, groups=["db"])
+    assert names(tag(box)) == discovered(box) == ["db", "workers"]
 
 
 @pytest.mark.parametrize("selection", [{}, {"match_tags": {"team": ""}}])
 @pytest.mark.parametrize(("discoverable", "keys"), [(True, [CLUSTER]), (False, [CLUSTER]), (False, [ENABLED, CLUSTER])])
 def test_a_tag_that_was_taken_off_stays_off_even_on_the_only_group(box, selection, discoverable, keys):
     box.add_group("db", discoverable=discoverable, tags={"team": "x"})
-    tag(**selection)
+    tag(box, **selection)
     untag(box, "db", *keys)
-    result = tag(**selection)
+    result = tag(box, **selection)
     assert (result["changed"], result["left_out"], discovered(box)) == (False, ["db"], [])
 
 
 def test_a_group_that_is_switched_off_stays_off_through_a_removal(box):
     for name in ("db", "workers"):
         box.add_group(name, discoverable=False)
-    tag()
+    tag(box)
     switch = {"ResourceId": "db", "ResourceType": "auto-scaling-group", "Key": ENABLED, "Value": "false"}
     box.aws("autoscaling").create_or_update_tags(Tags=[switch | {"PropagateAtLaunch": False}])
-    assert (tag()["left_out"], discovered(box)) == (["db"], ["workers"])
-    tag(state="absent")
-    assert (tag()["left_out"], discovered(box)) == (["db"], ["workers"])
+    assert (tag(box)["left_out"], discovered(box)) == (["db"], ["workers"])
+    tag(box, state="absent")
+    assert (tag(box)["left_out"], discovered(box)) == (["db"], ["workers"])
 
 
 @pytest.mark.parametrize("selection", [{}, {"groups": ["workers"]}])
@@ -177,14 +178,14 @@ def test_an_excluded_group_ends_up_out_and_stays_out(box, was_tagged, selection)
     box.add_group("db-theirs", cluster="other")
     before = {name: dict(box.tags(name)) for name in box.sizes()}
     if was_tagged:
-        tag()
+        tag(box)
     options = {"exclude_groups": ["db-*"], **selection}
 
-    assert tag(check=True, **options) == tag(**options)
+    assert tag(box, check=True, **options) == tag(box, **options)
 
     assert discovered(box) == ["workers"]
-    assert not tag(**options)["changed"] and not tag()["changed"]
-    tag(state="absent", exclude_groups=["db-*"])
+    assert not tag(box, **options)["changed"] and not tag(box)["changed"]
+    tag(box, state="absent", exclude_groups=["db-*"])
     assert {name: box.tags(name) for name in box.sizes()} == before
 
 
@@ -200,7 +201,7 @@ def test_an_exclusion_that_would_not_work_changes_nothing(box, options, message)
     box.add_group("database")
     box.add_group("workers")
     with pytest.raises(NodefitError, match=message):
-        tag(**options)
+        tag(box, **options)
     assert not box.writes
 
 
@@ -208,8 +209,8 @@ def test_a_first_run_that_was_cut_short_is_finished_by_the_next(box):
     box.add_group("workers", discoverable=False)
     box.fault(faults.fail(400, "ValidationError"), "autoscaling:CreateOrUpdateTags", nth=2)
     with pytest.raises(NodefitError):
-        tag(node_labels=MANY_LABELS)
-    assert names(tag(node_labels=MANY_LABELS)) == discovered(box) == ["workers"]
+        tag(box, node_labels=MANY_LABELS)
+    assert names(tag(box, node_labels=MANY_LABELS)) == discovered(box) == ["workers"]
 
 
 @pytest.mark.parametrize("selection", [{}, {"groups": ["theirs"]}])
@@ -220,25 +221,25 @@ def test_another_clusters_kubeconfig_changes_no_tag_and_none_is_needed(box, tmp_
     for state in ("present", "absent"):
         box.calls.clear()
         with pytest.raises(NodefitError, match="belongs to the cluster prod"):
-            tag(state=state, **options)
+            tag(box, state=state, **options)
         assert not box.writes
-        assert tag(state=state, kubeconfig=str(tmp_path / "missing"), **options)["changed"]
+        assert tag(box, state=state, kubeconfig=str(tmp_path / "missing"), **options)["changed"]
 
 
 def test_one_group_past_the_limit_stops_all_writes(box):
     box.add_group("fine")
     box.add_group("full", tags={str(number): "" for number in range(45)})
     with pytest.raises(NodefitError, match="group full would have 55 tags"):
-        tag()
+        tag(box)
     assert not box.writes
 
 
 def test_an_unreadable_group_keeps_its_tags_and_the_rest_are_tagged(box):
     box.add_group("orphan")
-    tag()
+    tag(box)
     box.aws("ec2").delete_launch_template(LaunchTemplateName="orphan")
     box.add_group("new")
-    result = tag()
+    result = tag(box)
     assert [group["changed"] for group in result["groups"]] == [True, False]
     assert "orphan" in result["warnings"][0]
 
@@ -246,9 +247,9 @@ def test_an_unreadable_group_keeps_its_tags_and_the_rest_are_tagged(box):
 def test_an_unchanged_run_makes_no_call_for_each_group(box):
     for number in range(110):
         box.add_group(f"group-{number}")
-    assert len(tag()["groups"]) == 110
+    assert len(tag(box)["groups"]) == 110
     box.calls.clear()
-    assert not tag()["changed"]
+    assert not tag(box)["changed"]
     assert len(box.aws_calls) < 10
 
 

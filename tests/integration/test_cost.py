@@ -9,7 +9,7 @@ from tests.integration.faulting import SET_DESIRED, outwait_lock
 from tests.integration.scaling import make_pass, our_taints, shrink
 from tests.integration.watching import first, watching
 from tests.sandbox import faults
-from tests.sandbox.nodes import NOT_READY
+from tests.sandbox.nodes import make_not_ready
 
 ZONE = "topology.kubernetes.io/zone"
 
@@ -30,7 +30,7 @@ def a_tight_burst(box):
     box.add_deployment("small", 4, "1100m")
     box.add_deployment("large", 2, "1700m")
     box.settle()
-    box.startup_taint(NOT_READY["key"])
+    box.edit_new_nodes(make_not_ready)
 
 
 def test_a_later_run_leads_the_pods_of_a_tight_packing_to_their_nodes(box):

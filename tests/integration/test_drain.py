@@ -118,10 +118,12 @@ def test_an_owner_can_stop_a_drain_at_the_last_moment(box, change, code):
 
 def test_the_cordon_and_taints_of_others_survive_closing_and_reopening(box):
     node = one_to_drain(box)
+    # The node lifecycle controller would add it to a cordoned node, at a moment of its own.
+    cordon = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
 
     def add_taint(call):
         taint = {"key": f"theirs-{len(called(box, 'patch nodes'))}", "effect": "NoSchedule"}
-        taints = box.kube.get(f"/api/v1/nodes/{node}")["spec"].get("taints", [])
+        taints = box.kube.get(f"/api/v1/nodes/{node}")["spec"].get("taints", [cordon])
         edit_node(box, node, {"spec": {"unschedulable": True, "taints": [*taints, taint]}})
 
     for nth in (1, 3):
@@ -132,7 +134,8 @@ def test_the_cordon_and_taints_of_others_survive_closing_and_reopening(box):
     shrink(box)
 
     spec = box.kube.get(f"/api/v1/nodes/{node}")["spec"]
-    assert (spec["unschedulable"], [taint["key"] for taint in spec["taints"]]) == (True, ["theirs-1", "theirs-3"])
+    assert spec["unschedulable"]
+    assert [taint["key"] for taint in spec["taints"]] == [cordon["key"], "theirs-1", "theirs-3"]
 
 
 def test_a_budget_of_one_lets_a_drain_go_pod_by_pod(box):

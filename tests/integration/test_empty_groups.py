@@ -79,6 +79,7 @@ def test_an_instance_from_a_warm_pool_gets_its_time_to_join(box):
     box.settle()
     with box.hold_nodes():
         make_pass(box)
+        box.settle()
         warmed = box.instances()[-1]
         with box.cloud.changing():
             warmed.launched -= timedelta(days=2)

@@ -137,7 +137,12 @@ def test_a_termination_that_arrives_late_is_not_sent_again(box, monkeypatch):
     box.fault(lambda exchange: delayed.append(exchange.perform), TERMINATE)
     assert "only if it is still in service" in attempt(box, **AT_ONCE)["msg"]
     monkeypatch.setattr(run, "UNCONFIRMED_SECONDS", 60)
-    monkeypatch.setattr(kube_cluster, "time", SimpleNamespace(sleep=lambda seconds: delayed.pop()()))
+
+    def arrive(seconds):
+        delayed.pop()()
+        box.await_reads()
+
+    monkeypatch.setattr(kube_cluster, "time", SimpleNamespace(sleep=arrive))
 
     assert codes(shrink(box)) == ["leaving", "minimum_size"]
     assert len(called(box, TERMINATE)) == 1

@@ -84,10 +84,15 @@ def test_a_webhook_that_enlarges_a_daemon_costs_one_node_before_a_larger_group_i
     assert (box.sizes(), box.pending()) == ({"small": 1, "large": 1}, [])
 
 
-@pytest.mark.parametrize("key", ["example.test/new", "node.kubernetes.io/disk-pressure"])
-def test_new_nodes_with_a_taint_that_the_old_ones_lack_stop_the_buying(box, key):
+@pytest.mark.parametrize(
+    ("key", "conditions"),
+    [("example.test/new", []), ("node.kubernetes.io/disk-pressure", [{"type": "DiskPressure", "status": "True"}])],
+    ids=["custom", "disk pressure"],
+)
+def test_new_nodes_with_a_taint_that_the_old_ones_lack_stop_the_buying(box, key, conditions):
     full_group(box)
     box.startup_taint(key)
+    box.edit_new_nodes(lambda node: node["status"]["conditions"].extend(conditions))
     box.add_deployment("web", cpu="1500m")
 
     assert key in why(passes(box))

@@ -86,6 +86,7 @@ def test_a_failed_spot_launch_falls_back_to_on_demand(box):
 
     make_pass(box)
     assert box.sizes() == {"spot": 1, "on-demand": 0}
+    box.await_reads()
     fallback = make_pass(box)
     box.settle()
 

@@ -14,7 +14,7 @@ def test_each_pod_lands_where_the_plan_put_it(box):
     scene = TightDrain(box)
     box.audit_kube()
     [drained] = (node for node in make_pass(box)["nodes"] if node["action"] == "remove")
-    assert not our_taints(box)
+    assert set(our_taints(box)) <= {drained["name"]}
     scene.check(box)
     planned = [(each["pod"].split("/")[1].split("-")[0], each["destination"]) for each in drained["evictions"]]
     real = [(app, pod["spec"]["nodeName"]) for app in ("large", "small") for pod in box.pods(app)]

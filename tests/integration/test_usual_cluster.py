@@ -146,6 +146,7 @@ def test_a_dead_node_is_replaced_at_the_minimum(box):
     box.set_ready(dead.hostname, False)
     assert not make_pass(box)["changed"]
     assert "not_ready" in codes(make_pass(box, scale_down_unready_time="0s"))
+    box.settle()
     assert dead not in box.instances() and len(box.nodes()) == 2
 
 
@@ -156,6 +157,7 @@ def test_a_spot_notice_brings_a_node_before_the_pods_need_it(box):
     taint = {"key": "aws-node-termination-handler/spot-itn", "value": "event", "effect": "NoSchedule"}
     box.kube.patch(f"/api/v1/nodes/{box.instances()[0].hostname}", {"spec": {"taints": [taint]}})
     assert make_pass(box)["diff"]["after"] == {"spot": 2}
+    box.settle()
     assert "interrupted" in codes(make_pass(box))
     box.settle()
     assert (box.sizes(), box.pending(), box.casualties) == ({"spot": 1}, [], [])

@@ -1,12 +1,11 @@
 import pytest
 
 from tests.integration.differential.settings import VERSION
-from tests.sandbox import Sandbox
-from tests.sandbox.box import DEFAULT_VERSION
+from tests.sandbox import WORKLOAD_CONTROLLERS, Sandbox
 
-if VERSION != DEFAULT_VERSION:
 
-    @pytest.fixture(scope="package")
-    def sandbox():
-        with Sandbox(VERSION) as running:
-            yield running
+@pytest.fixture(scope="package")
+def sandbox():
+    """The model and the scheduler must judge the same cluster, so nothing may taint its nodes or evict its pods."""
+    with Sandbox(VERSION, controllers=WORKLOAD_CONTROLLERS) as running:
+        yield running
