@@ -131,7 +131,9 @@ def test_instances_that_never_joined_are_reported_after_their_termination(box):
     box.settle()
     box.hold_nodes("workers")
     make_pass()
+    box.settle()
     time.sleep(2)
     make_pass(max_node_provision_time="1s")
+    box.settle()
     assert len(box.instances("workers")) == 1
     expect("instances-unregistered", "workers", leading_to=["group-backoff"])
