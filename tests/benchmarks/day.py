@@ -9,7 +9,7 @@ from unittest.mock import patch
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.run import watched_passes
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import ScaleOptions
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner.scale_down import flapping
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner.scale_down import removals
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._units import MIB, parse_quantity
 from tests.integration.scaling import AT_ONCE, shrink
 from tests.sandbox.usual_cluster import ADD_ONS
@@ -46,11 +46,17 @@ def all_apps(services):
     return [*meshed, *(app for number, app in enumerate(services) if number % 4), *_ADD_ONS]
 
 
+def _no_rest():
+    """Between the steps of a scale-down. It is the one timer that no option turns off."""
+    return patch.object(removals, "STEP_LASTS", 0)
+
+
 def until_steady(box, **options):
     """The evictions, and the passes that changed something."""
     evictions = 0
     for passes in range(_MOST_PASSES):
-        result = shrink(box, prices=loads.PRICES, **options)
+        with _no_rest():
+            result = shrink(box, prices=loads.PRICES, **options)
         box.settle()
         evictions += result["summary"]["pods_evicted"]
         if not (result["changed"] or result["replacement"] or result["warnings"] or box.pending()):
@@ -62,8 +68,7 @@ def watch_until_steady(box, **options):
     """Like `until_steady`, with one run that watches."""
     options = load(ScaleOptions, {"cluster_name": box.cluster_name, "prices": loads.PRICES} | AT_ONCE | options)
     evictions = 0
-    no_rest = patch.object(flapping, "STEP_LASTS", 0)  # the one timer that no option turns off
-    with no_rest, closing(watched_passes(options, seconds=600, interval=1)) as results:
+    with _no_rest(), closing(watched_passes(options, seconds=600, interval=1)) as results:
         for passes, result in enumerate(results):
             if result.get("failed"):
                 raise RuntimeError(result["msg"])

@@ -11,9 +11,10 @@ from msgspec.structs import replace
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.client import Kube
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.state import KubeStateStore
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale import act, run
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale import act, add_nodes
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connection import KubeConnection
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner import sizes
 from tests.integration.scaling import make_pass, our_taints
 
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/nodefit"
@@ -29,7 +30,8 @@ _shared_loader = functools.cache(botocore.session.create_loader)
 def no_waiting(monkeypatch):
     monkeypatch.setattr(act, "SETTLE_SECONDS", 0.05)
     monkeypatch.setattr(act, "_FIRST_PAUSE", 0.05)
-    monkeypatch.setattr(run, "UNCONFIRMED_SECONDS", 0)
+    monkeypatch.setattr(sizes, "ARRIVES_WITHIN", 0)
+    monkeypatch.setattr(add_nodes, "_FIRST_PAUSE", 0.05)
     monkeypatch.setattr(urllib3.Retry, "sleep", lambda *unused: None)
     monkeypatch.setattr(botocore.retries.standard.ExponentialBackoff, "delay_amount", lambda *unused: 0)
     # Otherwise each pass parses AWS's service models again.
@@ -71,6 +73,15 @@ def lock_holder(box):
 def outwait_lock(box):
     if lock_holder(box):
         box.kube.patch(LEASE, {"spec": {"renewTime": "2020-01-01T00:00:00.000000Z"}})
+
+
+def outwait_doubt():
+    """As if every request that got no answer had had its time."""
+
+    def edit(state, now):
+        return {"sizes": {name: replace(size, changes=()) for name, size in state.sizes.items()}}
+
+    edit_state(edit)
 
 
 def called(box, name):

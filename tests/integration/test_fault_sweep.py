@@ -20,6 +20,7 @@ from tests.integration.faulting import (
     end_timers,
     lock_holder,
     no_waiting,  # noqa: F401
+    outwait_doubt,
     outwait_lock,
 )
 from tests.integration.scaling import make_pass
@@ -132,6 +133,8 @@ def survive(box, scene, strike, name, nth):
     outwait_lock(box)
     for _ in range(PASSES_TO_RECOVER):
         box.settle()
+        if scene is not Purchase:
+            outwait_doubt()
         if not make_pass(box, **OPTIONS)["changed"]:
             break
     stage.check(box)

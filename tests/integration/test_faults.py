@@ -5,13 +5,10 @@ import signal
 import sys
 import threading
 import time
-from types import SimpleNamespace
 
 import pytest
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube import client as kube_client
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube import cluster as kube_cluster
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale import run
 from tests.integration.faulting import (
     EVICT,
     LEASE,
@@ -130,21 +127,17 @@ def test_a_pass_whose_lock_is_stolen_stops(box, call, nth):
     assert_unharmed(box, REMOVED)
 
 
-def test_a_termination_that_arrives_late_is_not_sent_again(box, monkeypatch):
+def test_a_termination_that_arrives_late_is_not_sent_again(box):
     one_to_drain(box, lambda: None)
     box.hold_instances("Terminating")
     delayed = []
     box.fault(lambda exchange: delayed.append(exchange.perform), TERMINATE)
     assert "only if it is still in service" in attempt(box, **AT_ONCE)["msg"]
-    monkeypatch.setattr(run, "UNCONFIRMED_SECONDS", 60)
-
-    def arrive(seconds):
-        delayed.pop()()
-        box.await_reads()
-
-    monkeypatch.setattr(kube_cluster, "time", SimpleNamespace(sleep=arrive))
 
     assert codes(shrink(box)) == ["leaving", "minimum_size"]
+    delayed.pop()()
+    assert codes(shrink(box)) == ["leaving", "minimum_size"]
+    assert box.sizes() == REMOVED
     assert len(called(box, TERMINATE)) == 1
 
 

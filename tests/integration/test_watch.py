@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws import cloud, launch_specs
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws import launch_specs
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube import client
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.lease import Lease
@@ -37,7 +37,6 @@ JSON = {"Content-Type": "application/json"}
 @pytest.fixture(autouse=True)
 def _hurried(monkeypatch):
     monkeypatch.setattr(client, "_WATCH_SECONDS", 1)
-    monkeypatch.setattr(cloud, "_WRITES_SHOW_WITHIN", 600)
     monkeypatch.setattr(launch_specs, "_READING_LASTS", 600)
     monkeypatch.setattr(run, "_REST", 0)
     monkeypatch.setattr(run, "_REST_AFTER_FAILURE", 0.1)

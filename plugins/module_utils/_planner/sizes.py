@@ -14,8 +14,8 @@ from .._libraries import msgspec
 from .._model.groups import Instance, NodeGroup
 from .._model.state import Size, SizeChange, State
 
-# In seconds from a change's record, and by judgement. Its request is sent within the first, or not at all. It arrives
-# within the second, or never. Every reading shows it after the third, which allows for a lag of over a minute.
+# In seconds from a change's record, and by judgement. A purchase is sent within the first, or not at all. It arrives
+# within the second, or never. Every reading shows a change after the third, which allows for a lag of a minute.
 SENT_WITHIN, ARRIVES_WITHIN, SHOWS_WITHIN = 15, 40, 120
 UNANSWERED = "an earlier request for it got no answer, and may still take effect"
 

@@ -1,5 +1,7 @@
 """No timing makes an eviction cost work."""
 
+from itertools import pairwise
+
 import pytest
 
 from tests.simulation.objects import REMOVING
@@ -169,7 +171,7 @@ def test_a_pass_a_minute_takes_a_step_each_time(world):
     world.schedule(60)
     world.wait(200)
     assert group.desired == 4
-    assert all(later.sent - earlier.sent >= 59.9 for earlier, later in zip(evictions, evictions[1:], strict=False))
+    assert all(later.sent - earlier.sent >= 59.9 for earlier, later in pairwise(evictions))
 
 
 def test_a_step_that_a_killed_pass_never_used_counts_when_it_is_used(world):

@@ -227,14 +227,28 @@ def test_a_pause_is_read_again_if_its_answer_was_slow(world):
     assert world.make_pass()["paused"] and group.desired == 2
 
 
-@pytest.mark.parametrize("slow", ["nodefit-state", "nodefit-pause"])
-def test_a_pass_that_was_held_up_after_its_record_stops(world, slow):
+def test_a_pass_that_was_held_up_after_its_record_stops(world):
     group, web = busy_group(world)
     world.make_pass()
     grow(world, web, 3)
-    reads, stops = recorded(world, READ_GROUPS), iter([20] if slow == "nodefit-state" else [1.2, 1.2, 11])
-    world.network.hooks.append(lambda call: call.subject == slow and len(reads) == 2 and call.run.stop(next(stops, 0)))
-    assert "held up" in world.make_pass()["msg"] and group.desired == 2
+    reads = recorded(world, READ_GROUPS)
+    world.network.hooks.append(lambda call: call.name == SAVE and len(reads) == 2 and call.run.stop(20))
+    result = world.make_pass()
+    assert "held up" in result["msg"] and not result["changed"] and group.desired == 2
+
+
+def test_a_slow_api_server_holds_nothing_up_for_good(world):
+    group, web = busy_group(world)
+    world.network.hooks.append(lambda call: call.is_for_aws or fate(back=1.2)(call))
+    grow(world, web, 4)
+    world.options |= ALL_AT_ONCE
+    world.schedule()
+    world.wait(200)
+    assert len(web.ready) == 4
+    world.cluster.scale(web, 0)
+    world.cluster.deploy("small", list(world.cluster.nodes.values()), cpu=100)
+    world.wait(600)
+    assert group.desired == 1
 
 
 @pytest.mark.parametrize("call", [SET, LAUNCH])

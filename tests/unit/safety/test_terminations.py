@@ -97,7 +97,7 @@ def test_a_reading_of_the_group_is_not_trusted_for_long(world):
 
     def stop(call):
         if call.name == READ_GROUPS and len(reads) == 2:
-            call.run.stop(14)
+            call.run.stop(22)
         elif call.name == SAVE and len(reads) == 2 and not node.instance.is_protected:
             call.run.stop(10)
             node.instance.is_protected = True

@@ -14,7 +14,7 @@ from ...._threads import in_background
 from ..context import PassContext
 from .drains import cluster_blocker, node_blocker, pod_blocker, waiting
 
-# Seconds from the end of the checks, and from the start of the reading. A large cluster takes seconds to read.
+# Seconds from the first eviction, and from the start of the reading. A large cluster takes seconds to read.
 _LASTS, _LASTS_IN_ALL = 2, 30
 
 
@@ -42,10 +42,10 @@ class EvictionCheck:
             self._replicas.note_eviction(pod)
         return blocker
 
-    def expiry(self) -> float:
-        """The last moment at which an eviction may be sent on its word."""
-        self._first_used = self._first_used or self._context.clock.now()
-        return min(self._first_used + _LASTS, self._began + _LASTS_IN_ALL)
+    def is_stale(self) -> bool:
+        now = self._context.clock.now()
+        self._first_used = self._first_used or now
+        return now - self._first_used > _LASTS or now - self._began > _LASTS_IN_ALL
 
     def _check_drain(self, drain: Drain) -> NodeDecision | None:
         context, node = self._context, next((each for each in self._nodes if each.name == drain.node), None)

@@ -29,10 +29,8 @@ from .purchases import Order, Purchase, check_purchases
 from .steps import Steps
 from .terminations import TerminationCheck
 
-# Seconds. A check of the lock and the pause lasts for the first. A slow server gets the last. The lock lasts for 40.
-_CHECK_LASTS = (1, 1, 10)
-# After that check, the request must leave within this many seconds.
-_LEAVES_WITHIN = 1
+# Seconds for which a check of the lock and the pause lasts, and within which a request must leave after that.
+_CHECK_LASTS, _LEAVES_WITHIN = 1, 1
 # The evictions that are sent side by side.
 _BATCH = 10
 _HELD_UP = "The pass was held up for too long to trust its checks. If this recurs, find out what is so slow."
@@ -57,7 +55,9 @@ class Gate:
             for purchase in purchases.values():
                 purchase.record()
             context.save()
-            last_check = self._permit(*(each.change for each in purchases.values()))
+            last_check = self._permit()
+            if any(context.clock.now() - each.change.at > sizes.SENT_WITHIN for each in purchases.values()):
+                raise NodefitError(_HELD_UP)
         except NodefitError:
             for purchase in purchases.values():
                 purchase.withdraw()
@@ -76,12 +76,12 @@ class Gate:
                 answers[eviction.pod] = blocker
             elif self._steps.take(drain):
                 begun.add(drain)
-        allowed, expiry = [(drain, each) for drain, each in due if each.pod not in answers], check.expiry()
+        allowed = [(drain, each) for drain, each in due if each.pod not in answers]
         if begun:
             context.save()
         for batch in (allowed[start : start + _BATCH] for start in range(0, len(allowed), _BATCH)):
             last_check = self._permit()
-            if context.clock.now() > expiry:
+            if check.is_stale():
                 break
             refusals = context.cluster.evict([each.pod for drain, each in batch], last_check)
             for drain, each in batch:
@@ -108,7 +108,7 @@ class Gate:
             context.save()
             # The last look comes as late as it can, since a pod that names its node ignores the taint.
             if not (blocker := check.node_blocker(termination, drain)):
-                last_check = self._permit(change)
+                last_check = self._permit()
                 blocker = check.why_stale()
         except NodefitError:
             context.outcome.sizes[name] = before
@@ -147,21 +147,18 @@ class Gate:
             return error
         return purchase.note(Launched())
 
-    def _permit(self, *changes: SizeChange) -> LastCheck:
+    def _permit(self) -> LastCheck:
         """An answer that was slow to come may be out of date, as when the process was stopped. So it is asked again."""
         context, clock = self._context, self._context.clock
-        for seconds in _CHECK_LASTS:
-            if clock.now() - self._checked <= seconds:
+        for __ in range(2):
+            if (started := clock.now()) - self._checked <= _CHECK_LASTS:
                 break
-            self._checked, started = 0, clock.now()
             context.store.require_lock()
             snapshot = msgspec.structs.replace(context.plan.snapshot, now=started, pause=context.cluster.read_pause())
             if reason := why_paused(snapshot, context.plan.policy):
                 raise Paused(reason)
             self._checked = started
         now = clock.now()
-        if now - self._checked > _CHECK_LASTS[-1] or any(now - each.at > sizes.SENT_WITHIN for each in changes):
-            raise NodefitError(_HELD_UP)
 
         def last_check() -> None:
             if clock.now() > now + _LEAVES_WITHIN:

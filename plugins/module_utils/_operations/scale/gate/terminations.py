@@ -18,8 +18,8 @@ from ..context import PassContext
 from .drains import cluster_blocker, node_blocker, pod_blocker, pods_left, reopening, waiting
 from .purchases import read_true_sizes
 
-# Seconds for which the reading is trusted.
-_LASTS = 20
+# Seconds for which the reading is trusted. A large cluster takes seconds to read.
+_LASTS = 30
 
 
 class TerminationCheck:
