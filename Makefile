@@ -8,7 +8,7 @@ export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.dev
 unexport PYTHONDONTWRITEBYTECODE
 export PYTHONPYCACHEPREFIX := $(CURDIR)/.venv/pycache
 
-.PHONY: help test lint unit pytest molecule demo sandbox simulate bench generate
+.PHONY: help test lint unit pytest molecule demo sandbox simulate mutate bench generate
 
 help:  ## List the targets
 	@sed -n 's/^\([a-z]*\):.*## /make \1\t/p' Makefile | expand -t 16
@@ -39,6 +39,9 @@ sandbox: .venv/ready  ## Keep a cluster and a stand-in for AWS up; ARGS='--versi
 
 simulate: .venv/ready  ## 1,000 hours of hostile clusters, on a virtual clock; ARGS='--seed 7'
 	@python -m tests.simulation $(ARGS)
+
+mutate: .venv/ready  ## Delete each safety check in turn, and see that a quick test fails
+	@python -m tests.mutations $(ARGS)
 
 bench: .venv/ready  ## Time, memory and cost; ARGS='--help'
 	@python -m tests.benchmarks $(ARGS)

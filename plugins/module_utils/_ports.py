@@ -101,8 +101,8 @@ class StateStore(Protocol):
     def lock(self) -> str:
         """Takes the lock and keeps it. If another pass holds it, returns that pass's name."""
 
-    def require_lock(self) -> None:
-        """Fails if this pass has lost the lock. Its word is at most a second older than the call."""
+    def require_lock(self, *, renew: bool = True) -> None:
+        """Fails if this pass has lost the lock. Without `renew`, a renewal of the last second will do."""
 
     def unlock(self, status: Mapping[str, Any] | None) -> list[str]:
         """Publishes the pass's status with the time, and frees the lock. Returns warnings, and never fails."""

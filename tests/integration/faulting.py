@@ -15,6 +15,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.sca
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connection import KubeConnection
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner import sizes
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner.scale_down import removals
 from tests.integration.scaling import make_pass, our_taints
 
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/nodefit"
@@ -30,6 +31,7 @@ _shared_loader = functools.cache(botocore.session.create_loader)
 def no_waiting(monkeypatch):
     monkeypatch.setattr(act, "SETTLE_SECONDS", 0.05)
     monkeypatch.setattr(act, "_FIRST_PAUSE", 0.05)
+    monkeypatch.setattr(removals, "STEP_LASTS", 0)
     monkeypatch.setattr(sizes, "ARRIVES_WITHIN", 0)
     monkeypatch.setattr(add_nodes, "_FIRST_PAUSE", 0.05)
     monkeypatch.setattr(urllib3.Retry, "sleep", lambda *unused: None)

@@ -16,6 +16,7 @@ from tests.integration.faulting import (
     end_timers,
     no_waiting,  # noqa: F401
     one_to_drain,
+    outwait_doubt,
 )
 from tests.integration.scaling import AT_ONCE, codes, make_pass, our_taints, shrink
 from tests.sandbox import faults
@@ -229,7 +230,10 @@ def test_a_node_whose_termination_keeps_failing_is_reopened(box):
     node = one_to_drain(box, lambda: None)
     box.fault(faults.fail(500), TERMINATE, times=None)
 
-    assert [attempt(box, **AT_ONCE).get("failed") for _ in range(4)] == [True] * 4
+    for _ in range(4):
+        assert attempt(box, **AT_ONCE)["failed"]
+        assert outcome(shrink(box), node) == ("keep", "leaving")
+        outwait_doubt()
     assert outcome(shrink(box), node) == ("reopen", "drain_failed")
     assert len(called(box, TERMINATE)) == 4
     assert_unharmed(box, KEPT)

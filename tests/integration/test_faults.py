@@ -21,6 +21,7 @@ from tests.integration.faulting import (
     lock_holder,
     no_waiting,  # noqa: F401
     one_to_drain,
+    outwait_doubt,
     outwait_lock,
 )
 from tests.integration.scaling import AT_ONCE, codes, make_pass, shrink
@@ -122,6 +123,7 @@ def test_a_pass_whose_lock_is_stolen_stops(box, call, nth):
     assert call in (EVICT, "get nodes") or not called(box, EVICT)
 
     outwait_lock(box)
+    outwait_doubt()
     box.settle()
     shrink(box)
     assert_unharmed(box, REMOVED)

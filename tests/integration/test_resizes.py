@@ -84,7 +84,7 @@ def test_shrunk_pods_move_if_their_replacements_fit(box):
     box.add_group("large", "m5.2xlarge", min=1, desired=1)
     box.settle()
     for __ in range(2):
-        shrink(box)
+        shrink(box, scale_down_step_percentage=1)
         box.settle()
     assert box.sizes() == {"workers": 0, "large": 1}
     assert not box.pending() and not box.casualties

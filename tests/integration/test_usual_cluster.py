@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._cluster_autoscaler.iam import permission_policy
+from tests.integration.faulting import no_waiting  # noqa: F401
 from tests.integration.scaling import codes, make_pass, our_taints, shrink
 from tests.sandbox import faults
 from tests.sandbox.upgrade import upgrade

@@ -65,10 +65,9 @@ class Lease:
         raise NodefitError("This pass lost its lock, so it stopped. The next pass finishes its work.")
 
     def check(self) -> None:
-        """Fails if the lock is lost. It makes no call just after a renewal, and a second one after a slow answer."""
-        for __ in range(2):
-            if self._kube.now() - self._confirmed > _CONFIRMATION_LASTS:
-                self.confirm()
+        """Fails if the lock is lost. Unlike `confirm`, it makes no call just after a renewal."""
+        if self._kube.now() - self._confirmed > _CONFIRMATION_LASTS:
+            self.confirm()
 
     def release(self, last_write: Callable[[], None] | None) -> None:
         """Frees the lock. It waits only briefly, since the pass may be ending because the server is silent."""

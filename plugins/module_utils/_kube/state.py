@@ -36,8 +36,8 @@ class KubeStateStore:
     def lock(self) -> str:
         return self._lease.acquire()
 
-    def require_lock(self) -> None:
-        self._lease.check()
+    def require_lock(self, *, renew: bool = True) -> None:
+        (self._lease.confirm if renew else self._lease.check)()
 
     def unlock(self, status: Mapping[str, Any] | None) -> list[str]:
         warnings: list[str] = []
@@ -59,7 +59,7 @@ class KubeStateStore:
             ) from error
 
     def write(self, state: State) -> None:
-        self._lease.check()
+        self._lease.confirm()
         content = {_KEY: base64.b64encode(gzip.compress(msgspec.json.encode(state), 6, mtime=0)).decode()}
         metadata = self._stored["metadata"] if self._stored else {"name": self._state_name}
         body = {"metadata": metadata, "data": {"format": str(FORMAT)}, "binaryData": content}

@@ -54,12 +54,12 @@ class Policy(Timetable, Headroom):
         maximum=1,
     )
     scale_down_step_percentage: float = option(
-        "Share of the nodes that one pass may drain, as a fraction: 0.1 is 10%. Empty nodes do not count.",
+        "Share of the nodes whose drains may begin in a minute, as a fraction: 0.1 is 10%. Empty nodes do not count.",
         default=0.1,
         minimum=0,
         maximum=1,
     )
-    scale_down_step_fixed: int = option("Nodes that one pass may drain whatever that share.", default=1, minimum=1)
+    scale_down_step_fixed: int = option("Drains that may begin in a minute, whatever that share.", default=1, minimum=1)
     max_total_unready_percentage: float = option(
         "Remove nothing while several nodes are not ready, and they are more than this percentage of all nodes.",
         default=45.0,

@@ -68,7 +68,7 @@ class MemoryStateStore:
     def lock(self) -> str:
         return ""
 
-    def require_lock(self) -> None:
+    def require_lock(self, *, renew: bool = True) -> None:
         pass
 
     def unlock(self, status: Mapping[str, Any] | None) -> list[str]:

@@ -495,12 +495,12 @@ argument_specs:
         type: float
         default: 1.0
       scheduled_scale_scale_down_step_percentage:
-        description: 'Share of the nodes that one pass may drain, as a fraction: 0.1 is 10%.
-          Empty nodes do not count.'
+        description: 'Share of the nodes whose drains may begin in a minute, as a fraction:
+          0.1 is 10%. Empty nodes do not count.'
         type: float
         default: 0.1
       scheduled_scale_scale_down_step_fixed:
-        description: Nodes that one pass may drain whatever that share.
+        description: Drains that may begin in a minute, whatever that share.
         type: int
         default: 1
       scheduled_scale_max_total_unready_percentage:

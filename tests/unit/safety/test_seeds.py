@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.mutations.checks import MUTATIONS, SOURCE
 from tests.simulation.seeds import live
 
 ROOT = Path(__file__).parents[3]
@@ -39,3 +40,8 @@ def test_only_the_gate_evicts_terminates_and_resizes():
         and ast.unparse(node).endswith(("cluster.evict", "cloud.terminate", "cloud.set_size", "cloud.launch"))
     }
     assert callers == {"module_utils/_operations/scale/gate/gate.py"}
+
+
+def test_each_mutation_still_finds_its_check():
+    for mutation in MUTATIONS:
+        ast.parse(mutation.applied_to((SOURCE / mutation.path).read_text()))

@@ -105,7 +105,7 @@ class Referee:
     def lock(self):
         return ""
 
-    def require_lock(self):
+    def require_lock(self, *, renew=True):
         pass
 
     def unlock(self, status):

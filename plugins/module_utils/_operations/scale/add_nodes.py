@@ -41,21 +41,17 @@ def buy(context: PassContext, gate: Gate, orders: Mapping[str, Order]) -> dict[s
     answers, failures = dict[str, "Launched | ApiError | str"](), Counter[str]()
     end, pause = context.clock.now() + sizes.ARRIVES_WITHIN, _FIRST_PAUSE
 
-    def may_help(name: str, answer: Launched | ApiError | str) -> bool:
-        failures[name] += isinstance(answer, ApiError)
-        if isinstance(answer, ApiError):
-            return not answer.is_final and failures[name] < _MOST_FAILURES
-        return isinstance(answer, str)
-
     while orders:
-        is_last = context.clock.now() >= end
+        may_wait = context.clock.now() < end
         answers |= gate.buy(orders)
-        orders = {name: order for name, order in orders.items() if may_help(name, answers[name])}
-        if not orders or is_last:
-            break
-        if any(isinstance(answers[name], ApiError) for name in orders):
+        errors = {name: error for name in orders if isinstance(error := answers[name], ApiError)}
+        failures.update(errors.keys())
+        again = [name for name, error in errors.items() if not error.is_final and failures[name] < _MOST_FAILURES]
+        waiting = [name for name in orders if isinstance(answers[name], str) and may_wait]
+        orders = {name: orders[name] for name in (*again, *waiting)}
+        if again:
             context.clock.sleep(pause)
-        elif not context.pause(pause):
+        elif waiting and not context.pause(pause):
             break
         pause = min(_LONGEST_PAUSE, 2 * pause)
     return answers

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 
 from ..._errors import ApiError
 from ..._model.nodes import Marks
@@ -44,7 +44,7 @@ class PassContext:
         return self._wanted_replicas[pod.workload]
 
     def set_marks(self, marks: Mapping[str, Marks]) -> dict[str, ApiError]:
-        return self.cluster.set_marks(marks, self.store.require_lock)
+        return self.cluster.set_marks(marks, partial(self.store.require_lock, renew=False))
 
     def state(self) -> State:
         return next_state.after(self.plan.state, self.outcome)

@@ -27,7 +27,7 @@ from .limits import Totals
 from .membership import prove_groups
 from .orders import OrderReview, StartedNode
 from .planned_group import PlannedGroup
-from .readiness import BLINKS_WITHIN, has_started, unready_timers
+from .readiness import has_started, unready_timers
 from .zonal_shift import shifted_zones, why_shifted
 
 # After this long, a node that does not work is taken to have broken down, and not to have failed to start.
@@ -150,9 +150,8 @@ class _Builder:
             if is_starting(node, template, self.policy.startup_taints) or not (node.is_open or has_worked):
                 if not (has_worked or has_started(node, instance, self.snapshot)):
                     self.unstarted.add(node.name)
-                # One that has only just become ready still has its taints.
-                is_settled = self.snapshot.now - node.ready_changed >= BLINKS_WITHIN
-                if age >= provision_time and node.name in self.unstarted and is_settled:
+                is_opening = node.ready and not node.is_open
+                if age >= provision_time and node.name in self.unstarted and not is_opening:
                     group.never_ready.append(index)
                 elif age < provision_time and template and node.name not in self.state.removals:
                     self._count_as_started(index, template)

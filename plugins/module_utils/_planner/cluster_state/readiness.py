@@ -11,18 +11,18 @@ from ..._model.state import NEVER_STARTED
 from ..._options.scale import Policy
 
 # Seconds. A node gets its Ready condition as it registers.
-_REGISTERS_WITHIN = 10
+REGISTERS_WITHIN = 10
 # A node cannot become ready and then be found silent in less than this.
-BLINKS_WITHIN = 60
+_BLINKS_WITHIN = 60
 
 
 def has_started(node: Node, instance: Instance, snapshot: Snapshot) -> bool:
     """Whether a node that does not work now has worked before. An earlier pass saw that, or its condition shows it."""
     state = snapshot.state
     if state.joined.get(instance.id, 0) <= instance.warm_start:
-        return not node.ready and node.ready_changed > max(node.created, instance.warm_start) + _REGISTERS_WITHIN
+        return not node.ready and node.ready_changed > max(node.created, instance.warm_start) + REGISTERS_WITHIN
     if state.unready_since.get(node.name) == NEVER_STARTED:
-        return not node.ready and node.ready_changed > state.last_pass + BLINKS_WITHIN
+        return not node.ready and node.ready_changed > state.last_pass + _BLINKS_WITHIN
     return True
 
 

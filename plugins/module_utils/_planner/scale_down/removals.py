@@ -12,6 +12,7 @@ from ..._model.pods import Pod
 from ..._model.state import Removal
 from ..cluster_state.cluster_state import ClusterState
 from ..cluster_state.planned_group import PlannedGroup
+from ..cluster_state.readiness import REGISTERS_WITHIN
 from ..plan import Drain, Eviction, Termination
 from ..reasons import LEAVING, Action, NodeDecision, ReasonCode
 from ..scheduler.placement import largest_first
@@ -104,14 +105,14 @@ class Removals:
         chosen: list[int] = []
         with self.cluster.model.trial():
             for index in unneeded:
-                is_full = taken >= self.step and self._takes_a_step(index)
+                is_full = taken >= self.step and self._adds_to_the_count(index)
                 blocker = self.unneeded.why_not_yet(index) or (
                     _STEP_LIMIT if is_full else self._try(index, together, spent)
                 )
                 self.decisions[index] = blocker or _STEP_LIMIT
                 if not blocker:
                     chosen.append(index)
-                    taken += self._takes_a_step(index)
+                    taken += self._adds_to_the_count(index)
         # The drains run side by side, so their pods must also fit when they are mixed.
         while not (routing := self._route(chosen, together)):
             chosen = chosen[: len(chosen) // 2]
@@ -127,11 +128,10 @@ class Removals:
             return
         removal = self._mark(index, member.instance)
         name, takes_a_step = self._nodes[index].name, self._takes_a_step(index)
-        is_extra = takes_a_step and name not in self._counted
-        if is_extra and self._taken >= self.step:
+        if self._adds_to_the_count(index) and self._taken >= self.step:
             self.decisions[index] = replace(_STEP_LIMIT, action=Action.DRAIN)
             return
-        self._taken += is_extra
+        self._taken += self._adds_to_the_count(index)
         self._spend(index, self._spent)
         simulator, group = self.simulator, member.group
         evictions = self._evictions((pod for pod in pods if _is_evicted(pod, removal)), moves, routing)
@@ -191,7 +191,7 @@ class Removals:
         """A node that was chosen as broken may have recovered, and one that was chosen as unneeded may have broken."""
         node = self._nodes[index]
         changed = max(node.ready_changed, self.cluster.unready_since.get(node.name, 0))
-        return _CHANGED if changed > self.marked[node.name].since else None
+        return _CHANGED if changed > max(self.marked[node.name].since, node.created + REGISTERS_WITHIN) else None
 
     def _find_candidates(self) -> list[int]:
         """The managed nodes whose instances are in service. All others get their decisions here."""
@@ -237,6 +237,12 @@ class Removals:
         has_pods = any(not pod.pod_class.daemon for pod in self.cluster.bound_pods[index])
         is_disruptive = has_pods or self.simulator.is_replaced.get(index, False)
         return is_disruptive and not self._has_begun(self._nodes[index].name)
+
+    def _adds_to_the_count(self, index: int) -> bool:
+        """An earlier pass's drain that only waits, as for a grace period, holds no other up."""
+        name = self._nodes[index].name
+        is_waiting = name in self.cluster.state.removals and not self.has_pods_to_evict(name)
+        return self._takes_a_step(index) and not (is_waiting or name in self._counted)
 
     def _avoid_spot_nodes(self, drained: Iterable[int]) -> None:
         preferences = self.simulator.preferences

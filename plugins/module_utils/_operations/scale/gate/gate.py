@@ -29,8 +29,8 @@ from .purchases import Order, Purchase, check_purchases
 from .steps import Steps
 from .terminations import TerminationCheck
 
-# Seconds for which a check of the lock and the pause lasts, and within which a request must leave after that.
-_CHECK_LASTS, _LEAVES_WITHIN = 1, 1
+# Seconds that a check of the lock and the pause may take, and within which a request must leave after it.
+_CHECK_TAKES, _LEAVES_WITHIN = 1, 1
 # The evictions that are sent side by side.
 _BATCH = 10
 _HELD_UP = "The pass was held up for too long to trust its checks. If this recurs, find out what is so slow."
@@ -42,7 +42,7 @@ class Paused(NodefitError):
 
 class Gate:
     def __init__(self, context: PassContext) -> None:
-        self._context, self._steps, self._checked = context, Steps(context), 0.0
+        self._context, self._steps = context, Steps(context)
 
     def buy(self, orders: Mapping[str, Order]) -> dict[str, Launched | ApiError | str]:
         """Tries each group's order once. The answer is what was bought, or the failure, or why it has to wait."""
@@ -151,14 +151,13 @@ class Gate:
         """An answer that was slow to come may be out of date, as when the process was stopped. So it is asked again."""
         context, clock = self._context, self._context.clock
         for __ in range(2):
-            if (started := clock.now()) - self._checked <= _CHECK_LASTS:
-                break
+            started = clock.now()
             context.store.require_lock()
             snapshot = msgspec.structs.replace(context.plan.snapshot, now=started, pause=context.cluster.read_pause())
             if reason := why_paused(snapshot, context.plan.policy):
                 raise Paused(reason)
-            self._checked = started
-        now = clock.now()
+            if (now := clock.now()) - started <= _CHECK_TAKES:
+                break
 
         def last_check() -> None:
             if clock.now() > now + _LEAVES_WITHIN:

@@ -1,0 +1,186 @@
+"""The safety checks, each with what takes its place when it is deleted."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parents[2]
+SOURCE = ROOT / "plugins/module_utils"
+
+
+class Mutation(NamedTuple):
+    path: str
+    check: str
+    without: str
+
+    def applied_to(self, source):
+        assert source.count(self.check) == 1, f"{self.path} must have this once: {self.check}"
+        return source.replace(self.check, self.without)
+
+
+_BY_FILE = {
+    "_operations/scale/gate/gate.py": {
+        "context.store.require_lock()": "pass",
+        "raise Paused(reason)": "pass",
+        "for __ in range(2)": "for __ in range(1)",
+        "raise NotSent(_HELD_UP)": "pass",
+        "raise NodefitError(_HELD_UP)": "pass",
+        "purchase.record()\n            context.save()": "purchase.record()",
+        "strict=True))\n        context.save()": "strict=True))",
+        "if error.is_refusal:\n                purchase": "if True:\n                purchase",
+        "if error.is_refusal:\n                check": "if True:\n                check",
+        "self._steps.blocker(drain) or check": "check",
+        " or check.blocker(drain, eviction)": "",
+        "if begun:": "if False:",
+        "if check.is_stale():": "if False:",
+        "check.group_blocker(termination) or ": "",
+        "(self._steps.blocker(drain) if drain else None)": "None",
+        "try:\n            context.save()": "try:",
+        "check.node_blocker(termination, drain)": "None",
+        "check.why_stale()": "None",
+        "if blocker:\n            context.outcome.sizes[name] = before": "if blocker:",
+    },
+    "_operations/scale/gate/purchases.py": {
+        "if units <= 0:": "if False:",
+        "fresh.doubt or ": "",
+        "fresh.size.desired": "fresh.group.record.desired",
+        "min(fresh.group.max_size, ": "min(10**9, ",
+        "if earlier := fresh.to_repeat:": "if earlier := None:",
+        "replace(earlier, at=now)": "replace(earlier, at=now, token='another')",
+    },
+    "_operations/scale/gate/drains.py": {
+        "context.rules.blocker(pods) or ": "",
+        " or next(new, None)": "",
+        "node is None or node.instance_id != drain.termination.instance.id or ": "",
+        " or REMOVAL_TAINT not in node.taints": "",
+        "if node.ready != context.plan.nodes[drain.node].node.ready:": "if False:",
+        "reopening(annotation_blocker(node))": "None",
+        "if node.ready and plan.state.unready_since.get(node.name):": "if False:",
+        "reopening(shift_blocker(shifted_zones(nodes, context.clock.now())))": "None",
+        " or (pod.deleted and pod.pod_class.evicted)": "",
+    },
+    "_operations/scale/gate/evictions.py": {
+        "node_blocker(context, drain, node)\n": "None\n",
+        "or pod_blocker(context, drain, self.pods_on[drain.node])": "",
+        "or cluster_blocker(context, drain, self._nodes)": "",
+        "if self._replicas.depends_on_controller(pod):": "if False:",
+        "self._replicas.blocker(pod) or ": "",
+        " or self._room.take(pod, eviction.destination * eviction.is_steered)": "",
+        "self._replicas.note_eviction(pod)": "pass",
+        "now - self._first_used > _LASTS or ": "",
+        " or now - self._began > _LASTS_IN_ALL": "",
+        "{pod.uid: pod for pod in ending}": "{}",
+        "awaited[pod.uid] = pod": "pass",
+    },
+    "_operations/scale/gate/terminations.py": {
+        "return LEAVING": "return None",
+        "if doubt := self._doubts[termination.group]:": "if doubt := '':",
+        "for other in self.unanswered:": "for other in ():",
+        "if node else None": "if False else None",
+        "cluster_blocker(context, drain, self._nodes) or ": "",
+        " or reopening(self._binding.get(drain.node))": "",
+        "node_blocker(context, drain, context.cluster.read_node(drain.node))": "None",
+        "pod_blocker(context, drain, pods) or ": "",
+        " or next(left, None)": "",
+        "_shrink(self._groups[termination.group], termination, nodes=1)": "pass",
+    },
+    "_operations/scale/act.py": {
+        "clock.sleep(SETTLE_SECONDS)": "pass",
+        " if drain.termination.instance.id not in ending": "",
+        "if are_all_marked and drains.active:": "if drains.active:",
+        "if context.plan.is_foreign and not context.plan.state.tried:": "if False:",
+    },
+    "_operations/scale/read.py": {
+        "groups = replace(groups, groups=[each.group for each in sizes.values()])": "pass",
+        "stored = stored_sizes(state)": "stored = state.sizes",
+    },
+    "_operations/scale/run.py": {"if holder := ports.store.lock():": "if holder := ports.store.lock() and '':"},
+    "_planner/sizes.py": {
+        "if reading.desired > max(past) and not unseen:": "if False:",
+        "if not min(_past_sizes(size)) <= reading.desired <=": "if not reading.desired <=",
+        "<= reading.desired <= size.desired + unseen:": "<= reading.desired:",
+        "each.terminated or now": "now",
+        " or now - each.at < ARRIVES_WITHIN": "",
+        "change.terminated not in in_service": "True",
+        "reading.desired == size.desired > max(_past_sizes(size)[1:])": "True",
+        " if each.id in ended else each": " if False else each",
+        "(*present, *launched)": "(*present,)",
+        "15, 40, 120": "15, 40, 50",
+    },
+    "_planner/cluster_state/build.py": {
+        "has_worked or has_started(node, instance, self.snapshot)": "has_worked",
+        " and not is_opening": "",
+        "self._close_shifted_zones(group)": "pass",
+        "rules.expendable_below({pod.pod_class for pod in self.snapshot.pods})": "-10",
+    },
+    "_planner/cluster_state/readiness.py": {
+        ", stored.get(node.name, 0), restart)": ", restart)",
+        ", restart)": ")",
+        "return not node.ready and node.ready_changed > state.last_pass + _BLINKS_WITHIN": "return False",
+        "return not node.ready and node.ready_changed > max": "return False and node.ready_changed > max",
+    },
+    "_planner/cluster_state/planned_group.py": {
+        "if instance.protected:": "if False:",
+        "if self.observed.cannot_shrink:": "if False:",
+        "if size - instance.weight < self.min_size:": "if False:",
+        "if rebalancer and not self._is_in_fullest_zone(instance):": "if False:",
+        " if self.observed.rebalancer or zone not in self.shifted_zones": "",
+    },
+    "_planner/scale_down/earlier_removals.py": {"removal.instance_id in unanswered and not": "False and not"},
+    "_planner/scale_down/eviction_rules.py": {
+        "_protection(pod.pod_class) or self._data_rule(pod.pod_class)": "None",
+        "if protection := _protection(pod_class):": "if protection := None:",
+        "return self._data_rule(pod_class)": "return None",
+        " or self._job_rule(each)": "",
+        "if pod_class.unmodelled or pod_class.custom_scheduler:": "if False:",
+        "(pod.node, pod.led_to, *": "(pod.led_to, *",
+        "volumes[claim].selected_node": "''",
+    },
+    "_planner/scale_down/removal_simulation.py": {
+        "or self._binding.get(node.name)": "",
+        "if group.name in self._snapshot.refreshing:": "if False:",
+        "if node.name == self._snapshot.own_node:": "if False:",
+    },
+    "_planner/scale_down/removals.py": {
+        " or self._why_outdated(index)": "",
+        "self._taken = len(self._counted)": "self._taken = 0",
+        "return not running.issuperset(removal.pods)": "return True",
+    },
+    "_planner/scale_down/replicas.py": {
+        "if len(ready) == 1 and pod.uid in ready:": "if False:",
+        "len(ready) < self._wanted[workload] if": "False if",
+        "else self._ending[workload]": "else False",
+    },
+    "_planner/scale_down/room.py": {
+        "(*pending, *awaited)": "awaited",
+        "if is_optional and self._underway >= most:": "if False:",
+    },
+    "_planner/scale_down/scale_down.py": {
+        "if snapshot.failed_reads:": "if False:",
+        "if unready > 1 and": "if False and",
+        "return shift_blocker(cluster.shifted_zones)": "return None",
+    },
+    "_planner/scale_down/unneeded.py": {"0 if node.ready else self._now - self._cluster.unready_for(index)": "0"},
+    "_aws/client.py": {
+        "self.call(action, once=True, **parameters)": "self.call(action, **parameters)",
+        "_LAST_CHECK.get()()": "None",
+        " and status < 500": "",
+    },
+    "_kube/client.py": {"        last_check()\n": ""},
+    "_kube/draining.py": {
+        "retry=False, ": "",
+        "                require_lock()\n": "",
+        "others + msgspec.to_builtins(list(wanted.taints))": "msgspec.to_builtins(list(wanted.taints))",
+        '{"resourceVersion": current["metadata"]["resourceVersion"]}': "{}",
+    },
+    "_kube/lease.py": {
+        "threading.Thread(target=self._keep_renewed, daemon=True).start()": "pass",
+        "and not _is_from_the_future(lease, now):": "and False:",
+        '{"op": "test", "path": "/spec/holderIdentity", "value": self._identity},': "",
+    },
+    "_kube/state.py": {
+        "self._lease.confirm()\n": "pass\n",
+        'self._stored["metadata"] if self._stored else {': "{",
+    },
+    "_kube/steering.py": {"return bool(node) and pod.node ==": "return pod.node =="},
+}
+MUTATIONS = [Mutation(path, *pair) for path, pairs in _BY_FILE.items() for pair in pairs.items()]
