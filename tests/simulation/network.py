@@ -26,6 +26,8 @@ class Call:
     there: float | None = 0
     back: float | None = 0
     status: int = 0
+    # A server may fail after it has done the work.
+    takes_effect_anyway: bool = False
 
     @property
     def is_for_aws(self):
@@ -57,7 +59,8 @@ class Network:
 
         def arrive():
             self.call = call
-            answer = None if call.status else serve()
+            answer = serve() if call.takes_effect_anyway or not call.status else None
+            answer = None if call.status else answer
             if call.back is not None and call.there + call.back < timeout:
                 loop.after(call.back, lambda: (answers.append(answer), waiters.notify()))
 

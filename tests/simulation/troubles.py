@@ -80,7 +80,10 @@ class Troubles:
         )
 
     def server_errors(self):
-        self._on_calls(0.01, lambda call: setattr(call, "status", 500), at_actions=0.1)
+        def fail(call):
+            call.status, call.takes_effect_anyway = 500, call.is_write and self._random.random() < 0.5
+
+        self._on_calls(0.01, fail, at_actions=0.1)
 
     def lost_calls(self):
         self._on_calls(

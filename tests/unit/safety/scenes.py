@@ -7,6 +7,7 @@ TERMINATE, EVICT = "autoscaling:TerminateInstanceInAutoScalingGroup", "POST pods
 READ_GROUPS, SAVE, TAINT = "autoscaling:DescribeAutoScalingGroups", "PUT configmaps", "PATCH nodes"
 AT_ONCE = {"scale_down_unneeded_time": "0s", "scale_down_delay_after_add": "0s"}
 ALL_AT_ONCE = AT_ONCE | {"scale_down_step_percentage": 1}
+FAILS_AFTERWARDS = {"status": 500, "takes_effect_anyway": True}
 
 
 def fate(**changes):

@@ -54,23 +54,15 @@ def test_room_is_checked_before_each_eviction(world):
     assert decision(world.make_pass(), node) == ("reopen", "needed") and len(web.ready) == 2
 
 
-def test_a_replacement_that_has_yet_to_be_made_keeps_its_room(world):
-    """The StatefulSet's pod takes long to end. Meanwhile half of the room goes, and the other pod has to stay."""
-    node, web = one_to_drain(world, 1, cpu=800, kind="StatefulSet")
-    world.cluster.deploy("db", [node], kind="StatefulSet", cpu=800, seconds_to_stop=100)
-    web.is_held = True
+@pytest.mark.parametrize("first", [{"seconds_to_stop": 100}, {"is_denied": True}])
+def test_a_replacement_that_has_yet_to_be_made_keeps_its_room(world, first):
+    """One pod's replacement is slow to come. Meanwhile half of the room goes, so the other pod has to stay."""
+    node, second = one_to_drain(world, 1, cpu=800, kind="StatefulSet", is_held=True)
+    world.cluster.deploy("db", [node], kind="StatefulSet", cpu=800, **first)
+    evicted = world.make_pass(drain_wait="0s")["summary"]["pods_evicted"] if "seconds_to_stop" in first else 0
     world.loop.after(5, lambda: world.cluster.deploy("batch", spare_nodes(world), kind="Job", cpu=800))
-    world.loop.after(6, setattr, web, "is_held", False)
-    assert world.make_pass()["summary"]["pods_evicted"] == 1 and web.pods[0].node is node
-
-
-def test_a_replacement_that_its_controller_is_slow_to_make_keeps_its_room(world):
-    node, web = one_to_drain(world, 1, cpu=800)
-    slow = world.cluster.deploy("slow", [node], cpu=800)
-    web.is_held = slow.is_denied = True
-    world.loop.after(5, lambda: world.cluster.deploy("batch", spare_nodes(world), kind="Job", cpu=800))
-    world.loop.after(6, setattr, web, "is_held", False)
-    assert world.make_pass()["summary"]["pods_evicted"] == 1 and web.pods[0].node is node
+    world.loop.after(6, setattr, second, "is_held", False)
+    assert evicted + world.make_pass()["summary"]["pods_evicted"] == 1 and second.pods[0].node is node
 
 
 def test_a_pending_pod_keeps_its_room(world):
@@ -185,6 +177,30 @@ def test_a_step_that_a_killed_pass_never_used_counts_when_it_is_used(world):
     assert len(evictions) == 1
 
 
+def test_a_step_is_stored_before_its_eviction(world):
+    half_empty(world, 8)
+    evictions = recorded(world, EVICT)
+    world.network.before(EVICT, lambda call: world.loop.after(0, world.kill, call.run))
+    world.make_pass()
+    world.api_server.delete_lease()
+    world.schedule(5)
+    world.wait(50)
+    assert len(evictions) == 1
+
+
+def test_no_pod_is_evicted_while_a_node_that_is_to_go_stays_open(world):
+    half_empty(world, 8)
+    world.network.before(TAINT, fate(status=403))
+    result = world.make_pass(**ALL_AT_ONCE)
+    assert result["failed"] and not result["summary"]["pods_evicted"]
+
+
+def test_a_taint_that_someone_adds_meanwhile_stays(world):
+    node, _ = one_to_drain(world)
+    world.network.before(TAINT, lambda call: world.cluster.taint(node, "example.test/theirs"))
+    assert decision(world.make_pass(), node)[0] == "remove" and "example.test/theirs" in node.taints
+
+
 def test_nothing_is_sent_two_seconds_into_a_pause(world):
     node, web = one_to_drain(world, 8, cpu=100, max_unavailable=1, seconds_to_start=2)
     world.network.before(EVICT, lambda call: world.loop.after(1, world.api_server.pause))
@@ -214,7 +230,7 @@ def test_a_reading_that_took_very_long_is_not_acted_on(world):
 
     def stop_in_the_reading():
         world.network.before("GET pods", lambda call: call.run.stop(35))
-        world.loop.after(5, world.cluster.keep, node)
+        world.loop.after(5, lambda: world.cluster.deploy("late", [node], kind="Job"))
 
     after_taint(world, stop_in_the_reading)
     assert not world.make_pass()["summary"]["pods_evicted"]

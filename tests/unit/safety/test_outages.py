@@ -83,6 +83,15 @@ def test_timers_start_again_when_an_outage_ends(world, is_watched):
     assert len(sent) == 1 and nodes[-1].instance.is_ended_by_us
 
 
+def test_dead_nodes_are_replaced_within_the_step_limit(world):
+    outage(world, 2, spare=6)
+    sent = recorded(world, TERMINATE)
+    world.wait(1300)
+    world.schedule(52)
+    world.wait(100)
+    assert len(sent) == 2 and sent[1].sent - sent[0].sent > 59
+
+
 def test_a_blink_elsewhere_keeps_no_dead_node(world):
     [dead] = outage(world, 1, spare=4)
     other = world.aws.groups["base"].instances[0].node

@@ -4,7 +4,19 @@ import pytest
 
 from tests.simulation.troubles import ZONES
 
-from .scenes import ALL_AT_ONCE, LAUNCH, READ_GROUPS, SAVE, SET, TERMINATE, busy_group, fate, grow, recorded
+from .scenes import (
+    ALL_AT_ONCE,
+    FAILS_AFTERWARDS,
+    LAUNCH,
+    READ_GROUPS,
+    SAVE,
+    SET,
+    TERMINATE,
+    busy_group,
+    fate,
+    grow,
+    recorded,
+)
 
 
 def lag(world, seconds, *, only_sizes=False):
@@ -76,7 +88,7 @@ def test_a_run_that_was_stopped_in_a_failed_write_sends_nothing_more(world, stat
 
 
 @pytest.mark.parametrize("call", [SET, LAUNCH])
-@pytest.mark.parametrize("mishap", [{"status": 429}, {"status": 500}, {"there": None}, {"back": None}, {"there": 20}])
+@pytest.mark.parametrize("mishap", [{"status": 429}, FAILS_AFTERWARDS, {"there": None}, {"back": None}, {"there": 20}])
 def test_a_failed_purchase_is_tried_again_and_buys_once(world, call, mishap):
     group, web = busy_group(world, 3, zones=ZONES)
     lag(world, 30)
@@ -144,6 +156,64 @@ def test_launches_into_zones_count_before_a_reading_shows_them(world):
     bought = world.make_pass()["summary"]["nodes_bought"]
     assert not world.make_pass()["changed"]
     assert group.desired == 3 + bought and list(group.counts().values()) == [3, 2, 2]
+
+
+def test_a_launch_that_no_reading_shows_is_not_taken_for_one_in_another_zone(world):
+    group, web = busy_group(world, 3, zones=ZONES)
+    lag(world, 20)
+    web.zone = ZONES[0]
+    grow(world, web, 5)
+    world.make_pass()
+    grow(world, world.cluster.deploy("db", cpu=1500, zone=ZONES[1]), 1)
+    world.make_pass()
+    assert list(group.counts().values()) == [3, 2, 1]
+
+
+def test_a_maximum_that_was_just_lowered_holds(world):
+    group, web = busy_group(world)
+    grow(world, web, 9)
+    world.network.before(READ_GROUPS, lambda call: world.loop.after(0.08, lambda: world.aws.resize(group, most=4)))
+    assert not world.make_pass().get("failed") and group.desired == 4
+
+
+def test_a_raise_by_someone_else_is_not_taken_for_a_reading_from_before_our_removals(world):
+    nodes = world.aws.add_group("workers", 12)
+    group, web = world.aws.groups["workers"], world.cluster.deploy("web", nodes[:2], cpu=1500)
+    world.make_pass(**ALL_AT_ONCE)
+    world.aws.resize(group, 6)
+    grow(world, web, 3)
+    assert "not yet clear" in world.make_pass(**ALL_AT_ONCE)["warnings"][0] and group.desired == 6
+
+
+def test_a_cut_by_someone_else_is_not_undone_at_once(world):
+    group, web = busy_group(world, 4)
+    grow(world, web, 6)
+    world.make_pass()
+    world.aws.resize(group, 3)
+    grow(world, web, 7)
+    assert "not yet clear" in world.make_pass()["warnings"][0] and group.desired == 3
+
+
+def test_a_state_that_arrives_late_overwrites_no_later_one(world):
+    group, web = busy_group(world)
+    world.make_pass()
+    lag(world, 60)
+    world.network.before(SAVE, lambda call: (fate(there=10)(call), world.api_server.delete_lease()))
+    world.start()
+    world.wait(1)
+    grow(world, web, 7)
+    world.make_pass()
+    world.wait(20)
+    grow(world, web, 3)
+    assert not world.make_pass()["changed"] and group.desired == 7
+
+
+def test_nothing_is_written_where_no_instance_has_a_node(world):
+    group, _ = busy_group(world)
+    world.cluster.nodes.clear()
+    grow(world, world.cluster.deploy("new"), 1)
+    assert not world.make_pass()["changed"] and group.desired == 2
+    assert ("configmaps", "nodefit-state") not in world.api_server.stored
 
 
 @pytest.mark.parametrize("when", [READ_GROUPS, SET])

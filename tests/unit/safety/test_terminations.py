@@ -7,6 +7,7 @@ from tests.simulation.troubles import ZONES
 
 from .scenes import (
     ALL_AT_ONCE,
+    FAILS_AFTERWARDS,
     READ_GROUPS,
     SAVE,
     TAINT,
@@ -46,6 +47,20 @@ def test_the_last_look_comes_after_the_record(world, event, code):
     at_the_last_moment(world, lambda call: event(world.cluster, node))
     assert decision(world.make_pass(), node) == ("reopen", code) and is_open(node)
     assert world.make_pass(scale_down_enabled=False)["groups"][1]["before"] == 1
+
+
+@pytest.mark.parametrize("is_back", [False, True])
+def test_a_node_that_was_deleted_or_is_another_instances_now_is_left_alone(world, is_back):
+    node, sent = empty_node(world), recorded(world, TERMINATE)
+
+    def delete(call):
+        if is_back:
+            node.instance = world.aws.groups["base"].instances[0]
+        else:
+            del world.cluster.nodes[node.name]
+
+    at_the_last_moment(world, delete)
+    assert decision(world.make_pass(), node) == ("reopen", "changed") and not sent
 
 
 def test_a_pod_that_came_and_is_ending_gets_its_grace_period(world):
@@ -107,7 +122,7 @@ def test_a_reading_of_the_group_is_not_trusted_for_long(world):
     assert decision(world.make_pass(), node) == ("reopen", "scale_in_protection")
 
 
-@pytest.mark.parametrize("mishap", [{"back": None}, {"there": 24}, {"there": None}, {"status": 500}, {"status": 429}])
+@pytest.mark.parametrize("mishap", [{"back": None}, {"there": 24}, {"there": None}, FAILS_AFTERWARDS, {"status": 429}])
 def test_a_termination_takes_effect_once_however_late_it_shows(world, mishap):
     nodes = world.aws.add_group("workers", 4)
     world.cluster.deploy("web", nodes[:3], cpu=1500)
@@ -117,7 +132,7 @@ def test_a_termination_takes_effect_once_however_late_it_shows(world, mishap):
     world.schedule(watch="55s")
     world.wait(300)
     assert world.aws.groups["workers"].desired == 3 and all(map(is_open, nodes[:3]))
-    assert len(sent) == (1 if "back" in mishap or mishap.get("there") else 2)
+    assert len(sent) == (1 if mishap.keys() & {"back", "takes_effect_anyway"} or mishap.get("there") else 2)
     assert mishap.get("status") != 429 or sent[1].sent < 10
 
 
