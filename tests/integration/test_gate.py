@@ -35,6 +35,20 @@ def add_job(box, name, cpu, **pod_spec):
     )
 
 
+def uids(box, app):
+    return {pod["metadata"]["uid"] for pod in box.pods(app) if "deletionTimestamp" not in pod["metadata"]}
+
+
+def add_pool(box, name, zone="a", **settings):
+    box.add_group(name, desired=1, zones=zone, labels={"pool": name}, **settings)
+
+
+def add_running_job(box, **pod_spec):
+    add_job(box, "batch", cpu="1500m", **pod_spec)
+    box.settle()
+    return uids(box, "batch")
+
+
 def test_no_pass_buys_twice_or_lowers_a_group_while_reads_lag(box):
     box.add_group("workers", desired=1)
     box.add_deployment("web", 5, cpu="1500m")
@@ -175,3 +189,49 @@ def test_a_node_stays_while_the_scheduler_waits_for_a_volume_on_it(box):
     box.wait(lambda: box.kube.get(f"{claims}/data")["metadata"].get("annotations"))
     assert codes(shrink(box)) == ["binding"]
     box.kube.delete("/api/v1/namespaces/default/pods/db")
+
+
+def test_a_replacement_that_its_terminating_predecessor_repels_preempts_no_job(box):
+    add_pool(box, "workers")
+    term = {"topologyKey": ZONE, "labelSelector": {"matchLabels": {"app": "web"}}}
+    affinity = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    box.add_deployment("web", cpu="1500m", affinity=affinity, priorityClassName=add_priority(box, 1000))
+    box.settle()
+    add_pool(box, "jobs", "b")
+    job = add_running_job(box)
+    add_pool(box, "base", min=1)
+    with box.slow_pods("web", 5):
+        assert not shrink(box)["changed"]
+    box.settle()
+    assert uids(box, "batch") == job
+
+
+def test_room_that_a_budgeted_placeholder_holds_is_not_free(box):
+    add_pool(box, "workers")
+    box.add_deployment("web", cpu="1500m", priorityClassName=add_priority(box, 1000))
+    box.settle()
+    add_pool(box, "jobs")
+    job = add_running_job(box)
+    add_pool(box, "base", min=1)
+    box.add_deployment("cheap", cpu="1500m", priorityClassName=add_priority(box, -100))
+    box.add_pdb("cheap", minAvailable=1)
+    box.settle()
+    assert not shrink(box)["changed"]
+    box.settle()
+    assert uids(box, "batch") == job
+
+
+def test_a_member_is_planned_with_the_node_selector_of_its_template(box):
+    add_pool(box, "workers")
+    box.add_statefulset("db", cpu="1500m", priorityClassName=add_priority(box, 1000))
+    box.settle()
+    add_pool(box, "jobs")
+    job = add_running_job(box)
+    add_pool(box, "base", min=1)
+    spec = {"updateStrategy": {"type": "OnDelete", "rollingUpdate": None}}
+    spec["template"] = {"spec": {"nodeSelector": {"pool": "jobs"}}}
+    box.kube.patch("/apis/apps/v1/namespaces/default/statefulsets/db", {"spec": spec})
+    box.settle()
+    assert not shrink(box)["changed"]
+    box.settle()
+    assert uids(box, "batch") == job and not box.pending()

@@ -62,6 +62,7 @@ class Client:
             if call.status not in (429, 500):
                 break
         if isinstance(answer, Exception):
-            world.rules.note_failure(call)
+            if call.status or isinstance(answer, ReadTimeoutError):  # "there is no such thing" is an answer
+                world.rules.note_failure(call)
             raise answer
         return answer

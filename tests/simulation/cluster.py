@@ -121,6 +121,7 @@ class Cluster:
         """The taints follow the condition a moment later."""
         if node.name not in self.nodes or node.status == status:
             return
+        node.failed = self.loop.now if node.is_ready else node.failed
         node.status, node.changed = status, self.loop.now
         if not node.instance.is_ended_by_us:
             self.loop.log(f"{node.name} is {'ready' if node.is_ready else 'not ready'}")

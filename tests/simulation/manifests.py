@@ -93,8 +93,8 @@ def template(workload, cpu, revision):
     if workload.spread:
         rule = {"maxSkew": 1, "topologyKey": workload.spread, "whenUnsatisfiable": "DoNotSchedule"}
         spec["topologySpreadConstraints"] = [rule | {"labelSelector": selector}]
-    if workload.is_one_per_node:
-        term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": selector}
+    if workload.apart:
+        term = {"topologyKey": workload.apart, "labelSelector": selector}
         spec["affinity"] = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
     return {"metadata": {"labels": labels, "annotations": annotations}, "spec": spec}
 

@@ -19,9 +19,10 @@ class Node:
     slots: int
     labels: dict
     created: float
-    # The status of its Ready condition, and when that last changed.
+    # The status of its Ready condition, when that last changed, and when it last ceased to be True.
     status: str = "False"
     changed: float = 0
+    failed: float = 0
     # Effects by key.
     taints: dict = field(default_factory=dict)
     annotations: dict = field(default_factory=dict)
@@ -55,7 +56,8 @@ class Workload:
     zone: str = ""
     # The topology key of a strict spread with a skew of 1.
     spread: str = ""
-    is_one_per_node: bool = False
+    # The topology key of a required anti-affinity to its own pods.
+    apart: str = ""
     max_unavailable: int | None = None
     has_claims: bool = False
     # What its pods would lose: "annotation", "hostPath", or "tmp", an emptyDir beside an add-on's namesake.

@@ -33,8 +33,8 @@ class Rules:
         self.breaches, self.counts = [], Counter()
         # Since when scaling is paused, and since when a zone is shifted.
         self.paused, self.shifted = None, None
-        # When a node last came back from a long outage, and when the API server last answered slowly.
-        self.recovered, self.slow = -1e9, -1e9
+        # When a long outage began, when a node last came back from it, and when the API server last answered slowly.
+        self.outage, self.recovered, self.slow = -1e9, -1e9, -1e9
         # The run that holds the Lease. By run: when it lost the Lease, and whether a read of its pass has failed.
         self._holder, self._lost, self._has_failed_read = None, {}, set()
         # By run, the nodes that its present pass has truly added.
@@ -154,7 +154,7 @@ class Rules:
             f"{self._world.network.call.run.name} {'taints' if REMOVING in taints else 'reopens'} {node.name}"
         )
         if REMOVING in taints:
-            self._tainted[node] = self._loop.now, node.is_ready, node.changed
+            self._tainted[node] = self._loop.now, node.is_ready, node.failed
         else:
             self._first_evictions.pop(node, None)
             if node.instance.is_ended_by_us and node.is_ready:
@@ -171,7 +171,8 @@ class Rules:
         if call.there < 1:  # a late one was checked against another world
             self._check_step(node)
             self._check_timers(node)
-            if pod.is_ready and not workload.is_expendable and self._is_known(workload.disturbed):
+            is_guarded = workload.kind == "StatefulSet" or not workload.is_expendable
+            if pod.is_ready and is_guarded and self._is_known(workload.disturbed):
                 self._check_replicas(pod)
             if node.is_ready and not workload.is_expendable and self._is_known(self._cluster.disturbed):
                 self._check_room(pod)
@@ -214,7 +215,10 @@ class Rules:
         allowed = parse_duration(self._option("scale_down_unready_time", "20m")) - 2
         if tainted - changed < allowed:
             self.report("unready timer", f"{node.name} had not been ready for {tainted - changed:.0f} s")
-        elif changed < self.recovered < tainted - LONGEST_WATCH_LAG - 1 and tainted - self.recovered < allowed:
+        elif (
+            self.outage <= changed < self.recovered < tainted - LONGEST_WATCH_LAG - 1
+            and tainted - self.recovered < allowed
+        ):
             self.report("recovering", f"{node.name} went {tainted - self.recovered:.0f} s after others came back")
 
     def _check_shift(self, node):

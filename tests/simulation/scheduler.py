@@ -27,7 +27,7 @@ class Scheduler:
             len(others) < node.slots
             and cpu + sum(each.cpu for each in others) <= node.cpu
             and workload.memory + sum(each.workload.memory for each in others) <= node.memory
-            and not (workload.is_one_per_node and any(each.workload is workload for each in others))
+            and not (workload.apart and any(each.workload is workload for each in others))
         )
 
     def suits(self, pod, node):
@@ -61,6 +61,9 @@ class Scheduler:
     def _candidates(self, pod):
         workload, nodes = pod.workload, self._cluster.nodes.values()
         found = [] if workload.is_refused else [node for node in nodes if self.suits(pod, node)]
+        if workload.apart == ZONE:  # a terminating pod repels too
+            taken = {each.node.zone for each in workload.pods if each.node}
+            found = [node for node in found if node.zone not in taken]
         if key := workload.spread:
             counts = Counter(each.node.labels.get(key) for each in workload.pods if each.node and each.deleted is None)
             least = min((counts[node.labels[key]] for node in nodes if key in node.labels), default=0)
@@ -120,7 +123,7 @@ class Scheduler:
             self._cluster.changed(pod)
 
     def _preempt(self, pod, queue):
-        """Returns the node on which room is being made. It is the one whose victims matter least."""
+        """Returns the node on which room is being made: the fewest broken budgets, and then the lowest victims."""
         priority, options = pod.workload.priority, []
         for node in self._candidates(pod):
             lower = [each for each in node.pods if each.workload.priority < priority]
@@ -131,7 +134,9 @@ class Scheduler:
                 victims = []
                 for each in sorted(lower, key=lambda each: -each.workload.priority):
                     (staying if self.fits(pod.workload, pod.cpu, node, [*staying, each]) else victims).append(each)
-                options.append((victims[0].workload.priority, len(victims), node.name, victims))
+                budgeted = [each.workload for each in victims if each.workload.max_unavailable is not None]
+                violations = sum(not workload.disruptions_allowed for workload in budgeted)
+                options.append((violations, victims[0].workload.priority, len(victims), node.name, victims))
         if not options:
             return ""
         *_, name, victims = min(options)

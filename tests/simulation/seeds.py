@@ -76,10 +76,10 @@ def _add_workloads(world, random):
             "kind": kind,
             "cpu": random.choice([100, 300, 500, 700, 1100, 1500]),
             "memory": random.choice([128, 512, 1500]),
-            "priority": random.choice([0, 0, 0, 1000, -100] if is_service else [0, 0, -100]),
+            "priority": random.choice([0, 0, 1000, 1000, -100] if is_service else [0, 0, -100]),
             "zone": random.choice([""] * 8 + [ZONES[0]]),
             "spread": random.choice([""] * 12 + [ZONE, ZONE, HOSTNAME]) if kind == "Deployment" else "",
-            "is_one_per_node": random.random() < 0.1,
+            "apart": random.choice([""] * 14 + [HOSTNAME, ZONE]),
             "max_unavailable": random.choice([None, None, None, 1, 1, 3]) if is_service else None,
             "has_claims": kind in ("StatefulSet", "Job") and random.random() < 0.4,
             "protection": random.choice([""] * 6 + ["annotation", "hostPath", "tmp"])
@@ -99,7 +99,7 @@ def _change_load(world, random):
             workload = world.cluster.workloads[
                 random.choice([each for each in world.cluster.workloads if "app" in each])
             ]
-            most = 20 if workload.kind == "Deployment" and workload.is_movable and not workload.is_one_per_node else 4
+            most = 20 if workload.kind == "Deployment" and workload.is_movable and not workload.apart else 4
             world.cluster.scale(workload, random.choice([0, workload.replicas // 2, random.randint(1, most), most]))
             world.loop.after(random.choice([2, 10, 30, 100, 300]) * random.uniform(0.5, 1.5), change)
 

@@ -236,6 +236,7 @@ class Troubles:
                 node for node in self._cluster.nodes.values() if node.zone in zones and node.is_up and node.has_opened
             ]
             seconds, gap = 60 * self._random.choice([3, 22, 25]), self._random.choice([1, 5, 20])
+            self._rules.outage = self._loop.now
             self._loop.log(f"{len(nodes)} nodes are cut off for {seconds} s")
             for number, node in enumerate(nodes):
                 self._cluster.cut_off(node)
@@ -313,15 +314,26 @@ class Troubles:
         self._on_calls(0, soon, at_actions=0.3)
 
     def steady_growth(self):
-        """One workload needs another node every few seconds, for a minute or two."""
-        workload = self._cluster.deploy("growing", replicas=0, cpu=1500, zone=self._random.choice(ZONES))
+        """A workload with a group of its own needs another node every few seconds, for a minute or two."""
+        self._aws.add_group("unrelated", zones=(f"{REGION}d",), max=12)
+        workload = self._cluster.deploy("growing", replicas=0, cpu=1500, zone=f"{REGION}d")
 
         def grow():
             for step in range(12):
                 self._loop.after(7 * step, self._cluster.scale, workload, step + 1)
             self._loop.after(400, self._cluster.scale, workload, 0)
 
-        self._on_calls(0, lambda call: grow(), at_actions=0.1, where=lambda call: not workload.replicas)
+        self._on_calls(0, lambda call: grow(), at_actions=0.3, where=lambda call: not workload.replicas)
+
+    def jobs_during_drains(self):
+        """They take the room that evicted pods were to get."""
+        cpu = self._random.choice([700, 1100, 1500])
+        jobs = self._cluster.deploy("batch", replicas=0, kind="Job", cpu=cpu, seconds_to_finish=240)
+
+        def start(call):
+            self._loop.between(0, 5, self._cluster.scale, jobs, self._random.randint(1, 4))
+
+        self._on_calls(0, start, at_actions=0.3, where=lambda call: not (call.is_for_aws or jobs.replicas))
 
     def resizes_in_place(self):
         def shrink():
@@ -341,7 +353,7 @@ class Troubles:
 
         def rewrite():
             if all(self._loop.now - group.history[-1][0] > 2 * LONGEST_LAG for group in self._aws.groups.values()):
-                self._world.api_server.drop_from_state("sizes", "steps", "unready_since")
+                self._world.api_server.drop_from_state("sizes", "steps", "unready")
 
         self._loop.between(0, self._end, rewrite)
 
@@ -357,8 +369,12 @@ class Troubles:
             call.run.stop(seconds := self._random.choice([5, 50, 120, 280, 400]))
             if seconds < 30:  # to the run, it is like a slow answer
                 self._rules.slow = self._loop.now
+            for workload in self._workloads("Deployment") if call.is_write else ():  # life goes on meanwhile
+                self._loop.between(0, seconds / 2, self._cluster.scale, workload, min(30, workload.replicas + 8))
 
         self._on_calls(0.001, stop, at_actions=0.1)
+        # One mishap invites another.
+        self._on_calls(0, stop, at_actions=0.4, where=lambda call: call.status or call.back is None)
 
     def lost_locks(self):
         self._on_calls(0.0005, lambda call: self._world.api_server.delete_lease(), at_actions=0.03)

@@ -77,8 +77,9 @@ class World:
         return self.results[-1] if len(self.results) > before else None
 
     def schedule(self, every=60, last=None, **options):
-        """As cron with flock: a run starts unless the one before is still alive."""
-        run = last if last and not last.is_dead else self.start(**options)
+        """As cron does. A run that is still working keeps the next from starting, and one that is stopped does not."""
+        is_busy = last and not last.is_dead and last.stopped_until < self.loop.now
+        run = last if is_busy else self.start(**options)
         self.loop.after(every, lambda: self.schedule(every, run, **options))
 
     def kill(self, run):

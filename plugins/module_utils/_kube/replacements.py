@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
+from typing import Any
 
 from .._libraries import field, msgspec
 from .._model.pods import Pod, PodClass
@@ -15,7 +16,7 @@ from .._threads import concurrently
 from . import pod_requests, pod_schema
 from .admission import admit
 from .client import Kube, tolerating
-from .pods import Original
+from .pods import Original, class_of
 from .wire import Metadata, Wire
 
 # The API and the resource of each controller whose template is understood.
@@ -75,6 +76,8 @@ def read_replacements(kube: Kube, pods: list[Pod], originals: Mapping[PodClass, 
     for each, template in templates.items():
         if raised := pod_requests.raised_by_template(originals[each].pod, template.spec):
             replacements[each] = msgspec.structs.replace(each, requests=each.requests | raised)
+        if each.owner_kind == "StatefulSet" and not controllers[_owner(each)].has_made(each):
+            replacements[each] = _with_constraints(replacements.get(each, each), class_of(template, kube.minor))
     return _shared(replacements, present)
 
 
@@ -122,6 +125,23 @@ def _read_kind(kube: Kube, kind: str, names: list[tuple[str, str]]) -> list[_Con
         return list(kube.items(f"{api}/{resource}", _Controller))
     paths = [f"{api}/namespaces/{namespace}/{resource}/{name}" for namespace, name in names]
     return list(filter(None, concurrently(lambda path: kube.find(path, _Controller), paths)))
+
+
+def _with_constraints(own: PodClass, template: PodClass) -> PodClass:
+    """The pod's own constraints stay, since they may come from a webhook. Admission adds some tolerations too."""
+    admitted = (each for each in own.tolerations if each.key.startswith("node.kubernetes.io/"))
+    terms = (tuple(dict.fromkeys((*one, *other))) for one in own.node_terms for other in template.node_terms)
+    added: dict[str, Any] = {
+        name: tuple(dict.fromkeys((*getattr(own, name), *getattr(template, name))))
+        for name in ("affinity", "anti_affinity", "spread", "host_ports")
+    }
+    return msgspec.structs.replace(
+        own,
+        node_terms=tuple(dict.fromkeys(terms)),
+        tolerations=tuple(dict.fromkeys((*template.tolerations, *admitted))),
+        unmodelled=own.unmodelled or template.unmodelled,
+        **added,
+    )
 
 
 def _immovable(pod_class: PodClass, *, is_refused: bool) -> PodClass:

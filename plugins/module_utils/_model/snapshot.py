@@ -41,6 +41,8 @@ class Snapshot(Struct, omit_defaults=True):
     volumes: dict[str, Volume] = field(default_factory=dict)
     namespace_labels: dict[str, dict[str, str]] = field(default_factory=dict)
     traffic_policy: TrafficPolicy = ""
+    # By workload, how many pods its controller wants. It is read only where an eviction depends on it.
+    wanted_replicas: dict[str, int] = field(default_factory=dict)
     # The node that this pass runs on.
     own_node: str = ""
     pause: Pause | None = None

@@ -16,8 +16,6 @@ FORMAT = 1
 
 # The millicores and the bytes that all workload pods request.
 Load = tuple[int, int]
-# In place of the time since which a node has not been ready.
-NEVER_STARTED = 0.0
 
 
 class Removal(Struct, frozen=True, omit_defaults=True):
@@ -38,6 +36,17 @@ class Removal(Struct, frozen=True, omit_defaults=True):
     sent: float = 0
     tries: int = 0
     done: bool = False
+
+
+class Unready(Struct, frozen=True, omit_defaults=True):
+    """A node that does not work. Its condition shows neither whether it ever did, nor the end of an outage."""
+
+    since: float
+    # When another node last came back from the same outage.
+    restarted: float = 0
+
+
+NEVER_STARTED = Unready(0)
 
 
 class SizeChange(Struct, frozen=True, omit_defaults=True):
@@ -219,8 +228,7 @@ class State(Struct, frozen=True, omit_defaults=True, rename=_STORED_NAMES):
     removals: Mapping[str, Removal] = field(default_factory=dict)
     # When its drain took a step of the step limit. That outlasts the node by up to a minute.
     steps: Mapping[str, float] = field(default_factory=dict)
-    # When its unready timer started, or NEVER_STARTED. Its condition shows neither an outage's end nor its past.
-    unready_since: Mapping[str, float] = field(default_factory=dict)
+    unready: Mapping[str, Unready] = field(default_factory=dict)
     # When its last drain failed, and why.
     failed_drains: Mapping[str, tuple[float, str]] = field(default_factory=dict)
     # The UIDs of pods that came back to a tainted node in place of an evicted one.

@@ -113,7 +113,7 @@ def planned(
         unneeded_since=scale_down.unneeded_since,
         removals=scale_down.removals,
         steps=scale_down.steps,
-        unready_since=cluster.unready_since,
+        unready=cluster.unready,
         consolidation=scale_down.consolidation,
         last_consolidation=scale_down.last_consolidation,
         last_drain=flap_guard.last_drain,

@@ -9,7 +9,7 @@ from .._model.state import State
 
 # The fields that each schedule keeps for itself.
 _OWN = (
-    *("groups", "group_uids", "last_pass", "interval", "checked", "unneeded_since", "steps", "events_sent"),
+    *("groups", "group_uids", "last_pass", "interval", "checked", "unneeded_since", "events_sent"),
     *("last_scale_up", "last_drain", "flap_load", "consolidation", "last_consolidation"),
 )
 _MOST_KEPT, _KEPT_FOR = 8, 7 * 24 * 3600

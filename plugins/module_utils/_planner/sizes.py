@@ -37,10 +37,12 @@ def true_size(reading: NodeGroup, stored: Size | None, now: float) -> TrueSize:
     in_service = {each.id for each in reading.in_service}
     # What was given back, and is still in the reading.
     unseen = -sum(each.units for each in size.changes if each.terminated in in_service)
-    past = _past_sizes(size)
-    if reading.desired > max(past) and not unseen:
+    # Within the past sizes, only its instances tell a raise by someone else from a size that lags.
+    is_above_all = reading.desired > max(_past_sizes(size)) and not unseen
+    shown = reading.desired if is_above_all else min(reading.desired, reading.launched_units) - unseen
+    if shown > size.desired:
         # Someone else has raised it. A later reading may go back behind that.
-        size = with_change(size, SizeChange(now, reading.desired - size.desired, is_answered=True))
+        size = with_change(size, SizeChange(now, shown - size.desired, is_answered=True))
     elif not size.changes:
         size = Size(reading.desired)
     else:

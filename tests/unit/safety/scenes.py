@@ -21,6 +21,11 @@ def recorded(world, *names):
     return calls
 
 
+def told(world, text):
+    """When the story says so."""
+    return [at for at, line in world.loop.trace if text in line]
+
+
 def busy_group(world, nodes=2, **settings):
     """Each pod of the returned workload fills a node."""
     web = world.cluster.deploy("web", world.aws.add_group("workers", nodes, **settings), cpu=1500)

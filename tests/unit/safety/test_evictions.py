@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from tests.simulation.objects import REMOVING
+from tests.simulation.objects import REMOVING, ZONE
 from tests.simulation.troubles import ZONES
 
 from .scenes import (
@@ -19,6 +19,7 @@ from .scenes import (
     is_open,
     one_to_drain,
     recorded,
+    told,
 )
 
 
@@ -80,6 +81,26 @@ def test_pods_that_could_preempt_land_one_at_a_time_where_room_is_short(world):
     assert evictions[1].sent - evictions[0].sent > 0.1
 
 
+def test_room_that_a_budget_holds_is_not_free_where_a_job_could_be_preempted(world):
+    node, _ = one_to_drain(world, 1, spare=2, cpu=1500, priority=1000)
+    one, other = spare_nodes(world)
+    world.cluster.deploy("placeholder", [one], cpu=1500, priority=-20, max_unavailable=0)
+    world.cluster.deploy("batch", [other], cpu=1500, kind="Job")
+    assert decision(world.make_pass(), node) == ("keep", "needed")
+
+
+@pytest.mark.parametrize("is_after_the_plan", [False, True])
+def test_a_pod_that_would_repel_its_replacement_stays_if_that_could_preempt(world, is_after_the_plan):
+    node, _ = one_to_drain(world, 1, cpu=1500, priority=1000, apart=ZONE)
+    other = world.aws.add_group("jobs", 1, min=1, zones=ZONES[1:2])
+    start = lambda: world.cluster.deploy("batch", other, cpu=1500, kind="Job")  # noqa: E731
+    after_taint(world, start) if is_after_the_plan else start()
+    result = world.make_pass()
+    assert not result["summary"]["pods_evicted"] and decision(result, node)[0] == (
+        "drain" if is_after_the_plan else "keep"
+    )
+
+
 def test_a_move_is_planned_with_the_requests_of_the_replacement(world):
     nodes = world.aws.add_group("workers", 3)
     world.cluster.resize_in_place(world.cluster.deploy("web", nodes, cpu=1500), 300)
@@ -108,6 +129,11 @@ def test_one_drain_at_a_time_begins_for_a_stateful_set(world):
     assert {decision(world.make_pass(**ALL_AT_ONCE), node) for node in nodes[1:]} == {("keep", "stateful_set")}
 
 
+def test_members_of_low_priority_move_one_at_a_time_too(world):
+    one_to_drain(world, 3, kind="StatefulSet", priority=-100, seconds_to_stop=100)
+    assert world.make_pass()["summary"]["pods_evicted"] == 1
+
+
 def test_members_that_are_not_ready_end_one_at_a_time_too(world):
     _, db = one_to_drain(world, 3, kind="StatefulSet", seconds_to_stop=100, seconds_to_start=1000)
     for pod in db.pods:
@@ -120,8 +146,7 @@ def test_members_that_are_not_ready_end_one_at_a_time_too(world):
 def test_a_replica_that_was_never_made_counts_as_not_ready(world, kind, pods):
     node, web = one_to_drain(world, pods, kind=kind, is_denied=True)
     world.cluster.scale(web, pods + 1)
-    result = world.make_pass(max_pod_eviction_time="10s")
-    assert not result["summary"]["pods_evicted"] and decision(result, node)[0] == "reopen"
+    assert decision(world.make_pass(), node) == ("keep", "stateful_set" if pods > 1 else "last_ready_replica")
 
 
 def test_the_last_ready_replica_waits_for_the_next(world):
@@ -312,3 +337,74 @@ def test_nothing_is_removed_after_a_failed_read(world):
     node, _ = one_to_drain(world)
     world.network.before("autoscaling:DescribeInstanceRefreshes", fate(status=403))
     assert decision(world.make_pass(), node) == ("keep", "failed_read")
+
+
+def test_another_schedule_leaves_the_room_of_a_member_that_is_moving(world):
+    [source] = world.aws.add_group("one", 1)
+    _, busy = world.aws.add_group("two", 2)
+    world.cluster.deploy("db", [source], kind="StatefulSet", cpu=1500, priority=1000, seconds_to_stop=50)
+    world.cluster.deploy("batch", [busy], kind="Job", cpu=1500, seconds_to_finish=7200)
+    world.schedule(groups=["one"])
+    world.loop.after(45, lambda: world.schedule(groups=["two"]))
+    world.wait(900)
+    assert not told(world, "preempts")
+
+
+def test_a_job_that_starts_in_a_members_grace_period_is_not_preempted(world):
+    one_to_drain(world, 1, kind="StatefulSet", cpu=1500, priority=1000, seconds_to_stop=25)
+    world.loop.after(10, lambda: world.cluster.deploy("batch", kind="Job", cpu=1500))
+    world.schedule(watch="55s")
+    world.wait(300)
+    assert not told(world, "preempts")
+
+
+def test_a_pod_that_the_scheduler_refuses_blocks_no_drain_for_ever(world):
+    [node] = world.aws.add_group("workers", 1)
+    [base] = world.aws.add_group("base", 1, min=1, type="c5.2xlarge")
+    world.cluster.deploy("web", [node], cpu=100, priority=1000)
+    world.cluster.deploy("cache", [base], cpu=100, protection="hostPath")
+    world.cluster.deploy("stuck", cpu=100, is_refused=True)
+    world.schedule()
+    world.wait(2 * 3600)
+    assert node.instance.is_ended_by_us
+
+
+def test_a_drain_that_a_missing_member_blocks_is_not_repeated_for_ever(world):
+    [node] = world.aws.add_group("workers", 1)
+    world.aws.add_group("base", 1, min=1, type="c5.2xlarge")
+    db = world.cluster.deploy("db", [node] * 2, kind="StatefulSet", cpu=100, is_denied=True)
+    world.cluster.scale(db, 3)
+    world.cluster.deploy("web", [node], cpu=100)
+    world.schedule()
+    world.wait(2 * 3600)
+    assert not told(world, "taints") + told(world, "evicts")
+
+
+def test_two_schedules_share_the_step_limit(world):
+    for name in ("one", "two"):
+        for number, node in enumerate(world.aws.add_group(name, 3)):
+            world.cluster.deploy(f"{name}-{number}", [node], cpu=100)
+    world.make_pass(groups=["one"])
+    world.make_pass(groups=["two"])
+    world.make_pass(groups=["one"], **AT_ONCE)
+    assert not world.make_pass(groups=["two"], **AT_ONCE)["changed"] and len(told(world, "evicts")) == 1
+
+
+def test_a_pause_reopens_a_drain_that_is_waiting(world):
+    node, _ = one_to_drain(world, 2, kind="StatefulSet", seconds_to_start=100)
+    world.loop.after(5, world.api_server.pause)
+    result = world.make_pass()
+    assert result["paused"] and is_open(node)
+
+
+def test_a_member_that_blinks_while_another_starts_is_not_evicted(world):
+    _, db = one_to_drain(world, 3, kind="StatefulSet", seconds_to_start=60)
+    second = db.pods[1]
+
+    def set_ready(is_ready):
+        second.is_ready = is_ready
+        world.cluster.changed(second)
+
+    world.loop.after(8, set_ready, False)  # as in a leader election
+    world.loop.after(13, set_ready, True)
+    assert world.make_pass()["summary"]["pods_evicted"] == 1

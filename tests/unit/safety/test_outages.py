@@ -5,7 +5,7 @@ import pytest
 from tests.simulation.cluster import STARTUP_TAINT
 from tests.simulation.troubles import ZONES
 
-from .scenes import ALL_AT_ONCE, AT_ONCE, TERMINATE, after_taint, decision, grow, is_open, recorded
+from .scenes import ALL_AT_ONCE, AT_ONCE, TERMINATE, after_taint, decision, grow, is_open, recorded, told
 
 
 @pytest.mark.parametrize("is_known", [False, True])
@@ -198,3 +198,54 @@ def test_a_group_that_rebalances_stays_even_in_a_shift_and_serves_its_pods_elsew
     world.make_pass(**ALL_AT_ONCE)
     world.wait(200)
     assert list(world.aws.groups["workers"].counts().values()) == [2, 3, 3] and len(web.ready) == 7
+
+
+def test_each_return_from_an_outage_starts_the_timers_again(world):
+    nodes = world.aws.add_group("workers", 4, min=4)
+    world.aws.add_group("base", 8, min=8)
+    for node in nodes:
+        world.cluster.cut_off(node, 0)
+    for node, minute in zip(nodes, (15, 24, 36, 37), strict=True):
+        world.loop.after(60 * minute, world.cluster.reconnect, node)
+    world.schedule(watch="55s")
+    world.wait(40 * 60)
+    assert not told(world, "terminates")
+
+
+def test_a_node_that_is_never_ready_goes_although_it_swings_between_false_and_unknown(world):
+    [node] = world.aws.add_group("workers", 1, min=1)
+    world.aws.add_group("base", 3, min=3)
+    world.cluster.cut_off(node, 0)
+    for turn in range(1, 18):
+        world.loop.after(600 * turn, world.cluster._set_status, node, "False" if turn % 2 else "Unknown")
+    world.schedule()
+    world.wait(3 * 3600)
+    assert node.instance.is_ended_by_us
+
+
+def test_a_node_that_keeps_failing_keeps_no_dead_node_for_ever(world):
+    dead, sick = world.aws.add_group("workers", 2, min=2)
+    world.aws.add_group("base", 6, min=6)
+    world.cluster.cut_off(dead, 0)
+    db = world.cluster.deploy("db", [dead], kind="StatefulSet")
+    for turn in range(12):
+        world.loop.after(900 * turn, world.cluster.cut_off, sick, 0)
+        world.loop.after(900 * turn + 660, world.cluster.reconnect, sick)
+    world.schedule()
+    world.wait(3 * 3600)
+    assert dead.instance.is_ended_by_us and db.ready
+
+
+def test_two_spot_notices_in_a_zone_are_no_zonal_shift(world):
+    nodes = world.aws.add_group("a", 2, zones=ZONES[:1], is_spot=True)
+    world.aws.add_group("b", 2, zones=ZONES[1:2], min=2)
+    db = world.cluster.deploy("db", nodes, kind="StatefulSet", has_claims=True, cpu=1500)
+    world.make_pass()
+    for node in nodes:  # as the Node Termination Handler does
+        node.is_cordoned = True
+        world.cluster.taint(node, "aws-node-termination-handler/rebalance-recommendation")
+    for pod in list(db.pods):
+        world.cluster.delete(pod)
+    world.schedule()
+    world.wait(3600)
+    assert len(db.ready) == 2, world.results[-1]

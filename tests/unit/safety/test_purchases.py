@@ -180,6 +180,7 @@ def test_a_raise_by_someone_else_is_not_taken_for_a_reading_from_before_our_remo
     nodes = world.aws.add_group("workers", 12)
     group, web = world.aws.groups["workers"], world.cluster.deploy("web", nodes[:2], cpu=1500)
     world.make_pass(**ALL_AT_ONCE)
+    world.aws.quota = 0  # so that no instance shows it
     world.aws.resize(group, 6)
     grow(world, web, 3)
     assert "not yet clear" in world.make_pass(**ALL_AT_ONCE)["warnings"][0] and group.desired == 6
@@ -329,3 +330,44 @@ def test_a_request_whose_credentials_took_long_is_checked_again(world, call):
     world.aws_api.signing_time = lambda operation: 20 * call.endswith(operation)
     world.loop.after(5, world.api_server.pause)
     assert world.make_pass()["paused"] and group.desired == 3
+
+
+def test_a_raise_seen_soon_after_a_removal_outlasts_a_reading_that_goes_backwards(world):
+    nodes = world.aws.add_group("workers", 12)
+    group, web = world.aws.groups["workers"], world.cluster.deploy("web", nodes[:2], cpu=1500)
+    assert world.make_pass(**ALL_AT_ONCE)["summary"]["nodes_removed"] == 10
+    world.wait(40)
+    world.aws.resize(group, 10)
+    world.wait(10)
+    world.make_pass()  # it reads 10
+    lag(world, 20)
+    grow(world, web, 3)
+    world.make_pass()  # it reads 2
+    world.wait(20)
+    assert group.desired >= 10
+
+
+def test_a_raise_that_only_the_gate_saw_outlasts_a_reading_that_goes_backwards(world):
+    group, web = busy_group(world)
+    grow(world, web, 3)
+    world.network.before(READ_GROUPS, lambda call: world.loop.after(0.08, world.aws.resize, group, 9))
+    world.make_pass()
+    assert group.desired == 9
+    world.wait(10)
+    lag(world, 20)
+    grow(world, web, 4)
+    world.make_pass()
+    world.wait(20)
+    assert group.desired == 9
+
+
+def test_a_launch_call_that_always_fails_does_not_block_its_group_for_ever(world):
+    _, web = busy_group(world, 3, zones=ZONES)
+    world.network.before(LAUNCH, fate(status=500), times=10**6)
+    world.cluster.deploy("zonal", cpu=1500, zone=ZONES[1])
+    world.schedule()
+    world.wait(300)
+    world.cluster.scale(world.cluster.workloads["zonal"], 0)
+    grow(world, web, 6)
+    world.wait(3600)
+    assert len(web.ready) == 6, world.results[-1]["msg"]

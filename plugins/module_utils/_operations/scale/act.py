@@ -86,6 +86,7 @@ def _drain(drains: Drains) -> None:
     clock.sleep(SETTLE_SECONDS)
     while True:
         is_last = clock.now() >= end
+        drains.gate.require_no_pause()
         remaining = drains.read_remaining()
         context.progress({drain.node: len(pods) for drain, pods in remaining.items()})
         evict_round(drains, {drain: pods for drain, pods in remaining.items() if pods})

@@ -54,6 +54,10 @@ def buy(context: PassContext, gate: Gate, orders: Mapping[str, Order]) -> dict[s
         elif waiting and not context.pause(pause):
             break
         pause = min(_LONGEST_PAUSE, 2 * pause)
+    for name in [name for name, answer in answers.items() if isinstance(answer, ApiError)]:
+        if (left := sizes.purchase_to_repeat(context.size(name))) and left.zone:
+            context.outcome.refused[name] = context.clock.now()
+            context.save()
     return answers
 
 

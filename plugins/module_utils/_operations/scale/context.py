@@ -7,7 +7,6 @@ from functools import cached_property, partial
 
 from ..._errors import ApiError
 from ..._model.nodes import Marks
-from ..._model.pods import Pod
 from ..._model.state import Size, State
 from ..._options.scale import ScaleOptions
 from ..._planner import next_state
@@ -29,7 +28,6 @@ class PassContext:
         self.cluster, self.cloud, self.store, self.clock = ports.cluster, ports.cloud, ports.store, ports.clock
         self.ports, self.options, self.plan, self.progress = ports, options, plan, progress
         self.outcome = Outcome()
-        self._wanted_replicas: dict[str, int] = {}
 
     @cached_property
     def rules(self) -> EvictionRules:
@@ -37,11 +35,6 @@ class PassContext:
 
     def size(self, group: str) -> Size:
         return self.outcome.sizes.get(group) or self.plan.state.sizes[group]
-
-    def wanted_replicas(self, pod: Pod) -> int:
-        if pod.workload not in self._wanted_replicas:
-            self._wanted_replicas[pod.workload] = self.cluster.read_wanted_replicas(pod.pod_class)
-        return self._wanted_replicas[pod.workload]
 
     def set_marks(self, marks: Mapping[str, Marks]) -> dict[str, ApiError]:
         return self.cluster.set_marks(marks, partial(self.store.require_lock, renew=False))

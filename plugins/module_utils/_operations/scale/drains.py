@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from ..._libraries import msgspec
@@ -53,7 +54,7 @@ class Drains:
             if not self.removal(drain).pods:
                 present = (pod for pod in pods if pod.state == "bound" and not is_gone(pod, now))
                 self.note(drain, pods={pod.uid: pod.workload for pod in present if not pod.pod_class.daemon})
-            if blocker := pod_blocker(self.context, drain, pods):
+            if blocker := pod_blocker(self.context, drain, pods) or (self.check and self.check.stranded(drain)):
                 self.reopen(drain, blocker)
             else:
                 remaining[drain] = pods_left(drain, pods, now)
@@ -84,11 +85,20 @@ class Drains:
         for error in self.context.set_marks({drain.node: marks}).values():
             raise error
 
+    def _needs_room(self, drain: Drain) -> bool:
+        """Whether a pod is yet to be evicted, or its replacement is yet to be made."""
+        is_due = len(drain.evictions) > len(self._outcome.evictions[drain.node])
+        return is_due or (drain.node in self._with_late_replacements and not self.removal(drain).emptied)
+
+    @cached_property
+    def _with_late_replacements(self) -> set[str]:
+        pods = (pod for pod in self._plan.snapshot.pods if pod.node in self._plan.state.removals)
+        return {pod.node for pod in pods if pod.pod_class.is_replaced_once_gone}
+
     def _read_pods(self) -> dict[str, list[Pod]]:
-        """Evictions need a reading of the whole cluster, so then one serves for both."""
+        """Evictions and their room need a reading of the whole cluster, so then one serves for all."""
         context, by_node = self.context, defaultdict(list)
-        is_due = any(len(drain.evictions) > len(self._outcome.evictions[drain.node]) for drain in self.active)
-        self.check = EvictionCheck(context) if is_due else None
+        self.check = EvictionCheck(context) if any(map(self._needs_room, self.active)) else None
         if self.check:
             return self.check.pods_on
         nodes = [""] if len(self.active) > _FEW_NODES else [drain.node for drain in self.active]

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
 from ..._errors import ApiError, NodefitError
 from ..._libraries import msgspec
+from ..._model.groups import NodeGroup
 from ..._model.identity import Identity
 from ..._model.snapshot import Snapshot
 from ..._model.state import State
@@ -17,7 +19,7 @@ from ..._planner.planner import make_plan
 from ..._planner.scale_up.nominations import with_own_nominations_pending
 from ..._planner.sizes import stored_sizes, true_size
 from ..._ports import Cluster, Ports
-from ..._threads import in_background
+from ..._threads import concurrently, in_background
 
 
 def read_and_plan(ports: Ports, options: ScaleOptions, state: State) -> Plan:
@@ -39,13 +41,15 @@ def read_and_plan_beside(ports: Ports, options: ScaleOptions) -> tuple[Plan, lis
 
 
 def plan_from(ports: Ports, options: ScaleOptions, snapshot: Snapshot) -> Plan:
-    """Some reads cost a call for each group, and matter only for a removal. They are made once a plan has one."""
+    """Some reads cost a call for each group or workload, and matter only for a removal. So they wait for one."""
     asked: set[str] = set()
     while True:
         plan = make_plan(snapshot, options)
         completed = with_refreshes(ports, snapshot, sorted(plan.shrinking_groups() - asked))
         completed = _with_traffic_policy(ports, completed) if plan.drains else completed
-        if (completed.refreshing, completed.failed_reads) == (snapshot.refreshing, snapshot.failed_reads):
+        completed = _with_wanted_replicas(ports, completed, plan)
+        is_same = (completed.refreshing, completed.failed_reads) == (snapshot.refreshing, snapshot.failed_reads)
+        if is_same and not _lacks_replicas(completed, snapshot):
             return replace(plan, snapshot=completed)
         snapshot, asked = completed, asked | plan.shrinking_groups()
 
@@ -59,7 +63,7 @@ def read_snapshot(ports: Ports, options: ScaleOptions, state: State) -> Snapshot
     nodes, groups = machines.result()
     stored = stored_sizes(state)
     sizes = {group.name: true_size(group, stored.get(group.name), now) for group in groups.groups}
-    groups = replace(groups, groups=[each.group for each in sizes.values()])
+    groups = replace(groups, groups=[_as_usable(each.group, state) for each in sizes.values()])
     state = msgspec.structs.replace(state, sizes={**stored, **{name: each.size for name, each in sizes.items()}})
     # What is proved is kept in the state, so most passes ask the cloud nothing more.
     is_proved = all(is_remembered(group, state, uid.result()) for group in groups.groups)
@@ -84,6 +88,27 @@ def with_refreshes(ports: Ports, snapshot: Snapshot, groups: Iterable[str]) -> S
         refreshing=snapshot.refreshing + [name for name, answer in answers.items() if answer is True],
         failed_reads=snapshot.failed_reads + [str(each) for each in answers.values() if isinstance(each, ApiError)],
     )
+
+
+def _as_usable(group: NodeGroup, state: State) -> NodeGroup:
+    """After a refusal, the group is grown in the plainest way."""
+    return msgspec.structs.replace(group, launches_in_zone=False) if group.name in state.refused else group
+
+
+def _with_wanted_replicas(ports: Ports, snapshot: Snapshot, plan: Plan) -> Snapshot:
+    """A replica may be missing altogether, as when a webhook or a quota refuses it. Only its controller shows that."""
+    evictions = (each for drain in plan.drains for each in drain.evictions)
+    in_doubt = (
+        each.pod for each in evictions if each.is_only_replica or each.pod.pod_class.owner_kind == "StatefulSet"
+    )
+    unread = {pod.workload: pod.pod_class for pod in in_doubt if pod.workload not in snapshot.wanted_replicas}
+    wanted = dict(zip(unread, concurrently(ports.cluster.read_wanted_replicas, unread.values()), strict=True))
+    return msgspec.structs.replace(snapshot, wanted_replicas=snapshot.wanted_replicas | wanted)
+
+
+def _lacks_replicas(snapshot: Snapshot, before: Snapshot) -> bool:
+    new = {name: count for name, count in snapshot.wanted_replicas.items() if name not in before.wanted_replicas}
+    return max(new.values(), default=0) > 1 and bool(Counter(new) - Counter(pod.workload for pod in snapshot.pods))
 
 
 def _planning_view(ports: Ports) -> Cluster:

@@ -10,7 +10,7 @@ from .result import message
 
 # Times, and what was read. The other fields would make the next pass look for the effect of an action.
 _KEPT = (
-    *("last_pass", "interval", "checked", "unready_since", "scaled_up", "others"),
+    *("last_pass", "interval", "checked", "unready", "scaled_up", "others"),
     *("groups", "group_uids", "discovered", "cluster_uid", "proved", "joined", "observed_nodes"),
     *("shortfalls", "backoff", "prices", "prices_read", "priced"),
 )

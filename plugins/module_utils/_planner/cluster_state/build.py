@@ -27,7 +27,7 @@ from .limits import Totals
 from .membership import prove_groups
 from .orders import OrderReview, StartedNode
 from .planned_group import PlannedGroup
-from .readiness import has_started, unready_timers
+from .readiness import has_started, unready_nodes
 from .zonal_shift import shifted_zones, why_shifted
 
 # After this long, a node that does not work is taken to have broken down, and not to have failed to start.
@@ -71,7 +71,7 @@ class _Builder:
         for group in self.groups:
             self._add_members(cluster, group)
         managed = {self.nodes[index].name for index in cluster.members}
-        cluster.unready_since = unready_timers(snapshot, policy, managed, self.unstarted)
+        cluster.unready = unready_nodes(snapshot, policy, managed, self.unstarted)
         cluster.shifted_zones = self.shifted
         load_daemons(cluster)
         for group in self.groups:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ..._model.groups import Instance
 from ..._model.pods import Pod
 from ..._model.snapshot import Snapshot
-from ..._model.state import State
+from ..._model.state import State, Unready
 from ..._options.scale import Policy
 from ..prices import PriceList
 from ..reasons import Cause, Obstacle
@@ -56,7 +56,7 @@ class ClusterState:
     # Upcoming nodes that are ready, each with what still keeps its pods off it.
     settling: dict[int, str] = field(default_factory=dict)
     # As in the next state.
-    unready_since: dict[str, float] = field(default_factory=dict)
+    unready: dict[str, Unready] = field(default_factory=dict)
     shifted_zones: frozenset[str] = frozenset()
     # The nodes that this plan adds.
     added: list[int] = field(default_factory=list)
@@ -77,7 +77,8 @@ class ClusterState:
     def unready_for(self, index: int) -> float:
         """The seconds on the timer of a node that is not ready."""
         node = self.snapshot.nodes[index]
-        return self.now - max(node.created, node.ready_changed, self.unready_since[node.name])
+        unready = self.unready[node.name]
+        return self.now - max(unready.since or max(node.created, node.ready_changed), unready.restarted)
 
     def member(self, group: PlannedGroup, instance: Instance) -> Member:
         return Member(group, instance.zone, self.prices.of_instance(group.observed, instance.type).dollars, instance)

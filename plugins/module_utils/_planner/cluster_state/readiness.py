@@ -7,13 +7,15 @@ from collections.abc import Collection
 from ..._model.groups import Instance
 from ..._model.nodes import Node
 from ..._model.snapshot import Snapshot
-from ..._model.state import NEVER_STARTED
+from ..._model.state import NEVER_STARTED, Unready
 from ..._options.scale import Policy
 
 # Seconds. A node gets its Ready condition as it registers.
 REGISTERS_WITHIN = 10
 # A node cannot become ready and then be found silent in less than this.
 _BLINKS_WITHIN = 60
+# Passes this close together are taken to have seen a node all the time.
+_USUAL_GAP = 90
 
 
 def has_started(node: Node, instance: Instance, snapshot: Snapshot) -> bool:
@@ -21,32 +23,39 @@ def has_started(node: Node, instance: Instance, snapshot: Snapshot) -> bool:
     state = snapshot.state
     if state.joined.get(instance.id, 0) <= instance.warm_start:
         return not node.ready and node.ready_changed > max(node.created, instance.warm_start) + REGISTERS_WITHIN
-    if state.unready_since.get(node.name) == NEVER_STARTED:
+    if state.unready.get(node.name) == NEVER_STARTED:
         return not node.ready and node.ready_changed > state.last_pass + _BLINKS_WITHIN
     return True
 
 
-def unready_timers(
+def unready_nodes(
     snapshot: Snapshot, policy: Policy, managed: Collection[str], unstarted: Collection[str]
-) -> dict[str, float]:
-    """When a node comes back from an outage, the others may follow. So their timers start again."""
-    stored, restart = snapshot.state.unready_since, _last_recovery(snapshot, policy)
-    timers = {}
+) -> dict[str, Unready]:
+    """When a node comes back from an outage, those that failed with it may follow. So their timers start again."""
+    state, outage, found = snapshot.state, policy.scale_down_unready_time / 2, {}
+    recoveries = _recoveries(snapshot, policy, outage)
     for node in snapshot.nodes:
-        is_theirs = node.name not in managed and stored.get(node.name) == NEVER_STARTED
-        if node.name in unstarted or is_theirs:
-            timers[node.name] = NEVER_STARTED
+        known = state.unready.get(node.name)
+        if node.name in unstarted or (node.name not in managed and known == NEVER_STARTED):
+            found[node.name] = NEVER_STARTED
         elif not node.ready:
-            timers[node.name] = max(node.created, node.ready_changed, stored.get(node.name, 0), restart)
-    return timers
+            # The condition also changes between False and Unknown.
+            is_unbroken = node.ready_changed <= state.last_pass or snapshot.now - state.last_pass <= _USUAL_GAP
+            if not (known and known.since and is_unbroken):
+                known = Unready(max(node.created, node.ready_changed))
+            returns = (back for failed, back in recoveries if failed <= known.since + outage and known.since < back)
+            found[node.name] = Unready(known.since, max([known.restarted, *returns]))
+    return found
 
 
-def _last_recovery(snapshot: Snapshot, policy: Policy) -> float:
-    """A blink is no outage. A node that no pass saw down may have been so since the last pass, or since it started."""
-    state, outage = snapshot.state, policy.scale_down_unready_time / 2
+def _recoveries(snapshot: Snapshot, policy: Policy, outage: float) -> list[tuple[float, float]]:
+    """When each node that is back from an outage had failed, and when it came back. A blink is no outage."""
+    state = snapshot.state
 
-    def down_since(node: Node) -> float:
-        return state.unready_since.get(node.name) or max(state.last_pass, node.created + policy.max_node_provision_time)
+    def failed(node: Node) -> float:
+        """One that no pass saw down may have been so since the last pass, or since it started."""
+        unseen = max(state.last_pass, node.created + policy.max_node_provision_time)
+        return state.unready.get(node.name, NEVER_STARTED).since or unseen
 
-    recovered = (node for node in snapshot.nodes if node.ready and node.ready_changed - down_since(node) >= outage)
-    return max((node.ready_changed for node in recovered), default=0)
+    spells = ((failed(node), node.ready_changed) for node in snapshot.nodes if node.ready)
+    return [(start, end) for start, end in spells if end - start >= outage]

@@ -6,11 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from ..._model.nodes import Node
-from ..._model.well_known import ZONAL_SHIFT_TAINT_KEY, ZONE
+from ..._model.well_known import INTERRUPTION_TAINT_PREFIX, UPGRADE_TAINT_KEYS, ZONAL_SHIFT_TAINT_KEY, ZONE
 from ..reasons import NodeDecision, ReasonCode
 
 # A node that joins during a shift may not be cordoned at once.
 _CORDONED_WITHIN = 5 * 60
+# These taints tell of another reason for a cordon.
+_OTHER_CAUSES = (INTERRUPTION_TAINT_PREFIX, *UPGRADE_TAINT_KEYS)
 
 
 def shifted_zones(nodes: Iterable[Node], now: float) -> frozenset[str]:
@@ -20,6 +22,8 @@ def shifted_zones(nodes: Iterable[Node], now: float) -> frozenset[str]:
         if zone := node.labels.get(ZONE):
             if node.taints and any(taint.key == ZONAL_SHIFT_TAINT_KEY for taint in node.taints):
                 shifted.add(zone)
+            if node.cordoned and any(taint.key.startswith(_OTHER_CAUSES) for taint in node.taints):
+                continue
             if node.cordoned or (node.instance_id and now - node.created > _CORDONED_WITHIN):
                 cordons[zone].append(node.cordoned)
     for zone, own in cordons.items():

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 
+from ..._libraries import msgspec
 from ..._model.labels import tolerates
 from ..._model.nodes import Node
 from ..._model.pods import Pod, PodClass, PodDisruptionBudget, Volume
@@ -83,24 +84,34 @@ class EvictionRules:
         budgets = self.budgets_of(pod.pod_class) if pod.pod_class.evicted and pod.running and not pod.deleted else []
         return budgets if pod.ready else [budget for budget in budgets if not budget.evicts_unhealthy]
 
-    def lowest_protected_priority(self, pod_classes: Iterable[PodClass]) -> float:
-        """A pod of higher priority than this could preempt one that may not be evicted."""
-        protected = (each.priority for each in pod_classes if not each.daemon and self._class_blocker(each))
-        return min(protected, default=math.inf)
+    def preemptors(self, pod_classes: Collection[PodClass]) -> set[PodClass]:
+        """Those of the classes that could preempt a pod of another, which may not be evicted."""
+        lowest = min((each.priority for each in pod_classes if self._is_protected(each)), default=math.inf)
+        return {each for each in pod_classes if each.preempts and each.priority > lowest}
 
     def expendable_below(self, pod_classes: Collection[PodClass]) -> float:
-        """Pods of lower priority take no room, since others preempt them. The scheduler preempts the lowest first."""
+        """Pods of lower priority take no room, since others preempt them.
+
+        The scheduler preempts the lowest first, but would sooner take a protected pod than break a budget.
+        """
         cutoff = self._policy.expendable_pods_priority_cutoff
         if any(not each.preempts and each.priority >= cutoff for each in pod_classes):
             return -math.inf
-        return min(cutoff, self.lowest_protected_priority(each for each in pod_classes if each.priority < cutoff))
+        low = [each for each in pod_classes if each.priority < cutoff]
+        if not (low and any(map(self._is_protected, pod_classes))):
+            return cutoff
+        return min((each.priority for each in low if self._is_protected(each) or self.budgets_of(each)), default=cutoff)
 
     def is_only_replica(self, pod: Pod) -> bool:
         return self._bound_replicas[pod.workload] == 1
 
     @cached_property
     def replicas(self) -> ReadyReplicas:
-        return ReadyReplicas(self._snapshot.pods, self._policy.expendable_pods_priority_cutoff)
+        snapshot = self._snapshot
+        return ReadyReplicas(snapshot.pods, self._policy.expendable_pods_priority_cutoff, snapshot.wanted_replicas)
+
+    def _is_protected(self, pod_class: PodClass) -> bool:
+        return not pod_class.daemon and bool(self._class_blocker(pod_class))
 
     def _pod_blocker(self, pod: Pod) -> NodeDecision | None:
         if pod.deleted:  # Kubernetes deletes the pods of a node that is not ready, but their data is still there
@@ -213,6 +224,16 @@ def annotation_blocker(node: Node) -> NodeDecision | None:
     if not node.kept_by:
         return None
     return NodeDecision(ReasonCode.ANNOTATED, f"it is annotated {node.kept_by}", "Remove the annotation.")
+
+
+def as_terminating(pod: Pod, preemptors: Collection[PodClass]) -> Pod | None:
+    """What is left of an evicted pod while its replacement is scheduled, where that matters.
+
+    It may repel the replacement from its zone. Most replacements wait for it to end, but some preempt elsewhere.
+    """
+    pod_class = pod.pod_class
+    matters = pod_class.anti_affinity and not pod_class.is_replaced_once_gone and pod_class in preemptors
+    return msgspec.structs.replace(pod, deleted=math.inf) if matters and pod.state == "bound" else None
 
 
 def is_gone(pod: Pod, now: float) -> bool:

@@ -14,7 +14,7 @@ from ..scale_up.headroom import HeadroomPools
 from ..scheduler.arrays import Array, np
 from ..scheduler.filters import fits_now
 from ..scheduler.placement import NodeChooser, largest_first, like_the_scheduler, place_all
-from .eviction_rules import EvictionRules, annotation_blocker, binding_blockers
+from .eviction_rules import EvictionRules, annotation_blocker, as_terminating, binding_blockers
 from .preferences import Preferences
 from .repacking import repack
 from .steering import Routing, following, steerable
@@ -38,6 +38,7 @@ class RemovalSimulator:
         # The nodes that the drains so far need tainted, to steer their pods.
         self.tainted: set[int] = set()
         self._headroom, self._upgrades = HeadroomPools(cluster), _upgrades(cluster)
+        self._preemptors = self.rules.preemptors(self._model.pod_classes)
         self._binding = binding_blockers(self._snapshot.nodes, self._snapshot.pods, self._snapshot.volumes)
 
     def blocker(self, index: int) -> NodeDecision | None:
@@ -127,6 +128,8 @@ class RemovalSimulator:
             pods += self.pods_to_move(index)
             for pod in [pod for pod in model.pods[index] if not pod.pod_class.daemon]:
                 model.remove(pod, index)
+                if pod.node == model.nodes[index].name and (left := as_terminating(pod, self._preemptors)):
+                    model.place(left, index)
         pods = largest_first(model, pods)
         if smallest_first:
             pods = sorted(pods, key=lambda pod: pod.pod_class.priority)[::-1]

@@ -9,7 +9,7 @@ from dataclasses import replace
 from ..._model.groups import Instance
 from ..._model.nodes import Node
 from ..._model.pods import Pod
-from ..._model.state import Removal
+from ..._model.state import NEVER_STARTED, Removal
 from ..cluster_state.cluster_state import ClusterState
 from ..cluster_state.planned_group import PlannedGroup
 from ..cluster_state.readiness import REGISTERS_WITHIN
@@ -190,12 +190,12 @@ class Removals:
     def _why_outdated(self, index: int) -> NodeDecision | None:
         """A node that was chosen as broken may have recovered, and one that was chosen as unneeded may have broken."""
         node = self._nodes[index]
-        changed = max(node.ready_changed, self.cluster.unready_since.get(node.name, 0))
+        changed = max(node.ready_changed, self.cluster.unready.get(node.name, NEVER_STARTED).restarted)
         return _CHANGED if changed > max(self.marked[node.name].since, node.created + REGISTERS_WITHIN) else None
 
     def _find_candidates(self) -> list[int]:
         """The managed nodes whose instances are in service. All others get their decisions here."""
-        candidates, theirs = [], groups_of_others(self.cluster.state, self.cluster.now)
+        candidates, theirs_draining, theirs = [], [], groups_of_others(self.cluster.state, self.cluster.now)
         for index, node in enumerate(self._nodes):
             member, removal = self.cluster.members.get(index), self.marked.get(node.name)
             if (removal and removal.done) or (member and member.instance and member.instance.state == "leaving"):
@@ -203,12 +203,14 @@ class Removals:
             elif member:
                 candidates.append(index)
             elif removal and removal.group in theirs:
-                self.cluster.model.set_schedulable(index, False)
+                theirs_draining.append(index)
                 self.decisions[index] = NodeDecision(
                     ReasonCode.UNMANAGED, "another schedule is draining it", "Wait for that."
                 )
             else:
                 self.keep(index, _unmanaged(node))
+        # Their pods need room, which may be on our nodes.
+        self.simulator.move_pods(theirs_draining, self.simulator.scheduler(), give_up=False)
         return candidates
 
     def _undecided(self) -> list[int]:

@@ -3,45 +3,37 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from ..._model.pods import Pod, PodClass
 from ..reasons import NodeDecision, ReasonCode
 
 
 class ReadyReplicas:
-    def __init__(self, pods: Iterable[Pod], expendable_below: int, replicated: Iterable[str] = ()) -> None:
-        """`replicated` workloads are known to have several replicas, even if one is being replaced just now."""
+    def __init__(self, pods: Iterable[Pod], expendable_below: int, wanted: Mapping[str, int]) -> None:
+        """A workload counts as having at least its `wanted` replicas, even if some do not exist just now."""
         by_class: dict[PodClass, list[Pod]] = defaultdict(list)
         for pod in pods:
             by_class[pod.pod_class].append(pod)
         # By workload: how many pods it should have, the UIDs of the ready ones, and how many are terminating.
-        self._wanted, self._ending = Counter[str](), Counter[str]()
+        self.wanted, self._ending = Counter[str](), Counter[str]()
         self._ready: dict[str, set[str]] = defaultdict(set)
         self._workloads: dict[PodClass, str] = {}
         for pod_class, alike in by_class.items():
             is_service = pod_class.owner_kind and not (pod_class.daemon or pod_class.runs_to_completion)
-            # No room is kept for the replacement of an expendable pod, so a drain could wait for it for ever.
-            if is_service and pod_class.priority >= expendable_below:
+            # No room is kept for an expendable pod's replacement, and a placeholder's may never run.
+            if is_service and (pod_class.priority >= expendable_below or pod_class.owner_kind == "StatefulSet"):
                 self._workloads[pod_class] = workload = alike[0].workload
                 live = [pod for pod in alike if not pod.deleted]
-                self._wanted[workload] += len(alike if pod_class.is_replaced_once_gone else live)
+                self.wanted[workload] += len(alike if pod_class.is_replaced_once_gone else live)
                 self._ending[workload] += len(alike) - len(live)
                 self._ready[workload].update(pod.uid for pod in live if pod.ready and pod.state == "bound")
-        self.replicated = {workload for workload, count in self._wanted.items() if count > 1}.union(replicated)
+        self.wanted |= Counter(wanted)
+        self.replicated = {workload for workload, count in self.wanted.items() if count > 1}
 
     def is_member(self, pod: Pod) -> bool:
         """Of a StatefulSet."""
         return pod.pod_class.owner_kind == "StatefulSet" and pod.pod_class in self._workloads
-
-    def depends_on_controller(self, pod: Pod) -> bool:
-        """Whether it matters that a replica may be missing altogether, as when a webhook or a quota refuses it."""
-        return self.is_member(pod) or (pod.pod_class in self._workloads and pod.workload not in self.replicated)
-
-    def expect(self, workload: str, replicas: int) -> None:
-        self._wanted[workload] = max(self._wanted[workload], replicas)
-        if replicas > 1:
-            self.replicated.add(workload)
 
     def blocker(self, pod: Pod) -> NodeDecision | None:
         workload = self._workloads.get(pod.pod_class, "")
@@ -52,10 +44,9 @@ class ReadyReplicas:
             reason = f"the pod {pod} is the only ready replica of {workload}"
             remedy = "Wait for another replica to become ready, or find out why none does."
             return NodeDecision(ReasonCode.LAST_READY_REPLICA, reason, remedy)
-        # A member that is not ready serves nobody. It need not wait for others that may never be ready either.
-        if self.is_member(pod) and (
-            len(ready) < self._wanted[workload] if pod.uid in ready else self._ending[workload]
-        ):
+        # If no member is ready at all, none is waited for. It may never be.
+        is_another_down = len(ready - {pod.uid}) < self.wanted[workload] - 1 if ready else self._ending[workload]
+        if self.is_member(pod) and is_another_down:
             reason = f"the pod {pod} waits for another member of {workload} to be ready"
             return NodeDecision(
                 ReasonCode.STATEFUL_SET, reason, "Wait for that member, or find out why it is not ready."

@@ -7,15 +7,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ..._model.nodes import Node
-from ..._model.pods import Pod, PodClass, Volume
+from ..._model.pods import Pod, Volume
 from ..._model.snapshot import Snapshot
 from ..reasons import NodeDecision, ReasonCode
 from ..scheduler.filters import fits_now
 from ..scheduler.model import SchedulerModel
-from ..scheduler.placement import largest_first, like_the_scheduler
-from .eviction_rules import EvictionRules
+from ..scheduler.placement import largest_first, like_the_scheduler, place_all
+from .eviction_rules import EvictionRules, as_terminating
 
 _WAIT = "Wait for the next pass."
+# A pod that has waited for longer than this is not about to land, even if it seems to fit.
+_LANDS_WITHIN = 60
 
 
 class Room:
@@ -30,7 +32,7 @@ class Room:
         """The nodes and pods are newer than the snapshot. `awaited` are pods whose replacements are not yet made."""
         classes = {pod.pod_class for pod in (*pods, *awaited)}
         self._expendable_below = rules.expendable_below(classes)
-        self._lowest_protected = rules.lowest_protected_priority(classes)
+        self._preemptors = rules.preemptors(classes)
         self._model = model = SchedulerModel(
             nodes, classes, defaultdict(Volume, snapshot.volumes), snapshot.namespace_labels
         )
@@ -41,9 +43,15 @@ class Room:
         model.load(holding, [self._index_of[pod.node] for pod in holding])
         # How many pods are on their way to a node, and how many more may be.
         self._underway, self._most_underway = 0, math.inf
+        # By UID, the pods on their way that have no room.
+        self.stranded: dict[str, NodeDecision] = {}
         pending = [pod for pod in pods if pod.is_unbound and pod.state != "gated"]
         for pod in largest_first(model, filter(self._holds_room, (*pending, *awaited))):
-            self._place(pod, "", is_optional=False)
+            if pod.uid in moved or snapshot.now - pod.created < _LANDS_WITHIN:
+                if blocker := self._place(pod, "", is_optional=False):
+                    self.stranded[pod.uid] = blocker
+            else:
+                place_all(model, [pod], like_the_scheduler(model))
 
     def take(self, pod: Pod, destination: str) -> NodeDecision | None:
         """Sets room aside for the replacement of a running pod, or says why the pod has to stay for now."""
@@ -51,6 +59,8 @@ class Room:
             return None
         with self._model.trial() as keep:
             self._model.remove(pod, self._index_of[pod.node])
+            if left := as_terminating(pod, self._preemptors):
+                self._model.place(left, self._index_of[pod.node])
             if not (blocker := self._place(pod, destination, is_optional=True)):
                 keep()
         return blocker
@@ -64,7 +74,7 @@ class Room:
             index = like_the_scheduler(model)(pod.pod_class, fits)
         if index is None:
             return NodeDecision(ReasonCode.NEEDED, f"the pod {pod} no longer fits on another node", _WAIT)
-        most = min(self._most_underway, fits.sum() if self._could_preempt(pod.pod_class) else math.inf)
+        most = min(self._most_underway, fits.sum() if pod.pod_class in self._preemptors else math.inf)
         if is_optional and self._underway >= most:
             return NodeDecision(ReasonCode.TIGHT_FIT, f"the pod {pod} waits for other pods to land", _WAIT)
         model.place(pod, index)
@@ -73,6 +83,3 @@ class Room:
 
     def _holds_room(self, pod: Pod) -> bool:
         return pod.pod_class.daemon or pod.pod_class.priority >= self._expendable_below
-
-    def _could_preempt(self, pod_class: PodClass) -> bool:
-        return pod_class.preempts and pod_class.priority > self._lowest_protected

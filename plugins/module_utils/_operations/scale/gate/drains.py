@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from ...._model.nodes import Node
 from ...._model.pods import Pod
+from ...._model.state import NEVER_STARTED
 from ...._model.well_known import REMOVAL_TAINT
 from ...._planner.cluster_state.zonal_shift import shift_blocker, shifted_zones
 from ...._planner.plan import Drain
@@ -60,7 +61,7 @@ def cluster_blocker(context: PassContext, drain: Drain, nodes: Sequence[Node]) -
     plan = context.plan
     if not plan.nodes[drain.node].node.ready:
         for node in nodes:
-            if node.ready and plan.state.unready_since.get(node.name):
+            if node.ready and plan.state.unready.get(node.name, NEVER_STARTED).since:
                 return _changed(f"the node {node.name} is ready again, so this one may follow")
     return reopening(shift_blocker(shifted_zones(nodes, context.clock.now())))
 

@@ -12,7 +12,7 @@ from ...._planner.scale_down.replicas import ReadyReplicas
 from ...._planner.scale_down.room import Room
 from ...._threads import in_background
 from ..context import PassContext
-from .drains import cluster_blocker, node_blocker, pod_blocker, waiting
+from .drains import cluster_blocker, node_blocker, pod_blocker, reopening, waiting
 
 # Seconds from the first eviction, and from the start of the reading. A large cluster takes seconds to read.
 _LASTS, _LASTS_IN_ALL = 2, 30
@@ -35,12 +35,15 @@ class EvictionCheck:
         blocker: NodeDecision | None = self._drain_blocker(drain)
         if blocker or drain.is_forced:
             return blocker
-        if self._replicas.depends_on_controller(pod):
-            self._replicas.expect(pod.workload, self._context.wanted_replicas(pod))
         blocker = self._replicas.blocker(pod) or self._room.take(pod, eviction.destination * eviction.is_steered)
         if not blocker:
             self._replicas.note_eviction(pod)
         return blocker
+
+    def stranded(self, drain: Drain) -> NodeDecision | None:
+        """A StatefulSet's new pod comes only once the old one has ended. It needs this node if its room has gone."""
+        ending = (pod for pod in self.pods_on[drain.node] if pod.deleted and pod.needs_room and not drain.is_forced)
+        return reopening(next(filter(None, (self._room.stranded.get(pod.uid) for pod in ending)), None))
 
     def is_stale(self) -> bool:
         now = self._context.clock.now()
@@ -58,7 +61,7 @@ class EvictionCheck:
     @cached_property
     def _replicas(self) -> ReadyReplicas:
         cutoff = self._context.plan.policy.expendable_pods_priority_cutoff
-        return ReadyReplicas(self._pods, cutoff, self._context.rules.replicas.replicated)
+        return ReadyReplicas(self._pods, cutoff, self._context.rules.replicas.wanted)
 
     @cached_property
     def _room(self) -> Room:

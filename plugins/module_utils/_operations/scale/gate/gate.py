@@ -50,6 +50,7 @@ class Gate:
         checked = check_purchases(context, orders)
         purchases = {name: each for name, each in checked.items() if isinstance(each, Purchase)}
         if not purchases:
+            context.save()  # the reading may have shown a raise by someone else
             return {name: each for name, each in checked.items() if not isinstance(each, Purchase)}
         try:
             for purchase in purchases.values():
@@ -134,6 +135,14 @@ class Gate:
         check.note_termination(termination)
         context.outcome.sizes[name] = sizes.with_answer(context.size(name), instance_id, has_happened=True)
 
+    def require_no_pause(self) -> None:
+        context = self._context
+        snapshot = msgspec.structs.replace(
+            context.plan.snapshot, now=context.clock.now(), pause=context.cluster.read_pause()
+        )
+        if reason := why_paused(snapshot, context.plan.policy):
+            raise Paused(reason)
+
     def _send(self, last_check: LastCheck, purchase: Purchase) -> Launched | ApiError | str:
         cloud, group, change = self._context.cloud, purchase.group, purchase.change
         try:
@@ -153,9 +162,7 @@ class Gate:
         for __ in range(2):
             started = clock.now()
             context.store.require_lock()
-            snapshot = msgspec.structs.replace(context.plan.snapshot, now=started, pause=context.cluster.read_pause())
-            if reason := why_paused(snapshot, context.plan.policy):
-                raise Paused(reason)
+            self.require_no_pause()
             if (now := clock.now()) - started <= _CHECK_TAKES:
                 break
 

@@ -78,7 +78,8 @@ def _check(context: PassContext, fresh: sizes.TrueSize, order: Order) -> Purchas
     units = order.nodes * planned.weight
     if not order.zone:  # what someone else has added since the plan counts towards the order
         units = min(fresh.group.max_size, min(present, planned.desired) + units) - present
-    if earlier := fresh.to_repeat:
+    # Each repeat of a launch prolongs the doubt, so one that keeps failing is left to run out.
+    if (earlier := fresh.to_repeat) and not (earlier.zone and name in context.state().refused):
         again = msgspec.structs.replace(earlier, at=now) if earlier.zone else SizeChange(now, 0)
         return Purchase(context, name, again, is_final=earlier.token == order.token if order.zone else units <= 0)
     if units <= 0:
