@@ -39,8 +39,8 @@ class Rules:
         self._holder, self._lost, self._has_failed_read = None, {}, set()
         # By run, the nodes that its present pass has truly added.
         self._added = defaultdict(float)
-        # By node: when it was tainted for removal and how it was then, and when its first pod was evicted.
-        self._tainted, self._first_evictions = {}, {}
+        # By node: when it was tainted and how it was then, when its first pod was evicted, and its drain's last act.
+        self._tainted, self._first_evictions, self._active = {}, {}, {}
         self._most_nodes, self._has_refused_zones = [], False
         # When the last pass that bought all that it meant to began, and when each run's pass did.
         self._last_purchase, self._began = None, {}
@@ -99,13 +99,13 @@ class Rules:
         if size <= group.desired:
             return
         is_undisturbed = now - max(each.disturbed for each in aws.groups.values()) > 2 * _UNSEEN
-        if now - group.lowered_by_others > 2 * _UNSEEN:
+        if now - group.lowered_by_others > 2 * _UNSEEN and call.there < 1:
             self._added[call.run.name] += (size - group.desired) / group.weight
         total = sum(each.desired / each.weight for each in aws.groups.values()) + (size - group.desired) / group.weight
         # An order that AWS cannot fill does not count yet, and may overrun the limit once it is filled.
         if total > self._option("max_nodes_total", total) and is_undisturbed and aws.last_failed_launch < 0:
             self.report("total", f"the groups are to have {total:.0f} nodes")
-        if is_undisturbed:
+        if is_undisturbed and not self._option("max_node_age", None):
             self._check_need(call.run.name, group)
         if self.shifted is not None and self._is_known(self.shifted, LONGEST_WATCH_LAG + 30):
             self._check_zone(group, zone)
@@ -154,6 +154,7 @@ class Rules:
             f"{self._world.network.call.run.name} {'taints' if REMOVING in taints else 'reopens'} {node.name}"
         )
         if REMOVING in taints:
+            self._active[node] = self._loop.now
             self._tainted[node] = self._loop.now, node.is_ready, node.failed
         else:
             self._first_evictions.pop(node, None)
@@ -168,8 +169,9 @@ class Rules:
             self.report("protected", f"{pod.name} was evicted: {workload.protection or workload.kind}")
         if REMOVING not in node.taints and call.there < 1:
             self.report("untainted", f"{pod.name} was evicted from an open node")
+        self._active[node] = self._loop.now
+        self._check_step(node)
         if call.there < 1:  # a late one was checked against another world
-            self._check_step(node)
             self._check_timers(node)
             is_guarded = workload.kind == "StatefulSet" or not workload.is_expendable
             if pod.is_ready and is_guarded and self._is_known(workload.disturbed):
@@ -195,14 +197,14 @@ class Rules:
         self.report("no room", f"{pod.name} holds {pod.cpu}m, and no node has {workload.cpu}m for its replacement")
 
     def _check_step(self, node):
-        now = self._loop.now
-        if node not in self._first_evictions:
+        now = self._world.network.call.sent
+        if node not in self._first_evictions and REMOVING in node.taints:
             self._first_evictions[node] = now
             nodes = max(
                 count for at, count in [(now, len(self._cluster.nodes)), *self._most_nodes[-200:]] if now - at < 180
             )
             step = max(1, int(self._option("scale_down_step_percentage", 0.1) * nodes))
-            if (begun := sum(now - at < 58 for at in self._first_evictions.values())) > step:
+            if (begun := sum(abs(now - at) < 58 for at in self._first_evictions.values())) > step:
                 self.report("step limit", f"{begun} of {nodes} nodes began to drain within a minute")
 
     def _check_timers(self, node, is_replaced=False):
@@ -280,5 +282,5 @@ class Rules:
         if is_replaced and node.is_ready and not was_ready and self._is_known(node.changed):
             self.report("recovering", f"{node.name} was replaced although it was ready again")
 
-    def tainted_at(self, node):
-        return self._tainted[node][0]
+    def is_stuck(self, node, seconds):
+        return REMOVING in node.taints and self._loop.now - self._active[node] > seconds

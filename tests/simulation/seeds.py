@@ -1,7 +1,7 @@
 """Lives through the cluster that a seed stands for: changing load and some troubles, and then a calm."""
 
 from .aws import TYPES
-from .objects import HOSTNAME, REMOVING, ZONE
+from .objects import HOSTNAME, ZONE
 from .troubles import ZONES, Troubles
 from .world import World
 
@@ -122,7 +122,7 @@ def _check_rest(world, may_be_backed_off):
         rules.report("stuck", f"the last pass failed: {last['msg']}")
         return
     for node in world.cluster.nodes.values():
-        if REMOVING in node.taints and now - rules.tainted_at(node) > CALM_SECONDS / 2:
+        if rules.is_stuck(node, CALM_SECONDS / 2):
             rules.report("stuck", f"{node.name} is still tainted")
     reported = {each["workload"].rpartition("/")[2]: each["reason"] for each in last["pending"] + last["expected"]}
     for pod in world.cluster.pods:

@@ -21,6 +21,8 @@ class Outcome:
     # By node: how its drain ended or what it waits for, and the pods that were evicted.
     decisions: dict[str, NodeDecision] = field(default_factory=dict)
     evictions: dict[str, list[Eviction]] = field(default_factory=dict)
+    # Evictions that may or may not have been carried out.
+    unanswered: set[Eviction] = field(default_factory=set)
     # By node: how far its removal has come, or None if it was given up.
     removals: dict[str, Removal | None] = field(default_factory=dict)
     steps: dict[str, float] = field(default_factory=dict)

@@ -269,6 +269,33 @@ def test_a_run_that_is_stopped_between_two_evictions_sends_no_more(world):
     assert len(evictions) == 1
 
 
+def test_an_eviction_whose_answer_was_lost_is_reported(world):
+    one_to_drain(world, 1)
+    world.network.before(EVICT, fate(back=None))
+    assert world.make_pass()["summary"]["pods_evicted"] == 1
+
+
+def test_no_other_replica_goes_while_an_eviction_may_still_arrive(world):
+    _, web = one_to_drain(world, 3, seconds_to_start=100)
+    evictions = recorded(world, EVICT)
+    world.network.before(EVICT, fate(there=20), times=2)
+    world.network.hooks.append(lambda call: call.name == EVICT and call.there < 1 and fate(status=429)(call))
+    world.make_pass(drain_wait="17s")
+    assert len({call.subject for call in evictions[2:4]}) == 1 and len(evictions) > 3
+    world.wait(10)
+    assert len(web.ready) == 1
+
+
+def test_a_step_counts_from_its_eviction_however_slow_the_checks_were(world):
+    half_empty(world, 8)
+    evictions, slow = recorded(world, EVICT), iter([0, 14])
+    world.network.hooks.append(lambda call: call.name == SAVE and call.run.stop(next(slow, 0)))
+    world.make_pass(scale_down_enabled=False)
+    world.schedule(5)
+    world.wait(100)
+    assert evictions[0].sent > 14 and evictions[1].sent - evictions[0].sent > 59
+
+
 def test_an_eviction_that_got_no_answer_is_not_sent_again_unchecked(world):
     node, web = one_to_drain(world, 1)
     world.network.before(EVICT, lambda call: (fate(there=None)(call), world.cluster.keep(node)))

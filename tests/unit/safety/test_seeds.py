@@ -22,7 +22,7 @@ def test_no_rule_is_broken(seed):
 
 
 def test_a_seed_tells_the_same_story_in_any_process():
-    command = [sys.executable, "-m", "tests.simulation", "--seed", "3"]
+    command = [sys.executable, "-m", "tests.simulation", "--seed", "4"]
     runs = [
         subprocess.Popen(command, cwd=ROOT, env=os.environ | {"PYTHONHASHSEED": each}, stdout=subprocess.PIPE)
         for each in "12"

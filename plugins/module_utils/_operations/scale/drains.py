@@ -50,6 +50,7 @@ class Drains:
         now = self.context.clock.now()
         for drain in list(self.active):
             pods = by_node[drain.node]
+            self._note_late_evictions(drain, pods)
             self._outcome.pinned += came_back(self.removal(drain), newcomers(drain, pods))
             if not self.removal(drain).pods:
                 present = (pod for pod in pods if pod.state == "bound" and not is_gone(pod, now))
@@ -84,6 +85,12 @@ class Drains:
         self.context.save()
         for error in self.context.set_marks({drain.node: marks}).values():
             raise error
+
+    def _note_late_evictions(self, drain: Drain, pods: list[Pod]) -> None:
+        """Those that got no answer, and have taken effect."""
+        running, evicted = {pod.uid for pod in pods if not pod.deleted}, self._outcome.evictions[drain.node]
+        unanswered = (each for each in drain.evictions if each in self._outcome.unanswered and each not in evicted)
+        evicted += [each for each in unanswered if each.pod.uid not in running]
 
     def _needs_room(self, drain: Drain) -> bool:
         """Whether a pod is yet to be evicted, or its replacement is yet to be made."""

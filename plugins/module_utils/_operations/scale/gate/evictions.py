@@ -35,6 +35,8 @@ class EvictionCheck:
         blocker: NodeDecision | None = self._drain_blocker(drain)
         if blocker or drain.is_forced:
             return blocker
+        if other := next((each for each in self._in_doubt if each.workload == pod.workload and each is not pod), None):
+            return waiting(f"the eviction of the pod {other} got no answer, and may still take effect")
         blocker = self._replicas.blocker(pod) or self._room.take(pod, eviction.destination * eviction.is_steered)
         if not blocker:
             self._replicas.note_eviction(pod)
@@ -57,6 +59,12 @@ class EvictionCheck:
             or pod_blocker(context, drain, self.pods_on[drain.node])
             or cluster_blocker(context, drain, self._nodes)
         )
+
+    @cached_property
+    def _in_doubt(self) -> list[Pod]:
+        """At most one for each workload, so that it is tried again first."""
+        uids = {each.pod.uid for each in self._context.outcome.unanswered}
+        return list({pod.workload: pod for pod in self._pods if pod.uid in uids and not pod.deleted}.values())
 
     @cached_property
     def _replicas(self) -> ReadyReplicas:

@@ -63,7 +63,9 @@ class Gate:
             for purchase in purchases.values():
                 purchase.withdraw()
             raise
-        answers = dict(zip(purchases, concurrently(partial(self._send, last_check), purchases.values()), strict=True))
+        answers = dict(
+            zip(purchases, concurrently(partial(self._send_purchase, last_check), purchases.values()), strict=True)
+        )
         context.save()
         return {name: answers[name] if isinstance(each, Purchase) else each for name, each in checked.items()}
 
@@ -84,13 +86,9 @@ class Gate:
             last_check = self._permit()
             if check.is_stale():
                 break
-            refusals = context.cluster.evict([each.pod for drain, each in batch], last_check)
-            for drain, each in batch:
-                answers[each.pod] = refusal = refusals.get(each.pod)
-                if not refusal and each not in context.outcome.evictions[drain.node]:
-                    context.outcome.evictions[drain.node].append(each)
-                if not refusal or refusal.kind is RefusalKind.UNANSWERED:
-                    begun.discard(drain)
+            refusals = self._send_evictions(batch, last_check)
+            answers |= {each.pod: refusals.get(each.pod) for drain, each in batch}
+            begun -= {drain for drain, each in batch if each.pod not in refusals or each in context.outcome.unanswered}
         self._steps.give_back(begun)
         return answers
 
@@ -118,6 +116,8 @@ class Gate:
             context.outcome.sizes[name] = before
             self._steps.give_back(begun)
             return blocker
+        for each in begun:
+            self._steps.take(each)
         check.unanswered.append(termination)
         return context.cloud.terminate(termination, last_check)
 
@@ -143,7 +143,19 @@ class Gate:
         if reason := why_paused(snapshot, context.plan.policy):
             raise Paused(reason)
 
-    def _send(self, last_check: LastCheck, purchase: Purchase) -> Launched | ApiError | str:
+    def _send_evictions(self, batch: list[tuple[Drain, Eviction]], last_check: LastCheck) -> dict[Pod, EvictionRefusal]:
+        outcome = self._context.outcome
+        for drain, __ in batch:
+            self._steps.take(drain)  # again, since the checks may have taken a while
+        refusals = self._context.cluster.evict([each.pod for drain, each in batch], last_check)
+        for drain, each in batch:
+            if each.pod not in refusals and each not in outcome.evictions[drain.node]:
+                outcome.evictions[drain.node].append(each)
+            elif each.pod in refusals and refusals[each.pod].kind is RefusalKind.UNANSWERED:
+                outcome.unanswered.add(each)
+        return refusals
+
+    def _send_purchase(self, last_check: LastCheck, purchase: Purchase) -> Launched | ApiError | str:
         cloud, group, change = self._context.cloud, purchase.group, purchase.change
         try:
             if change.zone:
