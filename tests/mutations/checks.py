@@ -67,7 +67,7 @@ _BY_FILE = {
         "or cluster_blocker(context, drain, self._nodes)": "",
         "self._room.stranded.get(pod.uid)": "None",
         "self._replicas.blocker(pod) or ": "",
-        " or self._room.take(pod, eviction.destination * eviction.is_steered)": "",
+        " or self._room.take(pod, eviction.destination)": "",
         "for each in self._in_doubt if": "for each in () if",
         "self._replicas.note_eviction(pod)": "pass",
         "now - self._first_used > _LASTS or ": "",

@@ -37,7 +37,7 @@ class EvictionCheck:
             return blocker
         if other := next((each for each in self._in_doubt if each.workload == pod.workload and each is not pod), None):
             return waiting(f"the eviction of the pod {other} got no answer, and may still take effect")
-        blocker = self._replicas.blocker(pod) or self._room.take(pod, eviction.destination * eviction.is_steered)
+        blocker = self._replicas.blocker(pod) or self._room.take(pod, eviction.destination)
         if not blocker:
             self._replicas.note_eviction(pod)
         return blocker
