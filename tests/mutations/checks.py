@@ -78,6 +78,7 @@ _BY_FILE = {
     "_operations/scale/gate/terminations.py": {
         "return LEAVING": "return None",
         "if doubt := self._doubts[termination.group]:": "if doubt := '':",
+        "and self._awaits_a_zone(termination.group)": "and False",
         "for other in self.unanswered:": "for other in ():",
         "if node else None": "if False else None",
         "cluster_blocker(context, drain, self._nodes) or ": "",

@@ -92,6 +92,18 @@ def test_dead_nodes_are_replaced_within_the_step_limit(world):
     assert len(sent) == 2 and sent[1].sent - sent[0].sent > 59
 
 
+def test_no_node_goes_while_the_zone_of_a_replacement_is_unknown(world):
+    nodes = world.aws.add_group("workers", 7, zones=ZONES[:2], rebalances=True)
+    world.cluster.cut_off(nodes[1], 0)
+    world.cluster.deploy("web", [nodes[3], nodes[5]], cpu=1500, protection="annotation")
+    world.wait(1300)
+    world.aws_api.lag = lambda: 30
+    assert world.make_pass()["summary"]["nodes_removed"] == 1 and world.aws.groups["workers"].desired == 7
+    assert not world.make_pass(**AT_ONCE)["summary"]["nodes_removed"]
+    world.wait(120)
+    assert world.make_pass(**AT_ONCE)["summary"]["nodes_removed"]
+
+
 def test_a_blink_elsewhere_keeps_no_dead_node(world):
     [dead] = outage(world, 1, spare=4)
     other = world.aws.groups["base"].instances[0].node

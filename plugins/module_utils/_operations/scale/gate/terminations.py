@@ -45,6 +45,8 @@ class TerminationCheck:
             return LEAVING
         if doubt := self._doubts[termination.group]:
             return waiting(f"it waits for the group {termination.group}, since {doubt}")
+        if not termination.is_replaced and self._awaits_a_zone(termination.group):
+            return waiting("it waits for its group's replacement instance, whose zone is not known yet")
         instance = self._in_service[termination.group, termination.instance.id]
         group = copy(self._groups[termination.group])
         group.zone_counts = group.zone_counts.copy()
@@ -78,6 +80,15 @@ class TerminationCheck:
     def note_termination(self, termination: Termination) -> None:
         self.unanswered.remove(termination)
         _shrink(self._groups[termination.group], termination, nodes=1)
+
+    def _awaits_a_zone(self, name: str) -> bool:
+        """The cloud picks the zone of a replacement. Until a reading is sure to show it, the fullest is unknown."""
+        group, changes = self._groups[name].observed, self._context.size(name).changes
+        return (
+            bool(group.rebalancer)
+            and len(group.zones) > 1
+            and any(each.terminated and not each.units for each in changes)
+        )
 
     @cached_property
     def _nodes(self) -> list[Node]:
