@@ -154,7 +154,7 @@ _BY_FILE = {
         " or self._why_outdated(index)": "",
         "move_pods(theirs_draining, ": "move_pods([], ",
         "self._taken = len(self._counted)": "self._taken = 0",
-        "return not running.issuperset(removal.pods)": "return True",
+        " and self.marked[name].has_evicted": "",
     },
     "_planner/scale_down/replicas.py": {
         "if len(ready) == 1 and pod.uid in ready:": "if False:",

@@ -26,6 +26,8 @@ class Removal(Struct, frozen=True, omit_defaults=True):
     group: str = ""
     # The workload of each pod that it had when evictions began, by the pod's UID.
     pods: Mapping[str, str] = field(default_factory=dict)
+    # Whether an eviction is known to have happened. Only then has it used its step of the step limit.
+    has_evicted: bool = False
     # Since when evictions have been refused while no pod was terminating.
     refused: float = 0
     # When it was labelled for load balancers to drop it.

@@ -194,7 +194,9 @@ def test_a_pass_a_minute_takes_a_step_each_time(world):
 def test_a_step_that_a_killed_pass_never_used_counts_when_it_is_used(world):
     half_empty(world, 8)
     world.network.before(EVICT, lambda call: (fate(there=None)(call), world.loop.after(0, world.kill, call.run)))
+    ending = world.cluster.deploy("ending", list(world.cluster.nodes.values()), cpu=10)
     world.make_pass()
+    world.cluster.scale(ending, 0)
     world.wait(70)
     evictions = recorded(world, EVICT)
     world.schedule(5)

@@ -174,12 +174,7 @@ class Removals:
         return {name: at for name, at in steps.items() if abs(now - at) < STEP_LASTS or self._has_begun(name)}
 
     def _has_begun(self, name: str) -> bool:
-        """Whether the node's present drain has taken its step. A pass may have died between the record and the deed."""
-        removal = self.marked.get(name)
-        if not (removal and name in self._index_of and self.cluster.state.steps.get(name, -1) >= removal.since):
-            return False
-        running = {pod.uid for pod in self.cluster.bound_pods[self._index_of[name]] if not pod.deleted}
-        return not running.issuperset(removal.pods)
+        return name in self.marked and self.marked[name].has_evicted
 
     def _is_counted(self, name: str, at: float) -> bool:
         """A drain that goes on evicting counts for longer. One that waits for its pods to end holds no other up."""
