@@ -23,6 +23,8 @@ TERMINATE = "autoscaling:TerminateInstanceInAutoScalingGroup"
 SET_DESIRED = "autoscaling:SetDesiredCapacity"
 EVICT = "create pods/eviction"
 PROTECTED = {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
+# Not 0: the cluster's time is known only to a second, so an earlier pass may seem to lie ahead.
+NO_WAIT = -2
 
 _shared_loader = functools.cache(botocore.session.create_loader)
 
@@ -32,7 +34,7 @@ def no_waiting(monkeypatch):
     monkeypatch.setattr(act, "SETTLE_SECONDS", 0.05)
     monkeypatch.setattr(act, "_FIRST_PAUSE", 0.05)
     monkeypatch.setattr(removals, "STEP_LASTS", 0)
-    monkeypatch.setattr(sizes, "ARRIVES_WITHIN", 0)
+    monkeypatch.setattr(sizes, "ARRIVES_WITHIN", NO_WAIT)
     monkeypatch.setattr(add_nodes, "_FIRST_PAUSE", 0.05)
     monkeypatch.setattr(urllib3.Retry, "sleep", lambda *unused: None)
     monkeypatch.setattr(botocore.retries.standard.ExponentialBackoff, "delay_amount", lambda *unused: 0)

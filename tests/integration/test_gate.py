@@ -10,7 +10,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connection import AwsConnection
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner import sizes
-from tests.integration.faulting import EVICT, SET_DESIRED, TERMINATE, called, one_to_drain, outwait_lock
+from tests.integration.faulting import EVICT, NO_WAIT, SET_DESIRED, TERMINATE, called, one_to_drain, outwait_lock
 from tests.integration.scaling import codes, make_pass, our_taints, shrink
 from tests.sandbox import faults
 from tests.sandbox.workloads import pod_template
@@ -84,7 +84,7 @@ def test_a_run_that_was_stopped_in_a_throttled_write_sends_nothing_more(box, mon
             outwait_lock(box)
             box.scale_deployment("web", 6)
             box.settle()
-            monkeypatch.setattr(sizes, "ARRIVES_WITHIN", 0)
+            monkeypatch.setattr(sizes, "ARRIVES_WITHIN", NO_WAIT)
             make_pass(box)
             box.settle()
             written = sizes_written(box)

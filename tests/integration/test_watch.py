@@ -15,6 +15,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.his
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.watch import run, triggers
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connection import KubeConnection
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner.scale_down import removals
 from tests.integration.faulting import (
     PROTECTED,
     SET_DESIRED,
@@ -114,7 +115,8 @@ def test_a_removal_waits_if_eks_cannot_say_whether_an_upgrade_has_begun(box):
         assert codes(next(passes)) == ["failed_read"]
 
 
-def test_a_run_drains_no_faster_than_passes_a_minute_apart(box):
+def test_a_run_drains_no_faster_than_passes_a_minute_apart(box, monkeypatch):
+    monkeypatch.setattr(removals, "STEP_LASTS", 60)
     box.add_group("workers", desired=3)
     box.settle()
     box.add_deployment("web", 3)
