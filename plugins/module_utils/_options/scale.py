@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .._units import MIB
 from .connection import AwsConnection, KubeConnection
@@ -10,6 +10,7 @@ from .groups import GroupOptions
 from .headroom import Headroom
 from .spec import Age, Bytes, Seconds, option
 from .timetable import Timetable
+from .timings import Timings
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,7 @@ class Policy(Timetable, Headroom):
         default=0.15,
         minimum=0,
     )
+    timings: Timings = field(default=Timings(), kw_only=True, repr=False)
 
 
 @dataclass(frozen=True)

@@ -76,6 +76,7 @@ def _declared(section: Any) -> dict[str, Option]:
     return {
         field.name: Option(field.name, _kind(hints[field.name]), **field.metadata)
         for field in dataclasses.fields(section)
+        if field.metadata
     }
 
 
