@@ -3,14 +3,14 @@
 import os
 import random
 from collections import Counter
+from dataclasses import replace
 from itertools import product
 
 import pytest
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws import client as aws_client
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube import client as kube_client
 from tests.integration.faulting import (
     EVICT,
+    QUICK,
     SET_DESIRED,
     TERMINATE,
     TightDrain,
@@ -118,10 +118,8 @@ def survive(box, scene, strike, name, nth):
     stage = start(box, scene)
     effect, times = STRIKES[strike][:2]
     fault = box.fault(effect(box), name, nth=nth, times=times)
-    with pytest.MonkeyPatch.context() as patch:
-        for client in (aws_client, kube_client) if strike == "timed_out" else ():
-            patch.setattr(client, "_READ_TIMEOUT", 1)
-        attempt(box, **OPTIONS)
+    impatient = replace(QUICK, aws_read_timeout=1, kube_read_timeout=1)
+    attempt(box, timings=impatient if strike == "timed_out" else QUICK, **OPTIONS)
     box.clear_faults()
 
     # Prices are optional. Any other read that fails ends the removals.

@@ -4,20 +4,20 @@ import json
 import threading
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws import launch_specs
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube import client
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.lease import Lease
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.history.files import read_history
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.watch import run, triggers
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connection import KubeConnection
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner.scale_down import removals
 from tests.integration.faulting import (
     PROTECTED,
+    QUICK,
     SET_DESIRED,
     assert_unharmed,
     called,
@@ -25,7 +25,7 @@ from tests.integration.faulting import (
     no_waiting,  # noqa: F401
     one_to_drain,
 )
-from tests.integration.scaling import AT_ONCE, codes, make_pass
+from tests.integration.scaling import AT_ONCE, DEFAULTS, codes, make_pass
 from tests.integration.test_usual_cluster import wants_zone_b
 from tests.integration.watching import first, watching
 from tests.sandbox import faults
@@ -33,16 +33,21 @@ from tests.sandbox.kube import KubeError
 from tests.sandbox.web import Reply
 
 JSON = {"Content-Type": "application/json"}
+HURRIED = replace(
+    QUICK,
+    watch_lasts=1,
+    launch_specs_last=600,
+    rest=0,
+    rest_after_failure=0.1,
+    burst_quiet=0.05,
+    burst_longest=0.5,
+    scan=0.3,
+)
 
 
 @pytest.fixture(autouse=True)
-def _hurried(monkeypatch):
-    monkeypatch.setattr(client, "_WATCH_SECONDS", 1)
-    monkeypatch.setattr(launch_specs, "_READING_LASTS", 600)
-    monkeypatch.setattr(run, "_REST", 0)
-    monkeypatch.setattr(run, "_REST_AFTER_FAILURE", 0.1)
-    monkeypatch.setattr(triggers, "PENDING", triggers.Urgency(0.05, 0.5))
-    monkeypatch.setattr(triggers, "LOAD", triggers.Urgency(0.3, 0.3))
+def _hurried(monkeypatch, no_waiting):  # noqa: F811
+    monkeypatch.setitem(DEFAULTS, "timings", HURRIED)
 
 
 def silence(exchange):

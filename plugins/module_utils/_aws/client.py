@@ -14,9 +14,9 @@ from typing import Any
 
 from .._errors import ApiError, NodefitError
 from .._options.connection import AwsConnection
+from .._options.timings import Timings
 
-# Four tries of at most 8 s, their back-off and one try elsewhere keep a dead endpoint's failure under a minute.
-_ATTEMPTS, _CONNECT_TIMEOUT, _READ_TIMEOUT = 4, 5, 8
+_ATTEMPTS = 4
 _DENIED = ("AccessDenied", "AccessDeniedException", "UnauthorizedOperation")
 _URL_VARIABLES = re.compile(r"AWS_ENDPOINT_URL\w*|(?i:https?_proxy)")
 _KEY_VARIABLES = {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_SECURITY_TOKEN"}
@@ -40,7 +40,7 @@ class AwsError(ApiError):
 class Aws:
     """A client for all AWS services, safe to share between threads. Calls are named by their IAM actions."""
 
-    def __init__(self, connection: AwsConnection, region: str) -> None:
+    def __init__(self, connection: AwsConnection, region: str, timings: Timings | None = None) -> None:
         from botocore.session import Session
 
         if connection.profile and (connection.access_key or connection.secret_key):
@@ -48,7 +48,7 @@ class Aws:
         _refuse_unencoded_passwords(connection)
         # botocore would sign with the newline that ends a key that was read from a file.
         os.environ.update({name: os.environ[name].strip() for name in _KEY_VARIABLES & os.environ.keys()})
-        self.region = region
+        self.region, self.timings = region, timings or Timings()
         # Every call that failed, even if its caller could do without the answer.
         self.failures: list[AwsError] = []
         # By service, for those that have stopped answering. They are not asked again, and the others only once.
@@ -115,9 +115,13 @@ class Aws:
     def _client(self, service: str, region: str, once: bool) -> Any:
         from botocore.config import Config
 
-        connection = self._connection
+        connection, timings = self._connection, self.timings
         retries = {"mode": "standard", "total_max_attempts": _ATTEMPTS}
-        settings = {"connect_timeout": _CONNECT_TIMEOUT, "read_timeout": _READ_TIMEOUT, "retries": retries}
+        settings = {
+            "connect_timeout": timings.connect_timeout,
+            "read_timeout": timings.aws_read_timeout,
+            "retries": retries,
+        }
         settings |= connection.aws_config
         if once:
             settings["retries"] = {**retries, "total_max_attempts": 1}

@@ -29,11 +29,6 @@ from .model.price_protection import with_price_protection
 from .prices import read_prices
 from .warm_pools import with_warm_starts
 
-# On-demand prices change a few times a year, and spot prices drift by the day.
-_PRICES_LAST, _PRICES_RETRIED_AFTER = 6 * 3600, 15 * 60
-# AWS's clock and the API server's may differ by this much.
-_CLOCK_SLACK = 60
-
 
 class AwsCloud:
     """It may serve many passes, which then share their clients and what they have read of launch templates."""
@@ -54,7 +49,7 @@ class AwsCloud:
     def read_groups(self, nodes: list[Node], state: State, now: float) -> Groups:
         options = self._options
         if (region := options.region or region_of(nodes)) != self._region:
-            self._aws, self._region = Aws(options, region), region
+            self._aws, self._region = Aws(options, region, options.timings), region
         aws = self._aws
         aws.forget_failures()
         remembered = state.groups if state.discovered is None else state.discovered
@@ -114,7 +109,7 @@ class AwsCloud:
 
     def _read_launch_failures(self, groups: list[NodeGroup], state: State) -> dict[str, str]:
         def read(name: str) -> str:
-            since = state.shortfalls[name].since - _CLOCK_SLACK if name in state.shortfalls else 0
+            since = state.shortfalls[name].since - self._aws.timings.clock_slack if name in state.shortfalls else 0
             return capacity.launch_failure(self._aws, name, since)
 
         answers = each_answer(read, (group.name for group in groups if group.launched_units < group.desired))
@@ -132,7 +127,7 @@ class AwsCloud:
 
     def _read_prices(self, groups: list[AutoScalingGroup], state: State, now: float) -> Prices | None:
         """Reads those that the user has not given, unless the state has them."""
-        aws, given = self._aws, self._options.prices
+        aws, given, timings = self._aws, self._options.prices, self._options.timings
         unpriced = [
             group
             for group in groups
@@ -140,11 +135,11 @@ class AwsCloud:
             and group.name not in given
             and any(each.type not in given for each in group.launch.instance_types)
         ]
-        keys, is_stale = {group.launch_key for group in unpriced}, now - state.prices_read > _PRICES_LAST
+        keys, is_stale = {group.launch_key for group in unpriced}, now - state.prices_read > timings.prices_last
         if not keys or (keys <= set(state.priced) and not is_stale):
             return None
         earlier_failures = len(aws.failures)
         prices = read_prices(aws, unpriced)
         is_worth_retrying = not all(failure.is_final for failure in aws.failures[earlier_failures:])
-        read_at = now - (_PRICES_LAST - _PRICES_RETRIED_AFTER) * is_worth_retrying
+        read_at = now - (timings.prices_last - timings.prices_retry) * is_worth_retrying
         return Prices(prices, read_at, sorted(keys if is_stale else keys.union(state.priced)))

@@ -22,8 +22,6 @@ from .model.tags import EKS_CLUSTER, EKS_NODEGROUP, parse_template_tags
 _USUAL_DISK, _OS_ONLY_DISK = 20, 4
 # By the year in the name of the EKS image, such as Windows_Server-2022-English-Core-EKS_Optimized-1.31.
 _WINDOWS_BUILDS = {"Server-2019": "10.0.17763", "Server-2022": "10.0.20348", "Server-2025": "10.0.26100"}
-# Seconds. Passes a minute apart each read afresh.
-_READING_LASTS = 50
 
 
 def with_launch_specs(aws: Aws, groups: list[AutoScalingGroup]) -> list[AutoScalingGroup]:
@@ -51,7 +49,7 @@ class LaunchSpecs:
             self._catalog, self._nodegroups = _Catalog(aws, overrides), nodegroups.result()
             # A failed read must show in each pass, since it rules out removals.
             self._read_for = (managed, overrides) if len(aws.failures) == failures else None
-            self._expires = time.monotonic() + _READING_LASTS
+            self._expires = time.monotonic() + aws.timings.launch_specs_last
         return [_completed(group, self._catalog, self._nodegroups.get(_nodegroup_key(group))) for group in groups]
 
 

@@ -15,6 +15,7 @@ from urllib.parse import urlencode, urlsplit
 from .._errors import ApiError, NodefitError
 from .._libraries import Raw, Struct, msgspec
 from .._options.connection import KubeConnection
+from .._options.timings import Timings
 from .._threads import in_background
 from .credentials import Credentials
 from .kubeconfig import Kubeconfig, User, resolve
@@ -30,10 +31,7 @@ _JSON = "application/json, */*"
 # before this one has arrived made lists of 12,000 and 20,000 pods about a tenth faster. A wrong guess wastes a call.
 _HEAD, _TOKEN = 2048, re.compile(rb"eyJ2IjoibWV0YS5rOHMuaW8v[\w-]+")
 
-# Three tries of at most 15 s keep a dead server's failure under a minute.
-_RETRIES, _CONNECT_TIMEOUT, _READ_TIMEOUT, _BACKOFF = 2, 5, 15, 0.5
-# The server ends each watch before the read timeout. So that timeout always means a dead connection.
-_WATCH_SECONDS = 10
+_RETRIES, _BACKOFF = 2, 0.5
 _REMEDIES = {
     401: " Check the credentials: they may have expired.",
     403: " Grant that permission, or use other credentials.",
@@ -72,8 +70,8 @@ class KubeError(ApiError):
 class Kube:
     """A client, safe to share between threads. Keyword arguments of the verbs become the query string."""
 
-    def __init__(self, connection: KubeConnection) -> None:
-        self._connection = connection
+    def __init__(self, connection: KubeConnection, timings: Timings | None = None) -> None:
+        self._connection, self.timings = connection, timings or Timings()
         self._cluster, user, kubeconfig = resolve(connection)
         # The API server's URL, with no credentials in it.
         self.server = self._cluster.server
@@ -143,7 +141,7 @@ class Kube:
 
     def watch(self, path: str, version: str, accept: str = _JSON, **query: Any) -> Iterator[tuple[str, bytes]]:
         """Opens a short watch. Each event is its type, and its object as the server encodes it."""
-        query |= {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": _WATCH_SECONDS}
+        query |= {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": self.timings.watch_lasts}
         response = self._open("GET", path, {**query, "resourceVersion": version}, accept=accept, retry=False)
         if response.status >= 300:
             self._read(response, f"a watch of {path}")
@@ -215,7 +213,7 @@ class Kube:
                 body=None if body is None else msgspec.json.encode(body),
                 headers=headers,
                 retries=retries,
-                timeout=urllib3.Timeout(connect=_CONNECT_TIMEOUT, read=_READ_TIMEOUT),
+                timeout=urllib3.Timeout(connect=self.timings.connect_timeout, read=self.timings.kube_read_timeout),
                 redirect=False,
                 preload_content=False,
             )

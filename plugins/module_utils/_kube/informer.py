@@ -14,9 +14,6 @@ T = TypeVar("T")
 # Is given an object before and after a change. None stands for one that does not exist.
 Handler = Callable[[T | None, T | None], None]
 
-# Seconds from the start of one watch to the next, at least. It doubles with each failure in a row.
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 10.0
-
 
 class Source(Protocol[T]):
     """One kind of object: where its list is, and how to decode it."""
@@ -64,14 +61,15 @@ class Informer(Generic[T]):
         return self._items.get(key)
 
     def _run(self) -> None:
-        pause = _FIRST_PAUSE
+        timings = self._kube.timings
+        pause = timings.first_watch_pause
         while not self._stopped.is_set():
             started = time.monotonic()
             try:
                 self._follow()
-                pause = _FIRST_PAUSE
+                pause = timings.first_watch_pause
             except Exception as error:  # whatever it is, passes then read for themselves and report their own failures
-                self._failure, pause = error, min(2 * pause, _LONGEST_PAUSE)
+                self._failure, pause = error, min(2 * pause, timings.longest_watch_pause)
                 self._tried.set()
                 if isinstance(error, KubeError) and error.status == 403:
                     return

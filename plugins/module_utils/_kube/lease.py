@@ -12,19 +12,15 @@ from datetime import datetime, timezone
 from typing import Any
 
 from .._errors import NodefitError
+from .._options.timings import Timings
 from .client import Kube, KubeError, tolerating
 
 NAME = "nodefit"
-# Seconds. A dead pass's lock must be free before the next minute's pass. A live one may miss three renewals.
-_DURATION, _RENEW_EVERY = 40, 8
-# Someone may delete the Lease, so a renewal vouches for it only briefly.
-_CONFIRMATION_LASTS = 1
-_RELEASE_WAIT = 5  # by judgement: ample for two small writes
 
 
 class Lease:
     def __init__(self, kube: Kube, namespace: str, name: str = NAME) -> None:
-        self._kube, self._name = kube, name
+        self._kube, self._name, self._timings = kube, name, kube.timings
         self._collection = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
         self._path = f"{self._collection}/{name}"
         self._identity = f"{socket.gethostname()}/{os.getpid()}/{secrets.token_hex(3)}"
@@ -38,7 +34,11 @@ class Lease:
         if (holder := holder_of(lease, now)) and not _is_from_the_future(lease, now):
             return holder
         self._is_claimed = True
-        spec = {"holderIdentity": self._identity, "leaseDurationSeconds": _DURATION, "renewTime": self._now()}
+        spec = {
+            "holderIdentity": self._identity,
+            "leaseDurationSeconds": self._timings.lease_lasts,
+            "renewTime": self._now(),
+        }
         try:
             if lease:
                 self._kube.replace(self._path, {**lease, "spec": spec})
@@ -66,7 +66,7 @@ class Lease:
 
     def check(self) -> None:
         """Fails if the lock is lost. Unlike `confirm`, it makes no call just after a renewal."""
-        if self._kube.now() - self._confirmed > _CONFIRMATION_LASTS:
+        if self._kube.now() - self._confirmed > self._timings.lease_confirmation_lasts:
             self.confirm()
 
     def release(self, last_write: Callable[[], None] | None) -> None:
@@ -75,9 +75,9 @@ class Lease:
         if self._is_claimed:
             threading.Thread(target=self._clear_holder, args=(last_write,), daemon=True).start()
             try:
-                self._has_cleared.wait(_RELEASE_WAIT)
+                self._has_cleared.wait(self._timings.lease_release)
             except BaseException:  # a signal would end the process before the lock is free
-                self._has_cleared.wait(_RELEASE_WAIT)
+                self._has_cleared.wait(self._timings.lease_release)
                 raise
 
     def _clear_holder(self, last_write: Callable[[], None] | None) -> None:
@@ -90,7 +90,7 @@ class Lease:
         self._has_cleared.set()
 
     def _keep_renewed(self) -> None:
-        while not self._released.wait(_RENEW_EVERY):
+        while not self._released.wait(self._timings.lease_renewal):
             with suppress(NodefitError):
                 self.confirm()
 
@@ -107,7 +107,7 @@ class Lease:
 
 def _is_from_the_future(lease: dict[str, Any], now: float) -> bool:
     """Whether the server's clock has been set back since the renewal. Waiting for such a lease could take hours."""
-    return bool(holder_of({"spec": {**lease["spec"], "leaseDurationSeconds": 0}}, now + _DURATION / 2))
+    return bool(holder_of({"spec": {**lease["spec"], "leaseDurationSeconds": 0}}, now + Timings.lease_lasts / 2))
 
 
 def holder_of(lease: dict[str, Any] | None, now: float) -> str:
@@ -116,4 +116,5 @@ def holder_of(lease: dict[str, Any] | None, now: float) -> str:
     if not spec.get("renewTime"):
         return ""
     renewed = datetime.fromisoformat(spec["renewTime"].replace("Z", "+00:00")).timestamp()
-    return str(spec.get("holderIdentity", "")) if now < renewed + spec.get("leaseDurationSeconds", _DURATION) else ""
+    lasts = spec.get("leaseDurationSeconds", Timings.lease_lasts)
+    return str(spec.get("holderIdentity", "")) if now < renewed + lasts else ""

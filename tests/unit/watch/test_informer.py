@@ -5,27 +5,20 @@ import json
 import threading
 import tracemalloc
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube import informer
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.client import KubeError
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.pods import PodReader
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.timings import Timings
 from tests.unit.scaling.api import pod
-
-
-@pytest.fixture(autouse=True, scope="module")
-def _no_pauses():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(informer, "_FIRST_PAUSE", 0)
-        yield
 
 
 class Server:
     """Each watch takes the next steps of the script, up to one that ends it."""
 
-    minor = 34
+    minor, timings = 34, Timings(first_watch_pause=0)
 
     def __init__(self, script):
         self.pods, self.finished, self.is_done = {}, threading.Event(), threading.Event()

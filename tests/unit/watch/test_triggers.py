@@ -19,6 +19,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.sca
     node_urgency,
     pod_urgency,
 )
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.timings import Timings
 
 
 @pytest.mark.parametrize(
@@ -58,7 +59,7 @@ def test_nodes(change, urgency):
 
 def due_after(changes, **how):
     """When a pass is due, on a clock that jumps from one change to the next."""
-    clock, waiting, subject = SimpleNamespace(now=0.0), sorted(changes), Triggers()
+    clock, waiting, subject = SimpleNamespace(now=0.0), sorted(changes, key=lambda each: each[0]), Triggers(Timings())
 
     def wait(seconds):
         if waiting and waiting[0][0] < clock.now + seconds:

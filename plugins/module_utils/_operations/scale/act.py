@@ -16,11 +16,6 @@ from .release import exclude_early, released
 from .terminate import terminate_round
 from .unjoined import terminate_unjoined
 
-# The scheduler may have picked a node just before it was tainted, and bind its pod a moment later.
-SETTLE_SECONDS = 1.0
-# Between rounds of a drain. Most pods end within a second or two, and the rest take their grace period.
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 3.0
-
 
 def act(context: PassContext) -> None:
     if context.plan.is_foreign and not context.plan.state.tried:  # not even the state belongs in this cluster
@@ -81,9 +76,9 @@ def _mark_nodes(drains: Drains) -> bool:
 
 def _drain(drains: Drains) -> None:
     """Works on all drains for up to `drain_wait`. One that takes longer stays in the state, for the next pass."""
-    context, clock = drains.context, drains.context.clock
-    end, pause = clock.now() + context.options.drain_wait, _FIRST_PAUSE
-    clock.sleep(SETTLE_SECONDS)
+    context, clock, timings = drains.context, drains.context.clock, drains.context.options.timings
+    end, pause = clock.now() + context.options.drain_wait, timings.first_round_pause
+    clock.sleep(timings.settle)
     while True:
         is_last = clock.now() >= end
         drains.gate.require_no_pause()
@@ -94,4 +89,4 @@ def _drain(drains: Drains) -> None:
             terminate_round(drains, empty)
         if not drains.active or is_last or drains.steerer.has_stopped or not context.pause(pause):
             return
-        pause = min(_LONGEST_PAUSE, pause * 1.5)
+        pause = min(timings.longest_round_pause, pause * 1.5)

@@ -11,6 +11,6 @@ from ..._ports import Ports
 
 
 def connect(options: ScaleOptions, kube: Kube | None = None) -> Ports:
-    kube, namespace = kube or Kube(options), options.namespace
+    kube, namespace = kube or Kube(options, options.timings), options.namespace
     store = KubeStateStore(kube, namespace, SHADOW_NAME) if options.shadow else KubeStateStore(kube, namespace)
     return Ports(KubeCluster(kube, namespace), AwsCloud(options), store, KubeClock(kube))

@@ -12,8 +12,6 @@ from ..._planner.reasons import Action
 from ..._ports import Event
 from .context import PassContext
 
-# The API server drops an Event after an hour.
-_REPEAT_AFTER = 50 * 60
 # These bound a pass's calls, and the size of the state.
 _MOST_IN_A_PASS, _MOST_REMEMBERED = 200, 10_000
 _NODE_REASONS = {Action.REMOVE: "ScaleDown", Action.DRAIN: "ScaleDownStarted", Action.REOPEN: "ScaleDownCancelled"}
@@ -37,11 +35,11 @@ def record_events(context: PassContext) -> None:
 
 def _pod_events(plan: Plan) -> tuple[list[Event], dict[str, float]]:
     """Returns the Events that pending pods have not had yet, and what is to be remembered of all their Events."""
-    now = plan.snapshot.now
+    now, repeat = plan.snapshot.now, plan.policy.timings.event_repeat
     # Workloads take turns, so that a large one cannot crowd the others out.
     turns = zip_longest(*([(pod, each.reason) for pod in each.pods if pod.uid] for each in plan.pending))
     current = {f"{zlib.crc32((pod.uid + why).encode()):x}": (pod, why) for pod, why in filter(None, chain(*turns))}
-    sent = {key: at for key, at in plan.state.events_sent.items() if key in current and now - at < _REPEAT_AFTER}
+    sent = {key: at for key, at in plan.state.events_sent.items() if key in current and now - at < repeat}
     new = [key for key in current if key not in sent][: min(_MOST_IN_A_PASS, _MOST_REMEMBERED - len(sent))]
     events = [
         Event(pod, "NotTriggerScaleUp", f"No node is added for it: {why}") for pod, why in map(current.__getitem__, new)

@@ -21,10 +21,6 @@ from .gate.evictions import EvictionCheck
 from .gate.gate import Gate
 from .marks import wanted_marks
 
-# Seconds for the scheduler to see a taint, and between looks at a destination.
-_PAUSE = 0.1
-# How long replacements may take to arrive. The controller manager makes 20 calls a second by default.
-_PATIENCE, _PATIENCE_PER_POD = 2.0, 0.15
 # So that the pass soon looks at its drains and its time again.
 _WAVES_PER_ROUND = 10
 
@@ -69,7 +65,7 @@ class Steerer:
             return {}
         others = {name: Marks((AVOID_TAINT,)) for name in self._nodes if not planned[name].taints}
         self._mark(others | {destination: Marks()})
-        context.clock.sleep(_PAUSE)
+        context.clock.sleep(context.options.timings.steering_pause)
         check = EvictionCheck(context)
         before = check.pods_on[destination]
         if not self._has_room(destination, before):
@@ -100,7 +96,9 @@ class Steerer:
         """Waits for the replacements, and says whether all came to the node."""
         cluster, clock, known = self._context.cluster, self._context.clock, {pod.uid for pod in before}
         awaited = missing = Counter(pod.workload for pod in evicted)
-        end, pause = clock.now() + _PATIENCE + _PATIENCE_PER_POD * len(evicted), _PAUSE
+        timings = self._context.options.timings
+        patience = timings.steering_patience + timings.steering_patience_per_pod * len(evicted)
+        end, pause = clock.now() + patience, timings.steering_pause
         while missing and clock.now() < end:
             clock.sleep(pause)
             missing = awaited - Counter(pod.workload for pod in cluster.read_pods(node) if pod.uid not in known)

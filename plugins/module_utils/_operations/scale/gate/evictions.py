@@ -14,9 +14,6 @@ from ...._threads import in_background
 from ..context import PassContext
 from .drains import cluster_blocker, node_blocker, pod_blocker, reopening, waiting
 
-# Seconds from the first eviction, and from the start of the reading. A large cluster takes seconds to read.
-_LASTS, _LASTS_IN_ALL = 2, 30
-
 
 class EvictionCheck:
     def __init__(self, context: PassContext) -> None:
@@ -48,9 +45,9 @@ class EvictionCheck:
         return reopening(next(filter(None, (self._room.stranded.get(pod.uid) for pod in ending)), None))
 
     def is_stale(self) -> bool:
-        now = self._context.clock.now()
+        now, timings = self._context.clock.now(), self._context.options.timings
         self._first_used = self._first_used or now
-        return now - self._first_used > _LASTS or now - self._began > _LASTS_IN_ALL
+        return now - self._first_used > timings.eviction_check_lasts or now - self._began > timings.check_lasts
 
     def _check_drain(self, drain: Drain) -> NodeDecision | None:
         context, node = self._context, next((each for each in self._nodes if each.name == drain.node), None)

@@ -29,8 +29,6 @@ from .purchases import Order, Purchase, check_purchases
 from .steps import Steps
 from .terminations import TerminationCheck
 
-# Seconds that a check of the lock and the pause may take, and within which a request must leave after it.
-_CHECK_TAKES, _LEAVES_WITHIN = 1, 1
 # The evictions that are sent side by side.
 _BATCH = 10
 _HELD_UP = "The pass was held up for too long to trust its checks. If this recurs, find out what is so slow."
@@ -170,16 +168,16 @@ class Gate:
 
     def _permit(self) -> LastCheck:
         """An answer that was slow to come may be out of date, as when the process was stopped. So it is asked again."""
-        context, clock = self._context, self._context.clock
+        context, clock, timings = self._context, self._context.clock, self._context.options.timings
         for __ in range(2):
             started = clock.now()
             context.store.require_lock()
             self.require_no_pause()
-            if (now := clock.now()) - started <= _CHECK_TAKES:
+            if (now := clock.now()) - started <= timings.permit_takes:
                 break
 
         def last_check() -> None:
-            if clock.now() > now + _LEAVES_WITHIN:
+            if clock.now() > now + timings.permit_lasts:
                 raise NotSent(_HELD_UP)
 
         return last_check

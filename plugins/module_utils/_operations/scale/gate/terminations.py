@@ -18,9 +18,6 @@ from ..context import PassContext
 from .drains import cluster_blocker, node_blocker, pod_blocker, pods_left, reopening, waiting
 from .purchases import read_true_sizes
 
-# Seconds for which the reading is trusted. A large cluster takes seconds to read.
-_LASTS = 30
-
 
 class TerminationCheck:
     def __init__(self, context: PassContext, terminations: Iterable[Termination]) -> None:
@@ -74,7 +71,7 @@ class TerminationCheck:
         return pod_blocker(context, drain, pods) or next(left, None)
 
     def why_stale(self) -> NodeDecision | None:
-        is_stale = self._context.clock.now() - self._began > _LASTS
+        is_stale = self._context.clock.now() - self._began > self._context.options.timings.check_lasts
         return waiting("it is empty, and is about to be terminated") if is_stale else None
 
     def note_termination(self, termination: Termination) -> None:

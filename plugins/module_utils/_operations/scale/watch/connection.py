@@ -31,7 +31,7 @@ class KubeWatch:
         self._options, self._end, self._may_steer = options, end, may_steer
         self._kube: Kube | None = None
         self._cloud = AwsCloud(options)
-        self.triggers = Triggers()
+        self.triggers = Triggers(options.timings)
         # The monotonic time at which the last plan needs another pass.
         self.timer = math.inf
 
@@ -68,7 +68,7 @@ class KubeWatch:
         return self.triggers.wait(min(until, self._end), only_urgent=True) or until >= self._end
 
     def _start(self) -> Kube:
-        kube = Kube(self._options)
+        kube = Kube(self._options, self._options.timings)
         self._now, self.since = kube.now, kube.now()
         self.cluster = CachedCluster(kube, self._options.namespace, self._on_node, self._on_pod)
         self._steering = Steering(kube, self.cluster)

@@ -15,13 +15,6 @@ from .connection import KubeWatch
 # Makes a pass. It is given a function that connects.
 PassMaker = Callable[[Callable[[], Ports]], dict[str, Any]]
 
-# All in seconds, and by judgement. The rest after a pass keeps a wave of new nodes from using up AWS's rate limits.
-_REST, _LOCK_RETRY = 0.3, 0.3
-# A slow drain would otherwise hold the lock nearly all the time.
-_OTHERS_TURN = 1.5
-# It doubles with each failed pass in a row.
-_REST_AFTER_FAILURE = 2
-
 
 def watch(
     options: ScaleOptions, make_pass: PassMaker, seconds: float, interval: float, *, may_steer: bool
@@ -30,12 +23,12 @@ def watch(
 
     If the first pass cannot even plan, the run ends there. Its cause is most likely a mistake that will not go away.
     """
-    end, has_planned, failures = time.monotonic() + seconds, False, 0
+    end, has_planned, failures, timings = time.monotonic() + seconds, False, 0, options.timings
     connection, collected = KubeWatch(options, end, may_steer=may_steer), time.monotonic()
     try:
         while True:
             started = time.monotonic()
-            result = _when_unlocked(connection, make_pass, min(end, started + interval))
+            result = _when_unlocked(connection, make_pass, min(end, started + interval), timings.lock_retry)
             has_planned = has_planned or bool(result.get("summary"))
             if result.get("summary") and connection.failure:
                 result["warnings"].append(f"Changes are not noticed between passes. {connection.failure}")
@@ -48,9 +41,9 @@ def watch(
                 collected = time.monotonic()
             if failures:
                 connection.recover(had_plan=bool(result.get("summary")))
-            rest = _REST_AFTER_FAILURE * 2 ** min(failures - 1, 10) if failures else _REST
+            rest = timings.rest_after_failure * 2 ** min(failures - 1, 10) if failures else timings.rest
             time.sleep(max(0, min(rest, interval, end - time.monotonic())))
-            timer = max(connection.timer, time.monotonic() + _OTHERS_TURN)
+            timer = max(connection.timer, time.monotonic() + timings.others_turn)
             due = 0 if failures or "locked_by" in result else min(timer, started + interval)
             is_triggered = connection.triggers.wait(min(due, end))
             # A pod that has just come gets its node now, and not when the next run has started.
@@ -60,13 +53,13 @@ def watch(
         connection.stop()
 
 
-def _when_unlocked(connection: KubeWatch, make_pass: PassMaker, until: float) -> dict[str, Any]:
+def _when_unlocked(connection: KubeWatch, make_pass: PassMaker, until: float, retry: float) -> dict[str, Any]:
     while True:
         connection.triggers.clear()
         try:
             result = make_pass(connection.ports)
         except NodefitError as error:
             return error.as_result()
-        if "locked_by" not in result or time.monotonic() + _LOCK_RETRY >= until:
+        if "locked_by" not in result or time.monotonic() + retry >= until:
             return result
-        time.sleep(_LOCK_RETRY)
+        time.sleep(retry)

@@ -5,27 +5,22 @@ from __future__ import annotations
 import math
 import threading
 import time
-from typing import NamedTuple
+from enum import Enum, auto
 
 from ...._model.nodes import Node
 from ...._model.pods import Pod
 from ...._model.well_known import OUR_TAINT_KEYS
+from ...._options.timings import Timings
 
 
-class Urgency(NamedTuple):
-    """A pass is due once such changes have stopped for `quiet` seconds, or `longest` seconds after the first."""
+class Urgency(Enum):
+    PENDING = auto()
+    NODE = auto()
+    # It matters only for scale-down.
+    LOAD = auto()
 
-    quiet: float
-    longest: float
 
-
-# A burst is gathered, so that it is packed as a whole. Controllers make 20 pods a second, with short gaps.
-PENDING = Urgency(0.7, 5)
-# A new node opens a few seconds after it registers, and its pods must be nominated by then.
-NODE = Urgency(0.2, 0.5)
-# Other changes matter only for scale-down. This is Cluster Autoscaler's scan interval.
-LOAD = Urgency(10, 10)
-
+PENDING, NODE, LOAD = Urgency
 _WAITING = ("unschedulable", "nominated")
 
 
@@ -56,7 +51,13 @@ def _what_matters(node: Node | None) -> object:
 class Triggers:
     """The changes since the last pass. Times are monotonic. It is safe to share between threads."""
 
-    def __init__(self) -> None:
+    def __init__(self, timings: Timings) -> None:
+        # A pass is due once such changes have stopped for the first time, or the second time after they began.
+        self._waits = {
+            PENDING: (timings.burst_quiet, timings.burst_longest),
+            NODE: (timings.node_quiet, timings.node_longest),
+            LOAD: (timings.scan, timings.scan),
+        }
         self._changed = threading.Condition()
         # When the first and the last change of each kind came.
         self._times: dict[Urgency, tuple[float, float]] = {}
@@ -81,10 +82,12 @@ class Triggers:
         """Waits until that time. It returns True earlier if the changes call for a pass."""
         with self._changed:
             while True:
-                kinds = (each for each in self._times.items() if not (only_urgent and each[0] == LOAD))
-                due = min(
-                    (min(first + kind.longest, last + kind.quiet) for kind, (first, last) in kinds), default=math.inf
-                )
+                kinds = (kind for kind in self._times if not (only_urgent and kind is LOAD))
+                due = min(map(self._due, kinds), default=math.inf)
                 if (now := time.monotonic()) >= min(due, until):
                     return now >= due
                 self._changed.wait(min(due, until) - now)
+
+    def _due(self, kind: Urgency) -> float:
+        (first, last), (quiet, longest) = self._times[kind], self._waits[kind]
+        return min(last + quiet, first + longest)
