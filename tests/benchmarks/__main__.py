@@ -7,6 +7,7 @@ BENCHMARKS = (
     "speed",
     "real_passes",
     "reaction",
+    "calls",
     "watch_memory",
     "jobs",
     "deploy",
