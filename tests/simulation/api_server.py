@@ -54,6 +54,8 @@ class ApiServer:
             return getattr(self, f"_{method.lower()}_{resource.replace('/', '_')}")(name, query, body)
         if resource == "version":
             return {"gitVersion": "v1.35.0" if self._cluster.scheduler.nominates_while_binding else "v1.34.0"}
+        if "watch" in query and resource not in self._events:
+            return self._watch_by_polling(resource, query)
         if "watch" in query:
             return self._watch(resource, int(query["resourceVersion"]), float(query["timeoutSeconds"]))
         if resource == "pods":
@@ -64,10 +66,15 @@ class ApiServer:
             return protobuf.pod_list(map(self._encode, pods), self._cluster.version)
         if resource == "nodes" and name:
             return manifests.node(self._find(self._cluster.nodes, name))
-        items = self._list(resource)
+        items = self._select(resource, query)
         if name:
             return self._find({each["metadata"]["name"]: each for each in items}, name)
         return {"metadata": {"resourceVersion": str(self._cluster.version)}, "items": items}
+
+    def _select(self, resource, query):
+        if resource == _CONFIG_MAPS and (found := self.stored.get((resource, query["fieldSelector"].split("=")[1]))):
+            return [found | {"metadata": found["metadata"] | {"namespace": "kube-system"}}]
+        return self._list(resource)
 
     def _list(self, resource):
         workloads = self._cluster.workloads.values()
@@ -199,4 +206,30 @@ class ApiServer:
         for _, event in events[bisect_right(events, version, key=lambda each: each[0]) :]:
             stream.send(event)
         self._streams = [*(each for each in self._streams if each.is_open), stream]
+        return stream
+
+    def _watch_by_polling(self, resource, query):
+        """The other kinds are derived when they are asked for, so their changes are found by comparison.
+
+        It begins with all objects, since it knows nothing of the version. Only the pause may have gone by then.
+        """
+        stream = Stream(self._loop, resource, self.watch_lag(), float(query["timeoutSeconds"]))
+        self._streams = [*(each for each in self._streams if each.is_open), stream]
+
+        def poll(before):
+            if stream.is_open:
+                now = {each["metadata"]["name"]: each for each in self._select(resource, query)}
+                for name, each in (before | now).items():
+                    if before.get(name) != now.get(name):
+                        each = each | {"metadata": each["metadata"] | {"resourceVersion": str(self._cluster.version)}}
+                        stream.send(
+                            msgspec.json.encode({"type": "MODIFIED" if name in now else "DELETED", "object": each})
+                        )
+                self._loop.after(0.5, poll, now)
+
+        poll(
+            {"nodefit-pause": {"metadata": {"name": "nodefit-pause", "namespace": "kube-system"}}}
+            if "pause" in query.get("fieldSelector", "")
+            else {}
+        )
         return stream

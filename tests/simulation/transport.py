@@ -68,13 +68,13 @@ class Response(io.BytesIO):
 
 
 class Stream(Waiters):
-    """The answer to a watch. Nodes come as lines of JSON, and pods as frames of protobuf."""
+    """The answer to a watch. Pods come as frames of protobuf, and the rest as lines of JSON."""
 
     status = 200
 
     def __init__(self, loop, resource, lag, seconds):
         super().__init__()
-        self.resource, self.headers = resource, {"Content-Type": _JSON if resource == "nodes" else _PROTOBUF}
+        self.resource, self.headers = resource, {"Content-Type": _PROTOBUF if resource == "pods" else _JSON}
         self._loop, self._lag, self._events, self._frame = loop, lag, deque(), io.BytesIO()
         self.is_open, self._is_broken = True, False
         loop.after(seconds, self.end)
