@@ -12,7 +12,7 @@ from .evict import evict_round
 from .gate.gate import Gate, Paused
 from .launch_in_zones import launch_in_zones
 from .marks import changed_marks
-from .release import exclude_early, released
+from .release import awaits_load_balancers, exclude_early, released
 from .terminate import terminate_round
 from .unjoined import terminate_unjoined
 
@@ -82,11 +82,14 @@ def _drain(drains: Drains) -> None:
     while True:
         is_last = clock.now() >= end
         drains.gate.require_no_pause()
-        remaining = drains.read_remaining()
-        context.progress({drain.node: len(pods) for drain, pods in remaining.items()})
+        remaining = drains.read_remaining(
+            [drain for drain in drains.active if not awaits_load_balancers(drains, drain)]
+        )
+        context.progress({drain.node: len(remaining.get(drain, ())) for drain in drains.active})
         evict_round(drains, {drain: pods for drain, pods in remaining.items() if pods})
         if empty := released(drains, [drain for drain, pods in remaining.items() if not pods]):
             terminate_round(drains, empty)
+        pause = pause if remaining else timings.longest_round_pause
         if not drains.active or is_last or drains.steerer.has_stopped or not context.pause(pause):
             return
         pause = min(timings.longest_round_pause, pause * 1.5)

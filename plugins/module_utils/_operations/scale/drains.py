@@ -44,11 +44,11 @@ class Drains:
         self._outcome.removals[drain.node] = removal = msgspec.structs.replace(self.removal(drain), **progress)
         return removal
 
-    def read_remaining(self) -> dict[Drain, list[Pod]]:
+    def read_remaining(self, drains: list[Drain]) -> dict[Drain, list[Pod]]:
         """Reads the pods that have yet to leave each node. A node with an unexpected pod is reopened."""
-        by_node, remaining = self._read_pods(), {}
+        by_node, remaining = self._read_pods(drains), {}
         now = self.context.clock.now()
-        for drain in list(self.active):
+        for drain in drains:
             pods = by_node[drain.node]
             self._note_late_evictions(drain, pods)
             self._outcome.pinned += came_back(self.removal(drain), newcomers(drain, pods))
@@ -102,13 +102,13 @@ class Drains:
         pods = (pod for pod in self._plan.snapshot.pods if pod.node in self._plan.state.removals)
         return {pod.node for pod in pods if pod.pod_class.is_replaced_once_gone}
 
-    def _read_pods(self) -> dict[str, list[Pod]]:
+    def _read_pods(self, drains: list[Drain]) -> dict[str, list[Pod]]:
         """Evictions and their room need a reading of the whole cluster, so then one serves for all."""
         context, by_node = self.context, defaultdict(list)
-        self.check = EvictionCheck(context) if any(map(self._needs_room, self.active)) else None
+        self.check = EvictionCheck(context) if any(map(self._needs_room, drains)) else None
         if self.check:
             return self.check.pods_on
-        nodes = [""] if len(self.active) > _FEW_NODES else [drain.node for drain in self.active]
+        nodes = [""] if len(drains) > _FEW_NODES else [drain.node for drain in drains]
         for pod in (pod for node in nodes for pod in context.cluster.read_pods(node)):
             by_node[pod.node].append(pod)
         return by_node

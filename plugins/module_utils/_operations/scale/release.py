@@ -25,6 +25,17 @@ def exclude_early(drains: Drains) -> None:
             drains.note(drain, excluded=0 if plan.snapshot.traffic_policy == "Local" else now)
 
 
+def awaits_load_balancers(drains: Drains, drain: Drain) -> bool:
+    """Whether the node was found empty, and may still get traffic. Until that ends, its pods need no other look."""
+    context, removal = drains.context, drains.removal(drain)
+    serves = context.plan.snapshot.traffic_policy and context.plan.nodes[drain.node].node.ready
+    # The cluster's time is known only to a second, so an earlier pass may seem to lie ahead.
+    excluded_for = max(0, context.clock.now() - removal.excluded)
+    if is_waiting := bool(serves and removal.emptied and excluded_for < context.options.load_balancer_wait):
+        drains.wait(drain, "it is empty, and load balancers are dropping it")
+    return is_waiting
+
+
 def released(drains: Drains, empty: list[Drain]) -> list[Drain]:
     """Returns those of the empty nodes that nothing depends on any more, or that have waited long enough."""
     context, options, free = drains.context, drains.context.options, []
@@ -35,13 +46,11 @@ def released(drains: Drains, empty: list[Drain]) -> list[Drain]:
         if not removal.excluded:
             removal = drains.note(drain, excluded=now)
             drains.set_marks(drain, Marks((REMOVAL_TAINT,), is_excluded=True))
-        # The cluster's time is known only to a second, so an earlier pass may seem to lie ahead.
-        excluded_for, empty_for = max(0, now - removal.excluded), max(0, now - removal.emptied)
-        # A node that is not ready serves no traffic, and cannot unmount anything.
-        node = context.plan.nodes[drain.node].node
-        if node.ready and context.plan.snapshot.traffic_policy and excluded_for < options.load_balancer_wait:
-            drains.wait(drain, "it is empty, and load balancers are dropping it")
-        elif node.ready and empty_for < options.volume_detach_wait and _is_detaching(context, node, attachments()):
+        if awaits_load_balancers(drains, drain):
+            continue
+        # A node that is not ready cannot unmount anything.
+        node, empty_for = context.plan.nodes[drain.node].node, max(0, now - removal.emptied)
+        if node.ready and empty_for < options.volume_detach_wait and _is_detaching(context, node, attachments()):
             drains.wait(drain, "it is empty, and its volumes are detaching")
         else:
             free.append(drain)
