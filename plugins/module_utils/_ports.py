@@ -105,7 +105,7 @@ class StateStore(Protocol):
         """Fails if this pass has lost the lock. Without `renew`, a renewal of the last second will do."""
 
     def unlock(self, status: Mapping[str, Any] | None) -> list[str]:
-        """Publishes the pass's status with the time, and frees the lock. Returns warnings, and never fails."""
+        """Publishes the pass's status if that is due, and frees the lock. Returns warnings, and never fails."""
 
 
 class Cluster(Protocol):
@@ -159,7 +159,7 @@ class Cluster(Protocol):
 
 class Cloud(Protocol):
     def read_groups(self, nodes: list[Node], state: State, now: float) -> Groups:
-        """Finds the managed groups and reads them. It is the first call of a pass."""
+        """Finds the managed groups and reads them. It is the first call of a pass. A watch may get a recent reading."""
 
     def reread_groups(self, names: Iterable[str]) -> list[NodeGroup]:
         """The groups' present sizes and instances. What they launch is left out, and so is a group that is gone."""
@@ -190,12 +190,18 @@ class Watch(Protocol):
 
     @property
     def cluster(self) -> Cluster:
-        """Its nodes and pods may be a moment old. That is enough for a plan, but not for the checks of an action."""
+        """What it reads may be a moment old. That is enough for a plan, but not for the checks of an action."""
 
     def can_steer(self) -> bool: ...
 
     def follow(self, plan: Plan) -> None:
         """Leads the plan's pods to their nodes, and makes another pass when one of its timers ends."""
+
+    def take_plan(self, state: State) -> Plan | None:
+        """The plan that has called for this pass, if it was made a moment ago and from this state."""
+
+    def forget_groups(self) -> bool:
+        """Has the groups read afresh for the next plan. Returns whether the last plan had an earlier one's reading."""
 
     def interrupts(self, seconds: float) -> bool:
         """Waits that long. It returns True earlier if this pass should make way for the next, or the run is over."""

@@ -191,7 +191,8 @@ _BY_FILE = {
         '{"op": "test", "path": "/spec/holderIdentity", "value": self._identity},': "",
     },
     "_kube/state.py": {
-        "self._lease.confirm()\n": "pass\n",
+        "self._lease.check()\n": "pass\n",
+        "was_current and self._lease.follows_own": "was_current",
         'self._stored["metadata"] if self._stored else {': "{",
     },
     "_kube/steering.py": {"return bool(node) and pod.node ==": "return pod.node =="},

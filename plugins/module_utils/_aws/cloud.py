@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from typing import NamedTuple
 
 from .._errors import ApiError
 from .._model.groups import NodeGroup
@@ -30,8 +31,23 @@ from .prices import read_prices
 from .warm_pools import with_warm_starts
 
 
+class _Reading(NamedTuple):
+    groups: Groups
+    at: float
+    # The instances that had a node then.
+    joined: set[str]
+
+    def explains(self, nodes: list[Node], state: State) -> bool:
+        """Whether it foresaw each node that has come or gone, and no group is known to have shrunk since."""
+        groups = self.groups.groups
+        leaving = (each.id for group in groups for each in group.instances if each.state == "leaving")
+        changed = self.joined ^ {node.instance_id for node in nodes}
+        sizes = ((state.sizes[group.name].desired, group.desired) for group in groups if group.name in state.sizes)
+        return changed <= {*self.groups.launched, *leaving} and all(known >= shown for known, shown in sizes)
+
+
 class AwsCloud:
-    """It may serve many passes, which then share their clients and what they have read of launch templates."""
+    """It may serve many passes, which then share their clients and their recent readings."""
 
     # Made by `read_groups`, since the nodes tell the region.
     _aws: Aws
@@ -41,12 +57,31 @@ class AwsCloud:
         self._launch_specs = LaunchSpecs()
         # As the last pass read them.
         self._records: dict[str, AutoScalingGroup] = {}
+        self._reading: _Reading | None = None
+        self._is_reused = False
 
     def reconnect(self) -> None:
         """Has the next pass load the credentials again."""
-        self._region = ""
+        self._region, self._reading = "", None
+
+    def forget_groups(self) -> bool:
+        """Returns whether the last reading that it gave was an earlier one."""
+        if self._is_reused:
+            self._reading = None
+        return self._is_reused
 
     def read_groups(self, nodes: list[Node], state: State, now: float) -> Groups:
+        """A reading that is used again is like one that lags: the state's record of purchases outranks it."""
+        last, lasts = self._reading, self._options.timings.groups_last
+        if last and now - last.at < lasts and not self._aws.failures and last.explains(nodes, state):
+            self._is_reused = True
+            return last.groups
+        self._reading, self._is_reused = None, False
+        groups = self._read_groups(nodes, state, now)
+        self._reading = _Reading(groups, now, {node.instance_id for node in nodes})
+        return groups
+
+    def _read_groups(self, nodes: list[Node], state: State, now: float) -> Groups:
         options = self._options
         if (region := options.region or region_of(nodes)) != self._region:
             self._aws, self._region = Aws(options, region, options.timings), region
@@ -72,12 +107,15 @@ class AwsCloud:
         return Groups(groups, launched, addresses, launch_failures, discovered, prices, failed_reads, warnings)
 
     def reread_groups(self, names: Iterable[str]) -> list[NodeGroup]:
-        return list(map(as_node_group, read_groups(self._aws, names)))
+        found = read_groups(self._aws, names := set(names))
+        if len(found) < len(names):
+            self._reading = None
+        return list(map(as_node_group, found))
 
     def find_refreshing(self, names: Iterable[str]) -> dict[str, bool | ApiError]:
         def is_refreshing(name: str) -> bool:
             # An earlier pass's reading may have missed the start of an upgrade.
-            group, are_reused = self._records[name], self._launch_specs.are_reused
+            group, are_reused = self._records[name], self._is_reused or self._launch_specs.are_reused
             return (
                 group.updating
                 or (are_reused and is_updating(self._aws, group))

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from .._libraries import field
-from .client import Kube
+from .client import Reader
 from .pod_schema import Pod, PodSpec, ResourceRequirements
 from .wire import Metadata, Wire, amount
 
@@ -39,7 +39,7 @@ class _RuntimeClass(Wire):
     scheduling: _Scheduling = field(default_factory=_Scheduling)
 
 
-def admit(kube: Kube, templates: Collection[Pod]) -> None:
+def admit(kube: Reader, templates: Collection[Pod]) -> None:
     """Changes the templates in place. Each must have its namespace."""
     if not templates:
         return
@@ -52,7 +52,7 @@ def admit(kube: Kube, templates: Collection[Pod]) -> None:
         _admit(each.spec, default_requests[each.metadata.namespace], runtime_classes.get(each.spec.runtime_class_name))
 
 
-def _read_default_requests(kube: Kube) -> dict[str, dict[str, str]]:
+def _read_default_requests(kube: Reader) -> dict[str, dict[str, str]]:
     """Returns the default requests by namespace. Where LimitRanges differ any may win, so the largest counts."""
     defaults: dict[str, dict[str, str]] = defaultdict(dict)
     for each in kube.items("/api/v1/limitranges", _LimitRange):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .client import Kube
+from .client import Reader
 from .wire import Metadata, Wire
 
 
@@ -24,7 +24,7 @@ class _CsiNode(Wire):
     spec: _NodeDrivers
 
 
-def read_attach_limits(kube: Kube) -> dict[str, dict[str, int]]:
+def read_attach_limits(kube: Reader) -> dict[str, dict[str, int]]:
     """Returns the limits by node and driver."""
     return {
         node.metadata.name: {

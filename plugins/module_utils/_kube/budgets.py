@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .._libraries import field
 from .._model.pods import PodDisruptionBudget, PodSelector
-from .client import Kube
+from .client import Reader
 from .wire import LabelSelector, Metadata, Wire, selector
 
 # The minor version from which the Eviction API treats pods that are not Ready apart.
@@ -29,7 +29,7 @@ class _Budget(Wire):
     status: _Status = field(default_factory=_Status)
 
 
-def read_budgets(kube: Kube) -> list[PodDisruptionBudget]:
+def read_budgets(kube: Reader) -> list[PodDisruptionBudget]:
     """Returns every budget. One whose status is out of date allows nothing, as in the Eviction API."""
     return [
         PodDisruptionBudget(

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
 from functools import cache, cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 from urllib.parse import urlencode, urlsplit
 
 from .._errors import ApiError, NodefitError
@@ -67,6 +67,17 @@ class KubeError(ApiError):
         self.is_answered, self.is_final = bool(status), status in (400, 403, 422)
 
 
+class Reader(Protocol):
+    """Reads objects: a `Kube` does so live, and `WatchedLists` from informers."""
+
+    @property
+    def minor(self) -> int: ...
+
+    def find(self, path: str, kind: Any = Any) -> Any: ...
+
+    def items(self, path: str, kind: Any = Any, **query: Any) -> Iterator[Any]: ...
+
+
 class Kube:
     """A client, safe to share between threads. Keyword arguments of the verbs become the query string."""
 
@@ -97,7 +108,7 @@ class Kube:
     def now(self) -> float:
         """The API server's time, to a second, so that a skewed local clock can neither steal a lock nor end a timer."""
         if self._clock_offset is None:
-            self.get("/version")
+            __ = self.version
         return time.monotonic() + (self._clock_offset or 0)
 
     def get(self, path: str, kind: Any = Any, **query: Any) -> Any:
@@ -139,9 +150,11 @@ class Kube:
             yield from page.items
             response, from_cache = ask(page.token).result() if page.token else None, False
 
-    def watch(self, path: str, version: str, accept: str = _JSON, **query: Any) -> Iterator[tuple[str, bytes]]:
-        """Opens a short watch. Each event is its type, and its object as the server encodes it."""
-        query |= {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": self.timings.watch_lasts}
+    def watch(
+        self, path: str, version: str, seconds: int, accept: str = _JSON, **query: Any
+    ) -> Iterator[tuple[str, bytes]]:
+        """Opens a watch for so long. Each event is its type, and its object as the server encodes it."""
+        query |= {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": seconds}
         response = self._open("GET", path, {**query, "resourceVersion": version}, accept=accept, retry=False)
         if response.status >= 300:
             self._read(response, f"a watch of {path}")
@@ -205,6 +218,8 @@ class Kube:
             raise_on_status=False,
             retry_after_max=5,
         )
+        # The server ends a watch in time, so a timeout always means a dead connection.
+        silence = max(self.timings.kube_read_timeout, query.get("timeoutSeconds", 0) + self.timings.connect_timeout)
         last_check()
         with self._reaching():
             response = pool.request(
@@ -213,7 +228,7 @@ class Kube:
                 body=None if body is None else msgspec.json.encode(body),
                 headers=headers,
                 retries=retries,
-                timeout=urllib3.Timeout(connect=self.timings.connect_timeout, read=self.timings.kube_read_timeout),
+                timeout=urllib3.Timeout(connect=self.timings.connect_timeout, read=silence),
                 redirect=False,
                 preload_content=False,
             )

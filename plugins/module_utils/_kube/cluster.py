@@ -17,7 +17,7 @@ from .._ports import Event, EvictionRefusal, LastCheck, Workloads
 from .._threads import concurrently, in_background
 from .attach_limits import read_attach_limits
 from .budgets import read_budgets
-from .client import Kube
+from .client import Kube, Reader
 from .cluster_facts import cluster_uid, is_served_at
 from .daemon_sets import read_daemon_sets
 from .draining import count_attachments, evict, read_traffic_policy, set_marks
@@ -43,11 +43,13 @@ class KubeClock:
 class KubeCluster:
     def __init__(self, kube: Kube, namespace: str) -> None:
         self._kube, self._namespace = kube, namespace
+        # For what a plan needs besides nodes and pods.
+        self._reader: Reader = kube
         # As of the last full read.
         self._images: dict[PodClass, list[str]] = {}
 
     def read_nodes(self) -> list[Node]:
-        attach_limits = in_background(read_attach_limits, self._kube)
+        attach_limits = in_background(read_attach_limits, self._reader)
         nodes, limits = self._list_nodes(), attach_limits.result()
         return [msgspec.structs.replace(node, attach_limits=limits.get(node.name, {})) for node in nodes]
 
@@ -55,7 +57,7 @@ class KubeCluster:
         return read_node(self._kube, name)
 
     def read_workloads(self) -> Workloads:
-        kube = self._kube
+        kube = self._reader
         rules = in_background(lambda: (self.read_pause(), read_daemon_sets(kube), read_budgets(kube)))
         pods, reader = self._list_pods()
         images = reader.images.copy()
@@ -81,10 +83,10 @@ class KubeCluster:
         return read_wanted_replicas(self._kube, pod_class)
 
     def read_pause(self) -> Pause | None:
-        return read_pause(self._kube, self._namespace)
+        return read_pause(self._reader, self._namespace)
 
     def read_uid(self) -> str:
-        return cluster_uid(self._kube)
+        return cluster_uid(self._reader)
 
     def read_traffic_policy(self) -> TrafficPolicy:
         return read_traffic_policy(self._kube)
@@ -106,7 +108,7 @@ class KubeCluster:
         return next((pod.node for pod in pods if pod.name == host), "")
 
     def find_contested_groups(self, snapshot: Snapshot) -> set[str]:
-        return contested_groups(self._kube, snapshot, self._images)
+        return contested_groups(self._reader, snapshot, self._images)
 
     def set_marks(self, marks: Mapping[str, Marks], require_lock: Callable[[], None]) -> dict[str, ApiError]:
         refusals = concurrently(lambda node: set_marks(self._kube, node, marks[node], require_lock), marks)
@@ -133,7 +135,9 @@ class KubeCluster:
         terms = (term for each in pod_classes for term in (*each.affinity, *each.anti_affinity))
         if not any((term.repelled or term.pod_selector).namespace_selector for term in terms):
             return {}
-        return {each.metadata.name: each.metadata.labels for each in self._kube.items("/api/v1/namespaces", _Namespace)}
+        return {
+            each.metadata.name: each.metadata.labels for each in self._reader.items("/api/v1/namespaces", _Namespace)
+        }
 
 
 def _refusals(call: Callable[[Pod], EvictionRefusal | None], pods: Sequence[Pod]) -> dict[Pod, EvictionRefusal]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from .._libraries import Raw
-from .client import Kube, tolerating
+from .client import Kube, Reader, tolerating
 from .wire import Condition, Wire
 
 
@@ -30,7 +30,7 @@ def count_finished_pods(kube: Kube) -> int:
     return sum(1 for __ in kube.items("/api/v1/pods", Raw, fieldSelector=unfinished))
 
 
-def cluster_uid(kube: Kube) -> str:
+def cluster_uid(kube: Reader) -> str:
     """Identifies the cluster by the UID of kube-system. Empty if RBAC forbids reading it."""
     with tolerating(403):
         for namespace in kube.items("/api/v1/namespaces", fieldSelector="metadata.name=kube-system"):

@@ -6,7 +6,7 @@ from .._libraries import msgspec
 from .._model.labels import NODE_NAME, Requirement
 from .._model.pods import PodClass
 from .admission import admit
-from .client import Kube
+from .client import Reader
 from .pod_schema import OwnerReference, Pod
 from .pods import class_of
 from .wire import Metadata, Wire
@@ -21,7 +21,7 @@ class _DaemonSet(Wire):
     spec: _Spec
 
 
-def read_daemon_sets(kube: Kube) -> list[PodClass]:
+def read_daemon_sets(kube: Reader) -> list[PodClass]:
     """Returns the class of each DaemonSet's pods, with the defaults that admission would add to them."""
     daemon_sets = kube.items("/apis/apps/v1/daemonsets", _DaemonSet)
     pods = [_pod(each) for each in daemon_sets if not each.metadata.deletion_timestamp]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, Generic, Protocol, TypeVar
 
 from .client import Kube, KubeError, Page
@@ -34,8 +34,9 @@ class Source(Protocol[T]):
 
 
 class Informer(Generic[T]):
-    def __init__(self, kube: Kube, source: Source[T], on_change: Handler[T]) -> None:
+    def __init__(self, kube: Kube, source: Source[T], on_change: Handler[T], watch_lasts: int = 0) -> None:
         self._kube, self._source, self._on_change = kube, source, on_change
+        self._watch_lasts = watch_lasts or kube.timings.watch_lasts
         self._items: dict[str, T] = {}
         # Empty while the list has to be read again.
         self._version = ""
@@ -82,7 +83,7 @@ class Informer(Generic[T]):
         source = self._source
         if not self._version:
             self._list()
-        events: Iterator[tuple[str, bytes]] = self._kube.watch(source.path, self._version, **source.query)
+        events = self._kube.watch(source.path, self._version, self._watch_lasts, **source.query)
         self._failure = None
         self._tried.set()
         for kind, content in events:

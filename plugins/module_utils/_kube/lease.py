@@ -27,30 +27,31 @@ class Lease:
         self._released, self._has_cleared = threading.Event(), threading.Event()
         self._is_claimed = False
         self._confirmed = 0.0
+        # The object as the release left it, and whether nobody has held the lock since the `left` that it was given.
+        self.left: dict[str, Any] | None = None
+        self.follows_own = False
 
-    def acquire(self) -> str:
-        """Takes the lock and keeps it renewed, or returns who holds it."""
-        lease, now = self._kube.find(self._path), self._kube.now()
+    def acquire(self, left: dict[str, Any] | None = None) -> str:
+        """Takes the lock and keeps it renewed, or returns who holds it. An earlier Lease's `left` saves a read."""
+        lease, now = left or self._kube.find(self._path), self._kube.now()
         if (holder := holder_of(lease, now)) and not _is_from_the_future(lease, now):
             return holder
         self._is_claimed = True
-        spec = {
-            "holderIdentity": self._identity,
-            "leaseDurationSeconds": self._timings.lease_lasts,
-            "renewTime": self._now(),
-        }
+        lasts = self._timings.lease_lasts
+        spec = {"holderIdentity": self._identity, "leaseDurationSeconds": lasts, "renewTime": self._now()}
         try:
             if lease:
                 self._kube.replace(self._path, {**lease, "spec": spec})
             else:
                 self._kube.create(self._collection, {"metadata": {"name": self._name}, "spec": spec})
+            self._confirmed, self.follows_own = now, bool(left)
         except KubeError as error:
-            if error.status != 409:
+            if error.status != 409 and not (left and error.status == 404):
                 raise
             # Another pass was quicker, or this is the retry of a write whose reply was lost.
-            if (holder := self._kube.get(self._path)["spec"].get("holderIdentity")) != self._identity:
+            if (holder := (self._kube.find(self._path) or {}).get("spec", {}).get("holderIdentity")) != self._identity:
                 self._is_claimed = False
-                return holder or "another pass"
+                return self.acquire() if left else holder or "another pass"
         threading.Thread(target=self._keep_renewed, daemon=True).start()
         return ""
 
@@ -86,7 +87,7 @@ class Lease:
                 self.check()
                 last_write()
         with suppress(NodefitError):
-            self._set("holderIdentity", "")
+            self.left = self._set("holderIdentity", "")
         self._has_cleared.set()
 
     def _keep_renewed(self) -> None:
@@ -94,12 +95,12 @@ class Lease:
             with suppress(NodefitError):
                 self.confirm()
 
-    def _set(self, key: str, value: str) -> None:
+    def _set(self, key: str, value: str) -> Any:
         operations = [
             {"op": "test", "path": "/spec/holderIdentity", "value": self._identity},
             {"op": "replace", "path": f"/spec/{key}", "value": value},
         ]
-        self._kube.patch(self._path, operations, "application/json-patch+json")
+        return self._kube.patch(self._path, operations, "application/json-patch+json")
 
     def _now(self) -> str:
         return f"{datetime.fromtimestamp(self._kube.now(), timezone.utc):%Y-%m-%dT%H:%M:%S.%fZ}"

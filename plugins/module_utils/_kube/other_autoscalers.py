@@ -8,13 +8,13 @@ from .._cluster_autoscaler.command_line import Flags, is_autoscaler, manages, pa
 from .._cluster_autoscaler.status import parse_status
 from .._model.pods import PodClass
 from .._model.snapshot import Snapshot
-from .client import Kube
+from .client import Reader
 from .lease import holder_of
 
 _STATUS, _LEASE = "cluster-autoscaler-status", "cluster-autoscaler"
 
 
-def contested_groups(kube: Kube, snapshot: Snapshot, images: Mapping[PodClass, Collection[str]]) -> set[str]:
+def contested_groups(kube: Reader, snapshot: Snapshot, images: Mapping[PodClass, Collection[str]]) -> set[str]:
     """Goes by its pods' flags and by its status, since it may run outside the cluster or write no status."""
     names = {group.name for group in snapshot.groups}
     command_lines = list(_command_lines(kube, snapshot, images))
@@ -31,7 +31,7 @@ def contested_groups(kube: Kube, snapshot: Snapshot, images: Mapping[PodClass, C
     return names if is_alive and not any(status.running for status in fresh) else set()
 
 
-def _command_lines(kube: Kube, snapshot: Snapshot, images: Mapping[PodClass, Collection[str]]) -> Iterator[Flags]:
+def _command_lines(kube: Reader, snapshot: Snapshot, images: Mapping[PodClass, Collection[str]]) -> Iterator[Flags]:
     suspects = {
         pod_class
         for pod_class, names in images.items()

@@ -6,12 +6,12 @@ from .._errors import NodefitError
 from .._model.snapshot import Pause
 from .._options.loading import load
 from .._options.timetable import PauseSwitch, parse_moment
-from .client import Kube
+from .client import Reader
 
 NAME = "nodefit-pause"
 
 
-def read_pause(kube: Kube, namespace: str) -> Pause | None:
+def read_pause(kube: Reader, namespace: str) -> Pause | None:
     found = kube.find(f"/api/v1/namespaces/{namespace}/configmaps/{NAME}")
     if found is None:
         return None

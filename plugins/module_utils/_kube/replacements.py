@@ -15,7 +15,7 @@ from .._model.pods import Pod, PodClass
 from .._threads import concurrently
 from . import pod_requests, pod_schema
 from .admission import admit
-from .client import Kube, tolerating
+from .client import Reader, tolerating
 from .pods import Original, class_of
 from .wire import Metadata, Wire
 
@@ -56,7 +56,9 @@ class _Controller(Wire):
         return is_observed and pod_class.labels.get(_REVISION) == self.status.update_revision
 
 
-def read_replacements(kube: Kube, pods: list[Pod], originals: Mapping[PodClass, Original]) -> dict[PodClass, PodClass]:
+def read_replacements(
+    kube: Reader, pods: list[Pod], originals: Mapping[PodClass, Original]
+) -> dict[PodClass, PodClass]:
     """Returns the class to plan with, for each class of bound pods that needs another."""
     if not originals:
         return {}
@@ -94,7 +96,7 @@ def as_replaced(pods: list[Pod], replacements: Mapping[PodClass, PodClass]) -> l
     return [replaced(pod) if pod.pod_class in replacements and pod.state == "bound" else pod for pod in pods]
 
 
-def read_wanted_replicas(kube: Kube, pod_class: PodClass) -> int:
+def read_wanted_replicas(kube: Reader, pod_class: PodClass) -> int:
     """It is 0 if the controller has gone, is of an unknown kind, or may not be read."""
     controllers = _read_controllers(kube, [_owner(pod_class)])[0]
     return sum(each.spec.replicas for each in controllers.values())
@@ -104,7 +106,7 @@ def _owner(pod_class: PodClass) -> _Key:
     return pod_class.owner_kind, pod_class.namespace, pod_class.owner_name
 
 
-def _read_controllers(kube: Kube, keys: Collection[_Key]) -> tuple[dict[_Key, _Controller], set[str]]:
+def _read_controllers(kube: Reader, keys: Collection[_Key]) -> tuple[dict[_Key, _Controller], set[str]]:
     """Also returns the kinds that may not be read, as with the role of an earlier release."""
     by_kind = defaultdict(list)
     for kind, namespace, name in keys:
@@ -119,7 +121,7 @@ def _read_controllers(kube: Kube, keys: Collection[_Key]) -> tuple[dict[_Key, _C
     return controllers, refused
 
 
-def _read_kind(kube: Kube, kind: str, names: list[tuple[str, str]]) -> list[_Controller]:
+def _read_kind(kube: Reader, kind: str, names: list[tuple[str, str]]) -> list[_Controller]:
     api, resource = _CONTROLLERS[kind]
     if len(names) > _FEW:
         return list(kube.items(f"{api}/{resource}", _Controller))

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import base64
 import gzip
+import math
+import time
 import zlib
 from collections.abc import Mapping
 from datetime import datetime, timezone
@@ -25,28 +27,39 @@ _KEY = "state.json.gz"
 
 class KubeStateStore:
     def __init__(self, kube: Kube, namespace: str, name: str = NAME) -> None:
-        """`name` is the Lease's, and begins the names of the ConfigMaps."""
-        self._kube, self._namespace = kube, namespace
+        """`name` is the Lease's, and begins the names of the ConfigMaps. One store may serve many passes in turn."""
+        self._kube, self._namespace, self._name = kube, namespace, name
         self._state_name, self._status_name = f"{name}-state", f"{name}-status"
         self._collection = f"/api/v1/namespaces/{namespace}/configmaps"
         self._path = f"{self._collection}/{self._state_name}"
         self._stored: dict[str, Any] | None = None
         self._lease = Lease(kube, namespace, name)
+        # Whether the cluster has what is `_stored`, unless someone has changed it without the lock.
+        self._is_current = False
+        # When the status was last written, and its gist.
+        self._reported: tuple[float, object] = (-math.inf, None)
 
     def lock(self) -> str:
-        return self._lease.acquire()
+        # Each pass has an identity of its own, so that a late release frees no later pass's lock.
+        left, self._lease = self._lease.left, Lease(self._kube, self._namespace, self._name)
+        was_current, self._is_current = self._is_current, False
+        holder = self._lease.acquire(left)
+        self._is_current = was_current and self._lease.follows_own
+        return holder
 
     def require_lock(self, *, renew: bool = True) -> None:
         (self._lease.confirm if renew else self._lease.check)()
 
     def unlock(self, status: Mapping[str, Any] | None) -> list[str]:
         warnings: list[str] = []
-        self._lease.release((lambda: warnings.extend(self._write_status(status))) if status else None)
+        is_due = status and self._is_news(status)
+        self._lease.release((lambda: warnings.extend(self._write_status(status))) if status and is_due else None)
         return warnings
 
     def read(self) -> State:
-        self._stored = stored = self._kube.find(self._path)
-        if stored is None:
+        if not self._is_current:
+            self._stored = self._kube.find(self._path)
+        if (stored := self._stored) is None:
             return State()
         name = f"The ConfigMap {self._namespace}/{self._state_name}"
         try:
@@ -59,8 +72,11 @@ class KubeStateStore:
             ) from error
 
     def write(self, state: State) -> None:
-        self._lease.confirm()
+        self._lease.check()
         content = {_KEY: base64.b64encode(gzip.compress(msgspec.json.encode(state), 6, mtime=0)).decode()}
+        if self._is_current and self._stored and self._stored.get("binaryData") == content:
+            return
+        self._is_current = False
         metadata = self._stored["metadata"] if self._stored else {"name": self._state_name}
         body = {"metadata": metadata, "data": {"format": str(FORMAT)}, "binaryData": content}
         try:
@@ -72,16 +88,28 @@ class KubeStateStore:
             if current.get("binaryData") != content:
                 raise
             self._stored = current
+        self._is_current = True
+
+    def _is_news(self, status: Mapping[str, Any]) -> bool:
+        at, gist = self._reported
+        is_old = time.monotonic() - at >= self._kube.timings.status_lasts
+        return is_old or _gist(status) != gist or bool(status.get("changes"))
 
     def _write_status(self, status: Mapping[str, Any]) -> list[str]:
         import yaml
 
-        time = f"{datetime.fromtimestamp(self._kube.now(), timezone.utc):%Y-%m-%d %H:%M:%S} UTC"
-        text = yaml.dump({"time": time, **status}, Dumper=yaml.CSafeDumper, sort_keys=False, width=1000)
+        when = f"{datetime.fromtimestamp(self._kube.now(), timezone.utc):%Y-%m-%d %H:%M:%S} UTC"
+        text = yaml.dump({"time": when, **status}, Dumper=yaml.CSafeDumper, sort_keys=False, width=1000)
         metadata = {"name": self._status_name, "namespace": self._namespace}
         data = {"format": str(_STATUS_FORMAT), "status": text}
         try:
             apply(self._kube, {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})
         except KubeError as error:
             return [f"The status was not written. {error}"]
+        self._reported = time.monotonic(), _gist(status)
         return []
+
+
+def _gist(status: Mapping[str, Any]) -> object:
+    """What may call for a person."""
+    return [status.get(key) for key in ("outcome", "warnings", "why_pods_wait")]

@@ -24,7 +24,7 @@ def connection_pool(cluster: Cluster, certificate: str = "", connection: KubeCon
 
     tls = _tls_context(cluster, certificate)
     pool: dict[str, Any] = {
-        "maxsize": 16,
+        "maxsize": 32,
         "ssl_context": tls,
         "cert_reqs": tls.verify_mode,
         "server_hostname": cluster.tls_server_name or None,

@@ -11,7 +11,7 @@ from .._libraries import field, msgspec
 from .._model.labels import ANYWHERE, NODE_NAME, Alternatives, Requirement, Selector, matches
 from .._model.pods import Pod, Volume
 from .._model.well_known import BETA_REGION, BETA_ZONE, REGION, ZONE
-from .client import Kube
+from .client import Reader
 from .wire import LabelSelector, Metadata, NodeSelector, Wire, amount, selector
 
 _STORAGE = "/apis/storage.k8s.io/v1"
@@ -104,7 +104,7 @@ class _StorageClass(Wire):
     allowed_topologies: tuple[_TopologyTerm, ...] = ()
 
 
-def read_volumes(kube: Kube, pods: Sequence[Pod]) -> dict[str, Volume]:
+def read_volumes(kube: Reader, pods: Sequence[Pod]) -> dict[str, Volume]:
     """Returns what each claim of these pods asks of a node, by NAMESPACE/NAME."""
     users = [pod for pod in pods if pod.pod_class.claims]
     if not users:
@@ -121,7 +121,7 @@ def read_volumes(kube: Kube, pods: Sequence[Pod]) -> dict[str, Volume]:
 
 
 class _Storage:
-    def __init__(self, kube: Kube) -> None:
+    def __init__(self, kube: Reader) -> None:
         self._volumes = {each.metadata.name: each for each in kube.items("/api/v1/persistentvolumes", _Object)}
         self._classes = {each.metadata.name: each for each in kube.items(f"{_STORAGE}/storageclasses", _StorageClass)}
         drivers = kube.items(f"{_STORAGE}/csidrivers", _Object) if kube.minor >= 21 else ()

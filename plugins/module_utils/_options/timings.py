@@ -63,6 +63,8 @@ class Timings:
     rest_after_failure: float = 2
     # Before a pass that only a timer calls for. A slow drain would otherwise hold the lock nearly all the time.
     others_turn: float = 1.5
+    # A plan that was made before the lock was taken serves for so long. Taking a free lock is one call.
+    plan_waits: float = 0.25
     # Most passes are over by then.
     lock_retry: float = 0.3
 
@@ -70,8 +72,10 @@ class Timings:
 
     # Three tries keep a dead API server's failure under a minute.
     kube_read_timeout: float = 15
-    # The server ends each watch before that timeout, so the timeout always means a dead connection.
+    # A dead connection shows only when its watch should have ended, and no pod or node is noticed until then.
     watch_lasts: int = 10
+    # For what is neither a node nor a pod: one watch serves a run, and a dead connection misleads only a plan.
+    long_watch_lasts: int = 60
     # From the start of one watch to the next, to spare a failing server. It doubles with each failure in a row.
     first_watch_pause: float = 0.2
     longest_watch_pause: float = 10
@@ -82,8 +86,12 @@ class Timings:
 
     # What is remembered
 
-    # Passes a minute apart each read the launch templates afresh.
-    launch_specs_last: float = 50
+    # A reading of the groups serves a watch's plans for so long. That adds to AWS's own lag, in `_planner/sizes.py`.
+    groups_last: float = 15
+    # One reading of the launch templates serves a run of 55 s, and passes a minute apart each read afresh.
+    launch_specs_last: float = 58
+    # The status is for people. Within a run it is written this often, and at once if there is news.
+    status_lasts: float = 30
     # On-demand prices change a few times a year, and spot prices drift by the day.
     prices_last: float = 6 * 3600
     # A private network may have no route to the prices, and each try then holds a pass up.

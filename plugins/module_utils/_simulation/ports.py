@@ -50,6 +50,12 @@ class MemoryWatch:
         loads = plan.state.loads
         self._world.loads = {group: [each for each in loads[group] if not each.node] for group in loads}
 
+    def take_plan(self, state: State) -> Plan | None:
+        return None
+
+    def forget_groups(self) -> bool:
+        return False
+
     def interrupts(self, seconds: float) -> bool:
         self._world.advance(seconds)
         return False

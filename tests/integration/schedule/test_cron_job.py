@@ -81,6 +81,8 @@ def test_a_pass_scales_both_ways_with_the_rendered_rights_and_needs_them_all(box
     granted = {f"{verb} {resource}" for rule in rules(watch=True) for verb in rule.verbs for resource in rule.resources}
     # Only nodes that take time to boot call for steering.
     unused = {"patch pods/status"}
+    # There is no StatefulSet here.
+    unused |= {"watch statefulsets"}
     # test_resizes.py reads templates with these rights, on a version that can resize pods.
     controllers = ("replicasets", "statefulsets", "replicationcontrollers", "jobs")
     unused |= {f"{verb} {resource}" for verb in ("get", "list") for resource in controllers}

@@ -28,7 +28,7 @@ class Server:
         page = {"metadata": {"resourceVersion": str(self._version)}, "items": list(self.pods.values())}
         return decode(json.dumps(page).encode()).items
 
-    def watch(self, path, version, **query):
+    def watch(self, path, version, seconds, **query):
         if int(version) < self._oldest:
             raise KubeError("expired", 410)
         self._log = [event for event in self._log if event[0] > int(version)]

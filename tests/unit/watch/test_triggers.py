@@ -31,7 +31,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.timing
         ("unschedulable", "unschedulable", None),
         ("unschedulable", "nominated", None),
         ("nominated", "bound", PENDING),
-        ("unschedulable", None, PENDING),
+        ("unschedulable", None, LOAD),
         ("untried", "bound", LOAD),
         ("bound", "bound", None),
         ("bound", None, LOAD),
@@ -39,7 +39,18 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.timing
     ],
 )
 def test_pods(before, after, urgency):
-    assert pod_urgency(*(state and Pod("web", state=state) for state in (before, after))) == urgency
+    assert pod_urgency(*(state and Pod("web", node="one", state=state) for state in (before, after))) == urgency
+
+
+def test_a_pod_that_lands_where_it_was_led_is_not_urgent():
+    waiting, bound = Pod("web", state="unschedulable"), Pod("web", node="one", state="bound")
+    assert [pod_urgency(waiting, bound, led_to) for led_to in ("one", "two")] == [LOAD, PENDING]
+
+
+def test_a_node_that_is_being_removed_is_urgent_only_while_it_works():
+    node = Node("one", {}, {"cpu": 1000}, taints=(Taint("nodefit.io/removing", "NoSchedule"),))
+    assert node_urgency(node, replace(node, ready=False)) == node_urgency(node, None) == LOAD
+    assert node_urgency(node, replace(node, cordoned=True)) == NODE
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,11 @@ def read_and_plan(ports: Ports, options: ScaleOptions, state: State) -> Plan:
     contested = _planning_view(ports).find_contested_groups(snapshot)
     if contested and len(contested) == len(snapshot.groups):
         raise NodefitError(_two_autoscalers(contested))
-    return plan_from(ports, options, _without(snapshot, contested))
+    plan = plan_from(ports, options, _without(snapshot, contested))
+    begins_removal = plan.failed_launches or any(drain.node not in state.removals for drain in plan.drains)
+    if begins_removal and ports.watch and ports.watch.forget_groups():
+        return read_and_plan(ports, options, state)
+    return plan
 
 
 def read_and_plan_beside(ports: Ports, options: ScaleOptions) -> tuple[Plan, list[str]]:

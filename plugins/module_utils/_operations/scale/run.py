@@ -44,7 +44,7 @@ def watched_passes(
 ) -> Iterator[dict[str, Any]]:
     """Yields the result of each pass, failed or not. They are at most `interval` seconds apart."""
     one_pass = partial(_real_pass, options, check_mode, no_progress)
-    return watch(options, one_pass, seconds, interval, may_steer=not (check_mode or options.shadow))
+    return watch(options, one_pass, seconds, interval, may_act=not (check_mode or options.shadow))
 
 
 def _real_pass(
@@ -99,7 +99,8 @@ def make_pass(
     """Returns the result. If the pass fails, its error holds the result of what it had done."""
 
     def work() -> dict[str, Any]:
-        plan = read_and_plan(ports, options, ports.store.read())
+        state = ports.store.read()
+        plan = (ports.watch and ports.watch.take_plan(state)) or read_and_plan(ports, options, state)
         return _act_and_report(PassContext(ports, options, plan, progress), record)
 
     return _with_lock(ports, options, work)

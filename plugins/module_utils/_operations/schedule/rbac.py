@@ -34,7 +34,16 @@ _READS = (
     Rule(_LEASES, ("leases",), ("list",), ("cluster-autoscaler",)),
     Rule("", ("configmaps",), ("get",), ("nodefit-pause",), namespaced=True),
 )
-_WATCHES = (Rule("", ("nodes", "pods"), ("watch",)),)
+_WATCHES = (
+    Rule("", ("nodes", "pods", "namespaces", "limitranges", "persistentvolumeclaims", "persistentvolumes"), ("watch",)),
+    Rule("apps", ("daemonsets", "statefulsets"), ("watch",)),
+    Rule("policy", ("poddisruptionbudgets",), ("watch",)),
+    Rule("node.k8s.io", ("runtimeclasses",), ("watch",)),
+    Rule("storage.k8s.io", ("csidrivers", "csinodes", "storageclasses"), ("watch",)),
+    Rule("", ("configmaps",), ("watch",), ("cluster-autoscaler-status",)),
+    Rule(_LEASES, ("leases",), ("watch",), ("cluster-autoscaler",)),
+    Rule("", ("configmaps",), ("list", "watch"), ("nodefit-pause",), namespaced=True),
+)
 # For `status.nominatedNodeName`.
 _STEERING = (Rule("", ("pods/status",), ("patch",)),)
 

@@ -7,17 +7,22 @@ import time
 from dataclasses import replace
 
 from ...._aws.cloud import AwsCloud
+from ...._errors import NodefitError
 from ...._kube.cache import CachedCluster
 from ...._kube.client import Kube
 from ...._kube.steering import Steering
 from ...._model.nodes import Node
 from ...._model.pods import Pod
+from ...._model.state import State
 from ...._options.scale import ScaleOptions
 from ...._planner.plan import Plan
 from ...._ports import Ports
 from ..connect import connect
+from ..deadline import deadline
+from ..marks import changed_marks
+from ..read import read_and_plan
 from .timers import seconds_to_next_pass
-from .triggers import Triggers, node_urgency, pod_urgency
+from .triggers import LOAD, Triggers, node_urgency, pod_urgency
 
 
 class KubeWatch:
@@ -26,29 +31,33 @@ class KubeWatch:
     cluster: CachedCluster
     since: float
 
-    def __init__(self, options: ScaleOptions, end: float, *, may_steer: bool) -> None:
+    def __init__(self, options: ScaleOptions, end: float, *, may_act: bool) -> None:
         """`end` is the monotonic time at which the run is over."""
-        self._options, self._end, self._may_steer = options, end, may_steer
-        self._kube: Kube | None = None
+        self._options, self._end, self._may_act = options, end, may_act
+        self._ports: Ports | None = None
         self._cloud = AwsCloud(options)
+        # By UID, the node that the last plan leads each pod to.
+        self._led: dict[str, str] = {}
+        # From a look that found work: the state that it began with, its plan, and until when that may be used.
+        self._found: tuple[State, Plan, float] | None = None
         self.triggers = Triggers(options.timings)
         # The monotonic time at which the last plan needs another pass.
         self.timer = math.inf
 
     def ports(self) -> Ports:
         """For one pass. Each takes the lock anew, so that other runs get their turn."""
-        kube = self._kube = self._kube or self._start()
-        return replace(connect(self._options, kube), cloud=self._cloud, watch=self)
+        self._ports = self._ports or replace(connect(self._options, self._start()), cloud=self._cloud, watch=self)
+        return self._ports
 
     def stop(self) -> None:
-        if self._kube:
-            for part in (self._steering, self.cluster.nodes, self.cluster.pods):
+        if self._ports:
+            for part in (self._steering, self.cluster.nodes, self.cluster.pods, self.cluster.others):
                 part.stop()
 
     def recover(self, *, had_plan: bool) -> None:
         """Follows a failed pass. The credentials may have been rotated, and an older plan is not to be kept up."""
         self._cloud.reconnect()
-        if self._kube and not had_plan:
+        if self._ports and not had_plan:
             self._steering.steer({})
 
     @property
@@ -60,8 +69,33 @@ class KubeWatch:
         return self._steering.is_allowed and not self.failure
 
     def follow(self, plan: Plan) -> None:
+        self._led = {pod.uid: node for pod, node in plan.nominations.items()}
         self._steering.steer(plan.nominations)
         self.timer = time.monotonic() + plan.snapshot.now + seconds_to_next_pass(plan) - self._now()
+
+    def finds_work(self) -> bool:
+        """Takes a look: it plans without the lock, and writes nothing. A failure is left for the pass to report."""
+        if not self._may_act:  # its passes are there to show plans
+            return True
+        ports, options = self.ports(), self._options
+        try:
+            with deadline(options.max_pass_time):
+                plan = read_and_plan(ports, options, state := ports.store.read())
+        except NodefitError:
+            return True
+        leads = any(self._led.get(pod.uid) != node for pod, node in plan.nominations.items())
+        if has_work := bool(
+            leads or plan.new_nodes or plan.drains or plan.failed_launches or changed_marks(plan, plan.state)
+        ):
+            self._found = state, plan, time.monotonic() + options.timings.plan_waits
+        return has_work
+
+    def take_plan(self, state: State) -> Plan | None:
+        found, self._found = self._found, None
+        return found[1] if found and found[0] == state and time.monotonic() <= found[2] else None
+
+    def forget_groups(self) -> bool:
+        return self._cloud.forget_groups()
 
     def interrupts(self, seconds: float) -> bool:
         until = time.monotonic() + seconds
@@ -70,11 +104,11 @@ class KubeWatch:
     def _start(self) -> Kube:
         kube = Kube(self._options, self._options.timings)
         self._now, self.since = kube.now, kube.now()
-        self.cluster = CachedCluster(kube, self._options.namespace, self._on_node, self._on_pod)
+        self.cluster = CachedCluster(kube, self._options.namespace, self._on_node, self._on_pod, self._on_other)
         self._steering = Steering(kube, self.cluster)
         self.cluster.pods.start()
         self.cluster.nodes.start()
-        if self._may_steer:
+        if self._may_act:
             self._steering.start()
         return kube
 
@@ -84,4 +118,8 @@ class KubeWatch:
     def _on_pod(self, before: Pod | None, after: Pod | None) -> None:
         if pod := after or before:
             self._steering.check(pod.uid)
-        self.triggers.note(pod_urgency(before, after))
+            self.triggers.note(pod_urgency(before, after, self._led.get(pod.uid, "")))
+
+    def _on_other(self, before: bytes | None, after: bytes | None) -> None:
+        # Such as a claim that shows later than its pod, or the end of a pause.
+        self.triggers.note(LOAD if bool(before) != bool(after) else None)

@@ -17,14 +17,14 @@ PassMaker = Callable[[Callable[[], Ports]], dict[str, Any]]
 
 
 def watch(
-    options: ScaleOptions, make_pass: PassMaker, seconds: float, interval: float, *, may_steer: bool
+    options: ScaleOptions, make_pass: PassMaker, seconds: float, interval: float, *, may_act: bool
 ) -> Iterator[dict[str, Any]]:
     """Yields the result of each pass, failed or not. Passes are at most `interval` apart.
 
     If the first pass cannot even plan, the run ends there. Its cause is most likely a mistake that will not go away.
     """
     end, has_planned, failures, timings = time.monotonic() + seconds, False, 0, options.timings
-    connection, collected = KubeWatch(options, end, may_steer=may_steer), time.monotonic()
+    connection, collected = KubeWatch(options, end, may_act=may_act), time.monotonic()
     try:
         while True:
             started = time.monotonic()
@@ -45,17 +45,31 @@ def watch(
             time.sleep(max(0, min(rest, interval, end - time.monotonic())))
             timer = max(connection.timer, time.monotonic() + timings.others_turn)
             due = 0 if failures or "locked_by" in result else min(timer, started + interval)
-            is_triggered = connection.triggers.wait(min(due, end))
-            # A pod that has just come gets its node now, and not when the next run has started.
-            if time.monotonic() >= end and not (is_triggered or connection.triggers.has_urgent):
+            if not _await_work(connection, due, started + timings.scan, end):
                 return
     finally:
         connection.stop()
 
 
+def _await_work(connection: KubeWatch, due: float, looks_until: float, end: float) -> bool:
+    """Waits until a pass is due, or returns False if the run is over first.
+
+    Most changes call for no action. So soon after a pass they get only a look, and the pass that stores them waits.
+    """
+    triggers = connection.triggers
+    while True:
+        # A pod that has just come gets its node now, and not when the next run has started.
+        is_triggered = triggers.wait(min(due, end)) or (time.monotonic() >= end and triggers.has_urgent)
+        triggers.clear()
+        if is_triggered and (time.monotonic() >= min(due, looks_until) or connection.finds_work()):
+            return True
+        if not is_triggered or time.monotonic() >= end:
+            return time.monotonic() < end
+        due = min(due, looks_until)
+
+
 def _when_unlocked(connection: KubeWatch, make_pass: PassMaker, until: float, retry: float) -> dict[str, Any]:
     while True:
-        connection.triggers.clear()
         try:
             result = make_pass(connection.ports)
         except NodefitError as error:
@@ -63,3 +77,4 @@ def _when_unlocked(connection: KubeWatch, make_pass: PassMaker, until: float, re
         if "locked_by" not in result or time.monotonic() + retry >= until:
             return result
         time.sleep(retry)
+        connection.triggers.clear()

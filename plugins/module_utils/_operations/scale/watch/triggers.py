@@ -9,7 +9,7 @@ from enum import Enum, auto
 
 from ...._model.nodes import Node
 from ...._model.pods import Pod
-from ...._model.well_known import OUR_TAINT_KEYS
+from ...._model.well_known import OUR_TAINT_KEYS, REMOVAL_TAINT
 from ...._options.timings import Timings
 
 
@@ -24,23 +24,28 @@ PENDING, NODE, LOAD = Urgency
 _WAITING = ("unschedulable", "nominated")
 
 
-def pod_urgency(before: Pod | None, after: Pod | None) -> Urgency | None:
+def pod_urgency(before: Pod | None, after: Pod | None, led_to: str = "") -> Urgency | None:
     was, now = (pod and not pod.deleted and pod.state for pod in (before, after))
-    # When some pods stop waiting, they may have taken the room that others were to get.
     if (was in _WAITING) != (now in _WAITING):
-        return PENDING
+        if not after or after.deleted:
+            return LOAD
+        # On another node, it may have taken the room that others were to get. Under a spread, the next are led now.
+        return LOAD if now == "bound" and after.node == led_to and not after.pod_class.spread else PENDING
     was_bound, is_bound = (pod is not None and pod.state == "bound" for pod in (before, after))
     return LOAD if was_bound != is_bound else None
 
 
 def node_urgency(before: Node | None, after: Node | None) -> Urgency | None:
-    return None if _what_matters(before) == _what_matters(after) else NODE
+    if _what_matters(before) == _what_matters(after):
+        return None
+    is_ending = before and REMOVAL_TAINT in before.taints and not (after and after.ready)
+    return LOAD if is_ending else NODE
 
 
 def _what_matters(node: Node | None) -> object:
-    """Leaves out what a pass itself changes."""
+    """Leaves out what a pass itself changes. A new node turns ready a moment before it opens, and only that counts."""
     return node and (
-        node.ready,
+        node.is_open,
         node.cordoned,
         node.provider_id,
         node.allocatable,
