@@ -98,6 +98,7 @@ _BY_FILE = {
     "_operations/scale/read.py": {
         "groups = replace(groups, groups=[_as_usable(each.group, state) for each in sizes.values()])": "pass",
         "completed = _with_wanted_replicas(ports, completed, plan)": "pass",
+        "if begins_removal and ": "if False and ",
         "stored = stored_sizes(state)": "stored = state.sizes",
     },
     "_operations/scale/run.py": {"if holder := ports.store.lock():": "if holder := ports.store.lock() and '':"},
@@ -173,6 +174,11 @@ _BY_FILE = {
         "return shift_blocker(cluster.shifted_zones)": "return None",
     },
     "_planner/scale_down/unneeded.py": {"0 if node.ready else self._now - self._cluster.unready_for(index)": "0"},
+    "_operations/scale/watch/connection.py": {"found[0] == state and ": ""},
+    "_aws/cloud.py": {
+        "changed <= {*self.groups.launched, *leaving} and ": "",
+        " and all(known >= shown for known, shown in sizes)": "",
+    },
     "_aws/client.py": {
         "self.call(action, once=True, **parameters)": "self.call(action, **parameters)",
         "_LAST_CHECK.get()()": "None",

@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[3]
 def test_no_rule_is_broken(seed):
     rules = live(seed).rules
     assert not rules.breaches, f"Replay it: make simulate ARGS='--seed {seed}'"
-    assert rules.counts["passes"] > 20
+    assert rules.counts["passes"] > 12  # the slowest schedule has 24, and its runs may be killed
 
 
 def test_a_seed_tells_the_same_story_in_any_process():

@@ -5,7 +5,6 @@ from collections import Counter
 import pytest
 
 from tests.benchmarks.calls import Hour, services
-from tests.unit.safety.conftest import world  # noqa: F401
 from tests.unit.safety.scenes import (
     ALL_AT_ONCE,
     AT_ONCE,
@@ -21,8 +20,6 @@ from tests.unit.safety.scenes import (
     is_open,
     recorded,
 )
-
-# ruff: noqa: F811
 
 
 def counted(world):
