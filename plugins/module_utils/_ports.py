@@ -17,14 +17,14 @@ from ._model.groups import NodeGroup
 from ._model.identity import Identity
 from ._model.nodes import Marks, Node
 from ._model.pods import Pod, PodClass, PodDisruptionBudget, Volume
-from ._model.snapshot import Pause, Prices, Snapshot, TrafficPolicy
-from ._model.state import State
+from ._model.snapshot import Pause, Snapshot, TrafficPolicy
+from ._model.state import Prices, State
 from ._planner.plan import Plan, Termination
 
 # To be called just before a request leaves, once the credentials are loaded. It raises `NotSent` if that is too late.
 LastCheck = Callable[[], None]
-# The instances that one call may launch into a zone.
-MOST_IN_A_LAUNCH = 100
+# The instances that one call may launch into a zone, and that one may protect.
+MOST_IN_A_LAUNCH, MOST_IN_A_PROTECTION = 100, 50
 
 
 @dataclass(frozen=True)
@@ -173,6 +173,9 @@ class Cloud(Protocol):
     # Only the gate may call the rest. Each is sent once, since a retry could be out of date.
 
     def set_size(self, group: str, desired: int, last_check: LastCheck) -> None: ...
+
+    def set_protection(self, group: str, instances: Sequence[str], is_protected: bool, last_check: LastCheck) -> None:
+        """The cloud does not choose a protected instance when the group's size falls."""
 
     def launch(self, group: NodeGroup, zone: str, instances: int, token: str, last_check: LastCheck) -> Launched:
         """Launches instances in a zone at once, and raises the group's size by as many. A repeated token adds none."""

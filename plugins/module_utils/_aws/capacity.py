@@ -1,17 +1,22 @@
-"""A group's launches and refreshes, and the only three writes that change its size."""
+"""A group's launches and refreshes, and the only writes that can change its size."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from .._ports import LastCheck, Launched
-from .client import Aws
+from .client import Aws, refusal
 from .instances import describe_instances
 
 _REFRESHING = ("Pending", "InProgress", "Baking", "Cancelling", "RollbackInProgress")
 # Activities that add no capacity to the group, whether or not they succeed.
 _NO_LAUNCH = re.compile("^Terminating|into warm pool")
+# The codes by which EC2 says that it has no capacity for the account, and those of a failure that passes by itself.
+_SHORTAGE = re.compile(
+    r"Insufficient\w*(Capacity|Addresses)|Unfulfillable|(Vcpu|Instance)Limit|MaxSpot|SpotMaxPrice|^Unsupported$"
+)
+_PASSING = re.compile("Throttl|RequestLimit|Internal|Unavailable")
 
 
 def read_launches(aws: Aws, instance_ids: Iterable[str]) -> tuple[dict[str, float], dict[str, tuple[str, ...]]]:
@@ -45,6 +50,11 @@ def set_desired(aws: Aws, group: str, desired: int, last_check: LastCheck) -> No
     aws.write(action, last_check, AutoScalingGroupName=group, DesiredCapacity=desired, HonorCooldown=False)
 
 
+def set_protection(aws: Aws, group: str, ids: Sequence[str], is_protected: bool, last_check: LastCheck) -> None:
+    action = "autoscaling:SetInstanceProtection"
+    aws.write(action, last_check, AutoScalingGroupName=group, InstanceIds=list(ids), ProtectedFromScaleIn=is_protected)
+
+
 def launch(aws: Aws, group: str, zone: str, units: int, token: str, last_check: LastCheck) -> Launched:
     answer = aws.write(
         "autoscaling:LaunchInstances",
@@ -56,8 +66,13 @@ def launch(aws: Aws, group: str, zone: str, units: int, token: str, last_check: 
         RetryStrategy="none",
     )
     instances = tuple(name for each in answer.get("Instances", ()) for name in each.get("InstanceIds", ()))
-    errors = (each.get("ErrorMessage") or each.get("ErrorCode") for each in answer.get("Errors", ()))
-    return Launched(instances, next(filter(None, errors), "AWS gave no reason"))
+    errors = [(each.get("ErrorCode") or "", each.get("ErrorMessage") or "") for each in answer.get("Errors", ())]
+    shortages = [message or code for code, message in errors if _SHORTAGE.search(code or message)]
+    if errors and not (instances or shortages):
+        error = refusal("autoscaling:LaunchInstances", *errors[0])
+        error.is_final = error.is_final or not _PASSING.search(errors[0][0])
+        raise error
+    return Launched(instances, next(iter(shortages), "" if instances else "AWS gave no reason"))
 
 
 def terminate(aws: Aws, instance_id: str, is_replaced: bool, last_check: LastCheck) -> None:

@@ -176,8 +176,11 @@ def _refuse_unencoded_passwords(connection: AwsConnection) -> None:
 
 def _refusal(action: str, error: Any) -> AwsError:
     code, message = (error.response["Error"].get(key) or "" for key in ("Code", "Message"))
+    return refusal(action, code, message, error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 500))
+
+
+def refusal(action: str, code: str, message: str, status: int = 400) -> AwsError:
     remedy = f" Allow {action} in the caller's IAM policy." if code in _DENIED else ""
-    status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 500)
     return AwsError(f"AWS refused {action} ({code}): {message.rstrip('.')}.{remedy}", code, status)
 
 

@@ -10,8 +10,7 @@ from .._errors import ApiError
 from .._model.groups import NodeGroup
 from .._model.identity import Identity
 from .._model.nodes import Node
-from .._model.snapshot import Prices
-from .._model.state import State
+from .._model.state import Prices, State
 from .._options.scale import ScaleOptions
 from .._planner.plan import Termination
 from .._ports import Cluster, Groups, LastCheck, Launched
@@ -66,7 +65,7 @@ class AwsCloud:
         self._require_answers()
         prices = self._read_prices(records, state, now)
         self._require_answers()
-        known = {**state.prices, **(prices.by_key if prices else {})}
+        known = {**state.prices.by_key, **(prices.by_key if prices else {})}
         groups = [as_node_group(with_price_protection(record, known)) for record in records]
         discovered = remembered if options.groups else [group.name for group in groups]
         return Groups(groups, launched, addresses, launch_failures, discovered, prices, failed_reads, warnings)
@@ -94,6 +93,9 @@ class AwsCloud:
     def set_size(self, group: str, desired: int, last_check: LastCheck) -> None:
         capacity.set_desired(self._aws, group, desired, last_check)
 
+    def set_protection(self, group: str, instances: Sequence[str], is_protected: bool, last_check: LastCheck) -> None:
+        capacity.set_protection(self._aws, group, instances, is_protected, last_check)
+
     def launch(self, group: NodeGroup, zone: str, instances: int, token: str, last_check: LastCheck) -> Launched:
         return capacity.launch(self._aws, group.name, zone, instances * group.weight, token, last_check)
 
@@ -109,8 +111,8 @@ class AwsCloud:
 
     def _read_launch_failures(self, groups: list[NodeGroup], state: State) -> dict[str, str]:
         def read(name: str) -> str:
-            since = state.shortfalls[name].since - self._aws.timings.clock_slack if name in state.shortfalls else 0
-            return capacity.launch_failure(self._aws, name, since)
+            since = min((each.since for each in state.requests if each.group == name and not each.instance), default=0)
+            return capacity.launch_failure(self._aws, name, since - self._aws.timings.clock_slack)
 
         answers = each_answer(read, (group.name for group in groups if group.launched_units < group.desired))
         return {name: answer for name, answer in answers.items() if answer and isinstance(answer, str)}
@@ -135,11 +137,11 @@ class AwsCloud:
             and group.name not in given
             and any(each.type not in given for each in group.launch.instance_types)
         ]
-        keys, is_stale = {group.launch_key for group in unpriced}, now - state.prices_read > timings.prices_last
-        if not keys or (keys <= set(state.priced) and not is_stale):
+        keys, is_stale = {group.launch_key for group in unpriced}, now - state.prices.read_at > timings.prices_last
+        if not keys or (keys <= set(state.prices.launch_keys) and not is_stale):
             return None
         earlier_failures = len(aws.failures)
         prices = read_prices(aws, unpriced)
         is_worth_retrying = not all(failure.is_final for failure in aws.failures[earlier_failures:])
         read_at = now - (timings.prices_last - timings.prices_retry) * is_worth_retrying
-        return Prices(prices, read_at, sorted(keys if is_stale else keys.union(state.priced)))
+        return Prices(prices, read_at, sorted(keys if is_stale else keys.union(state.prices.launch_keys)))

@@ -23,6 +23,8 @@ SERVICE_ACCOUNTS = {"cluster_autoscaler": "cluster-autoscaler", "scale": "nodefi
 WRITES = ("autoscaling:SetDesiredCapacity", "autoscaling:TerminateInstanceInAutoScalingGroup")
 # A pass works without these two, but then may need more nodes to get one in a certain zone.
 LAUNCH_INSTANCES, CREATE_FLEET = "autoscaling:LaunchInstances", "ec2:CreateFleet"
+# Without it, an order that no pod wants any more stays until AWS fills it.
+SET_PROTECTION = "autoscaling:SetInstanceProtection"
 DESCRIBE_NODEGROUP = "eks:DescribeNodegroup"
 # A pass may have to ask about any cluster that a group is tagged for.
 _DESCRIBE_CLUSTER = "eks:DescribeCluster"
@@ -62,7 +64,7 @@ _INLINE_LIMIT = 10_240
 def actions(release: Version | None) -> list[str]:
     """The IAM actions that a Cluster Autoscaler release calls. None stands for nodefit's own pass."""
     if release is None:
-        return sorted((*_SCALE_READS, *WRITES, LAUNCH_INSTANCES, CREATE_FLEET))
+        return sorted((*_SCALE_READS, *WRITES, LAUNCH_INSTANCES, CREATE_FLEET, SET_PROTECTION))
     retired = {"autoscaling:DescribeTags"} if release > _LAST_TO_DESCRIBE_TAGS else set()
     return sorted({*WRITES, *(action for action, span in _READS.items() if release.within(span))} - retired)
 
@@ -82,7 +84,7 @@ def permission_policy(
     if not (cluster_name or groups):
         raise NodefitError("The policy limits writes to one cluster's groups. Set cluster_name or groups.")
     needed = actions(release)
-    writes = [each for each in needed if each in (*WRITES, LAUNCH_INSTANCES)]
+    writes = [each for each in needed if each in (*WRITES, LAUNCH_INSTANCES, SET_PROTECTION)]
     reads = [each for each in needed if each not in (*writes, CREATE_FLEET) and not each.startswith("eks:")]
 
     def arn(service: str, resource: str) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._model.state import State
-from .._planner.cluster_state.launches import MOST_FAILED
+from .._planner.life_cycles.retries import MOST_WASTED
 from .._planner.plan import Plan
 from .._text import clock_time, some
 from .._units import format_duration
@@ -93,18 +93,17 @@ def beside_autoscalers(state: State, now: float, claims: Mapping[str, set[str]],
 
 def given_up(plan: Plan) -> Iterator[Finding]:
     """The groups that passes do not grow, and the scale-ups that they do not repeat."""
-    for name, group in plan.groups.items():
-        backoff, running = plan.state.backoff.get(name), {each.id for each in group.observed.in_service}
-        if backoff and group.problem:
-            evidence = [f"{name}: {group.problem}."]
-            code = "group-halted" if backoff.strikes >= MOST_FAILED else "group-backoff"
-            yield finding(code, evidence, f"Passes do not grow {name}: {group.problem}.", _END_BACKOFF)
-            # The back-off is all that is left of instances that a pass has terminated.
-            if gone := [each for each in backoff.causes if each.startswith("i-") and each not in running]:
-                yield finding(
-                    "instances-unregistered", evidence, f"Instances of {name} never became nodes: {some(gone)}."
-                )
-        for miss in plan.state.misses.get(name, {}).values():
-            if plan.snapshot.now < miss.until:
-                evidence = [f"It is not repeated before {clock_time(miss.until)}."]
-                yield finding("scale-up-ineffective", evidence, f"A scale-up of {name} did not help: {miss.reason}.")
+    for each in plan.retries:
+        retry, name = each.retry, each.retry.group
+        if retry.cause in ("capacity", "join") and (problem := plan.groups[name].problem):
+            evidence = [f"{name}: {problem}."]
+            code = "group-halted" if min(retry.strikes, len(each.wasted)) >= MOST_WASTED else "group-backoff"
+            yield finding(code, evidence, f"Passes do not grow {name}: {problem}.", _END_BACKOFF)
+        if retry.cause == "join" and not each.wasted:  # the retry is all that is left of them
+            summary = f"Instances of {name} never became nodes: {retry.reason}."
+            yield finding("instances-unregistered", [f"{name}: {retry.reason}."], summary)
+        elif retry.cause in ("zone", "unsuited", "displaced", "unbound") and (
+            each.wasted or plan.snapshot.now < each.due
+        ):
+            summary = f"A scale-up of {name or 'the cluster'} did not help: {retry.reason}."
+            yield finding("scale-up-ineffective", [f"It is not repeated before {clock_time(each.due)}."], summary)

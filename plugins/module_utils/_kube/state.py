@@ -11,6 +11,7 @@ from typing import Any
 
 from .._errors import NodefitError
 from .._libraries import msgspec
+from .._model.migration import read_state
 from .._model.state import FORMAT, State
 from .client import Kube, KubeError
 from .lease import NAME, Lease
@@ -50,9 +51,9 @@ class KubeStateStore:
             return State()
         name = f"The ConfigMap {self._namespace}/{self._state_name}"
         try:
-            if int(stored["data"]["format"]) > FORMAT:
+            if (version := int(stored["data"]["format"])) > FORMAT:
                 raise NodefitError(f"{name} was written by a later nodefit. Upgrade this one.")
-            return msgspec.json.decode(gzip.decompress(base64.b64decode(stored["binaryData"][_KEY])), type=State)
+            return read_state(gzip.decompress(base64.b64decode(stored["binaryData"][_KEY])), version)
         except (KeyError, ValueError, OSError, EOFError, zlib.error, msgspec.DecodeError) as error:
             raise NodefitError(
                 f"{name} is damaged ({error}). Delete it: timers then start again, and tainted nodes are reopened."

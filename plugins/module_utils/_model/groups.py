@@ -111,6 +111,8 @@ class NodeGroup(Struct, frozen=True):
     rebalancer: str = ""
     # Whether the cloud can be told the zone of a new instance. If it cannot, it picks one of the emptiest zones.
     launches_in_zone: bool = False
+    # Why the cloud may pass over the emptiest zone even if that has capacity.
+    uneven_because: str = ""
     # What this pass's own launches have shown: why a zone has no capacity, and how many instances each zone got.
     full_zones: dict[str, str] = field(default_factory=dict)
     just_launched: dict[str, int] = field(default_factory=dict)

@@ -102,7 +102,8 @@ NO_CLASS = PodClass("", {})
 def demand_key(pod_class: PodClass) -> str:
     """A fingerprint of what such a pod asks of a node. It stays the same from one pass to the next."""
     needs = (pod_class.namespace, pod_class.requests, pod_class.node_terms, pod_class.tolerations, *pod_class.claims)
-    return f"{zlib.crc32(msgspec.json.encode(needs, order='sorted')):x}"
+    scheduler = pod_class.custom_scheduler.encode()
+    return f"{zlib.crc32(msgspec.json.encode(needs, order='sorted') + scheduler):x}"
 
 
 def load_key(pod_class: PodClass) -> str:

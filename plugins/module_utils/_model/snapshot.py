@@ -9,25 +9,15 @@ from .groups import Instance, NodeGroup
 from .identity import Identity
 from .nodes import Node
 from .pods import Pod, PodClass, PodDisruptionBudget, Volume
-from .state import State
+from .state import Prices, State
 
 # The strictest externalTrafficPolicy of the Services that load balancers reach through nodes. Empty if there is none.
 TrafficPolicy = Literal["", "Cluster", "Local"]
-_NEARLY_A_MINUTE = 50
 
 
 class Pause(Struct, frozen=True):
     by: str
     until: float | None = None
-
-
-class Prices(Struct, frozen=True):
-    """The cloud's prices in dollars an hour, by `price_key`."""
-
-    by_key: dict[str, float]
-    read_at: float
-    # Of the groups that they were read for.
-    launch_keys: list[str]
 
 
 class Snapshot(Struct, omit_defaults=True):
@@ -46,6 +36,8 @@ class Snapshot(Struct, omit_defaults=True):
     # The node that this pass runs on.
     own_node: str = ""
     pause: Pause | None = None
+    # As in the state. It is never saved.
+    schedule: str = ""
     # When the run began, if it watches and so makes many passes. It is never saved.
     watching_since: float = 0
     # Whether the run stays to lead pods to their nodes, and has the right to. It is never saved.
@@ -70,10 +62,6 @@ class Snapshot(Struct, omit_defaults=True):
     # Reads that failed without making a plan impossible.
     failed_reads: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-
-    def is_soon_after(self, time: float, seconds: float = _NEARLY_A_MINUTE) -> bool:
-        """Whether a run that watches should still wait. Between single passes, the schedule does the waiting."""
-        return bool(self.watching_since) and 0 <= self.now - time < seconds
 
     def launched_at(self, instance: Instance) -> float:
         """When an instance that has no node came into its group. If that is unknown, it counts as new."""

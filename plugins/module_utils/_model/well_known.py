@@ -49,6 +49,7 @@ UPGRADE_TAINT_KEYS = ("eks.amazonaws.com/nodegroup", "kops.k8s.io/scheduled-for-
 ZONAL_SHIFT_TAINT_KEY = "eks-arc-zonal-shift/impaired-zone"
 # The AWS Node Termination Handler's, for spot interruptions, rebalance recommendations and scheduled maintenance.
 INTERRUPTION_TAINT_PREFIX = "aws-node-termination-handler/"
+RECOMMENDATION_TAINT_KEY = f"{INTERRUPTION_TAINT_PREFIX}rebalance-recommendation"
 # As EKS, Karpenter, eksctl's examples and kOps label a spot node.
 SPOT_LABELS = {
     "eks.amazonaws.com/capacityType": "SPOT",
@@ -84,6 +85,8 @@ STATUS_TAINT_PREFIXES = (
     "karpenter.sh/disrupt",
     "weave.works/kured",
 )
+
+BUILT_IN_CONTROLLERS = ("ReplicaSet", "ReplicationController", "StatefulSet", "Job")
 
 # The priority of system-cluster-critical.
 CRITICAL_PRIORITY = 2_000_000_000

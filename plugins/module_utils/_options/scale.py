@@ -85,6 +85,9 @@ class Policy(Timetable, Headroom):
     )
     move_pods_to_spot: bool = option("Let a removal move pods from on-demand nodes to spot nodes.", default=False)
     max_node_age: Age = option("Replace nodes that are older than this, such as `30d`. At 0, none is.", default="0s")
+    replace_outdated_nodes: bool = option(
+        "Replace nodes whose launch template version is no longer their group's.", default=False
+    )
     max_pod_eviction_time: Seconds = option(
         "How long refused evictions are retried before the node is reopened.", default="2m"
     )

@@ -2,15 +2,135 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+_MINUTE, _HOUR = 60, 3600
+# JSON has no infinity.
+FOR_EVER = 1e10
+
+
+class Wait(NamedTuple):
+    # After the first failure in a row, after the second, and so on. The last holds for all further ones.
+    after: tuple[float, ...]
+    # No wait is longer while pods have no node. With the time to fail, they then have one within 20 minutes of a fix.
+    while_pods_wait: float = FOR_EVER
+    # How long after its wait a failure still counts. It is Cluster Autoscaler's node-group-backoff-reset-timeout.
+    remembered: float = 3 * _HOUR
+
+
+# The first is Cluster Autoscaler's. A broken group that no pod waits for then launches about five times in a day.
+_GROWING = (5 * _MINUTE, 20 * _MINUTE, 80 * _MINUTE, 320 * _MINUTE, 12 * _HOUR)
+_WAITS = {
+    # The cloud launched nothing. A try costs nothing.
+    "capacity": Wait((5 * _MINUTE, 10 * _MINUTE, 20 * _MINUTE, 30 * _MINUTE), 5 * _MINUTE),
+    # An instance did not become a ready node. That alone takes max_node_provision_time to tell.
+    "join": Wait(_GROWING, 0),
+    # It came up in another zone than its pods need. A try may take a node in every zone.
+    "zone": Wait(_GROWING, 12 * _MINUTE),
+    # The node could not take its pods even when empty.
+    "unsuited": Wait(_GROWING, 6 * _MINUTE),
+    # Pods that came with the node took its room. Once or twice, that may be chance.
+    "displaced": Wait((0, 0, *_GROWING), 6 * _MINUTE),
+    # Its pods had room on it, and the scheduler did not bind them.
+    "unbound": Wait((12 * _MINUTE,)),
+    # The cloud refused to enlarge a group, which is then tried last. This is Cluster Autoscaler's longest back-off.
+    "refused": Wait((30 * _MINUTE,), remembered=0),
+    # Launches into a zone failed in a way that may pass. If that lasts, no zone is named for this long.
+    "launch": Wait((30 * _MINUTE,), remembered=0),
+    # An order could not be withdrawn, most likely for want of a right.
+    "withdrawal": Wait((5 * _MINUTE, 10 * _MINUTE, 30 * _MINUTE)),
+    # A drain failed. The option scale_down_delay_after_failure gives the wait.
+    "drain": Wait((), remembered=0),
+    # New nodes did not let an old one go. Other pods may take one or two, but three failures have a lasting cause.
+    "replacement": Wait((0, 0, 12 * _HOUR), remembered=12 * _HOUR),
+    # A spot node got a rebalance recommendation, although it came after the last one that was heeded.
+    "recommendation": Wait((0, 30 * _MINUTE, 2 * _HOUR, 6 * _HOUR)),
+    # A consolidation was tried, or a drain had to be undone. Under the same load, it would end the same way.
+    "consolidation": Wait((FOR_EVER,)),
+    "flap": Wait((FOR_EVER,)),
+}
 
 
 @dataclass(frozen=True)
 class Timings:
-    # Drains
+    # By what has failed.
+    waits: Mapping[str, Wait] = field(default_factory=lambda: _WAITS)
+
+    # New nodes
+
+    # From the request to a ready node. EKS nodes take about this long.
+    boot: float = _MINUTE
+    # After a failed launch, the cloud tries another zone by itself within this time.
+    launch_retried_within: float = 25
+    # Throttling and slow launches are over by then. Failures that last longer will not pass by themselves.
+    launch_fails_for: float = 5 * _MINUTE
+    # A node gets its Ready condition as it registers.
+    registers_within: float = 10
+    # A node that registered this shortly before the last pass may not have been in its read.
+    read_lag: float = 5
+    # Drivers and operators label a new node, lift their taints and add their pods within about this long.
+    node_settles: float = 3 * _MINUTE
+    # The scheduler's longest back-off is 10 seconds. A pod that stays off an open node for longer has another reason.
+    led_for: float = 30
+    # The scheduler retries an unschedulable pod at least every five minutes.
+    scheduler_retries_within: float = 6 * _MINUTE
+    # A node that did not help is drained and terminated by then, unless something keeps it.
+    given_back_within: float = 3 * _MINUTE
+    # Later than this after its deadline, a node that does not work is taken to have broken down.
+    never_ready_for: float = _HOUR
+    # Beyond max_node_provision_time, how long an instance is known to have had a node.
+    joined_remembered: float = 2 * _HOUR
+    # A new node may have lacked a label by accident, so the older nodes are believed again after this.
+    lacking_for: float = 24 * _HOUR
+    # Only the cloud can tell that a launch has failed, so a watch asks this often.
+    launch_poll: float = 15
+
+    # Changes of a group's size
+
+    # From a change's record: it is sent within the first, or not at all. It arrives within the second, or never.
+    sent_within: float = 15
+    arrives_within: float = 40
+    # Every reading shows it by then. That allows for a lag of a minute.
+    shows_within: float = 2 * _MINUTE
+    # Between the tries of a purchase, doubling. Throttling is mostly over within seconds.
+    first_purchase_pause: float = 0.5
+    longest_purchase_pause: float = 4
+    # The span in which terminations are limited, since the whole account shares Auto Scaling's rate limit.
+    termination_period: float = 10
+
+    # Removals
 
     # The step limit holds in any span of this length.
-    step: float = 60
+    step: float = _MINUTE
+    # A plan takes a step that ends so soon as over, or a pass a minute would be too early every other time.
+    step_ends_within: float = 10
+    # An instance shuts down within a few minutes. A node that is still ready after this long was not terminated.
+    lingers_for: float = 10 * _MINUTE
+    # A pod that outlasts its grace period by this much is held by a finalizer or a dead kubelet.
+    pod_overdue: float = 30
+    # A pod that has waited for longer is not about to land, even if it seems to fit.
+    lands_within: float = _MINUTE
+    # A shortage this long after a drain is no longer blamed on it.
+    blamed_for: float = _HOUR
+    # A node cannot become ready and then be found silent in less than this.
+    blinks_within: float = _MINUTE
+    # A node that joins during a zonal shift may not be cordoned at once.
+    cordoned_within: float = 5 * _MINUTE
+    # Pods end without a word to a watch that waits for a drain, so it looks this often.
+    drain_poll: float = 3
+
+    # Gaps between passes
+
+    # Passes this close together are taken to have seen a node all the time.
+    usual_gap: float = 90
+    # Nobody saw what happened in a longer gap, so timers start again. Three intervals count if they are longer.
+    long_gap: float = 30 * _MINUTE
+    # A schedule counts as stopped after this long without a pass, or after three of its intervals.
+    schedule_alive_for: float = 10 * _MINUTE
+    # One that is stopped for a holiday finds its own state again.
+    schedule_kept_for: float = 7 * 24 * _HOUR
 
     # The rounds of a drain
 
@@ -90,5 +210,5 @@ class Timings:
     prices_retry: float = 15 * 60
     # The API server drops an Event after an hour.
     event_repeat: float = 50 * 60
-    # AWS's clock and the API server's may differ by this much.
+    # The clocks of AWS and of the API servers may differ by this much.
     clock_slack: float = 60

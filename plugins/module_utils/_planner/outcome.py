@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from .._model.state import Removal, Size
+from .._model.state import Protection, Removal, Retry, Size
 from .plan import Eviction, Plan, Termination
 from .reasons import NodeDecision
 
 
 @dataclass
 class Outcome:
-    # By group: the nodes that were added, and when the cloud refused to add any.
+    # By group: the nodes that were added, the size that a withdrawal has left, and our scale-in protection.
     new_nodes: dict[str, int] = field(default_factory=dict)
-    refused: dict[str, float] = field(default_factory=dict)
+    withdrawals: dict[str, int] = field(default_factory=dict)
+    protections: dict[str, Protection | None] = field(default_factory=dict)
+    # By subject: what has failed, or None if it has worked after all.
+    retries: dict[tuple[str, ...], Retry | None] = field(default_factory=dict)
 
     # Their sizes as last read or written, and the groups for which a purchase of an earlier pass was repeated.
     sizes: dict[str, Size] = field(default_factory=dict)
@@ -26,12 +29,11 @@ class Outcome:
     # By node: how far its removal has come, or None if it was given up.
     removals: dict[str, Removal | None] = field(default_factory=dict)
     steps: dict[str, float] = field(default_factory=dict)
-    failed_drains: dict[str, tuple[float, str]] = field(default_factory=dict)
     # The UIDs of pods that came back to a tainted node.
     pinned: list[str] = field(default_factory=list)
 
     # Of instances that never became nodes: the terminations that took effect, and when.
-    terminations_sent: dict[str, float] = field(default_factory=dict)
+    ended: dict[str, float] = field(default_factory=dict)
     failed_launches: list[Termination] = field(default_factory=list)
 
     # None until the Events are written.
@@ -47,6 +49,7 @@ def predicted_outcome(plan: Plan) -> Outcome:
     """The outcome if every step succeeds. A dry run reports this."""
     return Outcome(
         new_nodes=dict(plan.new_nodes),
+        withdrawals=dict(plan.withdrawals),
         evictions={drain.node: list(drain.evictions) for drain in plan.drains},
         failed_launches=list(plan.failed_launches),
     )

@@ -9,7 +9,7 @@ from .._model.groups import Instance, NodeGroup
 from .._model.nodes import Node
 from .._model.pods import Pod
 from .._model.snapshot import Snapshot
-from .._model.state import State
+from .._model.state import Retry, State
 from .._options.scale import Policy
 from .reasons import NodeDecision, Obstacle
 
@@ -74,6 +74,8 @@ class Drain:
     alternatives: frozenset[str] = frozenset()
     # Whether it has yet to take a step of the step limit.
     takes_a_step: bool = False
+    # Why the node stays all the same, if only some pods are evicted. It is about to be interrupted.
+    holdout: NodeDecision | None = None
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,15 @@ class PendingPods:
     reason: str
     # Empty if the reason lies with the pods alone.
     by_group: Mapping[str, Obstacle] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class RetryPlan:
+    retry: Retry
+    # When its wait ends. That is sooner while pods have no node.
+    due: float
+    # The instances that it costs now.
+    wasted: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -105,6 +116,8 @@ class Plan:
     new_nodes: Mapping[str, int]
     # Of those, the ones whose zone the cloud has to be told, by group and zone, the most needed first.
     in_zones: Mapping[tuple[str, str], int]
+    # By group, the size that is left once the unwanted part of a failed order is taken back.
+    withdrawals: Mapping[str, int]
     drains: Sequence[Drain]
     # How many of them may begin in any minute.
     step: int
@@ -115,7 +128,10 @@ class Plan:
     pending: Sequence[PendingPods]
     # The pods that count on a node which is on its way, each with that node's group.
     awaiting: Mapping[Pod, str]
+    retries: Sequence[RetryPlan]
     warnings: Sequence[str]
+    # When the first timer ends. It is infinite if none is running.
+    deadline: float
     # To be stored before any of the plan is carried out.
     state: State
     # The registered node that each of these pending pods is to be led to. Empty unless the run can steer.
@@ -123,8 +139,8 @@ class Plan:
 
     def shrinking_groups(self) -> set[str]:
         """The groups that are to lose a node, now or once its replacement has come."""
-        replaced = self.state.consolidation.old if self.state.consolidation else ()
+        # An interrupted node is replaced whatever its group does.
+        replaced = (name for each in self.state.replacements if each.reason != "interruption" for name in each.old)
         terminations = (*(drain.termination for drain in self.drains), *self.failed_launches)
         groups = {self.nodes[name].group for name in replaced if name in self.nodes}
-        groups.update(name for name, tries in self.state.renewals.items() if tries.at == self.snapshot.now)
-        return groups.union(each.group for each in terminations) - {""}
+        return groups.union(self.withdrawals, (each.group for each in terminations)) - {""}

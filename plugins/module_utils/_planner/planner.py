@@ -13,57 +13,78 @@ from . import next_state
 from .cluster_state.build import build_cluster_state
 from .cluster_state.cluster_state import ClusterState
 from .cluster_state.planned_group import PlannedGroup
+from .life_cycles.deadlines import next_deadline
 from .plan import GroupPlan, NodePlan, Plan
 from .reasons import NodeDecision
+from .scale_down.failed_launches import end_unjoined
 from .scale_down.flapping import FlapGuard
-from .scale_down.scale_down import plan_scale_down
+from .scale_down.scale_down import plan_scale_down, why_held
+from .scale_down.withdrawals import sizes_without_unwanted
 from .scale_up.headroom import headroom_pods
-from .scale_up.orders import place_orders
+from .scale_up.requests import launches_in_zones
 from .scale_up.scale_up import paused_scale_up, plan_scale_up
-from .schedules import for_groups
+from .schedules import own_state
+from .setbacks import retry_plans, retry_warnings
 from .timetable import open_windows, title, why_paused, within
 
 
 def make_plan(snapshot: Snapshot, policy: Policy) -> Plan:
     windows = open_windows(policy, snapshot.now)
     policy, paused = within(policy, windows), why_paused(snapshot, policy)
-    snapshot = msgspec.structs.replace(snapshot, state=for_groups(snapshot.state, (g.name for g in snapshot.groups)))
+    snapshot = msgspec.structs.replace(snapshot, state=own_state(snapshot, policy.timings))
     headroom = headroom_pods(policy, snapshot.groups)
-    cluster = build_cluster_state(snapshot, policy, next_state.carried_over(snapshot, policy), headroom)
-    cost, flap_guard = cluster.totals.cost, FlapGuard(cluster)
+    cluster = build_cluster_state(snapshot, policy, headroom)
+    cost = cluster.totals.cost - sum(group.price * group.unfilled for group in cluster.groups)
+    flap_guard, hold = FlapGuard(cluster), why_held(cluster, paused)
 
+    # Failed instances go first, to make way for the next try.
+    failed_launches, warnings = ([], []) if hold else end_unjoined(cluster)
     scale_up = paused_scale_up(snapshot, paused) if paused else plan_scale_up(cluster, headroom)
     if scale_up.ran_out:
         flap_guard.note_shortage()
-    scale_down = plan_scale_down(cluster, flap_guard, paused)
-    orders = place_orders(cluster, scale_up.served)  # scale-down adds nodes too, to replace others
+    withdrawals = {} if hold else sizes_without_unwanted(cluster, scale_up.pending)
+    scale_down = plan_scale_down(cluster, flap_guard, hold, is_withdrawing=bool(withdrawals))
 
+    state, members = next_state.planned(cluster, scale_up, scale_down, flap_guard), cluster.members
     return Plan(
         snapshot=snapshot,
         policy=policy,
         windows=[title(window) for window in windows],
         paused=paused,
         cost=cost,
-        groups={group.name: _group_plan(group) for group in cluster.groups},
+        groups={group.name: _group_plan(cluster, group) for group in cluster.groups},
         nodes=_node_plans(cluster, scale_down.decisions),
         is_foreign=cluster.is_foreign,
-        new_nodes=dict(Counter(cluster.members[index].group.name for index in cluster.added)),
-        in_zones=orders.in_zones if orders else {},
+        new_nodes=dict(Counter(members[index].group.name for index in cluster.added)),
+        in_zones=Counter((members[at].group.name, members[at].zone) for at in launches_in_zones(cluster)),
+        withdrawals=withdrawals,
         drains=scale_down.drains,
         step=scale_down.step,
         avoided=scale_down.avoided,
-        failed_launches=scale_down.failed_launches,
+        failed_launches=failed_launches,
         pending=scale_up.pending,
-        awaiting={pod: cluster.members[at].group.name for at in cluster.upcoming for pod in cluster.model.pods[at]},
-        warnings=[*_reading_warnings(cluster), *scale_up.warnings, *scale_down.warnings, *_group_warnings(cluster)],
-        state=next_state.planned(cluster, orders, scale_up, scale_down, flap_guard),
+        awaiting={
+            pod: members[at].group.name for at in cluster.upcoming for pod in cluster.model.pods[at] if pod.is_unbound
+        },
+        retries=retry_plans(cluster),
+        warnings=[
+            *_reading_warnings(cluster),
+            *scale_up.warnings,
+            *warnings,
+            *scale_down.warnings,
+            *retry_warnings(cluster),
+            *_group_warnings(cluster),
+        ],
+        deadline=next_deadline(cluster, state, is_draining=bool(scale_down.drains)),
+        state=state,
         nominations=scale_up.nominations,
     )
 
 
-def _group_plan(group: PlannedGroup) -> GroupPlan:
+def _group_plan(cluster: ClusterState, group: PlannedGroup) -> GroupPlan:
+    problem = cluster.problem(group)
     return GroupPlan(
-        group.observed, group.min_size, group.max_size, group.price, group.price_source, group.problem, group.working
+        group.observed, group.min_size, group.max_size, group.price, group.price_source, problem, group.working
     )
 
 
@@ -89,6 +110,5 @@ def _reading_warnings(cluster: ClusterState) -> Iterator[str]:
 
 def _group_warnings(cluster: ClusterState) -> Iterator[str]:
     for group in cluster.groups:
-        yield from group.warnings
-        if group.problem and group.name not in cluster.proofs.foreign:
-            yield f"The group {group.name} cannot grow: {group.problem}."
+        if (problem := cluster.problem(group)) and group.name not in cluster.proofs.foreign:
+            yield f"The group {group.name} cannot grow: {problem}."

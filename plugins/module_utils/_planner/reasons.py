@@ -55,6 +55,7 @@ class ReasonCode(str, Enum):
     REPLACING = "replacing"
     UNHEALTHY = "unhealthy"
     ZONAL_SHIFT = "zonal_shift"
+    UNFILLED_ORDER = "unfilled_order"
     FAILED_READ = "failed_read"
     DISABLED = "disabled"
     PAUSED = "paused"
@@ -65,6 +66,8 @@ class ReasonCode(str, Enum):
     NOT_READY = "not_ready"
     INTERRUPTED = "interrupted"
     EXPIRED = "expired"
+    OUTDATED = "outdated"
+    DID_NOT_HELP = "did_not_help"
     DRAINING = "draining"
     LEAVING = "leaving"
     CHANGED = "changed"
@@ -75,7 +78,9 @@ class ReasonCode(str, Enum):
 
 
 # The node is unneeded, and only has to wait.
-ABOUT_TO_GO = frozenset({ReasonCode.TIMER, ReasonCode.RECENT_PURCHASE, ReasonCode.STEP_LIMIT})
+ABOUT_TO_GO = frozenset(
+    {ReasonCode.TIMER, ReasonCode.RECENT_PURCHASE, ReasonCode.STEP_LIMIT, ReasonCode.UNFILLED_ORDER}
+)
 # The node could go if there were room elsewhere.
 LACKS_ROOM = frozenset(
     {
@@ -87,6 +92,8 @@ LACKS_ROOM = frozenset(
         ReasonCode.ON_DEMAND,
     }
 )
+# The node goes before any other.
+URGENT = frozenset({ReasonCode.INTERRUPTED, ReasonCode.NOT_READY})
 # The group may not get smaller. A failed instance may still be replaced.
 SIZE_RULES = frozenset({ReasonCode.MINIMUM_SIZE, ReasonCode.ZONE_BALANCE})
 # The node stays until someone changes something, and probably nobody meant it to.
@@ -131,6 +138,7 @@ class NodeDecision:
     action: Action = Action.KEEP
 
 
+NEXT_PASS = "Wait for the next pass."
 LEAVING = NodeDecision(ReasonCode.LEAVING, "its instance is leaving service", "Wait for it to end.")
 
 

@@ -6,17 +6,14 @@ buys nodes for nothing. So while the true size is in doubt, nothing is written t
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import accumulate
 
 from .._libraries import msgspec
 from .._model.groups import Instance, NodeGroup
 from .._model.state import Size, SizeChange, State
+from .._options.timings import Timings
 
-# In seconds from a change's record, and by judgement. A purchase is sent within the first, or not at all. It arrives
-# within the second, or never. Every reading shows a change after the third, which allows for a lag of a minute.
-SENT_WITHIN, ARRIVES_WITHIN, SHOWS_WITHIN = 15, 40, 120
 UNANSWERED = "an earlier request for it got no answer, and may still take effect"
 
 
@@ -32,8 +29,8 @@ class TrueSize:
     to_repeat: SizeChange | None = None
 
 
-def true_size(reading: NodeGroup, stored: Size | None, now: float) -> TrueSize:
-    size = with_recent_changes(stored or Size(reading.desired), now)
+def true_size(reading: NodeGroup, stored: Size | None, now: float, timings: Timings) -> TrueSize:
+    size = with_recent_changes(stored or Size(reading.desired), now, timings)
     in_service = {each.id for each in reading.in_service}
     # What was given back, and is still in the reading.
     unseen = -sum(each.units for each in size.changes if each.terminated in in_service)
@@ -49,18 +46,13 @@ def true_size(reading: NodeGroup, stored: Size | None, now: float) -> TrueSize:
         size = Size(size.desired, tuple(_confirmed(each, size, reading, in_service) for each in size.changes))
     if not min(_past_sizes(size)) <= reading.desired <= size.desired + unseen:
         return TrueSize(_corrected(reading, size), size, "its size has changed in a way that is not yet clear")
-    return TrueSize(_corrected(reading, size), size, UNANSWERED * _may_yet_change(size, now), purchase_to_repeat(size))
+    return TrueSize(
+        _corrected(reading, size), size, UNANSWERED * _may_yet_change(size, now, timings), purchase_to_repeat(size)
+    )
 
 
-def stored_sizes(state: State) -> Mapping[str, Size]:
-    """A state of an earlier release has only the sizes that its last scale-up asked for."""
-    if state.sizes or not (last := state.last_scale_up):
-        return state.sizes
-    return {name: Size(size, (SizeChange(last.at, size, is_answered=True),)) for name, size in last.sizes.items()}
-
-
-def with_recent_changes(size: Size, now: float) -> Size:
-    return Size(size.desired, tuple(each for each in size.changes if abs(now - each.at) < SHOWS_WITHIN))
+def with_recent_changes(size: Size, now: float, timings: Timings) -> Size:
+    return Size(size.desired, tuple(each for each in size.changes if abs(now - each.at) < timings.shows_within))
 
 
 def with_change(size: Size, change: SizeChange) -> Size:
@@ -81,7 +73,7 @@ def with_answer(size: Size, instance_id: str, *, has_happened: bool) -> Size:
 def purchase_to_repeat(size: Size) -> SizeChange | None:
     """The last change, if it was a purchase that got no answer. To repeat that exactly is harmless either way."""
     last = size.changes[-1] if size.changes else None
-    return last if last and not (last.is_answered or last.terminated) else None
+    return last if last and last.is_purchase and not last.is_answered else None
 
 
 def unanswered_terminations(state: State) -> set[str]:
@@ -104,10 +96,12 @@ def _confirmed(change: SizeChange, size: Size, reading: NodeGroup, in_service: s
     return msgspec.structs.replace(change, is_answered=True) if is_shown and not change.is_answered else change
 
 
-def _may_yet_change(size: Size, now: float) -> bool:
+def _may_yet_change(size: Size, now: float, timings: Timings) -> bool:
     """A purchase that was repeated is certain, but its first request could still arrive after a later one."""
     waiting = (each for each in size.changes if not each.is_answered)
-    return bool(purchase_to_repeat(size)) or any(each.terminated or now - each.at < ARRIVES_WITHIN for each in waiting)
+    return bool(purchase_to_repeat(size)) or any(
+        not each.is_purchase or now - each.at < timings.arrives_within for each in waiting
+    )
 
 
 def _corrected(reading: NodeGroup, size: Size) -> NodeGroup:

@@ -47,8 +47,7 @@ class MemoryWatch:
         return True
 
     def follow(self, plan: Plan) -> None:
-        loads = plan.state.loads
-        self._world.loads = {group: [each for each in loads[group] if not each.node] for group in loads}
+        self._world.requests = [each for each in plan.state.requests if each.load and not each.node]
 
     def interrupts(self, seconds: float) -> bool:
         self._world.advance(seconds)
@@ -168,6 +167,9 @@ class MemoryCloud:
 
     def set_size(self, group: str, desired: int, last_check: LastCheck) -> None:
         self._world.edit_group(group, desired=desired)
+
+    def set_protection(self, group: str, instances: Sequence[str], is_protected: bool, last_check: LastCheck) -> None:
+        """This world's groups never choose an instance to end."""
 
     def launch(self, group: NodeGroup, zone: str, instances: int, token: str, last_check: LastCheck) -> Launched:
         launched = tuple(self._world.launch(group.name, zone) for __ in range(instances))

@@ -13,7 +13,7 @@ from .._model.groups import Instance
 from .._model.nodes import Node
 from .._model.pods import Pod, PodClass, load_key
 from .._model.snapshot import Snapshot
-from .._model.state import NodeLoad
+from .._model.state import NodeRequest
 from .._model.well_known import HOSTNAME, SIMULATED
 from .._options.scale import Policy
 from .._planner.cluster_state.build import build_cluster_state
@@ -44,8 +44,8 @@ class World:
         # When each instance that has no node was launched.
         joined = {node.instance_id for node in snapshot.nodes}
         self.launched = {instance: at for instance, at in snapshot.launched.items() if instance not in joined}
-        # By group, the pods that are steered to its next nodes.
-        self.loads: dict[str, list[NodeLoad]] = {}
+        # Those whose loads are steered to the next nodes.
+        self.requests: list[NodeRequest] = []
         self._templates = _templates(snapshot, policy)
         self._expendable_below = policy.expendable_pods_priority_cutoff
         # The snapshot may be of an earlier world, whose names must not come again.
@@ -152,24 +152,26 @@ class World:
         return self._model
 
     def _join_nodes(self) -> None:
-        steered: dict[str, NodeLoad] = {}
+        steered: dict[str, NodeRequest] = {}
         for group in self.groups.values() if self.launched else ():
             for instance in group.in_service:
                 is_due = self.now - self.launched.get(instance.id, self.now) >= BOOT_SECONDS
                 if is_due and (group.name, instance.zone) in self._templates:
                     del self.launched[instance.id]
                     name = self._join(instance, *self._templates[group.name, instance.zone])
-                    loads = self.loads.get(group.name, [])
-                    if suiting := [each for each in loads if each.zone in ("", instance.zone)]:
-                        steered[name] = load = max(suiting, key=lambda each: each.zone)
-                        loads.remove(load)
+                    free = (each for each in self.requests if each.instance in ("", instance.id))
+                    if suiting := [
+                        each for each in free if each.group == group.name and each.zone in ("", instance.zone)
+                    ]:
+                        steered[name] = request = max(suiting, key=lambda each: (each.instance, each.zone))
+                        self.requests.remove(request)
         if steered:
             self._steer(steered)
 
-    def _steer(self, loads: dict[str, NodeLoad]) -> None:
+    def _steer(self, requests: dict[str, NodeRequest]) -> None:
         model, quotas = self._scheduler_model(), defaultdict[Hashable, dict[int, int]](dict)
-        for name, load in loads.items():
-            for key, pods in load.pods.items():
+        for name, request in requests.items():
+            for key, pods in request.load.items():
                 quotas[key][self._index_of[name]] = pods
         waiting = [pod for pod in self.unbound_pods() if pod.state == "unschedulable"]
         self._bind(waiting, by_quota(model, quotas, cache(load_key)))
@@ -225,7 +227,7 @@ def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
 
 def _templates(snapshot: Snapshot, policy: Policy) -> dict[tuple[str, str], tuple[Node, list[PodClass]]]:
     """The node that each group launches in each zone, and its daemons."""
-    cluster = build_cluster_state(snapshot, policy, snapshot.state)
+    cluster = build_cluster_state(snapshot, policy)
     return {
         (group.name, zone): (cluster.model.nodes[index], [pod.pod_class for pod in cluster.model.pods[index]])
         for group in cluster.groups

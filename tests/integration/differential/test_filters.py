@@ -49,7 +49,7 @@ def trials(sandbox):
 
 
 def disagreements(trial, snapshot):
-    cluster = build_cluster_state(snapshot, load(Policy, {}), State()).model
+    cluster = build_cluster_state(snapshot, load(Policy, {})).model
     pods = {pod.name: pod for pod in snapshot.pods}
     for name, passed in trial.scheduler.items():
         pod = pods[name]

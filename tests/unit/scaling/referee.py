@@ -211,9 +211,18 @@ class Referee:
     def set_size(self, name, size, last_check):
         self._count_write()
         group = self.world.find(name)
-        assert group.desired <= size <= group.max_size
-        self.counts["purchases"] += 1
+        assert group.min_size <= size <= group.max_size
+        assert size >= group.desired or (all(each.protected for each in group.instances) and not self._read_fails)
+        self.counts["purchases" if size >= group.desired else "withdrawals"] += 1
         self.world.edit_group(name, desired=size)
+
+    def set_protection(self, name, ids, is_protected, last_check):
+        self._count_write()
+        instances = self.world.find(name).instances
+        changed = (
+            msgspec.structs.replace(each, protected=is_protected) if each.id in ids else each for each in instances
+        )
+        self.world.edit_group(name, instances=tuple(changed))
 
     def launch(self, group, zone, instances, token, last_check):
         self._count_write()
@@ -242,7 +251,7 @@ class Referee:
         assert not self._read_fails
         if node:
             assert node.name in self.tainted() and EXCLUDED in node.labels
-            assert snapshot.state.removals[node.name].sent
+            assert snapshot.state.removals[node.name].is_sent
             assert not [pod for pod in world.on(node.name) if node.ready or not pod.deleted]
         else:
             assert snapshot.now - snapshot.launched[instance_id] >= self.options.max_node_provision_time

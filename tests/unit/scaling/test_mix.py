@@ -42,7 +42,7 @@ def one_group_in_each_zone(instance_type="m5.large"):
 def scaled_up(world, **options):
     """The cluster state after a scale-up, and the pods that stay pending."""
     snapshot = world.observed()
-    cluster = build_cluster_state(snapshot, load(Policy, options), snapshot.state)
+    cluster = build_cluster_state(snapshot, load(Policy, options))
     return cluster, plan_scale_up(cluster, []).pending
 
 

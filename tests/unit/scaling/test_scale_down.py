@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels import Taint, Toleration
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.nodes import Marks
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.pods import PodAffinityTerm
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.state import LastScaleUp
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.state import KnownGroup, Retry
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.well_known import HOSTNAME, REMOVAL_TAINT
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.marks import changed_marks
 from tests.unit.scaling.world import AT_ONCE, OPTION_PREFIX, World, app
@@ -186,7 +186,7 @@ def test_a_failed_read_removes_nothing_and_costs_no_time(world, minutes):
 
 def test_nothing_goes_for_ten_minutes_after_a_purchase(world):
     nodes = world.group("workers", nodes=1)
-    world.edit_state(last_scale_up=LastScaleUp(world.snapshot.now, {"workers": 1}, {}))
+    world.edit_state(known_groups={"workers": KnownGroup(scaled_up=world.snapshot.now)})
     world.wait(10 * MINUTE - 1)
     assert tally(world, scale_down_unneeded_time="0s") == {"recent_purchase": 1}
     world.wait(1)
@@ -255,7 +255,12 @@ def test_an_evicted_daemons_successor_is_not_evicted_in_turn(world):
 
 def send_termination(world, node, **fields):
     removals = world.snapshot.state.removals
-    world.edit_state(removals={**removals, node: replace(removals[node], sent=world.snapshot.now, **fields)})
+    world.edit_state(
+        removals={
+            **removals,
+            node: replace(removals[node], entered=world.snapshot.now, **{"stage": "terminating"} | fields),
+        }
+    )
 
 
 def test_a_node_that_outlives_its_instance_is_no_room_for_pods(world):
@@ -281,7 +286,7 @@ def test_a_node_whose_termination_never_takes_effect_is_reopened(world, fields, 
 
 def test_a_node_rests_after_a_failed_drain(world):
     nodes = world.group("workers", nodes=1)
-    world.edit_state(failed_drains={nodes[0]: (world.snapshot.now, "a budget refused")})
+    world.edit_state(retries=[Retry("drain", "a budget refused", node=nodes[0], until=world.snapshot.now + 180)])
     assert tally(world, **AT_ONCE) == {"drain_failed": 1}
     world.wait(3 * MINUTE)
     assert going(world, **AT_ONCE) == nodes
@@ -307,7 +312,7 @@ def test_zones_stay_even_while_aws_still_lists_a_terminated_instance(world):
     nodes = world.group("workers", nodes=4, zones="ab")
     world.pods("web", on=nodes[::2], owner_kind="")
     [first] = going(world, **AT_ONCE)
-    send_termination(world, first, done=True)
+    send_termination(world, first, stage="terminated")
     assert not going(world, **AT_ONCE)
 
 
@@ -374,7 +379,7 @@ def test_a_drain_that_was_bought_back_is_not_repeated_until_the_load_changes(wor
 
 def test_a_scale_up_for_new_pods_that_request_nothing_is_not_blamed_on_the_drain(world, drained):
     world.pods("agent", 5, cpu="0", memory="0", anti_affinity=(PodAffinityTerm(app("agent"), HOSTNAME),))
-    assert world.bought() and world.snapshot.state.flap_load is None
+    assert world.bought() and not world.snapshot.state.retries
 
 
 def test_a_drain_that_was_taken_back_is_not_repeated(world, drained):

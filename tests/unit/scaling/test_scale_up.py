@@ -273,7 +273,7 @@ def test_an_instance_that_is_back_from_a_warm_pool_counts_as_on_its_way(world):
     [name] = world.group("workers", nodes=1)
     instance = world.find("workers").instances[0]
     world.edit_node(name, ready=False)
-    world.edit_state(removals={name: Removal(instance.id, sent=world.snapshot.now - 300, done=True)})
+    world.edit_state(removals={name: Removal(instance.id, entered=world.snapshot.now - 300, stage="terminated")})
     world.edit_group("workers", instances=(replace(instance, warm_start=world.snapshot.now - 30),))
     world.pods("web", cpu="1")
     plan = world.plan()

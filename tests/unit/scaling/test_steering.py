@@ -17,7 +17,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.pods imp
     TopologySpreadConstraint,
     load_key,
 )
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.state import NodeLoad, State
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.state import NodeRequest, State
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.well_known import GPU, HOSTNAME, ZONE
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner.scale_up.nominations import (
     with_own_nominations_pending,
@@ -127,7 +127,7 @@ def test_every_pod_is_led_to_room_of_its_own_in_whatever_order_nodes_come(seed, 
     for node, resource in product(world.snapshot.nodes, ("cpu", "memory")):
         requests = [pod.pod_class.requests[resource] for pod in world.snapshot.pods if pod.node == node.name]
         assert 0 < sum(requests) <= node.allocatable[resource]
-    assert not world.plan().state.loads
+    assert not any(each.load for each in world.plan().state.requests)
 
 
 def test_only_a_run_that_can_steer_nominates_but_any_keeps_the_loads():
@@ -182,7 +182,7 @@ def test_what_is_left_is_packed_anew_when_pods_have_gone_astray():
     small = world.pods("small", 6, "950m", **JOB)
     nodes = [world.register(*each) for each in world.launch()]
     mixed = {load_key(world.snapshot.pods[0].pod_class): 1, load_key(small[0].pod_class): 2}
-    world.edit_state(loads={"m5.xlarge": [NodeLoad(mixed, node=node) for node in nodes]})
+    world.edit_state(requests=[NodeRequest("m5.xlarge", stage="registered", load=mixed, node=node) for node in nodes])
     world.open(nodes[0])
     world.edit_pods(small[:4], node=nodes[0], state="bound")
     world.edit_pods([small[4]], node=nodes[1], state="nominated")

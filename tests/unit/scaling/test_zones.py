@@ -69,7 +69,7 @@ def test_a_full_zone_costs_no_launch_and_is_used_as_soon_as_it_has_room():
     needs_zone(world, "b")
     [pending] = world.run(20)["pending"]
     assert "cannot launch in us-east-1b: There is no capacity" in pending["reason"]
-    assert not (world.launches or world.snapshot.state.scaled_up)
+    assert not (world.launches or world.snapshot.state.last_purchase)
     world.full_zones = set()
     world.run(2, world.require_none_pending)
 

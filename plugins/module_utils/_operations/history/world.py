@@ -8,7 +8,8 @@ from typing import Any
 from ..._digest import digest
 from ..._libraries import msgspec
 from ..._model.pods import PodClass, PodDisruptionBudget, Volume
-from ..._model.snapshot import Prices, Snapshot
+from ..._model.snapshot import Snapshot
+from ..._model.state import Prices
 from ..._options.scale import Policy
 from ..._simulation.world import World
 from .format import Record
@@ -54,7 +55,7 @@ class RecordedWorld(World):
                 group, instances=own.instances if own else (), desired=desired
             )
         self._templates.update(World(snapshot, policy)._templates)
-        self.start.prices = snapshot.prices or Prices(dict(snapshot.state.prices), snapshot.now, [])
+        self.start.prices = snapshot.prices or Prices(dict(snapshot.state.prices.by_key), snapshot.now, [])
         self.start.daemon_sets[:] = snapshot.daemon_sets
         self.start.namespace_labels.update(snapshot.namespace_labels)
         self._model = None

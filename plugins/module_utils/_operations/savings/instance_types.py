@@ -13,17 +13,13 @@ from .scenario import Scenario
 def with_similar_groups(scenario: Scenario, group: NodeGroup) -> Scenario | None:
     """Adds groups that differ from this one only in their instance type. What is known of it holds for them too."""
     snapshot, options, state = scenario.snapshot, scenario.options, scenario.snapshot.state
-    price_list = PriceList(options.prices, state.prices)
+    price_list = PriceList(options.prices, state.prices.by_key)
     prices = {each.name: price_list.of_instance(group, each.name).dollars for each in group.launch.instance_types}
     if not (similar := similar_groups(group, prices)):
         return None
     names = [each.name for each, price in similar]
-    learnt = {
-        name: {**known, **dict.fromkeys(names, known[group.name])}
-        for name, known in (("observed_nodes", state.observed_nodes), ("proved", state.proved))
-        if group.name in known
-    }
-    state = msgspec.structs.replace(state, **learnt)
+    known = msgspec.structs.replace(state.known(group.name), scaled_up=0, protection=None)
+    state = msgspec.structs.replace(state, known_groups={**state.known_groups, **dict.fromkeys(names, known)})
     scenario = scenario.with_cluster(groups=snapshot.groups + [each for each, price in similar], state=state)
     for name in names:
         scenario = scenario.with_group_options(name, priority=group_options(options, group).get("priority"), min_size=0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..._model.state import Retry
 from ..._planner.reasons import NodeDecision, ReasonCode
 from ..._planner.sizes import unanswered_terminations
 from .add_nodes import add_nodes, repeat_purchases
@@ -15,22 +16,27 @@ from .marks import changed_marks
 from .release import exclude_early, released
 from .terminate import terminate_round
 from .unjoined import terminate_unjoined
+from .withdraw import lift_protections, withdraw_orders
 
 
 def act(context: PassContext) -> None:
-    if context.plan.is_foreign and not context.plan.state.tried:  # not even the state belongs in this cluster
+    if context.plan.is_foreign and all(each.tried is None for each in context.plan.state.known_groups.values()):
+        # Not even the state belongs in this cluster.
         return
     gate, drains = Gate(context), None
     try:
         repeat_purchases(context, gate)
-        launch_in_zones(context, gate)
-        _carry_out(drains := Drains(context, gate))
+        lift_protections(context, gate)
+        if context.plan.failed_launches:
+            terminate_unjoined(context, gate)
+        postponed = launch_in_zones(context, gate)
+        _carry_out(drains := Drains(context, gate), postponed)
     except Paused as pause:
         _stop(drains or Drains(context, gate), str(pause))
     record_events(context)
 
 
-def _carry_out(drains: Drains) -> None:
+def _carry_out(drains: Drains, postponed: set[str]) -> None:
     context, plan = drains.context, drains.context.plan
     exclude_early(drains)
     context.save()
@@ -38,9 +44,8 @@ def _carry_out(drains: Drains) -> None:
         context.ports.watch.follow(plan)
     are_all_marked = _mark_nodes(drains)
     if plan.new_nodes:
-        add_nodes(context, drains.gate)
-    if plan.failed_launches:
-        terminate_unjoined(context, drains.gate)
+        add_nodes(context, drains.gate, postponed)
+    withdraw_orders(context, drains.gate)
     if are_all_marked and drains.active:
         _drain(drains)
         drains.steerer.finish()
@@ -70,7 +75,7 @@ def _mark_nodes(drains: Drains) -> bool:
         drains.end(drain, NodeDecision(ReasonCode.NOT_CLOSED, reason, "Fix what refuses the taint."))
         if failures[drain.node].is_final:
             context.outcome.removals[drain.node] = None
-            context.outcome.failed_drains[drain.node] = (context.clock.now(), reason)
+            context.note_failure(Retry("drain", reason, node=drain.node))
     return not failures
 
 

@@ -7,9 +7,10 @@ from functools import cached_property, partial
 
 from ..._errors import ApiError
 from ..._model.nodes import Marks
-from ..._model.state import Size, State
+from ..._model.state import Retry, Size, State
 from ..._options.scale import ScaleOptions
 from ..._planner import next_state
+from ..._planner.life_cycles.retries import Retries
 from ..._planner.outcome import Outcome
 from ..._planner.plan import Plan
 from ..._planner.scale_down.eviction_rules import EvictionRules
@@ -41,6 +42,12 @@ class PassContext:
 
     def state(self) -> State:
         return next_state.after(self.plan.state, self.outcome)
+
+    def retries(self) -> Retries:
+        return Retries(self.state(), self.clock.now(), self.plan.policy)
+
+    def note_failure(self, failure: Retry) -> None:
+        self.outcome.retries[failure.subject] = self.retries().strike(failure)
 
     def pause(self, seconds: float) -> bool:
         """Waits between two rounds of work. Returns whether to go on, or to leave the rest to the next pass."""

@@ -10,10 +10,10 @@ from typing import Any
 from ..._libraries import msgspec
 from ..._model.nodes import Marks
 from ..._model.pods import Pod
-from ..._model.state import Removal
+from ..._model.state import Removal, Retry
+from ..._planner.life_cycles.removals import came_back
 from ..._planner.plan import Drain
 from ..._planner.reasons import Action, NodeDecision
-from ..._planner.scale_down.earlier_removals import came_back
 from ..._planner.scale_down.eviction_rules import is_gone
 from .context import PassContext
 from .gate.drains import newcomers, pod_blocker, pods_left, waiting
@@ -53,12 +53,16 @@ class Drains:
             self._note_late_evictions(drain, pods)
             self._outcome.pinned += came_back(self.removal(drain), newcomers(drain, pods))
             if not self.removal(drain).pods:
-                present = (pod for pod in pods if pod.state == "bound" and not is_gone(pod, now))
+                present = (
+                    pod for pod in pods if pod.state == "bound" and not is_gone(pod, now, self._plan.policy.timings)
+                )
                 self.note(drain, pods={pod.uid: pod.workload for pod in present if not pod.pod_class.daemon})
             if blocker := pod_blocker(self.context, drain, pods) or (self.check and self.check.stranded(drain)):
                 self.reopen(drain, blocker)
+            elif drain.holdout and all(pod.deleted for pod in pods_left(self.context, drain, pods)):
+                self.reopen(drain, drain.holdout)
             else:
-                remaining[drain] = pods_left(drain, pods, now)
+                remaining[drain] = pods_left(self.context, drain, pods)
         return remaining
 
     def wait(self, drain: Drain, reason: str) -> None:
@@ -71,7 +75,7 @@ class Drains:
 
     def fail(self, drain: Drain, decision: NodeDecision, *, is_error: bool) -> None:
         """Reopens the node, and keeps it from another drain for `scale_down_delay_after_failure`."""
-        self._outcome.failed_drains[drain.node] = (self.context.clock.now(), decision.reason)
+        self.context.note_failure(Retry("drain", decision.reason, node=drain.node))
         messages = self._outcome.errors if is_error else self._outcome.warnings
         messages.append(f"The node {drain.node} was reopened: {decision.reason}.")
         self.reopen(drain, decision)
@@ -95,7 +99,7 @@ class Drains:
     def _needs_room(self, drain: Drain) -> bool:
         """Whether a pod is yet to be evicted, or its replacement is yet to be made."""
         is_due = len(drain.evictions) > len(self._outcome.evictions[drain.node])
-        return is_due or (drain.node in self._with_late_replacements and not self.removal(drain).emptied)
+        return is_due or (drain.node in self._with_late_replacements and not self.removal(drain).entered)
 
     @cached_property
     def _with_late_replacements(self) -> set[str]:

@@ -33,7 +33,7 @@ def evict_round(drains: Drains, remaining: dict[Drain, list[Pod]]) -> None:
         if is_moving:
             drains.note(drain, refused=0)
         if drains.context.outcome.evictions[drain.node]:
-            drains.note(drain, has_evicted=True)
+            drains.note(drain, stage="draining", entered=0)
         if held := [(pod, why) for pod in pods if (why := answers.get(pod))]:
             _handle(drains, drain, *max(held, key=lambda pair: _gravity(pair[1])), is_stuck=not is_moving)
         elif waiting := [pod for pod in pods if pod not in answers]:

@@ -10,26 +10,33 @@ from ..._errors import ApiError
 from ..._libraries import msgspec
 from ..._planner import next_state, sizes
 from ..._ports import MOST_IN_A_LAUNCH
-from .add_nodes import buy
+from .add_nodes import buy, report
 from .context import PassContext
 from .gate.gate import Gate
 from .gate.purchases import Order
 from .read import plan_from
 
 
-def launch_in_zones(context: PassContext, gate: Gate) -> None:
-    """Each failure rules out a zone or this way of launching, so the planning ends. The next pass tries afresh."""
-    launched: Counter[tuple[str, str]] = Counter()
-    while missing := Counter(context.plan.in_zones) - launched:
-        (name, zone), nodes = next(iter(missing.items()))
+def launch_in_zones(context: PassContext, gate: Gate) -> set[str]:
+    """Returns the groups whose failure may pass, and which the next pass tries again in the same way.
+
+    Any other failure rules out a zone or this way of launching, so the planning ends.
+    """
+    launched, postponed = Counter[tuple[str, str]](), set[str]()
+    while missing := [
+        each for each in (Counter(context.plan.in_zones) - launched).items() if each[0][0] not in postponed
+    ]:
+        (name, zone), nodes = missing[0]
         group, wanted = context.plan.groups[name].observed, min(nodes, MOST_IN_A_LAUNCH)
         answer = buy(context, gate, {name: Order(wanted, zone, secrets.token_hex(16))})[name]
         if isinstance(answer, str):
             _plan_again(context, launched, name, full_zones=dict.fromkeys(group.zones, answer))
             continue
+        if isinstance(answer, ApiError) and (not answer.is_final or sizes.purchase_to_repeat(context.size(name))):
+            report(context, {name: answer})
+            postponed.add(name)
+            continue
         if isinstance(answer, ApiError):
-            if sizes.purchase_to_repeat(context.size(name)):  # it may have launched them
-                raise answer
             context.outcome.warnings.append(
                 f"The group {name} could not be told a zone, so it may take more nodes to get one there. {answer}"
             )
@@ -40,6 +47,7 @@ def launch_in_zones(context: PassContext, gate: Gate) -> None:
         if len(answer.instances) < wanted:
             reason = f"it cannot launch in {zone}: {answer.shortage.rstrip('.')}"
             _plan_again(context, launched, name, full_zones=group.full_zones | {zone: reason})
+    return postponed
 
 
 def _plan_again(context: PassContext, launched: Counter[tuple[str, str]], name: str, **learnt: Any) -> None:

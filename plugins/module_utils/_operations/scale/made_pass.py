@@ -30,14 +30,16 @@ class MadePass:
     def size_after(self, name: str) -> int:
         group, removed = self.plan.groups[name].observed, (each for each in self.gone if each.group == name)
         added = self.outcome.new_nodes.get(name, 0) * group.weight
-        return group.desired + added - sum(each.instance.weight for each in removed)
+        return self.outcome.withdrawals.get(name, group.desired) + added - sum(each.instance.weight for each in removed)
 
     def nodes_with(self, action: Action) -> int:
         return sum(decision.action is action for decision in self.decisions.values())
 
     @property
     def has_changed(self) -> bool:
-        has_acted = self.nodes_bought or self.outcome.repeated or self.outcome.failed_launches
+        has_acted = (
+            self.nodes_bought or self.outcome.repeated or self.outcome.failed_launches or self.outcome.withdrawals
+        )
         return bool(has_acted) or self.nodes_with(Action.KEEP) < len(self.decisions)
 
     @property

@@ -29,8 +29,10 @@ def wanted_marks(plan: Plan, state: State) -> dict[str, Marks]:
     # While pods are being moved, they are steered past the nodes that go next, or they would be moved again.
     is_moving = state.last_drain is not None and state.last_drain.at == now
     # A StatefulSet makes its new pod only once the old one has gone, which may be passes later.
-    is_steering = is_moving or any(removal.pods and not removal.done for removal in state.removals.values())
-    unneeded = {name for each in (state, *running_beside(state, now)) for name in each.unneeded_since}
+    is_steering = is_moving or any(removal.pods and not removal.is_done for removal in state.removals.values())
+    unneeded = {
+        name for each in (state, *running_beside(state, now, plan.policy.timings)) for name in each.unneeded_since
+    }
     for name, each in plan.nodes.items():
         label, removal = each.node.labels.get(EXCLUDED_LABEL), state.removals.get(name)
         is_next = name in state.unneeded_since and (is_moving or each.decision.code is ReasonCode.UNFINISHED_JOB)

@@ -18,6 +18,7 @@ _COUNTS = {
     "nodes_bought": "Nodes that the last pass added.",
     "nodes_removed": "Nodes that the last pass removed.",
     "nodes_draining": "Nodes that are being drained.",
+    "nodes_wasted": "Nodes that have failed or are on trial after a failure, and are billed.",
     "pods_evicted": "Pods that the last pass evicted.",
     "pods_pending": "Pods that have no node.",
     "pods_unplaceable": "Pods that have no node, and get none.",
@@ -35,8 +36,6 @@ _COUNTERS = {
     "failed_launches": ("failed_launches_ended", "Instances that were terminated for never joining."),
 }
 _LAST_PASS = "nodefit_last_pass_timestamp_seconds"
-# Nobody saw how long pods waited during a longer gap between passes.
-_LONGEST_GAP = 15 * 60
 
 
 class Metrics:
@@ -47,6 +46,7 @@ class Metrics:
     ) -> None:
         """`earlier` are the metric families of the pass before."""
         self._cluster = options.cluster_name or options.context or ",".join(options.groups)
+        self._longest_gap = options.timings.long_gap
         samples = (sample for family in earlier for sample in family.samples)
         before = {each.name: each.value for each in samples if each.labels.get("cluster") == self._cluster}
         self._families = [*self._gauges(result, started), *self._counters(result, before)]
@@ -69,6 +69,8 @@ class Metrics:
         problems = {group["name"]: bool(group["problem"]) for group in result["groups"]}
         yield self._gauge("group_problem", "1 if something keeps the group from growing.", problems, "group")
         kept = Counter(node["code"] for node in result["nodes"] if node["action"] == "keep")
+        causes = Counter(each["cause"] for each in result["retries"])
+        yield self._gauge("retries", "Things that have failed and wait for another try, by cause.", causes, "cause")
         yield self._gauge("nodes_kept", "Nodes that stay, by reason.", kept, "reason")
 
     def _counters(self, result: dict[str, Any], before: dict[str, float]) -> Iterator[Any]:
@@ -76,7 +78,7 @@ class Metrics:
 
         summary, now = Counter[str](result.get("summary")), time.time()
         done = Counter[str]() if result.get("dry_run") or result.get("shadow") else summary
-        gap = min(max(0, now - before.get(_LAST_PASS, now)), _LONGEST_GAP)
+        gap = min(max(0, now - before.get(_LAST_PASS, now)), self._longest_gap)
         # The mean of the counts at both ends of the gap.
         waiting = (before.get("nodefit_pods_pending", 0) + summary["pods_pending"]) / 2
         increases: dict[str, tuple[float, str]] = {

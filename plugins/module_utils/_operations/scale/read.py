@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
+from ..._digest import digest
 from ..._errors import ApiError, NodefitError
 from ..._libraries import msgspec
 from ..._model.groups import NodeGroup
@@ -14,10 +15,11 @@ from ..._model.snapshot import Snapshot
 from ..._model.state import State
 from ..._options.scale import ScaleOptions
 from ..._planner.cluster_state.membership import is_remembered
+from ..._planner.life_cycles.retries import Retries
 from ..._planner.plan import Plan
 from ..._planner.planner import make_plan
 from ..._planner.scale_up.nominations import with_own_nominations_pending
-from ..._planner.sizes import stored_sizes, true_size
+from ..._planner.sizes import true_size
 from ..._ports import Cluster, Ports
 from ..._threads import concurrently, in_background
 
@@ -61,9 +63,9 @@ def read_snapshot(ports: Ports, options: ScaleOptions, state: State) -> Snapshot
     uid = in_background(cluster.read_uid)
     workloads = cluster.read_workloads()
     nodes, groups = machines.result()
-    stored = stored_sizes(state)
-    sizes = {group.name: true_size(group, stored.get(group.name), now) for group in groups.groups}
-    groups = replace(groups, groups=[_as_usable(each.group, state) for each in sizes.values()])
+    stored, retries = state.sizes, Retries(state, now, options)
+    sizes = {group.name: true_size(group, stored.get(group.name), now, options.timings) for group in groups.groups}
+    groups = replace(groups, groups=[_as_usable(each.group, retries) for each in sizes.values()])
     state = msgspec.structs.replace(state, sizes={**stored, **{name: each.size for name, each in sizes.items()}})
     # What is proved is kept in the state, so most passes ask the cloud nothing more.
     is_proved = all(is_remembered(group, state, uid.result()) for group in groups.groups)
@@ -76,6 +78,7 @@ def read_snapshot(ports: Ports, options: ScaleOptions, state: State) -> Snapshot
         identity=msgspec.structs.replace(identity, uid=uid.result()),
         own_node=options.node_name or cluster.find_own_node(nodes, workloads.pods),
         state=state,
+        schedule=digest(options.cluster_name, sorted(options.groups)),
         watching_since=watch.since if watch else 0,
         can_steer=bool(watch and watch.can_steer()),
     )
@@ -90,9 +93,8 @@ def with_refreshes(ports: Ports, snapshot: Snapshot, groups: Iterable[str]) -> S
     )
 
 
-def _as_usable(group: NodeGroup, state: State) -> NodeGroup:
-    """After a refusal, the group is grown in the plainest way."""
-    return msgspec.structs.replace(group, launches_in_zone=False) if group.name in state.refused else group
+def _as_usable(group: NodeGroup, retries: Retries) -> NodeGroup:
+    return group if retries.may_name_zones(group.name) else msgspec.structs.replace(group, launches_in_zone=False)
 
 
 def _with_wanted_replicas(ports: Ports, snapshot: Snapshot, plan: Plan) -> Snapshot:

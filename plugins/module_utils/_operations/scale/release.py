@@ -31,17 +31,23 @@ def released(drains: Drains, empty: list[Drain]) -> list[Drain]:
     attachments = cache(context.cluster.count_volume_attachments)
     for drain in empty:
         now = context.clock.now()
-        removal = drains.note(drain, emptied=drains.removal(drain).emptied or now)
+        removal = drains.removal(drain)
+        removal = removal if removal.entered else drains.note(drain, stage="empty", entered=now)
         if not removal.excluded:
             removal = drains.note(drain, excluded=now)
             drains.set_marks(drain, Marks((REMOVAL_TAINT,), is_excluded=True))
         # The cluster's time is known only to a second, so an earlier pass may seem to lie ahead.
-        excluded_for, empty_for = max(0, now - removal.excluded), max(0, now - removal.emptied)
+        excluded_for, empty_for = max(0, now - removal.excluded), max(0, now - removal.entered)
         # A node that is not ready serves no traffic, and cannot unmount anything.
         node = context.plan.nodes[drain.node].node
         if node.ready and context.plan.snapshot.traffic_policy and excluded_for < options.load_balancer_wait:
             drains.wait(drain, "it is empty, and load balancers are dropping it")
-        elif node.ready and empty_for < options.volume_detach_wait and _is_detaching(context, node, attachments()):
+        elif (
+            node.ready
+            and not removal.is_sent
+            and empty_for < options.volume_detach_wait
+            and _is_detaching(context, node, attachments())
+        ):
             drains.wait(drain, "it is empty, and its volumes are detaching")
         else:
             free.append(drain)

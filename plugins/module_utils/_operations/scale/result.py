@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, timezone
 from typing import Any
 
 from ..._model.pods import Pod
-from ..._model.state import Consolidation
+from ..._model.state import Replacement
 from ..._planner.outcome import Outcome
-from ..._planner.plan import Eviction, GroupPlan, NodePlan, PendingPods, Plan
+from ..._planner.plan import Eviction, GroupPlan, NodePlan, PendingPods, Plan, RetryPlan
 from ..._planner.reasons import Action, NodeDecision
 from ..._text import counted
 from .made_pass import MadePass
@@ -44,6 +45,7 @@ def result(plan: Plan, outcome: Outcome) -> dict[str, Any]:
             for each in outcome.failed_launches
         ],
         "replacement": _consolidation(plan.state.consolidation),
+        "retries": list(map(_retry, plan.retries)),
         "diff": {key: {group["name"]: group[key] for group in groups} for key in ("before", "after")},
         "warnings": made.warnings,
     }
@@ -51,7 +53,7 @@ def result(plan: Plan, outcome: Outcome) -> dict[str, Any]:
 
 def idle_result(why: str, **details: Any) -> dict[str, Any]:
     """The result of a pass that never got as far as a plan."""
-    keys = ("windows", "changes", "groups", "pending", "expected", "nodes", "failed_launches", "warnings")
+    keys = ("windows", "changes", "groups", "pending", "expected", "nodes", "failed_launches", "retries", "warnings")
     lists: dict[str, list[Any]] = {key: [] for key in keys}
     return {
         "changed": False,
@@ -72,6 +74,7 @@ def message(summary: dict[str, int], paused: str, *, dry_run: bool = False) -> s
             ("nodes_bought", "node", "add {}", "{} added"),
             ("nodes_removed", "node", "remove {}", "{} removed"),
             ("failed_launches_ended", "failed instance", "terminate {}", "{} terminated"),
+            ("orders_withdrawn", "order", "withdraw {}", "{} withdrawn"),
             ("nodes_draining", "node", "drain {}", "{} draining"),
             ("nodes_reopened", "node", "reopen {}", "{} reopened"),
             ("pods_unplaceable", "pod", "leave {} pending", "{} left pending"),
@@ -93,6 +96,8 @@ def _summary(made: MadePass) -> dict[str, int]:
         "nodes_draining": made.nodes_with(Action.DRAIN),
         "nodes_reopened": made.nodes_with(Action.REOPEN),
         "failed_launches_ended": len(made.outcome.failed_launches),
+        "orders_withdrawn": len(made.outcome.withdrawals),
+        "nodes_wasted": len({instance for each in made.plan.retries for instance in each.wasted}),
         "pods_evicted": made.pods_evicted,
         "pods_pending": made.pods_pending,
         "pods_unplaceable": made.pods_unplaceable,
@@ -156,11 +161,17 @@ def _node(planned: NodePlan, decision: NodeDecision, evictions: list[Eviction]) 
     }
 
 
-def _consolidation(current: Consolidation | None) -> dict[str, Any]:
+def _retry(planned: RetryPlan) -> dict[str, Any]:
+    own = {key: getattr(planned.retry, key) for key in ("cause", "group", "zone", "node", "reason", "strikes")}
+    until = datetime.fromtimestamp(planned.due, timezone.utc)
+    return own | {"until": f"{until:%Y-%m-%dT%H:%M:%SZ}", "wasted": list(planned.wasted)}
+
+
+def _consolidation(current: Replacement | None) -> dict[str, Any]:
     if current is None:
         return {}
     return {
-        "stage": current.stage,
+        "stage": current.stage if current.stage in ("proposed", "draining") else "buying",
         "nodes": list(current.old),
         "by": dict(current.new),
         "saving": round(current.saving, 4),
@@ -171,6 +182,8 @@ def _changes(outcome: Outcome, groups: list[dict[str, Any]], decisions: Mapping[
     for group in groups:
         if count := outcome.new_nodes.get(group["name"]):
             yield f"buy {counted(count, 'node')} in {group['name']}: size {group['before']} to {group['after']}"
+    for name, size in outcome.withdrawals.items():
+        yield f"withdraw the unfilled order of {name}: no pod needs more than size {size}"
     for name in outcome.repeated:
         yield f"repeat the last purchase in {name}: an earlier pass got no answer to it"
     for each in outcome.failed_launches:

@@ -4,26 +4,29 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..._libraries import msgspec
 from ..._model.state import State
 from ..._text import some
 from .result import message
 
-# Times, and what was read. The other fields would make the next pass look for the effect of an action.
-_KEPT = (
-    *("last_pass", "interval", "checked", "unready", "scaled_up", "others"),
-    *("groups", "group_uids", "discovered", "cluster_uid", "proved", "joined", "observed_nodes"),
-    *("shortfalls", "backoff", "prices", "prices_read", "priced"),
-)
+# What it has learnt from reading, and not from a purchase or a drain.
+_OBSERVED = ("capacity", "join", "recommendation")
 
 
 def without_actions(planned: State, earlier: State) -> State:
-    """The state for the next shadow pass. A removal or a consolidation that is due stays due."""
-    consolidation = planned.consolidation
-    if consolidation and consolidation.stage != "proposed":
-        consolidation = earlier.consolidation
+    """The state for the next shadow pass, which must not look for the effect of an action. What is due stays due."""
+    is_due = planned.consolidation and planned.consolidation.stage != "proposed"
     timers = {name: since for name, since in earlier.unneeded_since.items() if name in planned.removals}
-    kept = {name: getattr(planned, name) for name in _KEPT}
-    return State(unneeded_since={**timers, **planned.unneeded_since}, consolidation=consolidation, **kept)
+    return msgspec.structs.replace(
+        planned,
+        requests=[each for each in planned.requests if not each.at],
+        retries=[each for each in planned.retries if each.cause in _OBSERVED],
+        replacements=list(filter(None, [(earlier if is_due else planned).consolidation])),
+        unneeded_since={**timers, **planned.unneeded_since},
+        removals={},
+        sizes={},
+        last_drain=None,
+    )
 
 
 def shadow_message(result: dict[str, Any]) -> str:

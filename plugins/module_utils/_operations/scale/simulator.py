@@ -23,7 +23,7 @@ _LONGEST_WAIT = 15 * 60
 def replacement_stage(made: MadePass) -> str:
     """How far the replacement of nodes by cheaper ones has come. Empty if there is none."""
     current = made.plan.state.consolidation
-    return current.stage if current else ""
+    return current.stage.replace("ready", "buying") if current else ""
 
 
 class Simulator:
@@ -81,11 +81,11 @@ class Simulator:
 
     def is_at_rest(self, made: MadePass) -> bool:
         """Whether further passes would change nothing, until the load changes."""
-        last = self._ports.store.read().last_scale_up
+        last = self._ports.store.read().last_purchase
         return not (
             made.has_changed
             or replacement_stage(made)
             or self.world.launched
             or any(each.code in _WAITING for each in made.decisions.values())
-            or (last and self.world.now < last.at + self._options.scale_down_delay_after_add + self._interval)
+            or (last and self.world.now < last + self._options.scale_down_delay_after_add + self._interval)
         )

@@ -9,17 +9,20 @@ from ..._aws.model.groups import AutoScalingGroup
 from ..._aws.model.node_groups import as_node_group
 from ..._aws.model.tags import PLANNING_TAGS
 from ..._errors import NodefitError
-from ..._libraries import Struct, field, msgspec
+from ..._libraries import Raw, Struct, field, msgspec
+from ..._model.migration import read_state
 from ..._model.pods import NO_CLASS, Pod, PodClass
 from ..._model.snapshot import Snapshot
 
-FORMAT = 1
+FORMAT = 2
 MAX_NODES = 20_000
 _YEAR_3000 = 32_503_680_000
 
 
 class _Stored(Snapshot, omit_defaults=True):
     groups: list[AutoScalingGroup] = field(default_factory=list)  # type: ignore[assignment]
+    # Its format is that of the file.
+    state: Raw = Raw(b"{}")  # type: ignore[assignment]
 
 
 class _Header(Struct):
@@ -37,16 +40,17 @@ def dump(snapshot: Snapshot) -> bytes:
         workloads[pod.pod_class].append(msgspec.structs.replace(pod, pod_class=NO_CLASS))
     fields = msgspec.structs.asdict(snapshot)
     fields.update(pods=[], groups=[_stored(group.record) for group in snapshot.groups])
-    fields.update(watching_since=0, can_steer=False)
+    fields.update(watching_since=0, can_steer=False, schedule="", state=Raw(msgspec.json.encode(snapshot.state)))
     return msgspec.json.encode(_File(FORMAT, _Stored(**fields), list(workloads.items())))
 
 
 def parse(text: str, source: str) -> Snapshot:
     try:
         version = msgspec.json.decode(text, type=_Header).nodefit_snapshot
-        if version != FORMAT:
+        if version not in range(1, FORMAT + 1):
             raise NodefitError(f"{source} has format {version}, which a later nodefit wrote. Upgrade nodefit.")
         file = msgspec.json.decode(text, type=_File)
+        state = read_state(bytes(file.cluster.state), version)
     except (msgspec.DecodeError, RecursionError) as error:
         raise NodefitError(f"{source} is not a snapshot: {error}. Make one with `nodefit snapshot`.") from error
     file.cluster.pods = [
@@ -55,7 +59,7 @@ def parse(text: str, source: str) -> Snapshot:
     for fault in _faults(file.cluster):
         raise NodefitError(f"In {source}, {fault}. Correct that, or make a new one with `nodefit snapshot`.")
     fields = msgspec.structs.asdict(file.cluster)
-    fields.update(groups=list(map(as_node_group, file.cluster.groups)))
+    fields.update(groups=list(map(as_node_group, file.cluster.groups)), state=state)
     return Snapshot(**fields)
 
 

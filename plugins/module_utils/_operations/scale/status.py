@@ -8,7 +8,7 @@ from typing import Any
 from ..._diagnosis.redaction import redact
 from ..._options.published import publish
 from ..._options.scale import Policy
-from ..._text import abridged
+from ..._text import abridged, counted
 
 # These keep the largest cluster's status well within a ConfigMap's megabyte.
 _MOST_ROWS, _MOST_GROUPS, _LONGEST_LINE = 30, 500, 1000
@@ -24,10 +24,17 @@ def status(result: dict[str, Any], policy: Policy) -> dict[str, Any]:
         "warnings": _some([redact(warning) for warning in result.get("warnings", ())]),
         "dollars_an_hour": result.get("cost", {}).get("after"),
         "groups": {group["name"]: _group(group) for group in result.get("groups", [])[:_MOST_GROUPS]},
+        "retries": _some([redact(_retry(each)) for each in result.get("retries", ())]),
         "why_pods_wait": _some(waiting),
         "why_nodes_stay": dict(Counter(node["code"] for node in result.get("nodes", ()) if node["action"] == "keep")),
     }
     return {key: value for key, value in fields.items() if value} | {"options": publish(policy)}
+
+
+def _retry(retry: dict[str, Any]) -> str:
+    subject = " ".join(filter(None, (retry["group"], retry["zone"], retry["node"]))) or "all groups"
+    wasted = f"; {counted(len(retry['wasted']), 'node')} wasted" * bool(retry["wasted"])
+    return f"{subject}: {retry['reason'].rstrip('.')}; next try from {retry['until']}{wasted}"
 
 
 def _group(group: dict[str, Any]) -> str:

@@ -13,7 +13,7 @@ from .drains import Drains
 from .gate.terminations import TerminationCheck
 
 # By judgement, since a throttled termination is not retried and the whole account shares Auto Scaling's rate limit.
-_MOST_UNANSWERED, _MOST_IN_A_PERIOD, _PERIOD = 8, 50, 10
+_MOST_UNANSWERED, _MOST_IN_A_PERIOD = 8, 50
 
 
 def terminate_round(drains: Drains, empty: list[Drain]) -> None:
@@ -62,7 +62,8 @@ class _Terminator:
 
     def _may_send(self) -> bool:
         now, removals = self._context.clock.now(), self._context.state().removals.values()
-        recent = sum(0 <= now - each.sent < _PERIOD for each in removals)
+        period = self._context.options.timings.termination_period
+        recent = sum(each.is_sent and 0 <= now - each.entered < period for each in removals)
         has_room = recent < _MOST_IN_A_PERIOD and len(self._unanswered) < self._most_unanswered
         return has_room and not self._check.why_stale()
 
@@ -71,21 +72,21 @@ class _Terminator:
 
     def _send(self, drain: Drain) -> None:
         drains, before = self._drains, self._drains.removal(drain)
-        drains.note(drain, sent=self._context.clock.now(), tries=before.tries + 1)
+        drains.note(drain, stage="terminating", entered=self._context.clock.now(), tries=before.tries + 1)
         answer = drains.gate.terminate(self._check, drain.termination, drain)
         if not isinstance(answer, NodeDecision):
             self._unanswered[drain] = answer
         elif answer.action is Action.REOPEN:
             drains.reopen(drain, answer)
         else:
-            drains.note(drain, sent=before.sent, tries=before.tries)
+            drains.note(drain, stage=before.stage, entered=before.entered, tries=before.tries)
             drains.wait(drain, answer.reason)
 
     def _note_answer(self, drain: Drain) -> None:
         try:
             self._drains.gate.await_termination(self._check, drain.termination, self._unanswered.pop(drain))
         except NotSent:
-            self._drains.note(drain, sent=0, tries=self._drains.removal(drain).tries - 1)
+            self._drains.note(drain, stage="empty", tries=self._drains.removal(drain).tries - 1)
         except ApiError as error:
             if not error.is_final:
                 raise ApiError(
@@ -96,7 +97,7 @@ class _Terminator:
             )
             self._drains.fail(drain, decision, is_error=True)
         else:
-            self._drains.note(drain, done=True)
+            self._drains.note(drain, stage="terminated")
             self._drains.end(drain, drain.decision)
             self._most_unanswered = min(self._most_unanswered + 1, _MOST_UNANSWERED)
 

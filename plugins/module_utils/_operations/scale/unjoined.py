@@ -21,10 +21,10 @@ def terminate_unjoined(context: PassContext, gate: Gate) -> None:
         try:
             gate.await_termination(check, termination, answer)
         except ApiError as error:
-            if not error.is_final:
-                raise
-            outcome.errors.append(f"The instance {instance_id} never joined, and was not terminated. {error}")
+            outcome.errors.append(f"The instance {instance_id} never joined, and may not be terminated. {error}")
+            if not error.is_final:  # the purchases need not wait for that
+                break
         else:
             outcome.failed_launches.append(termination)
-            outcome.terminations_sent[instance_id] = context.clock.now()
+            outcome.ended[instance_id] = context.clock.now()
     context.save()

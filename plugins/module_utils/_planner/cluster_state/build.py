@@ -2,190 +2,117 @@
 
 from __future__ import annotations
 
-import math
-from collections import defaultdict
-from collections.abc import Collection, Iterable
-from functools import cached_property
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 from ..._libraries import msgspec
-from ..._model.groups import Instance
 from ..._model.nodes import Node
-from ..._model.pods import Pod, PodClass, demand_key
+from ..._model.pods import Pod
 from ..._model.snapshot import Snapshot
-from ..._model.state import State
-from ..._model.well_known import GPU_LABEL, GROUP_LABEL, HOSTNAME, OUR_TAINT_KEYS
+from ..._model.state import NodeRequest
+from ..._model.well_known import GPU_LABEL, GROUP_LABEL, UPGRADE_TAINT_KEYS
 from ..._options.scale import Policy
+from ..life_cycles.advance import advance
+from ..life_cycles.requests import match_zones
+from ..life_cycles.retries import Retries
+from ..life_cycles.survey import Survey
 from ..prices import PriceList
+from ..reasons import NodeDecision, ReasonCode
 from ..scale_down.eviction_rules import EvictionRules
 from ..scheduler.model import SchedulerModel
-from ..templates.learning import observe_nodes, trusted_node
-from ..templates.templates import as_started, as_template, is_starting, template_node
-from .cluster_state import ClusterState, Member
+from ..templates.templates import as_started, as_template
+from .backoffs import apply_backoffs
+from .cluster_state import ClusterState
 from .daemons import load_daemons
-from .launches import Launches, check_launches
 from .limits import Totals
-from .membership import prove_groups
-from .orders import OrderReview, StartedNode
-from .planned_group import PlannedGroup
-from .readiness import has_started, unready_nodes
-from .zonal_shift import shifted_zones, why_shifted
-
-# After this long, a node that does not work is taken to have broken down, and not to have failed to start.
-_NEVER_READY_FOR = 3600
+from .planned_group import Member, PlannedGroup
+from .retirement import departing_nodes, retired_nodes
+from .zonal_shift import shifted_zones
 
 
-def build_cluster_state(snapshot: Snapshot, policy: Policy, state: State, headroom: Iterable[Pod] = ()) -> ClusterState:
-    return _Builder(snapshot, policy, state, {pod.pod_class for pod in headroom}).build()
+def build_cluster_state(snapshot: Snapshot, policy: Policy, headroom: Iterable[Pod] = ()) -> ClusterState:
+    return _Builder(Survey(snapshot, policy, {pod.pod_class for pod in headroom})).build()
 
 
 class _Builder:
-    def __init__(self, snapshot: Snapshot, policy: Policy, state: State, headroom: Collection[PodClass]) -> None:
-        self.snapshot, self.policy, self.state, self.headroom = snapshot, policy, state, headroom
-        self.ended = state.ended_instances
-        self.groups = [PlannedGroup(group, policy, state) for group in snapshot.groups]
-        self.nodes = [_without_our_taints(node) for node in snapshot.nodes]
-        # An instance may have two Node objects, if its kubelet has registered under another name. The ready one counts.
-        by_readiness = sorted(enumerate(self.nodes), key=lambda pair: pair[1].ready)
-        self.index_of = {instance_id: index for index, node in by_readiness if (instance_id := node.instance_id)}
-        by_node: dict[str, list[Pod]] = defaultdict(list)
-        for pod in snapshot.pods:
-            by_node[pod.node].append(pod)
-        self.bound_pods, self.unbound = [by_node[node.name] for node in self.nodes], by_node[""]
+    def __init__(self, survey: Survey) -> None:
+        self.survey, self.snapshot, self.policy = survey, survey.snapshot, survey.policy
+        self.state = state = advance(survey)
+        self.nodes, self.ended = list(survey.nodes), state.ended_instances
+        self.bound_pods = [survey.pods_on[node.name] for node in self.nodes]
+        self.groups = [PlannedGroup(group, self.policy, state) for group in self.snapshot.groups]
+        self.rules = EvictionRules(self.snapshot, self.policy, state.pinned)
+        self.requests: dict[str, list[NodeRequest]] = defaultdict(list)
+        for request in state.requests:
+            self.requests[request.group].append(request)
         self.starting: set[int] = set()
-        self.settling: dict[int, str] = {}
-        # The names of the nodes that have never worked.
-        self.unstarted: set[str] = set()
-        self.shifted = shifted_zones(snapshot.nodes, snapshot.now)
 
     def build(self) -> ClusterState:
-        snapshot, policy, state = self.snapshot, self.policy, self.state
-        provision_time = max(
-            each.max_node_provision_time for each in (policy, *(group.policy for group in self.groups))
+        snapshot, policy, state, survey = self.snapshot, self.policy, self.state, self.survey
+        retries = Retries(state, snapshot.now, policy, do_pods_wait=bool(survey.pending))
+        shifted = shifted_zones(snapshot.nodes, snapshot.now, policy.timings)
+        apply_backoffs(self.groups, survey, retries, shifted)
+        for group in self.groups:
+            self._add_templates(group)
+            self._find_working(group)
+            group.removal_blocker = self._removal_blocker(group)
+        model, prices = self._scheduler_model(), PriceList(policy.prices, state.prices.by_key)
+        cluster = ClusterState(
+            snapshot, policy, state, model, self.groups, survey.proofs, prices, retries, self.rules, self.bound_pods
         )
-        proofs = prove_groups(snapshot, self.index_of, provision_time)
-        launches = {group: self._examine(group, proofs.foreign.get(group.name, "")) for group in self.groups}
-        model, prices = self._scheduler_model(), PriceList(policy.prices, state.prices)
-        cluster = ClusterState(snapshot, policy, state, model, self.groups, proofs, prices, self.bound_pods)
-        cluster.upcoming, cluster.settling = self.starting, self.settling
+        cluster.upcoming, cluster.shifted_zones = self.starting, shifted
         cluster.totals = Totals(len(snapshot.nodes), sum(node.cores for node in snapshot.nodes))
         for group in self.groups:
             self._add_members(cluster, group)
-        managed = {self.nodes[index].name for index in cluster.members}
-        cluster.unready = unready_nodes(snapshot, policy, managed, self.unstarted)
-        cluster.shifted_zones = self.shifted
         load_daemons(cluster)
         for group in self.groups:
-            if group.templates and group.name not in proofs.foreign:
-                _add_launches(cluster, group, launches[group])
-        cluster.usage = model.usage()
+            if group.templates and group.name not in survey.proofs.foreign:
+                self._add_requested(cluster, group)
+            cluster.close_zones(group)
+        cluster.usage, cluster.retired = model.usage(), retired_nodes(cluster)
+        model.departing = departing_nodes(cluster)
         return cluster
 
-    def _examine(self, group: PlannedGroup, foreign: str) -> Launches:
-        """Finds out what the group's next node would be, and what became of its last ones."""
-        templates = self._templates(group)
-        in_service = [each for each in group.observed.in_service if each.id not in self.ended]
-        joined = {self.index_of[each.id]: each for each in in_service if each.id in self.index_of}
-        self._find_starting(group, joined, templates)
-        started = {at: each for at, each in joined.items() if at not in self.starting and at not in group.never_ready}
-        group.set_working(each for at, each in started.items() if self.nodes[at].ready)
-
-        unjoined = [each for each in in_service if each.id not in self.index_of and not foreign]
-        last_success = max((self.nodes[at].created for at in started if self.nodes[at].ready), default=0)
-        never_ready = [self.nodes[at] for at in group.never_ready]
-        launches = check_launches(group, unjoined, never_ready, last_success, self.snapshot)
-        group.problem = foreign or group.problem or launches.problem
-        group.trial, group.never_joined, group.may_replace = launches.trial, launches.never_joined, launches.may_replace
-        group.shortfall, group.backoff = launches.shortfall, launches.backoff
-
-        has_upcoming = bool(launches.booting or launches.unfilled or self.starting.intersection(joined))
-        if group.orders or group.misses:
-            self._review_orders(group, templates, started, has_upcoming=has_upcoming)
-        has_upcoming = has_upcoming or not self.settling.keys().isdisjoint(joined)
-        group.trial_size = group.desired + (0 if has_upcoming else group.weight)
-        for zone, template in templates.items():
+    def _add_templates(self, group: PlannedGroup) -> None:
+        for zone, template in self.survey.templates[group.name].items():
             group.templates[zone] = len(self.nodes)
-            real = group.miss and group.miss.node
+            real = group.unsuited and group.unsuited.evidence
             self.nodes.append(as_template(group.observed, real, template) if real else template)
-        self._close_shifted_zones(group)
-        return launches
 
-    def _close_shifted_zones(self, group: PlannedGroup) -> None:
-        group.shifted_zones = self.shifted.intersection(group.templates)
-        for zone in group.shifted_zones:
-            self.nodes[group.templates[zone]] = msgspec.structs.replace(
-                self.nodes[group.templates[zone]], cordoned=True
-            )
-        if group.templates and group.shifted_zones == group.templates.keys():
-            group.problem = group.problem or why_shifted(min(group.shifted_zones))
-
-    def _templates(self, planned: PlannedGroup) -> dict[str, Node]:
-        """The node that the group is expected to launch in each zone."""
-        group, startup_taints, trusted, templates = planned.observed, self.policy.startup_taints, None, {}
-        nodes = [self.nodes[index] for instance, index in self._joined(planned)]
-        planned.observed_node = observe_nodes(group, nodes, planned.observed_node, startup_taints, self.snapshot.now)
-        if planned.observed_node:
-            trusted = trusted_node(group, planned.observed_node)
-            doubtful = set(planned.observed_node.node.taints).difference(trusted.taints)
-            if any(taint.effect != "PreferNoSchedule" for taint in doubtful):
-                planned.priority = -math.inf  # its next node may have that taint after all
-        for zone in group.zones:
-            if node := template_node(group, trusted, zone, startup_taints):
-                name = f"(new node of {group.name} in {zone})"
-                templates[zone] = msgspec.structs.replace(node, name=name, labels=node.labels | {HOSTNAME: name})
-        if not templates:
-            planned.problem = planned.problem or "nothing is known of the node that it would launch"
-        return templates
-
-    def _find_starting(self, group: PlannedGroup, joined: dict[int, Instance], templates: dict[str, Node]) -> None:
-        """Sorts out the nodes that are still starting, and those that have failed to start."""
-        provision_time = group.policy.max_node_provision_time
-        for index, instance in joined.items():
-            node = self.nodes[index]
-            age = self.snapshot.now - max(node.created, instance.warm_start)
-            is_known_failure = group.backoff and node.name in group.backoff.causes
-            if age >= provision_time + _NEVER_READY_FOR and not is_known_failure:
+    def _find_working(self, group: PlannedGroup) -> None:
+        """A node that is still starting counts as what it is about to become."""
+        requests, working = {each.instance: each for each in self.requests[group.name]}, []
+        for instance in group.observed.in_service:
+            index, request = self.survey.index_of.get(instance.id), requests.get(instance.id)
+            if index is None or instance.id in self.ended:
                 continue
-            template = templates.get(instance.zone)
-            has_worked = any(not pod.pod_class.daemon for pod in self.bound_pods[index])
-            if is_starting(node, template, self.policy.startup_taints) or not (node.is_open or has_worked):
-                if not (has_worked or has_started(node, instance, self.snapshot)):
-                    self.unstarted.add(node.name)
-                is_opening = node.ready and not node.is_open
-                if age >= provision_time and node.name in self.unstarted and not is_opening:
-                    group.never_ready.append(index)
-                elif age < provision_time and template and node.name not in self.state.removals:
-                    self._count_as_started(index, template)
+            node, template = self.nodes[index], self.survey.templates[group.name].get(instance.zone)
+            if request and request.stage == "registered" and template and node.name not in self.state.removals:
+                self.starting.add(index)
+                self.nodes[index] = as_started(node, template)
+            elif node.ready and not (request and request.failure == "join"):
+                working.append(instance)
+        group.set_working(working)
 
-    def _review_orders(
-        self, group: PlannedGroup, templates: dict[str, Node], started: dict[int, Instance], *, has_upcoming: bool
-    ) -> None:
-        review, draining = OrderReview(group, templates, self.snapshot), self.state.removals
-        nodes = [StartedNode(self.nodes[at], each.zone, self.bound_pods[at]) for at, each in started.items()]
-        review.run(nodes, self._pending_demands, draining, has_upcoming=has_upcoming)
-        for index, instance in started.items():
-            if (name := self.nodes[index].name) in review.settling and name not in draining:
-                self.settling[index] = review.settling[name]
-                self._count_as_started(index, templates[instance.zone])
-
-    def _count_as_started(self, index: int, template: Node) -> None:
-        self.starting.add(index)
-        self.nodes[index] = as_started(self.nodes[index], template)
-
-    def _joined(self, group: PlannedGroup) -> list[tuple[Instance, int]]:
-        return [(each, self.index_of[each.id]) for each in group.observed.instances if each.id in self.index_of]
-
-    @cached_property
-    def _pending_demands(self) -> dict[PodClass, str]:
-        pending = {pod.pod_class for pod in self.unbound if pod.state == "unschedulable" and pod.is_unbound}
-        return dict(
-            sorted(((each, demand_key(each)) for each in pending.union(self.headroom)), key=lambda pair: pair[1])
-        )
+    def _removal_blocker(self, group: PlannedGroup) -> NodeDecision | None:
+        """An upgrade adds and removes nodes by itself."""
+        if group.observed.problem:
+            return NodeDecision(ReasonCode.GROUP_UNUSABLE, f"{group.name}: {group.observed.problem}", "Fix the group.")
+        if group.name in self.snapshot.refreshing:
+            reason = f"{group.name} is in an upgrade or an instance refresh"
+            return NodeDecision(ReasonCode.INSTANCE_REFRESH, reason, "Wait for it to end.")
+        for node in self.survey.nodes_of(group.observed):
+            for taint in (each for each in node.taints if each.key in UPGRADE_TAINT_KEYS):
+                reason = f"its group is in an upgrade, as the taint {taint.key} on {node.name} says"
+                remedy = "Wait for it to end. If it was given up, remove the taints."
+                return NodeDecision(ReasonCode.INSTANCE_REFRESH, reason, remedy)
+        return None
 
     def _scheduler_model(self) -> SchedulerModel:
-        snapshot, real = self.snapshot, len(self.snapshot.nodes)
-        pod_classes = {pod.pod_class for pod in snapshot.pods}.union(snapshot.daemon_sets, self.headroom)
-        pod_classes.update(daemon for group in self.groups if group.miss for daemon in group.miss.daemons)
-        nodes = self._labelled_for_headroom() if self.headroom else self.nodes
+        snapshot, real, headroom = self.snapshot, len(self.snapshot.nodes), self.survey.headroom
+        pod_classes = {pod.pod_class for pod in snapshot.pods}.union(snapshot.daemon_sets, headroom)
+        pod_classes.update(daemon for retry in self.state.retries for daemon in retry.daemons)
+        nodes = self._labelled_for_headroom() if headroom else self.nodes
         model = SchedulerModel(nodes, pod_classes, snapshot.volumes, snapshot.namespace_labels)
         model.exists[real:] = model.schedulable[real:] = False
         model.schedulable[:real] = [node.ready and node.instance_id not in self.ended for node in self.nodes[:real]]
@@ -194,8 +121,9 @@ class _Builder:
 
     def _labelled_for_headroom(self) -> list[Node]:
         """The nodes, with the labels that the stand-ins for headroom select by."""
-        members = ((group, [*group.templates.values(), *dict(self._joined(group)).values()]) for group in self.groups)
-        group_of = {index: group.name for group, indices in members for index in indices}
+        group_of = {index: group.name for group in self.groups for index in group.templates.values()}
+        for group in self.snapshot.groups:
+            group_of |= {self.survey.index_of[node.instance_id]: group.name for node in self.survey.nodes_of(group)}
         labels = (
             {GROUP_LABEL: group_of.get(index, ""), GPU_LABEL: str(node.has_accelerators).lower()}
             for index, node in enumerate(self.nodes)
@@ -207,8 +135,7 @@ class _Builder:
 
     def _pods_that_take_room(self) -> tuple[list[Pod], list[int]]:
         """With the index of each one's node."""
-        rules = EvictionRules(self.snapshot, self.policy, ())
-        cutoff = rules.expendable_below({pod.pod_class for pod in self.snapshot.pods})
+        cutoff = self.rules.expendable_below({pod.pod_class for pod in self.snapshot.pods})
         pods, indices = [], []
         for index, bound in enumerate(self.bound_pods):
             # An evicted pod must not stand in the way of its own replacement.
@@ -224,30 +151,35 @@ class _Builder:
         return pods, indices
 
     def _add_members(self, cluster: ClusterState, group: PlannedGroup) -> None:
-        for instance, index in self._joined(group):
-            cluster.members[index] = member = cluster.member(group, instance)
+        requests = {each.instance: each for each in self.requests[group.name]}
+        for instance in group.observed.instances:
+            if (index := self.survey.index_of.get(instance.id)) is None:
+                continue
+            cluster.members[index] = member = cluster.member(group, instance, requests.get(instance.id))
             if instance.state == "leaving" or instance.id in self.ended:
                 cluster.model.schedulable[index] = False
             else:
                 cluster.totals = cluster.totals.plus(Totals(cost=member.price))
 
-
-def _add_launches(cluster: ClusterState, group: PlannedGroup, launches: Launches) -> None:
-    """Counts the capacity that has no node."""
-    booting = set(launches.booting)
-    for instance in (*launches.never_joined, *launches.booting):
-        member = cluster.member(group, instance)
-        cluster.totals = cluster.totals.plus(cluster.next_node(group)._replace(cost=member.price))
-        if instance in booting:
-            cluster.expect(member)
-    for __ in range(math.ceil(launches.unfilled / group.weight)):
-        zone = next(iter(group.next_zones() or group.templates))
-        cluster.totals = cluster.totals.plus(cluster.next_node(group))
-        cluster.expect(Member(group, zone, group.price))
-        group.resize(zone, 1, 0)
-
-
-def _without_our_taints(node: Node) -> Node:
-    """The state says which nodes are being drained. The taints only follow it."""
-    others = tuple(taint for taint in node.taints if taint.key not in OUR_TAINT_KEYS)
-    return node if len(others) == len(node.taints) else msgspec.structs.replace(node, taints=others)
+    def _add_requested(self, cluster: ClusterState, group: PlannedGroup) -> None:
+        """Counts the capacity that has no node. An order that has failed may still be filled, so it counts too."""
+        instances, unfilled = {each.id: each for each in group.observed.in_service}, []
+        for request in (each for each in self.requests[group.name] if not each.node and each.stage != "ended"):
+            instance = instances.get(request.instance)
+            member = (
+                cluster.member(group, instance, request) if instance else Member(group, "", group.price, None, request)
+            )
+            cluster.totals = cluster.totals.plus(cluster.next_node(group)._replace(cost=member.price))
+            if request.stage == "failed":
+                group.failed.append(member)
+            elif instance:
+                cluster.expect(member)
+            else:
+                unfilled.append(request)
+        zones, needed = [], Counter(each.zone for each in unfilled)
+        for __ in unfilled:
+            zones.append(zone := max(group.next_zones() or group.templates, key=lambda each: needed[each] > 0))
+            needed[zone] -= 1
+            group.resize(zone, 1, 0)
+        for zone, matched in zip(zones, match_zones(zones, unfilled)[0], strict=True):
+            cluster.expect(Member(group, zone, group.price, None, matched))

@@ -8,30 +8,21 @@ from dataclasses import dataclass, field
 from ..._model.groups import Instance
 from ..._model.pods import Pod
 from ..._model.snapshot import Snapshot
-from ..._model.state import State, Unready
+from ..._model.state import NodeRequest, State
 from ..._options.scale import Policy
+from ..life_cycles.retries import Retries
 from ..prices import PriceList
-from ..reasons import Cause, Obstacle
+from ..reasons import Cause, NodeDecision, Obstacle
+from ..scale_down.eviction_rules import EvictionRules
 from ..scheduler.arrays import Array
 from ..scheduler.model import SchedulerModel
+from .backoffs import why_backed_off
 from .limits import Totals, exceeded_limit, is_limited
 from .membership import Proofs
-from .planned_group import PlannedGroup
+from .planned_group import Member, PlannedGroup
 
 # A group, and a zone that its next node may be in.
 Offer = tuple[PlannedGroup, str]
-
-
-@dataclass(frozen=True)
-class Member:
-    """A node of a managed group. One that is still to be launched has no instance."""
-
-    group: PlannedGroup
-    zone: str
-    price: float
-    instance: Instance | None = None
-    # It is added for this zone, whatever pods the plan puts on it.
-    needs_zone: bool = False
 
 
 @dataclass
@@ -40,12 +31,14 @@ class ClusterState:
 
     snapshot: Snapshot
     policy: Policy
-    # What this pass starts from. `snapshot.state` is the same before anything in it has expired.
+    # What this pass starts from. `snapshot.state` is the same before it was advanced.
     state: State
     model: SchedulerModel
     groups: list[PlannedGroup]
     proofs: Proofs
     prices: PriceList
+    retries: Retries
+    rules: EvictionRules
     # The pods that are really on each of the snapshot's nodes, whether or not the model gives them room.
     bound_pods: list[list[Pod]]
     # The shares of each node's CPU, memory and pod slots that are requested, before any change.
@@ -53,10 +46,8 @@ class ClusterState:
     members: dict[int, Member] = field(default_factory=dict)
     # Nodes that will take pods, but do not yet.
     upcoming: set[int] = field(default_factory=set)
-    # Upcoming nodes that are ready, each with what still keeps its pods off it.
-    settling: dict[int, str] = field(default_factory=dict)
-    # As in the next state.
-    unready: dict[str, Unready] = field(default_factory=dict)
+    # The nodes that are to go even if their room is needed, with what is reported when they do.
+    retired: dict[int, NodeDecision] = field(default_factory=dict)
     shifted_zones: frozenset[str] = frozenset()
     # The nodes that this plan adds.
     added: list[int] = field(default_factory=list)
@@ -71,17 +62,30 @@ class ClusterState:
         """Whether every group may belong to another cluster."""
         return 0 < len(self.proofs.foreign) == len(self.groups)
 
-    def joined_instances(self) -> Iterator[str]:
-        return (node.instance_id for index, node in enumerate(self.snapshot.nodes) if index in self.members)
+    def requests(self) -> dict[int, NodeRequest]:
+        return {index: member.request for index, member in self.members.items() if member.request}
 
     def unready_for(self, index: int) -> float:
         """The seconds on the timer of a node that is not ready."""
         node = self.snapshot.nodes[index]
-        unready = self.unready[node.name]
+        unready = self.state.unready[node.name]
         return self.now - max(unready.since or max(node.created, node.ready_changed), unready.restarted)
 
-    def member(self, group: PlannedGroup, instance: Instance) -> Member:
-        return Member(group, instance.zone, self.prices.of_instance(group.observed, instance.type).dollars, instance)
+    def member(self, group: PlannedGroup, instance: Instance, request: NodeRequest | None = None) -> Member:
+        price = self.prices.of_instance(group.observed, instance.type).dollars
+        return Member(group, instance.zone, price, instance, request)
+
+    def close_zones(self, group: PlannedGroup) -> None:
+        """Keeps pods off the group's new nodes in its closed zones, and lets them onto those in the others."""
+        starting = (at for at in self.upcoming if at < len(self.snapshot.nodes) and self.members[at].group is group)
+        zones = {at: self.members[at].zone for at in starting} | {at: zone for zone, at in group.templates.items()}
+        self.model.close({index: zone in group.closed_zones for index, zone in zones.items()})
+
+    def problem(self, group: PlannedGroup) -> str:
+        """Why the group cannot grow, if it cannot."""
+        if group.problem or not (group.failed_zones and group.closed_zones >= group.templates.keys()):
+            return group.problem
+        return why_backed_off(max(group.failed_zones.values(), key=lambda retry: retry.failed), self.retries)
 
     def offers(self) -> Iterator[Offer]:
         return ((group, zone) for group in self.groups if not self.limit(group) for zone in group.next_zones())
@@ -89,14 +93,14 @@ class ClusterState:
     def limit(self, group: PlannedGroup) -> Obstacle | None:
         """Why the group may not have another node, if it may not."""
         size = group.desired + group.weight
-        if group.problem:
-            return Obstacle(Cause.GROUP_PROBLEM, group.problem)
+        if problem := self.problem(group):
+            return Obstacle(Cause.GROUP_PROBLEM, problem)
         if group.observed.full_zones and not group.next_zones():
             return Obstacle(Cause.GROUP_PROBLEM, next(iter(group.outages.values())))
         if size > group.max_size:
             return Obstacle(Cause.GROUP_MAXIMUM, f"it is at its maximum size of {group.max_size}")
-        if group.trial and size > group.trial_size:
-            return Obstacle(Cause.GROUP_PROBLEM, f"it gets one node on trial first, since {group.trial}")
+        if group.trial and any(self._is_on_trial(index, group.trial.groups) for index in self.upcoming):
+            return Obstacle(Cause.GROUP_PROBLEM, f"one node is tried first, since {group.trial.reason}")
         return exceeded_limit(self.policy, self.totals, self.next_node(group)) if is_limited(self.policy) else None
 
     def route(self, group: PlannedGroup, wanted: Collection[str]) -> list[str]:
@@ -111,7 +115,7 @@ class ClusterState:
             return limit
         with self.model.trial():
             self.model.on_rollback(setattr, group, "trial", group.trial)
-            group.trial = ""
+            group.trial = None
             for zone in route[:-1]:
                 self.add_node(group, zone)
                 limit = limit or self.limit(group)
@@ -161,6 +165,10 @@ class ClusterState:
         serving: Array = self.model.schedulable.copy()
         serving[list(self.upcoming)] = False
         return serving
+
+    def _is_on_trial(self, index: int, groups: Collection[PlannedGroup]) -> bool:
+        member = self.members[index]
+        return member.group in groups and member.zone not in member.group.closed_zones
 
     def _resize(self, index: int, change: int, weight: int) -> None:
         member = self.members[index]

@@ -18,7 +18,7 @@ def load_daemons(cluster: ClusterState) -> None:
     }
     new = {index: group for group in cluster.groups for index in group.templates.values()}
     for index, group in new.items():
-        for daemon in group.miss.daemons if group.miss else ():
+        for daemon in (each for retry in (group.unsuited, group.displaced) if retry for each in retry.daemons):
             model.place(Pod(daemon.owner_name, daemon), index)
     new |= {index: cluster.members[index].group for index in cluster.upcoming}
     for daemon in cluster.snapshot.daemon_sets:
@@ -33,7 +33,7 @@ def _load_static_pods(cluster: ClusterState, examples: dict[PlannedGroup, int]) 
     """They come with the machine image, so a group with no node is expected to have those of another."""
     worker = next((index for index in examples.values() if not cluster.model.nodes[index].is_control_plane), None)
     for group in cluster.groups:
-        example = None if group.miss else examples.get(group, worker)
+        example = None if group.unsuited else examples.get(group, worker)
         for pod in cluster.bound_pods[example] if example is not None else ():
             for index in group.templates.values() if pod.pod_class.owner_kind == "Node" else ():
                 cluster.model.place(pod, index)

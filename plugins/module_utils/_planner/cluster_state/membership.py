@@ -20,7 +20,7 @@ _TRIED = "none of the instances that were launched in it got a node in this clus
 @dataclass(frozen=True)
 class Proofs:
     cluster_uid: str
-    # As in the state.
+    # By group, as in `KnownGroup`.
     proved: Mapping[str, str]
     tried: Mapping[str, str]
     # Why each group that may belong to another cluster is left alone.
@@ -29,27 +29,27 @@ class Proofs:
 
 def is_remembered(group: NodeGroup, state: State, cluster_uid: str) -> bool:
     """Whether an earlier pass has proved the group to be this cluster's. A state may have been restored elsewhere."""
+    known = state.known(group.name)
     if state.cluster_uid is None:
-        return group.name in state.observed_nodes and group.uid in state.group_uids
-    return state.cluster_uid == cluster_uid and state.proved.get(group.name) == _proof(group)
+        return bool(known.observed) and group.uid == known.uid
+    return state.cluster_uid == cluster_uid and known.proof == _proof(group)
 
 
 def prove_groups(snapshot: Snapshot, joined: Collection[str], provision_time: float) -> Proofs:
     """`joined` are the instances that have a node."""
     state, identity = snapshot.state, snapshot.identity.including(snapshot.groups, joined)
-    proved, tried = dict(state.proved) if state.cluster_uid == identity.uid else {}, dict(state.tried)
-    foreign, unproved = {}, {}
+    tried = {name: known.tried for name, known in state.known_groups.items() if known.tried is not None}
+    proved, foreign, unproved, bought = {}, {}, {}, {each.group for each in state.requests if each.at}
     for group in snapshot.groups:
         membership = identity.membership(group, joined)
         if membership is Membership.OWN or is_remembered(group, state, identity.uid):
             proved[group.name] = _proof(group)
             tried.pop(group.name, None)
             continue
-        proved.pop(group.name, None)
         if membership is Membership.FOREIGN:
             foreign[group.name] = why_not_own(group, membership)
             continue
-        if group.instances and group.name in state.orders and group.uid in state.group_uids:
+        if group.instances and group.name in bought and group.uid == state.known(group.name).uid:
             tried[group.name] = group.launch_key
         unproved[group.name] = _doubt(group, tried.get(group.name), snapshot, provision_time)
     if doubted := next((name for name, why in unproved.items() if why), None):

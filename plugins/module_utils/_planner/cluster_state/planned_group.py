@@ -2,17 +2,37 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 from ..._model.groups import Instance, NodeGroup
-from ..._model.state import Miss, State
+from ..._model.state import NodeRequest, Retry, State
 from ..._options.headroom import Headroom
 from ..._options.scale import Policy
 from ..prices import PriceList
 from ..reasons import NodeDecision, ReasonCode
 from .group_policy import group_options, with_group_options
+
+
+class Trial(NamedTuple):
+    """After a failure, these groups may have only one new node between them, until one works."""
+
+    reason: str
+    groups: Collection[PlannedGroup]
+
+
+class Member(NamedTuple):
+    """A node of a managed group. One that is still to be launched has no instance."""
+
+    group: PlannedGroup
+    zone: str
+    price: float
+    instance: Instance | None = None
+    # Only a new node that an earlier pass knew of has one.
+    request: NodeRequest | None = None
+    # It is added for this zone, whatever pods the plan puts on it.
+    needs_zone: bool = False
 
 
 class PlannedGroup:
@@ -25,15 +45,22 @@ class PlannedGroup:
         self.max_size: int = max(observed.min_size, min(observed.max_size, option("max_size", observed.max_size)))
         self.min_size: int = min(self.max_size, max(observed.min_size, option("min_size", 0)))
         self.force_max_size: bool = option("force_max_size", False)
-        # After the cloud has refused to enlarge it, other groups are tried first.
-        self.priority: float = -math.inf if self.name in state.refused else option("priority", 0)
-        self.price, self.price_source, __ = PriceList(policy.prices, state.prices).of_next_node(observed)
+        self.priority: float = option("priority", 0)
+        self.price, self.price_source, __ = PriceList(policy.prices, state.prices.by_key).of_next_node(observed)
 
         # Its size, as planned so far.
         self.desired = observed.desired
         ended = state.ended_instances
         self.zone_counts = Counter(each.zone for each in observed.in_service if each.id not in ended)
-        self._observed_counts = self.zone_counts.copy()
+        requests = [each for each in state.requests if each.group == self.name]
+        named = {each.instance for each in requests if each.names_zone and each.stage not in ("failed", "ended")}
+        # Whether it has just had launches into zones, and its instances by zone without those.
+        self.names_zones = bool(named)
+        self._unnamed_counts = self.zone_counts - Counter(each.zone for each in observed.in_service if each.id in named)
+        # The nodes that it was to launch, and has failed to.
+        self.unfilled = sum(each.failure == "capacity" for each in requests)
+        protection = state.known(self.name).protection
+        self._protected_by_us = protection.instances if protection else ()
         # The instances that are ready nodes. Their capacity includes that of the nodes that the plan adds.
         self.working: frozenset[str] = frozenset()
         self.working_units = 0
@@ -42,26 +69,24 @@ class PlannedGroup:
         self.templates: dict[str, int] = {}
         # Why it cannot grow, if it cannot.
         self.problem = observed.problem or observed.cannot_grow
-        # After a failure it may have only one new node, until that works. These are the failure and the size allowed.
-        self.trial, self.trial_size = "", 0
-        # The node that came in place of the expected one.
-        self.miss: Miss | None = None
+        # Why none of its instances may be terminated, if none may.
+        self.removal_blocker: NodeDecision | None = None
+        self.trial: Trial | None = None
+        # What is known of the node that came in place of the expected one, and of the pods that come with each node.
+        self.unsuited: Retry | None = None
+        self.displaced: Retry | None = None
         # Why each zone that seems to have no capacity is left out.
         self.outages = dict(observed.full_zones)
-        # Its zones that a zonal shift has closed.
+        # Its zones that a zonal shift has closed, and those whose instances did not become nodes.
         self.shifted_zones: frozenset[str] = frozenset()
-        # Its failed launches: instances that never joined, and the indices of nodes that never became ready.
-        self.never_joined: list[Instance] = []
-        self.never_ready: list[int] = []
-        self.may_replace = True
-        self.warnings: list[str] = []
+        self.failed_zones: dict[str, Retry] = {}
+        # Its failed requests that have no node.
+        self.failed: list[Member] = []
 
-        # What is remembered of it, as this pass brings it up to date.
-        self.observed_node = state.observed_nodes.get(self.name)
-        self.backoff = state.backoff.get(self.name)
-        self.shortfall = state.shortfalls.get(self.name)
-        self.orders = state.orders.get(self.name, [])
-        self.misses = state.misses.get(self.name, {})
+    @property
+    def closed_zones(self) -> frozenset[str]:
+        """No pod is planned on a new node in these."""
+        return self.shifted_zones.union(self.failed_zones)
 
     def next_zones(self) -> list[str]:
         """The zones that its next node may be in without making them uneven. The cloud picks among these."""
@@ -74,7 +99,7 @@ class PlannedGroup:
         their zones first, or its rebalancer would terminate a node.
         """
         counts, zones, route = self.zone_counts.copy(), self.open_zones(), list[str]()
-        if not (targets := [zone for zone in zones if zone in wanted]):
+        if not (targets := [zone for zone in zones if zone in wanted and zone not in self.closed_zones]):
             return []
         if self.observed.launches_in_zone:
             target = min(targets, key=counts.__getitem__)
@@ -91,7 +116,7 @@ class PlannedGroup:
         """
         if not self.observed.rebalancer:
             return []
-        before = Counter(next((each.zones for each in self.orders if each.names_zones), self._observed_counts))
+        before = self._unnamed_counts
         zones = (zone for zone in self.open_zones() if before[zone] >= max(before.values(), default=0) - 1)
         return [zone for zone in zones for __ in range(fullest - 1 - self.zone_counts[zone])]
 
@@ -107,7 +132,7 @@ class PlannedGroup:
     def termination_blocker(self, instance: Instance) -> NodeDecision | None:
         """Why the group cannot lose this instance, if it cannot."""
         name, rebalancer = self.name, self.observed.rebalancer
-        if instance.protected:
+        if instance.protected and instance.id not in self._protected_by_us:
             return NodeDecision(
                 ReasonCode.SCALE_IN_PROTECTION, "its instance is protected from scale-in", "Lift the protection."
             )
@@ -133,9 +158,11 @@ class PlannedGroup:
     def open_zones(self) -> list[str]:
         """Those that have capacity. If it only seems that none has, all are tried.
 
-        A shifted zone is left out too, unless the rebalancer would then fill it and kill a node of another zone.
+        A closed zone is left out too, unless the cloud would launch there all the same. Its rebalancer would then
+        kill a node of another zone.
         """
-        allowed = [zone for zone in self.templates if self.observed.rebalancer or zone not in self.shifted_zones]
+        can_avoid = self.closed_zones if self.observed.launches_in_zone else self.shifted_zones
+        allowed = [zone for zone in self.templates if self.observed.rebalancer or zone not in can_avoid]
         zones = [zone for zone in allowed if zone not in self.outages]
         return zones if zones or self.observed.full_zones else allowed
 

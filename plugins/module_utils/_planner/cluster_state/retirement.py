@@ -1,11 +1,25 @@
-"""Says which nodes are to go even if the cluster needs their room: the interrupted, the broken and the old."""
+"""Says which nodes are to go even if the cluster needs their room, and why."""
 
 from __future__ import annotations
 
-from ..._model.well_known import INTERRUPTION_TAINT_PREFIX
+from ..._model.nodes import Node
+from ..._model.state import ReplacementReason, Retry
+from ..._model.well_known import INTERRUPTION_TAINT_PREFIX, RECOMMENDATION_TAINT_KEY
 from ..._units import format_duration
+from ..life_cycles.retries import GIVEN_BACK
 from ..reasons import Action, NodeDecision, ReasonCode
+from ..templates.learning import is_current
 from .cluster_state import ClusterState
+from .planned_group import Member
+
+REPLACEMENT_REASONS: dict[ReasonCode, ReplacementReason] = {
+    ReasonCode.INTERRUPTED: "interruption",
+    ReasonCode.NOT_READY: "repair",
+    ReasonCode.DID_NOT_HELP: "repair",
+    ReasonCode.EXPIRED: "age",
+    ReasonCode.OUTDATED: "outdated",
+}
+_Why = tuple[ReasonCode, str]
 
 
 def retired_nodes(cluster: ClusterState) -> dict[int, NodeDecision]:
@@ -15,21 +29,68 @@ def retired_nodes(cluster: ClusterState) -> dict[int, NodeDecision]:
     return {index: NodeDecision(*why, action=Action.REMOVE) for index, why in found.items() if why}
 
 
-def _why_retired(cluster: ClusterState, index: int) -> tuple[ReasonCode, str] | None:
-    node, member, now = cluster.snapshot.nodes[index], cluster.members[index], cluster.now
-    policy = member.group.policy
+def departing_nodes(cluster: ClusterState) -> set[int]:
+    """Those whose Node is about to be deleted, whatever this pass does."""
+    state, found = cluster.state, set()
+    for index, node in enumerate(cluster.snapshot.nodes):
+        member, why = cluster.members.get(index), cluster.retired.get(index)
+        has_ended = member.instance and member.instance.terminating if member else node.instance_id in state.joined
+        is_interrupted = why and why.code is ReasonCode.INTERRUPTED
+        # A recommendation ends no node, so its pods may keep it for long.
+        may_stay = is_interrupted and _is_only_recommended(node) and cluster.rules.blocker(cluster.bound_pods[index])
+        if (
+            node.name in state.removals
+            or (has_ended and (member or not node.ready))
+            or (is_interrupted and not may_stay)
+        ):
+            found.add(index)
+    return found
+
+
+def _why_retired(cluster: ClusterState, index: int) -> _Why | None:
+    node, member = cluster.snapshot.nodes[index], cluster.members[index]
+    policy, instance = member.group.policy, member.instance
     if not node.ready:
-        is_broken = cluster.unready_for(index) >= policy.scale_down_unready_time
-        return (
-            (ReasonCode.NOT_READY, f"it has not been ready for {format_duration(policy.scale_down_unready_time)}")
-            if is_broken
-            else None
-        )
-    for taint in node.taints:
-        if taint.key.startswith(INTERRUPTION_TAINT_PREFIX):
-            return ReasonCode.INTERRUPTED, f"it is about to be interrupted, as its taint {taint.key} says"
+        reason = f"it has not been ready for {format_duration(policy.scale_down_unready_time)}"
+        return (ReasonCode.NOT_READY, reason) if cluster.unready_for(index) >= policy.scale_down_unready_time else None
+    if why := _why_interrupted(cluster, node, member) or _why_given_back(cluster, member):
+        return why
+    if 0 < policy.max_node_age <= cluster.now - max(node.created, instance.warm_start if instance else 0):
+        return ReasonCode.EXPIRED, f"it is older than {format_duration(policy.max_node_age)}"
+    if policy.replace_outdated_nodes and instance and not is_current(member.group.observed.launch, instance.origin):
+        return ReasonCode.OUTDATED, "its launch template version is no longer its group's"
+    return None
+
+
+def _why_interrupted(cluster: ClusterState, node: Node, member: Member) -> _Why | None:
     if member.instance and member.instance.terminating:
         return ReasonCode.INTERRUPTED, "its instance is being terminated"
-    if 0 < policy.max_node_age <= now - max(node.created, member.instance.warm_start if member.instance else 0):
-        return ReasonCode.EXPIRED, f"it is older than {format_duration(policy.max_node_age)}"
+    keys = [taint.key for taint in node.taints if taint.key.startswith(INTERRUPTION_TAINT_PREFIX)]
+    if not keys or (_is_only_recommended(node) and not _heed_recommendation(cluster, node, member.group.name)):
+        return None
+    return ReasonCode.INTERRUPTED, f"it is about to be interrupted, as its taint {keys[0]} says"
+
+
+def _is_only_recommended(node: Node) -> bool:
+    return {each.key for each in node.taints if each.key.startswith(INTERRUPTION_TAINT_PREFIX)} == {
+        RECOMMENDATION_TAINT_KEY
+    }
+
+
+def _heed_recommendation(cluster: ClusterState, node: Node, group: str) -> bool:
+    """Where spot is scarce, each new node gets one too. Those are then heeded ever more rarely."""
+    retry = cluster.retries.find("recommendation", group)
+    if retry and node.created <= retry.failed:
+        return True
+    if is_heeded := not (retry and cluster.retries.is_waiting(retry)):
+        cluster.retries.strike(Retry("recommendation", f"{node.name} has got a rebalance recommendation", group))
+    return is_heeded
+
+
+def _why_given_back(cluster: ClusterState, member: Member) -> _Why | None:
+    """A node that does not suit may yet recover, so it stays until the next try. The others go at once."""
+    request = member.request
+    for retry in cluster.retries if request and request.failure in GIVEN_BACK else ():
+        if request in cluster.retries.wasted(retry) and (retry.cause == "unbound" or cluster.retries.is_due(retry)):
+            return ReasonCode.DID_NOT_HELP, f"it did not help: {retry.reason}"
     return None

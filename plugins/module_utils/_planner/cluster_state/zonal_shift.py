@@ -7,15 +7,14 @@ from collections.abc import Iterable
 
 from ..._model.nodes import Node
 from ..._model.well_known import INTERRUPTION_TAINT_PREFIX, UPGRADE_TAINT_KEYS, ZONAL_SHIFT_TAINT_KEY, ZONE
+from ..._options.timings import Timings
 from ..reasons import NodeDecision, ReasonCode
 
-# A node that joins during a shift may not be cordoned at once.
-_CORDONED_WITHIN = 5 * 60
 # These taints tell of another reason for a cordon.
 _OTHER_CAUSES = (INTERRUPTION_TAINT_PREFIX, *UPGRADE_TAINT_KEYS)
 
 
-def shifted_zones(nodes: Iterable[Node], now: float) -> frozenset[str]:
+def shifted_zones(nodes: Iterable[Node], now: float, timings: Timings) -> frozenset[str]:
     """Without the taint, one cordoned node is more likely a person's work. So are cordons all over the cluster."""
     shifted, cordons = set(), defaultdict(list)
     for node in nodes:
@@ -24,12 +23,12 @@ def shifted_zones(nodes: Iterable[Node], now: float) -> frozenset[str]:
                 shifted.add(zone)
             if node.cordoned and any(taint.key.startswith(_OTHER_CAUSES) for taint in node.taints):
                 continue
-            if node.cordoned or (node.instance_id and now - node.created > _CORDONED_WITHIN):
+            if node.cordoned or (node.instance_id and now - node.created > timings.cordoned_within):
                 cordons[zone].append(node.cordoned)
     for zone, own in cordons.items():
-        if len(own) > 1 and all(own):
-            others = [each for other in cordons if other != zone for each in cordons[other]]
-            shifted.update([zone] * (2 * sum(others) < len(others)))
+        others = [each for other in cordons if other != zone for each in cordons[other]]
+        if len(own) > 1 and all(own) and 2 * sum(others) < len(others):
+            shifted.add(zone)
     return frozenset(shifted)
 
 

@@ -6,11 +6,11 @@ from collections import Counter
 
 from ..._digest import digest
 from ..._libraries import msgspec
-from ..._model.state import Consolidation, LastConsolidation
+from ..._model.state import Replacement, Retry
 from ..._text import clock_time
 from ..reasons import ABOUT_TO_GO, LACKS_ROOM, NodeDecision, ReasonCode
 from .consolidation_search import ConsolidationCandidate, ConsolidationSearch
-from .flapping import FlapGuard, is_load_near, load_of
+from .flapping import FlapGuard, load_of, under_this_load
 from .removals import Removals
 from .unneeded import cooldown_end
 
@@ -24,10 +24,10 @@ class Consolidator:
         self._removals, self._flap_guard, self._search = removals, flap_guard, ConsolidationSearch(removals)
         self._cluster = cluster = removals.cluster
         self._index_of = {node.name: index for index, node in enumerate(cluster.snapshot.nodes)}
-        stored, last = cluster.state.consolidation, cluster.state.last_consolidation
+        stored = cluster.state.consolidation
         # One that is only proposed lasts only if this pass finds it again.
         self.current = stored if stored and stored.stage != "proposed" else None
-        self.last = last if last and is_load_near(cluster.snapshot, last.load) else None
+        self._last = under_this_load(cluster, "consolidation")
         self.warnings: list[str] = []
 
     def hold(self) -> None:
@@ -35,14 +35,15 @@ class Consolidator:
         if self.current and self.current.stage == "draining":
             self.current = None
 
-    def resume(self) -> bool:
+    def resume(self, *, has_grown: bool) -> bool:
         """Goes on with the consolidation under way, and says whether there still is one."""
         current = self.current
-        if current and current.stage == "buying":
-            if why := self._why_given_up(current) or ("" if self._cluster.upcoming else self._drain_old_nodes(current)):
+        if current and current.stage != "draining":
+            why = "the load has grown" if has_grown else self._why_given_up(current)
+            if why := why or ("" if self._cluster.upcoming else self._drain_old_nodes(current)):
                 self.warnings.append(f"The nodes {', '.join(current.old)} are not replaced after all: {why}.")
                 self.current = None
-        elif current and not any(map(self._removals.has_pods_to_evict, current.old)):
+        elif current and not any(map(self._removals.steps.has_pods_to_evict, current.old)):
             self.current = None
         if self.current:
             # No other node goes meanwhile, so the new ones are safe while they are empty.
@@ -61,13 +62,13 @@ class Consolidator:
         eligible = [index for index in eligible if not cooldown_end(cluster, cluster.members[index].group)]
         again = [self._index_of.get(name, -1) for name in proposed.old] if proposed else []
         candidate = self._search.for_nodes(again) if again and set(again) <= set(eligible) else None
-        due = proposed.due if candidate and proposed else None
+        due = proposed.at if candidate and proposed else None
         if candidate := candidate or (self._search.best(eligible) if eligible else None):
             old = tuple(nodes[index].name for index in candidate.old)
             new = dict(sorted(Counter(group.name for group, zone in candidate.new).items()))
             wait = max(cluster.members[index].group.policy.scale_down_unneeded_time for index in candidate.old)
-            self.current = Consolidation(old, new, candidate.saving, due or cluster.now + wait)
-            if self.current.due <= cluster.now:
+            self.current = Replacement("cost", old, new, due or cluster.now + wait, "proposed", candidate.saving)
+            if self.current.at <= cluster.now:
                 self.current = self._add_new_nodes(self.current, candidate)
             self._explain(self.current)
 
@@ -75,14 +76,17 @@ class Consolidator:
         removals, now = self._removals, self._cluster.now
         return not (
             self._cluster.upcoming
-            or any(removals.has_pods_to_evict(name) or each.since == now for name, each in removals.marked.items())
+            or any(
+                removals.steps.has_pods_to_evict(name) or each.since == now for name, each in removals.marked.items()
+            )
             or any(decision.code in ABOUT_TO_GO for decision in removals.decisions.values())
         )
 
     def _may_try(self) -> bool:
         """Under one load, each consolidation must start from a lower cost than the last. So they come to an end."""
-        is_new = not self.last or self.last.groups != self._groups_digest() or self._cost() < self.last.cost
-        return is_new and not self._flap_guard.flap_load
+        last = self._last
+        is_new = not last or last.key != self._groups_digest() or self._cost() < last.cost
+        return is_new and not self._flap_guard.is_active()
 
     def _groups_digest(self) -> str:
         return digest(sorted((group.name, group.launch_key) for group in self._cluster.snapshot.groups))
@@ -90,29 +94,28 @@ class Consolidator:
     def _cost(self) -> float:
         return round(self._cluster.totals.cost, 6)
 
-    def _add_new_nodes(self, proposed: Consolidation, candidate: ConsolidationCandidate) -> Consolidation:
-        self.last = LastConsolidation(load_of(self._cluster.snapshot), self._cost(), self._groups_digest())
+    def _add_new_nodes(self, proposed: Replacement, candidate: ConsolidationCandidate) -> Replacement:
+        cluster, load = self._cluster, load_of(self._cluster.snapshot)
+        tried = Retry("consolidation", "it has been tried", min(cluster.state.groups), load=load, cost=self._cost())
+        cluster.retries.strike(msgspec.structs.replace(tried, key=self._groups_digest()))
         for offer in candidate.new:
-            self._cluster.add_node(*offer, needs_zone=True)
-        sizes = {group.name: group.desired for group, zone in candidate.new}
-        return msgspec.structs.replace(proposed, stage="buying", sizes=sizes)
+            cluster.add_node(*offer, needs_zone=True)
+        return msgspec.structs.replace(proposed, stage="buying", at=cluster.now)
 
-    def _why_given_up(self, current: Consolidation) -> str:
+    def _why_given_up(self, current: Replacement) -> str:
         cluster = self._cluster
         groups = {group.name: group for group in cluster.groups}
         if not cluster.policy.consolidate:
             return "consolidate is off"
-        if cluster.added:
-            return "the load has grown"
-        for name in current.sizes:
-            if name not in groups or groups[name].problem:
+        for name in current.new:
+            if name not in groups or cluster.problem(groups[name]) or cluster.retries.find("refused", name):
+                cluster.retries.clear(self._last)  # the group's own retry says when to try again
                 return f"{name} cannot grow"
-        short = [name for name, size in current.sizes.items() if groups[name].desired < size]
-        if short and len(short) == len(current.sizes) and cluster.state.refused.keys().isdisjoint(short):
-            self.last = None  # the pass died before it added anything, so it may be tried again
-        return f"{short[0]} was not enlarged" if short else ""
+        if current.stage == "failed" and all(each.at != current.at for each in cluster.state.requests):
+            cluster.retries.clear(self._last)  # the pass died before it added anything
+        return "its new nodes have not all come" if current.stage == "failed" else ""
 
-    def _drain_old_nodes(self, current: Consolidation) -> str:
+    def _drain_old_nodes(self, current: Replacement) -> str:
         """Drains those that can still go, if that saves anything. Otherwise it says why not."""
         cluster, search = self._cluster, self._search
         spent = sum(group.price * current.new.get(group.name, 0) for group in cluster.groups)
@@ -132,16 +135,16 @@ class Consolidator:
             old.remove(next(index for index in old if index not in emptied))
         return "too few of them can still be drained"
 
-    def _explain(self, current: Consolidation) -> None:
+    def _explain(self, current: Replacement) -> None:
         """Gives the old nodes their decisions, until their drains do."""
         by = ", ".join(f"{count} of {name}" for name, count in current.new.items()) or "room on other nodes"
         what = f"replaced by {by}, which saves ${current.saving:.3f} an hour"
         decision = NodeDecision(ReasonCode.REPLACING, f"it is among the nodes being {what}", "Wait for the new nodes.")
         if current.stage == "proposed":
-            reason = f"it is among the nodes to be {what}, at {clock_time(current.due)} if that lasts"
+            reason = f"it is among the nodes to be {what}, at {clock_time(current.at)} if that lasts"
             decision = NodeDecision(ReasonCode.TIMER, reason, "Wait, or lower scale_down_unneeded_time.")
         for index in self._indices(current) if current.stage != "draining" else ():
             self._removals.decide(index, decision)
 
-    def _indices(self, current: Consolidation) -> list[int]:
+    def _indices(self, current: Replacement) -> list[int]:
         return [self._index_of[name] for name in current.old if name in self._index_of]

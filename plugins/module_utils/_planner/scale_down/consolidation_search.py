@@ -39,7 +39,7 @@ class ConsolidationCandidate:
 
 class ConsolidationSearch:
     def __init__(self, removals: Removals) -> None:
-        self._cluster, self._simulator, self._step = removals.cluster, removals.simulator, removals.step
+        self._cluster, self._simulator, self._step = removals.cluster, removals.simulator, removals.steps.limit
 
     def best(self, eligible: list[int]) -> ConsolidationCandidate | None:
         """Ranks sets of nodes by greedy packing, which is quick and optimistic. Only the best few get a full search."""

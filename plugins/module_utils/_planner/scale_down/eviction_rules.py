@@ -14,19 +14,17 @@ from ..._model.nodes import Node
 from ..._model.pods import Pod, PodClass, PodDisruptionBudget, Volume
 from ..._model.selector_index import SelectorIndex
 from ..._model.snapshot import Snapshot
-from ..._model.well_known import REMOVAL_TAINT
+from ..._model.well_known import BUILT_IN_CONTROLLERS, REMOVAL_TAINT
 from ..._options.scale import Policy
+from ..._options.timings import Timings
 from ..._text import some
 from ..reasons import NodeDecision, ReasonCode
 from .replicas import ReadyReplicas
 
 # What drains share: a budget, or a StatefulSet by its name, which allows one disruption at a time.
 Allowance = PodDisruptionBudget | str
-_BUILT_IN_CONTROLLERS = ("ReplicaSet", "ReplicationController", "StatefulSet", "Job")
 _ALLOW = "annotate it cluster-autoscaler.kubernetes.io/safe-to-evict=true"
 RELAX_BUDGET = "Add replicas, fix the unhealthy ones, or relax the budget."
-# A pod that outlasts its grace period by this much is held by a finalizer or a dead kubelet. Cluster Autoscaler agrees.
-_OVERDUE = 30
 _OTHERS_SHOWN = 5
 
 # In these, the reason goes on from "the pod NAME".
@@ -43,6 +41,7 @@ class EvictionRules:
     def __init__(self, snapshot: Snapshot, policy: Policy, pinned: Iterable[str]) -> None:
         """`pinned` are the UIDs of pods that came back to a tainted node."""
         self._snapshot, self._policy, self._pinned = snapshot, policy, set(pinned)
+        self.timings = policy.timings
         budgets = ((budget.pod_selector, budget) for budget in snapshot.budgets)
         self.budgets_of = SelectorIndex(budgets, snapshot.namespace_labels).concerning
         self._class_blocker = cache(
@@ -154,7 +153,7 @@ class EvictionRules:
             return NodeDecision(
                 ReasonCode.NO_CONTROLLER, "has no controller to replace it", f"Give it one, or {_ALLOW}."
             )
-        if policy.skip_nodes_with_custom_controller_pods and kind not in _BUILT_IN_CONTROLLERS:
+        if policy.skip_nodes_with_custom_controller_pods and kind not in BUILT_IN_CONTROLLERS:
             reason = f"belongs to a {kind}, which may not replace it"
             return NodeDecision(ReasonCode.CUSTOM_CONTROLLER, reason, f"If it does, {_ALLOW}.")
         if (
@@ -236,6 +235,6 @@ def as_terminating(pod: Pod, preemptors: Collection[PodClass]) -> Pod | None:
     return msgspec.structs.replace(pod, deleted=math.inf) if matters and pod.state == "bound" else None
 
 
-def is_gone(pod: Pod, now: float) -> bool:
+def is_gone(pod: Pod, now: float, timings: Timings) -> bool:
     """Whether a terminating pod no longer runs, though its object is still there."""
-    return bool(pod.deleted) and now > pod.deleted + _OVERDUE
+    return bool(pod.deleted) and now > pod.deleted + timings.pod_overdue

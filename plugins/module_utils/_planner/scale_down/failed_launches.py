@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 
 from ..._model.groups import Instance
 from ..._model.nodes import Node
@@ -16,34 +16,32 @@ from ..reasons import SIZE_RULES, NodeDecision
 from .removals import Removals
 
 
-@dataclass(frozen=True)
-class FailedLaunches:
-    # Of the instances that have no node.
-    terminations: list[Termination] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-
-
-def end_failed_launches(removals: Removals) -> FailedLaunches:
-    """A node that never became ready is drained at once. An instance with no node needs no drain."""
-    cluster, simulator, failed = removals.cluster, removals.simulator, FailedLaunches()
+def end_unjoined(cluster: ClusterState) -> tuple[list[Termination], list[str]]:
+    """An instance with no node needs no drain. Also returns a warning for each that stays."""
+    terminations, warnings = [], []
     for group in cluster.groups:
-        nodes = {each: index for index in group.never_ready if (each := cluster.members[index].instance)}
-        for instance in _fullest_zone_first(group, [*nodes, *group.never_joined]):
-            if instance in nodes:
-                result = _terminate(cluster, group, instance, simulator.blocker(nodes[instance]))
-                if isinstance(result, Termination):
-                    removals.drain_never_ready(nodes[instance], result)
-                else:
-                    removals.keep(nodes[instance], result)
-            elif doubt := _doubt(cluster, group, instance):
-                failed.warnings.append(f"The instance {instance.id} has no node, and stays: {doubt}.")
-            elif isinstance(
-                result := _terminate(cluster, group, instance, simulator.group_blocker(group)), Termination
-            ):
-                failed.terminations.append(result)
+        for instance in _fullest_zone_first(group, [each.instance for each in group.failed if each.instance]):
+            result = _doubt(cluster, group, instance) or _terminate(cluster, group, instance, group.removal_blocker)
+            if isinstance(result, Termination):
+                terminations.append(result)
             else:
-                failed.warnings.append(f"The instance {instance.id} has no node, and stays: {result.reason}.")
-    return failed
+                why = result if isinstance(result, str) else result.reason
+                warnings.append(f"The instance {instance.id} has no node, and stays: {why}.")
+    return terminations, warnings
+
+
+def drain_never_ready(removals: Removals) -> None:
+    cluster, failed = removals.cluster, defaultdict[PlannedGroup, dict[Instance, int]](dict)
+    for index, member in cluster.members.items():
+        if member.instance and member.request and member.request.failure == "join":
+            failed[member.group][member.instance] = index
+    for group, nodes in failed.items():
+        for instance in _fullest_zone_first(group, list(nodes)):
+            result = _terminate(cluster, group, instance, removals.simulator.blocker(nodes[instance]))
+            if isinstance(result, Termination):
+                removals.drain_never_ready(nodes[instance], result)
+            else:
+                removals.keep(nodes[instance], result)
 
 
 def node_of(instance_id: str, addresses: Sequence[str], nodes: Sequence[Node]) -> Node | None:
@@ -60,7 +58,9 @@ def _terminate(
 ) -> Termination | NodeDecision:
     """Takes the instance out of its group. If the group may not shrink, the instance is replaced."""
     blocker = blocker or group.termination_blocker(instance)
-    if blocker and not (blocker.code in SIZE_RULES and group.may_replace):
+    retry = group.failed_zones.get(instance.zone)
+    may_replace = not retry or retry.strikes < 2 or cluster.retries.is_due(retry)
+    if blocker and not (blocker.code in SIZE_RULES and may_replace):
         return blocker
     if not blocker:
         group.resize(instance.zone, -1, -instance.weight)

@@ -6,17 +6,13 @@ from collections import Counter
 from collections.abc import Collection
 
 from ..._model.snapshot import Snapshot
-from ..._model.state import LastDrain, Load
+from ..._model.state import Failure, LastDrain, Load, Retry
 from ..cluster_state.cluster_state import ClusterState
-
-# A shortage this long after a drain is no longer blamed on it.
-_BLAMED_FOR = 3600
 
 
 class FlapGuard:
     def __init__(self, cluster: ClusterState) -> None:
-        self._snapshot = cluster.snapshot
-        self.last_drain, self.flap_load = cluster.state.last_drain, cluster.state.flap_load
+        self._cluster, self._snapshot, self.last_drain = cluster, cluster.snapshot, cluster.state.last_drain
 
     def note_drains(self, marked: Collection[str], *, evicts: bool) -> None:
         """`marked` are all nodes that are to go."""
@@ -29,21 +25,29 @@ class FlapGuard:
     def note_shortage(self) -> None:
         """Notes that a node was added or reopened. The last drain is blamed, unless load or nodes have changed."""
         snapshot, last, self.last_drain = self._snapshot, self.last_drain, None
-        if last and snapshot.now - last.at < _BLAMED_FOR and self._staying(snapshot.state.removals) >= last.nodes:
+        is_recent = last and snapshot.now - last.at < self._cluster.policy.timings.blamed_for
+        if last and is_recent and self._staying(snapshot.state.removals) >= last.nodes:
             load = load_of(snapshot)
             has_more_pods = last.pods is not None and _count_pods(snapshot) > last.pods
             has_grown = has_more_pods or load[0] > last.load[0] or load[1] > last.load[1]
             if not has_grown and is_load_near(snapshot, last.load):
-                self.flap_load = load
+                own = min(self._cluster.state.groups)
+                self._cluster.retries.strike(Retry("flap", "the last drain had to be undone", own, load=load))
 
     def is_active(self) -> bool:
-        """Whether the load is still the one under which a drain was undone. If it is not, that load is forgotten."""
-        if self.flap_load and not is_load_near(self._snapshot, self.flap_load):
-            self.flap_load = None
-        return self.flap_load is not None
+        return bool(under_this_load(self._cluster, "flap"))
 
     def _staying(self, marked: Collection[str]) -> int:
         return sum(node.ready and not node.cordoned and node.name not in marked for node in self._snapshot.nodes)
+
+
+def under_this_load(cluster: ClusterState, cause: Failure) -> Retry | None:
+    """A retry that is about a whole schedule, whose first group stands for it. Another load ends it."""
+    retry = cluster.retries.find(cause, min(cluster.state.groups, default=""))
+    if retry and retry.load and is_load_near(cluster.snapshot, retry.load):
+        return retry
+    cluster.retries.clear(retry)
+    return None
 
 
 def is_load_near(snapshot: Snapshot, load: Load) -> bool:

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 
 from ..._model.pods import Pod, PodClass
-from ..._model.well_known import UPGRADE_TAINT_KEYS
+from ..._model.well_known import HOSTNAME
 from ..cluster_state.cluster_state import ClusterState
-from ..cluster_state.planned_group import PlannedGroup
-from ..cluster_state.retirement import retired_nodes
 from ..reasons import SIZE_RULES, Cause, NodeDecision, ReasonCode
 from ..scale_up.headroom import HeadroomPools
 from ..scheduler.arrays import Array, np
 from ..scheduler.filters import fits_now
 from ..scheduler.placement import NodeChooser, largest_first, like_the_scheduler, place_all
-from .eviction_rules import EvictionRules, annotation_blocker, as_terminating, binding_blockers
+from .eviction_rules import Allowance, annotation_blocker, as_terminating, binding_blockers
 from .preferences import Preferences
 from .repacking import repack
 from .steering import Routing, following, steerable
@@ -30,19 +29,23 @@ _STEPS_TO_RESUME = 1500
 class RemovalSimulator:
     def __init__(self, cluster: ClusterState) -> None:
         self.cluster, self._model, self._snapshot = cluster, cluster.model, cluster.snapshot
-        self.rules = EvictionRules(cluster.snapshot, cluster.policy, cluster.state.pinned)
-        self.retired, self.preferences = retired_nodes(cluster), Preferences(cluster)
+        self.rules, self.retired, self.preferences = cluster.rules, cluster.retired, Preferences(cluster)
         self.preferences.avoided.update(index for index in self.retired if self._snapshot.nodes[index].ready)
         # Whether the cloud is to launch another instance in each node's place, as its last removal found.
         self.is_replaced: dict[int, bool] = {}
         # The nodes that the drains so far need tainted, to steer their pods.
         self.tainted: set[int] = set()
-        self._headroom, self._upgrades = HeadroomPools(cluster), _upgrades(cluster)
+        self._headroom = HeadroomPools(cluster)
         self._preemptors = self.rules.preemptors(self._model.pod_classes)
         self._binding = binding_blockers(self._snapshot.nodes, self._snapshot.pods, self._snapshot.volumes)
 
     def blocker(self, index: int) -> NodeDecision | None:
         """Why the node stays, whatever room there is elsewhere."""
+        pods, name = self.cluster.bound_pods[index], self._snapshot.nodes[index].name
+        return self.node_blocker(index) or self.rules.blocker(pods) or self._binding.get(name)
+
+    def node_blocker(self, index: int) -> NodeDecision | None:
+        """Why it stays, whatever runs on it."""
         cluster, node, member = self.cluster, self._snapshot.nodes[index], self.cluster.members[index]
         if index in cluster.upcoming or (member.instance and member.instance.state == "starting"):
             return NodeDecision(ReasonCode.STARTING, "it is still starting", "Wait for it to start.")
@@ -50,21 +53,7 @@ class RemovalSimulator:
             return NodeDecision(ReasonCode.OWN_NODE, "this pass runs on it", "Run passes from elsewhere.")
         if node.is_control_plane and not cluster.policy.include_master_nodes:
             return NodeDecision(ReasonCode.CONTROL_PLANE, "it is a control-plane node", "Set include_master_nodes.")
-        return (
-            annotation_blocker(node)
-            or self.group_blocker(member.group)
-            or self.rules.blocker(cluster.bound_pods[index])
-            or self._binding.get(node.name)
-        )
-
-    def group_blocker(self, group: PlannedGroup) -> NodeDecision | None:
-        """Why no instance of the group may be terminated."""
-        if group.observed.problem:
-            return NodeDecision(ReasonCode.GROUP_UNUSABLE, f"{group.name}: {group.observed.problem}", "Fix the group.")
-        if group.name in self._snapshot.refreshing:
-            reason = f"{group.name} is in an upgrade or an instance refresh"
-            return NodeDecision(ReasonCode.INSTANCE_REFRESH, reason, "Wait for it to end.")
-        return self._upgrades.get(group)
+        return annotation_blocker(node) or member.group.removal_blocker
 
     def is_forced_out(self, index: int) -> bool:
         """Whether the node goes even if its pods find no room."""
@@ -109,8 +98,8 @@ class RemovalSimulator:
 
     def _may_replace(self, index: int) -> bool:
         """Whether the node may go before its successor has come. A working node may only if its group cannot grow."""
-        if index not in self.retired or self.is_broken(index):
-            return self.is_broken(index)
+        if index not in self.retired or self.retired[index].code in (ReasonCode.NOT_READY, ReasonCode.DID_NOT_HELP):
+            return index in self.retired
         group = self.cluster.members[index].group
         limit = self.cluster.limit(group)
         return bool(limit and limit.cause is not Cause.GROUP_PROBLEM and group.working_units >= group.desired)
@@ -126,6 +115,8 @@ class RemovalSimulator:
         for index in indices:
             model.set_schedulable(index, False)
             pods += self.pods_to_move(index)
+            if self._may_wait_for_deletion(index):
+                model.set_departing(index)
             for pod in [pod for pod in model.pods[index] if not pod.pod_class.daemon]:
                 model.remove(pod, index)
                 if pod.node == model.nodes[index].name and (left := as_terminating(pod, self._preemptors)):
@@ -134,6 +125,30 @@ class RemovalSimulator:
         if smallest_first:
             pods = sorted(pods, key=lambda pod: pod.pod_class.priority)[::-1]
         return place_all(model, pods, self.preferences.restricted(choose, pods), give_up=give_up)
+
+    def move_what_may(self, index: int, spent: Counter[Allowance]) -> Moves:
+        """Moves each of the node's pods that may be evicted now, and that has room elsewhere."""
+        model, rules, moves = self._model, self.rules, Moves()
+        model.set_schedulable(index, False)
+        for pod in largest_first(model, self.pods_to_move(index)):
+            is_held = rules.blocker([pod]) or rules.replica_blocker([pod]) or rules.budget_blocker([pod], spent)
+            if pod.state == "bound" and not (pod.deleted or is_held):
+                model.remove(pod, index)
+                placed = place_all(model, [pod], self.preferences.restricted(self.scheduler(), [pod]))[0]
+                moves |= placed
+                if not placed:
+                    model.place(pod, index)
+        return moves
+
+    def _may_wait_for_deletion(self, index: int) -> bool:
+        """Pods with a strict spread over nodes may find room only once their Node has gone.
+
+        Nothing may then wait for their replacements before the last of them is evicted, or the drain would never end.
+        """
+        pods = self.cluster.bound_pods[index] if index < len(self.cluster.bound_pods) else ()
+        spread = [pod for pod in pods if any(each.topology_key == HOSTNAME for each in pod.pod_class.spread)]
+        needed = Counter(each for pod in spread for each in self.rules.allowances_used(pod))
+        return bool(spread) and all(count <= getattr(each, "allowed", 1) for each, count in needed.items())
 
     def route(
         self,
@@ -217,21 +232,6 @@ class RemovalSimulator:
                 if left or not all((fits_now(model, each) & model.schedulable).any() for each in again):
                     return False
         return True
-
-
-def _upgrades(cluster: ClusterState) -> dict[PlannedGroup, NodeDecision]:
-    """The groups that their nodes' taints show to be in an upgrade. It adds and removes nodes by itself."""
-    remedy = "Wait for it to end. If it was given up, remove the taints."
-    return {
-        cluster.members[index].group: NodeDecision(
-            ReasonCode.INSTANCE_REFRESH,
-            f"its group is in an upgrade, as the taint {taint.key} on {node.name} says",
-            remedy,
-        )
-        for index, node in enumerate(cluster.snapshot.nodes)
-        for taint in node.taints
-        if taint.key in UPGRADE_TAINT_KEYS and index in cluster.members
-    }
 
 
 def _no_room_for(pod: Pod) -> NodeDecision:

@@ -12,20 +12,17 @@ from ..._model.pods import Pod
 from ..._model.state import NEVER_STARTED, Removal
 from ..cluster_state.cluster_state import ClusterState
 from ..cluster_state.planned_group import PlannedGroup
-from ..cluster_state.readiness import REGISTERS_WITHIN
 from ..plan import Drain, Eviction, Termination
-from ..reasons import LEAVING, Action, NodeDecision, ReasonCode
+from ..reasons import LEAVING, URGENT, Action, NodeDecision, ReasonCode
 from ..scheduler.placement import largest_first
 from ..schedules import groups_of_others
 from .eviction_rules import Allowance
 from .flapping import FlapGuard
 from .removal_simulation import Moves, RemovalSimulator
 from .steering import Routing
+from .step_limit import StepLimit, is_evicted
 from .unneeded import UnneededNodes
 
-# Seconds in which the step limit holds. A plan takes those that end within the second as over, and the gate waits for
-# them. Otherwise a pass a minute would be a moment too early every other time.
-STEP_LASTS, STEP_ENDS_WITHIN = 60, 10
 _TIGHT_FIT = NodeDecision(
     ReasonCode.TIGHT_FIT,
     "its pods fit elsewhere only if packed tightly, and they cannot be steered there",
@@ -48,12 +45,7 @@ class Removals:
         self.decisions: dict[int, NodeDecision] = {}
         self.drains: list[Drain] = []
         self._candidates = self._find_candidates()
-        self._index_of = {self._nodes[index].name: index for index in self._candidates}
-        by_percentage = int(cluster.policy.scale_down_step_percentage * len(self._candidates) + 1e-9)
-        # How many drains may begin in a minute, and how many count towards that.
-        self.step = max(cluster.policy.scale_down_step_fixed, by_percentage)
-        self._counted = {name for name, at in cluster.state.steps.items() if self._is_counted(name, at)}
-        self._taken = len(self._counted)
+        self.steps = StepLimit(cluster, self.marked, {self._nodes[index].name: index for index in self._candidates})
         self._spent: Counter[Allowance] = Counter()
 
     def hold(self, why: NodeDecision) -> None:
@@ -74,21 +66,22 @@ class Removals:
         self.unneeded.leave_unchecked(skipped)
 
     def resume(self) -> None:
-        """Goes on with each removal that earlier passes began, or gives it up."""
-        model, index_of = self.cluster.model, {self._nodes[index].name: index for index in self._undecided()}
-        was_schedulable = {
-            index_of[name]: bool(model.schedulable[index_of[name]]) for name in self.marked if name in index_of
-        }
-        for index in was_schedulable:
+        """Drains the nodes that cannot wait. Then it goes on with each earlier removal, or gives that up."""
+        model, simulator = self.cluster.model, self.simulator
+        index_of = {self._nodes[index].name: index for index in self._undecided()}
+        marked = [index_of[name] for name in self.marked if name in index_of]
+        urgent = list(filter(self._is_urgent, index_of.values()))
+        was_schedulable = {index: bool(model.schedulable[index]) for index in (*marked, *urgent)}
+        for index in marked:
             model.set_schedulable(index, False)
-        self._avoid_spot_nodes(was_schedulable)
-        simulator, marked = self.simulator, list(was_schedulable)
+        self._avoid_spot_nodes(marked)
         together = simulator.route(marked, is_resuming=True) if marked and simulator.are_few(marked) else None
-        for index, is_schedulable in was_schedulable.items():
-            if why := simulator.blocker(index) or self._why_outdated(index) or self._go_on(index, together):
-                model.set_schedulable(index, is_schedulable)
+        for index in sorted(was_schedulable, key=lambda index: index not in urgent):
+            why = self._go_on(index, together) if self._nodes[index].name in self.marked else self._begin_urgent(index)
+            if why and not self._evacuate(index, why):
+                model.set_schedulable(index, was_schedulable[index])
                 self.keep(index, why)
-                if why.code in (ReasonCode.NEEDED, ReasonCode.HEADROOM, ReasonCode.TIGHT_FIT):
+                if why.code in (ReasonCode.NEEDED, ReasonCode.HEADROOM, ReasonCode.TIGHT_FIT) and index not in urgent:
                     self._flap_guard.note_shortage()
 
     def begin(self, *, only_empty: bool) -> None:
@@ -101,11 +94,11 @@ class Removals:
         self._avoid_spot_nodes(due)
         self.simulator.preferences.avoided.update(unneeded)
         together = self.simulator.route(unneeded) if due and self.simulator.are_few(unneeded) else None
-        spent, taken = self._spent.copy(), self._taken
+        spent, taken = self._spent.copy(), self.steps.taken
         chosen: list[int] = []
         with self.cluster.model.trial():
             for index in unneeded:
-                is_full = taken >= self.step and self._adds_to_the_count(index)
+                is_full = taken >= self.steps.limit and self._adds_to_the_count(index)
                 blocker = self.unneeded.why_not_yet(index) or (
                     _STEP_LIMIT if is_full else self._try(index, together, spent)
                 )
@@ -121,28 +114,38 @@ class Removals:
             self.simulator.take_out(index)
             self.drain(index, moves, routing)
 
-    def drain(self, index: int, moves: Moves, routing: Routing) -> None:
-        """Marks a node that the simulation has emptied. It is drained in this pass if the step limit allows."""
+    def drain(self, index: int, moves: Moves, routing: Routing, holdout: NodeDecision | None = None) -> None:
+        """Marks a node that the simulation has emptied. It is drained in this pass if the step limit allows.
+
+        With a `holdout`, which says why the node has to stay, only the pods that have moved are evicted.
+        """
         member, pods = self.cluster.members[index], self.cluster.bound_pods[index]
         if member.instance is None:
             return
-        removal = self._mark(index, member.instance)
-        name, takes_a_step = self._nodes[index].name, self._takes_a_step(index)
-        if self._adds_to_the_count(index) and self._taken >= self.step:
+        simulator, group, removal = self.simulator, member.group, self._mark(index, member.instance)
+        if self._is_over_the_limit(index):
             self.decisions[index] = replace(_STEP_LIMIT, action=Action.DRAIN)
             return
-        self._taken += self._adds_to_the_count(index)
+        self.steps.taken += self._adds_to_the_count(index)
         self._spend(index, self._spent)
-        simulator, group = self.simulator, member.group
-        evictions = self._evictions((pod for pod in pods if _is_evicted(pod, removal)), moves, routing)
+        leaving = (pod for pod in pods if is_evicted(pod, removal) and (pod in moves or not holdout))
+        evictions, is_replaced = self._evictions(leaving, moves, routing), simulator.is_replaced.get(index, False)
         reason = "its pods fit elsewhere" if evictions else "it is empty"
-        decision = simulator.retired.get(index) or NodeDecision(ReasonCode.UNNEEDED, reason, action=Action.REMOVE)
-        is_forced = simulator.is_broken(index) or (group.force_max_size and group.observed.desired > group.max_size)
-        termination = Termination(member.instance, group.name, member.price, simulator.is_replaced[index])
-        self.decisions[index] = decision
+        decision = self.cluster.retired.get(index) or NodeDecision(ReasonCode.UNNEEDED, reason, action=Action.REMOVE)
+        self.decisions[index] = replace(decision, action=Action.DRAIN, remedy=holdout.remedy) if holdout else decision
         simulator.tainted |= routing.nodes
-        alternatives = frozenset(self._nodes[at].name for at in routing.nodes if at < len(self._nodes))
-        self.drains.append(Drain(name, termination, decision, evictions, is_forced, alternatives, takes_a_step))
+        self.drains.append(
+            Drain(
+                name := self._nodes[index].name,
+                Termination(member.instance, group.name, member.price, is_replaced),
+                decision,
+                evictions,
+                simulator.is_broken(index) or (group.force_max_size and group.observed.desired > group.max_size),
+                frozenset(self._nodes[at].name for at in routing.nodes if at < len(self._nodes)),
+                self.steps.is_needed(name, is_replaced=is_replaced),
+                holdout,
+            )
+        )
 
     def drain_never_ready(self, index: int, termination: Termination) -> None:
         """Such a node has no pods to move, so no timer and no step limit applies."""
@@ -163,37 +166,30 @@ class Removals:
         """Whether only a lack of room could keep the node."""
         return index in self._undecided() and not self.unneeded.blocker(index, only_empty=False)
 
-    def has_pods_to_evict(self, name: str) -> bool:
-        """Whether the node is marked, and some of its pods are yet to be evicted."""
-        removal = self.marked.get(name)
-        pods = self.cluster.bound_pods[self._index_of[name]] if name in self._index_of else ()
-        return bool(removal and not removal.done and any(_is_evicted(pod, removal) for pod in pods))
+    def _is_urgent(self, index: int) -> bool:
+        return index in self.cluster.retired and self.cluster.retired[index].code in URGENT
 
-    def steps_to_remember(self) -> dict[str, float]:
-        steps, now = self.cluster.state.steps, self.cluster.now
-        return {name: at for name, at in steps.items() if abs(now - at) < STEP_LASTS or self._has_begun(name)}
+    def _adds_to_the_count(self, index: int) -> bool:
+        is_replaced = self.simulator.is_replaced.get(index, False)
+        return self.steps.adds_to_the_count(self._nodes[index].name, is_replaced=is_replaced)
 
-    def _has_begun(self, name: str) -> bool:
-        return name in self.marked and self.marked[name].has_evicted
-
-    def _is_counted(self, name: str, at: float) -> bool:
-        """A drain that goes on evicting counts for longer. One that waits for its pods to end holds no other up."""
-        pods = self.cluster.bound_pods[self._index_of[name]] if name in self._index_of else ()
-        is_evicting = self._has_begun(name) and self.has_pods_to_evict(name) and not any(pod.deleted for pod in pods)
-        return is_evicting or abs(self.cluster.now - at) < STEP_LASTS - STEP_ENDS_WITHIN
+    def _is_over_the_limit(self, index: int) -> bool:
+        return self._adds_to_the_count(index) and self.steps.is_full(is_urgent=self._is_urgent(index))
 
     def _why_outdated(self, index: int) -> NodeDecision | None:
         """A node that was chosen as broken may have recovered, and one that was chosen as unneeded may have broken."""
         node = self._nodes[index]
-        changed = max(node.ready_changed, self.cluster.unready.get(node.name, NEVER_STARTED).restarted)
-        return _CHANGED if changed > max(self.marked[node.name].since, node.created + REGISTERS_WITHIN) else None
+        changed = max(node.ready_changed, self.cluster.state.unready.get(node.name, NEVER_STARTED).restarted)
+        registered = node.created + self.cluster.policy.timings.registers_within
+        return _CHANGED if changed > max(self.marked[node.name].since, registered) else None
 
     def _find_candidates(self) -> list[int]:
         """The managed nodes whose instances are in service. All others get their decisions here."""
-        candidates, theirs_draining, theirs = [], [], groups_of_others(self.cluster.state, self.cluster.now)
+        candidates, theirs_draining = [], []
+        theirs = groups_of_others(self.cluster.state, self.cluster.now, self.cluster.policy.timings)
         for index, node in enumerate(self._nodes):
             member, removal = self.cluster.members.get(index), self.marked.get(node.name)
-            if (removal and removal.done) or (member and member.instance and member.instance.state == "leaving"):
+            if (removal and removal.is_done) or (member and member.instance and member.instance.state == "leaving"):
                 self.decisions[index] = LEAVING
             elif member:
                 candidates.append(index)
@@ -217,7 +213,7 @@ class Removals:
         return self.marked.setdefault(name, Removal(instance.id, self.cluster.now, group))
 
     def _evictions(self, pods: Iterable[Pod], moves: Moves, routing: Routing) -> tuple[Eviction, ...]:
-        model, rules = self.cluster.model, self.simulator.rules
+        model, rules = self.cluster.model, self.cluster.rules
         return tuple(
             Eviction(
                 pod,
@@ -229,35 +225,46 @@ class Removals:
             for pod in largest_first(model, pods)
         )
 
-    def _takes_a_step(self, index: int) -> bool:
-        """An empty node disrupts nothing, so it is outside the step limit. One that is replaced is not."""
-        has_pods = any(not pod.pod_class.daemon for pod in self.cluster.bound_pods[index])
-        is_disruptive = has_pods or self.simulator.is_replaced.get(index, False)
-        return is_disruptive and not self._has_begun(self._nodes[index].name)
-
-    def _adds_to_the_count(self, index: int) -> bool:
-        """An earlier pass's drain that only waits, as for a grace period, holds no other up."""
-        name = self._nodes[index].name
-        is_waiting = name in self.cluster.state.removals and not self.has_pods_to_evict(name)
-        return self._takes_a_step(index) and not (is_waiting or name in self._counted)
-
     def _avoid_spot_nodes(self, drained: Iterable[int]) -> None:
         preferences = self.simulator.preferences
         preferences.avoided.update(preferences.spot_nodes_to_avoid(drained))
 
+    def _begin_urgent(self, index: int) -> NodeDecision | None:
+        why = self.unneeded.blocker(index, only_empty=False) or self.cluster.rules.budget_blocker(
+            self.cluster.bound_pods[index], self._spent
+        )
+        self._avoid_spot_nodes([] if why else [index])
+        return why or self._empty(index, self._route([index], None))
+
     def _go_on(self, index: int, together: Routing | None) -> NodeDecision | None:
         """Drains a marked node, or says why not. It stops evicting rather than risk leaving a pod pending."""
-        evicts = self.has_pods_to_evict(self._nodes[index].name)
-        safe = self._route([index], together) if evicts else Routing(self.simulator.scheduler())
+        if why := self.simulator.blocker(index) or self._why_outdated(index):
+            return why
+        evicts = self.steps.has_pods_to_evict(self._nodes[index].name)
+        return self._empty(index, self._route([index], together) if evicts else Routing(self.simulator.scheduler()))
+
+    def _empty(self, index: int, safe: Routing | None) -> NodeDecision | None:
         with self.cluster.model.trial() as keep:
             result = self.simulator.remove(index, (safe or Routing(self.simulator.scheduler())).choose)
             if isinstance(result, NodeDecision):
                 return result
             if not safe:
                 return _TIGHT_FIT
+            if self._nodes[index].name not in self.marked and self._is_over_the_limit(index):
+                return _STEP_LIMIT
             keep()
         self.drain(index, result, safe)
         return None
+
+    def _evacuate(self, index: int, why: NodeDecision) -> bool:
+        """An interrupted node's pods end with it. So those that can move do, even if the node cannot go."""
+        is_interrupted = self._is_urgent(index) and self.cluster.retired[index].code is ReasonCode.INTERRUPTED
+        has_failed = self.cluster.retries.waiting("drain", node=self._nodes[index].name)
+        if not is_interrupted or has_failed or self.simulator.node_blocker(index) or self._is_over_the_limit(index):
+            return False
+        if moves := self.simulator.move_what_may(index, self._spent):
+            self.drain(index, moves, Routing(self.simulator.scheduler()), why)
+        return bool(moves)
 
     def _route(self, indices: list[int], together: Routing | None) -> Routing | None:
         """Nodes that are forced out go even if their pods may find no room."""
@@ -267,7 +274,7 @@ class Removals:
 
     def _try(self, index: int, together: Routing | None, spent: Counter[Allowance]) -> NodeDecision | None:
         """Removes the node in the simulation, or says why it cannot go now."""
-        if blocker := self.simulator.rules.budget_blocker(self.cluster.bound_pods[index], spent):
+        if blocker := self.cluster.rules.budget_blocker(self.cluster.bound_pods[index], spent):
             return blocker
         if not (routing := self._route([index], together)):
             return _TIGHT_FIT
@@ -278,16 +285,10 @@ class Removals:
 
     def _spend(self, index: int, spent: Counter[Allowance]) -> None:
         for pod in self.cluster.bound_pods[index]:
-            spent.update(self.simulator.rules.allowances_used(pod))
+            spent.update(self.cluster.rules.allowances_used(pod))
 
 
 def _unmanaged(node: Node) -> NodeDecision:
     if node.provider_id:
         return NodeDecision(ReasonCode.UNMANAGED, "it is in no managed group", "Tag its group, or name it in groups.")
     return NodeDecision(ReasonCode.UNMANAGED, "it has no provider ID", "Set the kubelet's --provider-id.")
-
-
-def _is_evicted(pod: Pod, removal: Removal) -> bool:
-    """Whether the drain evicts the pod. An evicted daemon's successor stays, or the drain would never end."""
-    is_successor = pod.pod_class.daemon and pod.created > removal.since
-    return pod.state == "bound" and pod.pod_class.evicted and not (pod.deleted or is_successor)

@@ -4,20 +4,16 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ..._model.nodes import Node
 from ..._model.pods import Pod, Volume
 from ..._model.snapshot import Snapshot
-from ..reasons import NodeDecision, ReasonCode
+from ..reasons import NEXT_PASS, NodeDecision, ReasonCode
 from ..scheduler.filters import fits_now
 from ..scheduler.model import SchedulerModel
 from ..scheduler.placement import largest_first, like_the_scheduler, place_all
 from .eviction_rules import EvictionRules, as_terminating
-
-_WAIT = "Wait for the next pass."
-# A pod that has waited for longer than this is not about to land, even if it seems to fit.
-_LANDS_WITHIN = 60
 
 
 class Room:
@@ -28,6 +24,7 @@ class Room:
         nodes: Sequence[Node],
         pods: Sequence[Pod],
         awaited: Sequence[Pod],
+        departing: Iterable[str],
     ) -> None:
         """The nodes and pods are newer than the snapshot. `awaited` are pods whose replacements are not yet made."""
         classes = {pod.pod_class for pod in (*pods, *awaited)}
@@ -38,6 +35,7 @@ class Room:
         )
         model.schedulable[:] = [node.ready for node in nodes]
         self._index_of = {node.name: index for index, node in enumerate(nodes)}
+        model.departing = {self._index_of[name] for name in departing if name in self._index_of}
         moved = {pod.uid for pod in awaited}
         holding = [pod for pod in pods if pod.node in self._index_of and pod.uid not in moved and self._holds_room(pod)]
         model.load(holding, [self._index_of[pod.node] for pod in holding])
@@ -47,7 +45,7 @@ class Room:
         self.stranded: dict[str, NodeDecision] = {}
         pending = [pod for pod in pods if pod.is_unbound and pod.state != "gated"]
         for pod in largest_first(model, filter(self._holds_room, (*pending, *awaited))):
-            if pod.uid in moved or snapshot.now - pod.created < _LANDS_WITHIN:
+            if pod.uid in moved or snapshot.now - pod.created < rules.timings.lands_within:
                 if blocker := self._place(pod, "", is_optional=False):
                     self.stranded[pod.uid] = blocker
             else:
@@ -73,10 +71,10 @@ class Room:
         if index is None or not fits[index]:
             index = like_the_scheduler(model)(pod.pod_class, fits)
         if index is None:
-            return NodeDecision(ReasonCode.NEEDED, f"the pod {pod} no longer fits on another node", _WAIT)
+            return NodeDecision(ReasonCode.NEEDED, f"the pod {pod} no longer fits on another node", NEXT_PASS)
         most = min(self._most_underway, fits.sum() if pod.pod_class in self._preemptors else math.inf)
         if is_optional and self._underway >= most:
-            return NodeDecision(ReasonCode.TIGHT_FIT, f"the pod {pod} waits for other pods to land", _WAIT)
+            return NodeDecision(ReasonCode.TIGHT_FIT, f"the pod {pod} waits for other pods to land", NEXT_PASS)
         model.place(pod, index)
         self._underway, self._most_underway = self._underway + 1, most
         return None

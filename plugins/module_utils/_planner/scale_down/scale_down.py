@@ -1,23 +1,27 @@
-"""Decides on every node: whether it stays, is drained, or is reopened."""
+"""Decides on every node: whether it stays, is drained, or is reopened. What is urgent comes first."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ..._model.state import Consolidation, LastConsolidation, Removal
+from ..._model.state import NEVER_STARTED, Removal, Replacement
 from ..._model.well_known import REMOVAL_TAINT
 from ..cluster_state.cluster_state import ClusterState
 from ..cluster_state.zonal_shift import shift_blocker
-from ..plan import Drain, Termination
+from ..plan import Drain
 from ..reasons import Action, NodeDecision, ReasonCode
-from ..scale_up.orders import groups_under_pressure
+from ..scale_up.requests import groups_under_pressure
 from .consolidation import Consolidator
-from .failed_launches import FailedLaunches, end_failed_launches
+from .failed_launches import drain_never_ready
 from .flapping import FlapGuard
 from .removals import Removals
-from .renewal import Renewal
+from .replacements import Replacer
 from .unneeded import after_scale_up
+
+_UNFILLED_ORDER = NodeDecision(
+    ReasonCode.UNFILLED_ORDER, "an order is being withdrawn, which could be filled in this node's place", "Wait."
+)
 
 
 @dataclass(frozen=True)
@@ -25,62 +29,58 @@ class ScaleDown:
     # By the node's index.
     decisions: Mapping[int, NodeDecision]
     drains: Sequence[Drain]
-    failed_launches: Sequence[Termination]
     warnings: Sequence[str]
     # As in the plan.
     avoided: Collection[str]
     step: int
-    # The groups that get a node in place of a retired one, and those that lose a retired one.
-    renewing: Collection[str]
-    renewed: Collection[str]
     # As in the state.
     removals: Mapping[str, Removal]
     steps: Mapping[str, float]
     unneeded_since: Mapping[str, float]
     checked: float
-    consolidation: Consolidation | None
-    last_consolidation: LastConsolidation | None
+    replacements: list[Replacement]
 
 
-def plan_scale_down(cluster: ClusterState, flap_guard: FlapGuard, paused: str) -> ScaleDown:
-    removals = Removals(cluster, flap_guard)
-    consolidator, renewal, failed = Consolidator(removals, flap_guard), Renewal(removals), FailedLaunches()
-    if hold := _why_held(cluster, removals.marked, paused):
+def plan_scale_down(
+    cluster: ClusterState, flap_guard: FlapGuard, hold: NodeDecision | None, *, is_withdrawing: bool
+) -> ScaleDown:
+    has_grown, removals = bool(cluster.added), Removals(cluster, flap_guard)
+    consolidator, replacer = Consolidator(removals, flap_guard), Replacer(removals)
+    if hold:
         removals.hold(hold)
         consolidator.hold()
     else:
-        failed = end_failed_launches(removals)
+        drain_never_ready(removals)
         removals.resume()
-        if not consolidator.resume():
-            removals.skip(after_scale_up("this pass adds nodes"), groups_under_pressure(cluster))
-            removals.begin(only_empty=flap_guard.is_active())
-            renewal.begin()
-            consolidator.begin()
+    if not (hold and hold.code is ReasonCode.PAUSED):
+        replacer.replace_interrupted()
+    if not (hold or consolidator.resume(has_grown=has_grown)):
+        removals.skip(after_scale_up("this pass adds nodes"), groups_under_pressure(cluster))
+        removals.skip(_UNFILLED_ORDER, cluster.groups if is_withdrawing else ())
+        replacer.keep_new_nodes()
+        removals.begin(only_empty=flap_guard.is_active())
+        replacer.replace_stuck()
+        consolidator.begin()
     if removals.drains:
         flap_guard.note_drains(removals.marked, evicts=any(drain.evictions for drain in removals.drains))
-
-    nodes, warnings = cluster.snapshot.nodes, failed.warnings + consolidator.warnings
+    nodes, warnings = cluster.snapshot.nodes, replacer.warnings + consolidator.warnings
     if hold and hold.code is ReasonCode.FAILED_READ:
         warnings.append(f"No node is removed, since a read failed. {cluster.snapshot.failed_reads[0]}")
     return ScaleDown(
         removals.decisions | _reopened(cluster, removals),
         removals.drains,
-        failed.terminations,
         warnings,
         {nodes[index].name for index in removals.simulator.preferences.avoided if index < len(nodes)},
-        removals.step,
-        renewal.renewing,
-        renewal.renewed(),
+        removals.steps.limit,
         removals.marked,
-        removals.steps_to_remember(),
+        removals.steps.to_remember(),
         removals.unneeded.since,
         removals.unneeded.checked,
-        consolidator.current,
-        consolidator.last,
+        [*replacer.under_way(), *filter(None, [consolidator.current])],
     )
 
 
-def _why_held(cluster: ClusterState, marked: Collection[str], paused: str) -> NodeDecision | None:
+def why_held(cluster: ClusterState, paused: str) -> NodeDecision | None:
     """Why no node at all may go."""
     snapshot, policy = cluster.snapshot, cluster.policy
     if paused:
@@ -92,8 +92,9 @@ def _why_held(cluster: ClusterState, marked: Collection[str], paused: str) -> No
         return NodeDecision(
             ReasonCode.FAILED_READ, f"a read failed: {snapshot.failed_reads[0].rstrip('.')}", "Fix that read."
         )
-    failed = {index for group in cluster.groups for index in group.never_ready}
-    nodes = [node for index, node in enumerate(snapshot.nodes) if node.name not in marked and index not in failed]
+    # A node that has never worked says nothing of the cluster's health.
+    unstarted = {name for name, each in cluster.state.unready.items() if each == NEVER_STARTED}
+    nodes = [node for node in snapshot.nodes if node.name not in cluster.state.removals and node.name not in unstarted]
     unready = sum(not node.ready for node in nodes)
     if unready > 1 and 100 * unready > policy.max_total_unready_percentage * len(nodes):
         reason = f"the cluster is unhealthy: {unready} of {len(nodes)} nodes are not ready"

@@ -15,10 +15,6 @@ from ..scheduler.model import PODS
 from ..scheduler.placement import NodeChooser, first_fit
 from .removal_simulation import RemovalSimulator
 
-# Timers start again after a gap in the checks of this long, or of three intervals if that is longer.
-_LONG_GAP = 30 * 60
-# API servers' clocks may differ by this much.
-_CLOCK_SLACK = 60
 # Tighter packings that may be tried in vain. Every pass of a steady cluster pays for these.
 _MOST_FAILURES = 3
 _BOUNCED = NodeDecision(
@@ -32,10 +28,13 @@ class UnneededNodes:
         self._cluster = cluster = simulator.cluster
         self._nodes, self._policy, self._now = cluster.snapshot.nodes, cluster.policy, cluster.now
         self.checked = cluster.state.checked
-        longest_gap = max(_LONG_GAP, 3 * cluster.snapshot.state.interval)
+        timings = cluster.policy.timings
+        longest_gap = max(timings.long_gap, 3 * cluster.snapshot.state.interval)
         # By node name. Nobody saw whether a node stayed unneeded through a gap.
         self.since = (
-            dict(cluster.state.unneeded_since) if -_CLOCK_SLACK <= self._now - self.checked <= longest_gap else {}
+            dict(cluster.state.unneeded_since)
+            if -timings.clock_slack <= self._now - self.checked <= longest_gap
+            else {}
         )
         # Nodes that only Jobs keep. They count as unneeded if there is room elsewhere, so that new work avoids them.
         self._finishing: dict[int, NodeDecision] = {}
@@ -88,10 +87,9 @@ class UnneededNodes:
     def blocker(self, index: int, *, only_empty: bool) -> NodeDecision | None:
         """Why no removal of the node may begin, whatever room there is elsewhere."""
         simulator, pods = self._simulator, self._cluster.bound_pods[index]
-        if failure := self._cluster.state.failed_drains.get(self._nodes[index].name):
-            again = clock_time(failure[0] + self._policy.scale_down_delay_after_failure)
-            reason = f"its last drain failed: {failure[1]}"
-            return NodeDecision(ReasonCode.DRAIN_FAILED, reason, f"Fix that. It is tried again at {again}.")
+        if retry := self._cluster.retries.find("drain", node=self._nodes[index].name):
+            reason, remedy = f"its last drain failed: {retry.reason}", "Fix that. It is tried again at {}."
+            return NodeDecision(ReasonCode.DRAIN_FAILED, reason, remedy.format(clock_time(retry.until)))
         if blocker := simulator.blocker(index) or simulator.rules.budget_blocker(pods, Counter()):
             return blocker
         if simulator.is_forced_out(index):
@@ -180,7 +178,7 @@ class UnneededNodes:
 
 def cooldown_end(cluster: ClusterState, group: PlannedGroup) -> float | None:
     """When the group's scale_down_delay_after_add ends, if it is still running."""
-    since, delay = cluster.state.scaled_up.get(group.name), group.policy.scale_down_delay_after_add
+    since, delay = cluster.state.known(group.name).scaled_up, group.policy.scale_down_delay_after_add
     return since + delay if delay and since and since + delay > cluster.now else None
 
 

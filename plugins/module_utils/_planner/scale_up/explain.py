@@ -7,8 +7,10 @@ from collections.abc import Hashable, Sequence
 
 from ..._model.pods import Pod, PodClass
 from ..._text import abridged, counted, some
+from ..cluster_state.backoffs import why_backed_off
 from ..cluster_state.cluster_state import ClusterState
 from ..cluster_state.planned_group import PlannedGroup
+from ..cluster_state.zonal_shift import why_shifted
 from ..plan import PendingPods
 from ..reasons import Cause, Obstacle
 from ..scheduler.arrays import np
@@ -74,10 +76,21 @@ def _obstacle(cluster: ClusterState, group: PlannedGroup, pod_class: PodClass, m
     """`misfits` says for each zone why the group's node there would not take the pod, if it would not."""
     fitting, first = [zone for zone, why in misfits.items() if not why], next(filter(None, misfits.values()), "")
     if misfits and not fitting:
-        real = group.miss and group.miss.node
-        return Obstacle(Cause.MISFIT, first + (f", as on its new node {real.name}" if real else ""))
-    if fitting and set(fitting) <= set(group.outages):
-        return Obstacle(Cause.WRONG_ZONE, group.outages[fitting[0]])
+        real = group.unsuited and group.unsuited.evidence
+        known = (
+            f", since {group.displaced.reason}"
+            if group.displaced
+            else f", as on its new node {real.name}"
+            if real
+            else ""
+        )
+        return Obstacle(Cause.MISFIT, first + known)
+    closed = {
+        zone: f"in {zone} it is {why_backed_off(each, cluster.retries)}" for zone, each in group.failed_zones.items()
+    }
+    closed |= {zone: why_shifted(zone) for zone in group.shifted_zones} | group.outages
+    if fitting and set(fitting) <= set(closed) and (fitting[0] in group.outages or not cluster.problem(group)):
+        return Obstacle(Cause.WRONG_ZONE, closed[fitting[0]])
     limit, route = cluster.limit(group), group.route_to(fitting)
     if not limit and len(route) > 1 and (limit := cluster.limit_on_the_way(group, route)):
         needed = f"it takes {len(route)} nodes to get one in {route[-1]}, since the zones are kept even"

@@ -89,7 +89,7 @@ class HeadroomPools:
                 why = (
                     limit.reason
                     if limit
-                    else group.outages.get(zone, "its other zones may be filled first, up to a limit")
+                    else group.outages.get(zone, "that zone is backed off, or others are filled first up to a limit")
                 )
                 shortfalls.append(f"The group {group.name} lacks headroom in {zone}: {why}.")
         return shortfalls

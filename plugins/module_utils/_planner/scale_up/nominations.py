@@ -17,9 +17,6 @@ from ..._model.state import State
 from ..cluster_state.cluster_state import ClusterState
 from ..scheduler.filters import fits_now
 
-# The scheduler's longest back-off is 10 seconds. A pod that stays off an open node for this long has another reason.
-_LED_FOR = 30
-
 
 def with_own_nominations_pending(pods: list[Pod], nodes: list[Node], state: State) -> list[Pod]:
     """A pod counts as being on its nominated node only if the scheduler may be preempting others there for it.
@@ -29,7 +26,7 @@ def with_own_nominations_pending(pods: list[Pod], nodes: list[Node], state: Stat
     if all(pod.state != "nominated" for pod in pods):
         return pods
     open_nodes, key = {node.name for node in nodes if node.is_open}, cache(load_key)
-    loads = {load.node: load.pods for loads in state.loads.values() for load in loads}
+    loads = {each.node: each.load for each in state.requests if each.node and each.stage != "failed"}
     leaving: dict[str, list[int]] = defaultdict(list)
     for pod in pods:
         if pod.deleted:
@@ -89,5 +86,5 @@ def nominate(cluster: ClusterState, opened: Mapping[int, float]) -> dict[Pod, st
 
 def _steered_nodes(cluster: ClusterState, opened: Mapping[int, float]) -> Iterator[int]:
     for index, since in opened.items() if cluster.snapshot.can_steer else ():
-        if index < len(cluster.snapshot.nodes) and (not since or cluster.now - since < _LED_FOR):
+        if index < len(cluster.snapshot.nodes) and (not since or cluster.now - since < cluster.policy.timings.led_for):
             yield index

@@ -3,28 +3,27 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
+from functools import cache
 
 from ..._model.pods import Pod, demand_key
 from ..._model.snapshot import Snapshot
-from ..._model.state import LastScaleUp, NodeLoad
+from ..._model.state import NodeRequest
 from ..._text import counted
 from ..cluster_state.cluster_state import ClusterState
 from ..plan import PendingPods
 from ..scheduler.arrays import np
 from ..scheduler.placement import first_fit, largest_first, place_all
-from ..schedules import running_beside
+from ..schedules import groups_of_others
 from .explain import explain_pending
 from .headroom import HeadroomPools
-from .interruptions import replace_interrupted_nodes
 from .loads import Loads
 from .mix.scenarios import STEERED
 from .nominations import hold_room_for_daemons, nominate
 from .packing import add_nodes_for, repack
-
-# The scheduler retries an unschedulable pod at least every five minutes.
-_SCHEDULER_RETRIES_WITHIN = 6 * 60
+from .trials import try_failed_zones, unbound_before, waiting_in_doubt
 
 
 @dataclass(frozen=True)
@@ -33,17 +32,12 @@ class ScaleUp:
     warnings: list[str] = field(default_factory=list)
     # Whether nodes were added for pods or for headroom, and not only to reach a minimum size.
     ran_out: bool = False
-    # The pending pods that the plan has found room for.
-    served: Collection[Pod] = ()
-    # The nodes about to be interrupted that new ones are to replace.
-    replaced: Collection[str] = ()
-    # What the new nodes are for, by group, and the pods to lead to them now.
-    loads: Mapping[str, list[NodeLoad]] = field(default_factory=dict)
+    # What each new node is for, and the pods to lead to them now.
+    loads: Mapping[int, Mapping[str, int]] = field(default_factory=dict)
     nominations: Mapping[Pod, str] = field(default_factory=dict)
 
 
 def plan_scale_up(cluster: ClusterState, headroom: list[Pod]) -> ScaleUp:
-    is_awaited = _is_last_scale_up_awaited(cluster)
     for_minimums = _reach_minimum_sizes(cluster)
     _resume_launches(cluster)
     unbound = [pod for pod in cluster.snapshot.pods if pod.is_unbound]
@@ -51,28 +45,26 @@ def plan_scale_up(cluster: ClusterState, headroom: list[Pod]) -> ScaleUp:
     eligible = largest_first(
         cluster.model, (pod for pod in unbound if pod.state == "unschedulable" and pod not in reasons)
     )
-    theirs = _served_by_other_schedules(cluster, eligible)
-    eligible = [pod for pod in eligible if pod not in theirs]
-
-    promised = _promised(cluster.state.last_scale_up, eligible) if is_awaited else set()
+    # Capacity on its way counts, even in the groups of another schedule.
+    theirs = _promised(_of_other_schedules(cluster), eligible)
+    eligible, awaited = [pod for pod in eligible if pod not in theirs], _awaited(cluster)
     loads, can_steer = Loads(cluster), cluster.snapshot.can_steer
     nominations = hold_room_for_daemons(cluster, loads.opened())
-    placed, unplaced = _place_on_existing_nodes(cluster, [*eligible, *headroom], promised, loads)
-    reasons |= _refused_by_scheduler(cluster, placed)
+    placed, unplaced = _place_on_existing_nodes(cluster, [*eligible, *headroom], _promised(awaited, eligible), loads)
+    reasons |= unbound_before(cluster, unplaced)
+    unplaced, before = [pod for pod in unplaced if pod not in reasons], len(cluster.added)
     # The zone of an upcoming node is a guess that may differ between passes, so headroom waits until the node is there.
-    headroom_waits = is_awaited and not cluster.added and all(pod.state == "spare" for pod in unplaced)
-    before = len(cluster.added)
+    headroom_waits = awaited and not cluster.added and all(pod.state == "spare" for pod in unplaced)
     left = [] if headroom_waits else add_nodes_for(cluster, unplaced, STEERED if can_steer else None)
+    left = try_failed_zones(cluster, left)
     warnings = _filler_warnings(cluster, cluster.added[before:])
-    warnings += HeadroomPools(cluster).top_up() if cluster.added or not is_awaited else []
-
-    pending = explain_pending(cluster, left, reasons | _waiting_in_doubt(cluster))
+    warnings += HeadroomPools(cluster).top_up() if cluster.added or not awaited else []
     ran_out = len(cluster.added) > for_minimums
     nominations |= nominate(cluster, loads.opened())
     planned = loads.as_planned()
-    _reserve_room(cluster, set(unbound).difference(eligible))
-    replaced = replace_interrupted_nodes(cluster)
-    return ScaleUp(pending, warnings, ran_out, set(eligible).difference(left), replaced, planned, nominations)
+    placed |= _reserve_room(cluster, set(unbound).difference(eligible))
+    reasons = _give_up_refused(cluster, placed) | reasons | waiting_in_doubt(cluster)
+    return ScaleUp(explain_pending(cluster, left, reasons), warnings, ran_out, planned, nominations)
 
 
 def paused_scale_up(snapshot: Snapshot, reason: str) -> ScaleUp:
@@ -86,8 +78,9 @@ def paused_scale_up(snapshot: Snapshot, reason: str) -> ScaleUp:
 def _reach_minimum_sizes(cluster: ClusterState) -> int:
     """Returns how many nodes that takes."""
     for group in cluster.groups:
-        while group.desired < group.min_size and not cluster.limit(group):
-            cluster.add_node(group, group.next_zones()[0])
+        while group.desired < group.min_size and (route := cluster.route(group, group.templates)):
+            for zone in route:
+                cluster.add_node(group, zone)
     return len(cluster.added)
 
 
@@ -96,7 +89,7 @@ def _resume_launches(cluster: ClusterState) -> None:
     for group in cluster.groups:
         for zone in Counter(group.observed.just_launched).elements():
             cluster.add_node(group, zone, needs_zone=True)
-        if group.observed.just_launched or any(order.names_zones for order in group.orders):
+        if group.observed.just_launched or group.names_zones:
             for zone in group.zones_to_fill(max(group.zone_counts.values(), default=0)):
                 if not cluster.limit(group):
                     cluster.add_node(group, zone, needs_zone=True)
@@ -141,67 +134,73 @@ def _place_on_existing_nodes(
     if stranded and cluster.snapshot.can_steer:
         first = repack(cluster, first, stranded)
     placed, unplaced = place_all(model, [pod for pod in pods if pod not in promised], first_fit(model, rank))
-    return first | placed, unplaced
+    # Older pods have seen such room go to others.
+    recent = [pod for pod in unplaced if 0 < pod.created > cluster.now - 2 * cluster.policy.timings.boot]
+    with _without_ending_pods(cluster) if recent else nullcontext():
+        soon = place_all(model, recent, first_fit(model, rank))[0]
+    return first | placed, [pod for pod in unplaced if pod not in soon]
 
 
-def _reserve_room(cluster: ClusterState, pods: Iterable[Pod]) -> None:
+@contextmanager
+def _without_ending_pods(cluster: ClusterState) -> Iterator[None]:
+    """Frees the room of the pods that will have gone before a new node could boot."""
+    model, now, timings = cluster.model, cluster.now, cluster.policy.timings
+    ending = [
+        (pod, index)
+        for index, pods in enumerate(model.pods)
+        for pod in pods
+        if -timings.pod_overdue < pod.deleted - now < timings.boot and not (pod.needs_room or pod.pod_class.daemon)
+    ]
+    for each in ending:
+        model.remove(*each)
+    yield
+    for each in ending:
+        model.place(*each)
+
+
+def _reserve_room(cluster: ClusterState, pods: Iterable[Pod]) -> dict[Pod, int]:
     """The scheduler is about to place these pods, so scale-down may not give their room away."""
     cutoff = cluster.policy.expendable_pods_priority_cutoff
     soon = (pod for pod in pods if pod.state != "gated" and pod.pod_class.priority >= cutoff)
-    place_all(cluster.model, largest_first(cluster.model, soon), first_fit(cluster.model))
+    return place_all(cluster.model, largest_first(cluster.model, soon), first_fit(cluster.model))[0]
 
 
-def _refused_by_scheduler(cluster: ClusterState, placed: dict[Pod, int]) -> dict[Pod, str]:
-    """Pods that fit a node in the model, but that the scheduler has long kept off it. A new node would not help."""
-    nodes = cluster.model.nodes
-    return {
-        pod: f"it seems to fit on {nodes[index].name}, so the scheduler has a rule that nodefit does not know"
-        for pod, index in placed.items()
-        if pod.state == "unschedulable"
-        and index not in cluster.upcoming
-        and nodes[index].name not in cluster.state.removals
-        and cluster.now - max(pod.created, nodes[index].created) > _SCHEDULER_RETRIES_WITHIN
-    }
+def _give_up_refused(cluster: ClusterState, placed: dict[Pod, int]) -> dict[Pod, str]:
+    """Pods that the scheduler has long kept off a node that seems to fit. They keep no node, and need no other."""
+    model, reasons = cluster.model, {}
+    for pod, index in placed.items():
+        node, request = model.nodes[index], index in cluster.members and cluster.members[index].request
+        since = max(pod.created, node.created, node.ready_changed, request.since if request else 0)
+        is_open = index not in cluster.upcoming and node.name not in cluster.state.removals
+        if is_open and pod.state != "spare" and cluster.now - since >= cluster.policy.timings.scheduler_retries_within:
+            model.remove(pod, index)
+            reasons[pod] = f"it seems to fit on {node.name}, so the scheduler has a rule that nodefit does not know"
+    return reasons
 
 
-def _waiting_in_doubt(cluster: ClusterState) -> dict[Pod, str]:
-    """Pods whose node is on its way, but may not help. They are reported like those that get none."""
-    model = cluster.model
-    doubts = {
-        index: f"the node {model.nodes[index].name} was added for it, but so far {why}"
-        for index, why in cluster.settling.items()
-    }
-    for index in cluster.upcoming.difference(doubts):
-        if (group := cluster.members[index].group).trial:
-            doubts[index] = f"it waits for a node of {group.name}, which is on trial since {group.trial}"
-    return {pod: why for at, why in doubts.items() for pod in model.pods[at] if pod.state == "unschedulable"}
+def _awaited(cluster: ClusterState) -> list[NodeRequest]:
+    """The requests of the purchases that are still coming, and of which nothing has failed."""
+    members = [each for each in cluster.members.values() if each.zone not in each.group.closed_zones]
+    requests = [each.request for each in members if each.request and each.request.at]
+    failed = {each.at for each in cluster.state.requests if each.stage in ("failed", "ended")}
+    purchases = {each.at for each in requests if each.is_on_its_way} - failed
+    return [each for each in requests if each.at in purchases]
 
 
-def _served_by_other_schedules(cluster: ClusterState, pods: list[Pod]) -> set[Pod]:
-    """Capacity on its way counts, even in the groups of another schedule."""
-    scale_ups = filter(None, (each.last_scale_up for each in running_beside(cluster.state, cluster.now)))
-    provision_time, ours = cluster.policy.max_node_provision_time, set(cluster.state.groups)
-    recent = (each for each in scale_ups if cluster.now - each.at < provision_time and ours.isdisjoint(each.sizes))
-    return {pod for each in recent for pod in _promised(each, pods)}
+def _of_other_schedules(cluster: ClusterState) -> list[NodeRequest]:
+    theirs = groups_of_others(cluster.state, cluster.now, cluster.policy.timings)
+    requests = (each for each in cluster.state.requests if each.group in theirs and each.is_on_its_way)
+    return [each for each in requests if cluster.now - each.at < cluster.policy.max_node_provision_time]
 
 
-def _is_last_scale_up_awaited(cluster: ClusterState) -> bool:
-    """Whether its nodes are still on their way, and none of its groups has a problem."""
-    last = cluster.state.last_scale_up
-    if not last or not any(cluster.members[index].group.name in last.sizes for index in cluster.upcoming):
-        return False
-    healthy = {group.name: group.desired for group in cluster.groups if not group.problem}
-    return all(healthy.get(name, -1) >= size for name, size in last.sizes.items())
-
-
-def _promised(last: LastScaleUp | None, pods: list[Pod]) -> set[Pod]:
-    """The pods that a scale-up was for. They get no further node while it is awaited, even if they seem not to fit."""
-    if not last:
-        return set()
-    quota, promised = Counter(last.demands), set()
-    keys = {pod_class: demand_key(pod_class) for pod_class in {pod.pod_class for pod in pods}}
-    for pod in sorted(pods, key=lambda pod: pod.created):
-        if pod.created <= last.at + 1 and quota[keys[pod.pod_class]] > 0:
-            quota[keys[pod.pod_class]] -= 1
+def _promised(requests: list[NodeRequest], pods: list[Pod]) -> set[Pod]:
+    """The pods that these nodes are for. They get no further node meanwhile, even if they seem not to fit."""
+    quota, bought, key, promised = Counter[str](), dict[str, float](), cache(demand_key), set()
+    for request in sorted(requests, key=lambda each: each.at):
+        quota.update(request.demands)
+        bought |= dict.fromkeys(request.demands, request.at)
+    for pod in sorted(pods, key=lambda pod: pod.created) if quota else ():
+        if quota[key(pod.pod_class)] > 0 and pod.created <= bought[key(pod.pod_class)] + 1:
+            quota[key(pod.pod_class)] -= 1
             promised.add(pod)
     return promised

@@ -22,7 +22,10 @@ def matches_node(model: SchedulerModel, pod_class: PodClass) -> Array:
     """The nodes whose labels and taints suit the pod, whatever is on them."""
     if pod_class not in model.suiting:
         model.suiting[pod_class] = [passed for passed, __ in _kind(model, pod_class)]
-    matching: Array = reduce(and_, model.suiting[pod_class])[model.origin]
+    suiting = reduce(and_, model.suiting[pod_class])
+    if model.closed:
+        suiting[list(model.closed)] = False
+    matching: Array = suiting[model.origin]
     return matching
 
 

@@ -55,6 +55,10 @@ class SchedulerModel:
         self.exists: Array = np.ones(len(nodes), dtype=bool)
         # Whether pods may be sent to it.
         self.schedulable: Array = np.ones(len(nodes), dtype=bool)
+        # Of the nodes that it began with: those that no pod is planned on, nor on their copies.
+        self.closed: set[int] = set()
+        # The nodes that are about to be deleted. A spread over nodes is judged as it will be once they are.
+        self.departing: set[int] = set()
         self.request = cache(self._request)
         self.least_free = cache(self._least_free)
         self.size = cache(self._size)
@@ -100,6 +104,14 @@ class SchedulerModel:
     def set_schedulable(self, index: int, is_schedulable: bool) -> None:
         self.on_rollback(self._set_schedulable, index, bool(self.schedulable[index]))
         self._set_schedulable(index, is_schedulable)
+
+    def close(self, changes: Mapping[int, bool]) -> None:
+        """Closes or opens each of these nodes, for good."""
+        self.closed = self.closed.difference(changes).union(index for index in changes if changes[index])
+
+    def set_departing(self, index: int) -> None:
+        self.on_rollback(setattr, self, "departing", self.departing)
+        self.departing = self.departing | {index}
 
     def copy(self, original: int) -> int:
         """Adds a schedulable node like another, with the same pods and a host name of its own."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from ..._model.pods import PodClass
+from ..._model.well_known import HOSTNAME
 from .arrays import Array, np
 from .model import SchedulerModel
 from .topology_counts import Tally
@@ -42,6 +43,8 @@ def topology_spread(model: SchedulerModel, pod_class: PodClass) -> Checks:
     yield labelled, saying("the node lacks a label that its topology spread needs")
     for spread, domain in zip(pod_class.spread, domains, strict=True):
         counted = labelled & model.exists
+        if spread.topology_key == HOSTNAME:
+            counted[list(model.departing)] = False
         if spread.honor_affinity:
             counted &= model.label_index.matching(pod_class.node_terms)[model.origin]
         if spread.honor_taints:

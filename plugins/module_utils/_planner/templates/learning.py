@@ -8,22 +8,21 @@ from ..._libraries import msgspec
 from ..._model.groups import Instance, Launch, NodeGroup
 from ..._model.nodes import Node
 from ..._model.state import ObservedNode
+from ..._options.scale import Policy
 from .templates import common_labels, is_starting, lasting_labels, lasting_taints, smallest, template_node
-
-# Drivers and operators label a new node, and lift their taints, within about this long.
-SETTLES_WITHIN = 3 * 60
-# A new node may have lacked a label by accident, so the older nodes are believed again after a day.
-_LACKING_FOR = 24 * 3600
 
 
 def observe_nodes(
-    group: NodeGroup, nodes: list[Node], earlier: ObservedNode | None, startup_taints: Collection[str], now: float
+    group: NodeGroup, nodes: list[Node], earlier: ObservedNode | None, policy: Policy, now: float
 ) -> ObservedNode | None:
     """Updates what is known of the group's nodes. A cordoned or very new node counts only if there is no other."""
+    startup_taints, settled = policy.startup_taints, now - policy.timings.node_settles
+    # A very new node may yet gain what the hints promise.
+    nodes = [node for node in nodes if node.created <= settled or _keeps_promises(group, node)]
     if earlier is None and all(node.cordoned for node in nodes):
         nodes = [msgspec.structs.replace(node, cordoned=False) for node in nodes]
     examples = _examples(group, nodes, startup_taints) if nodes else []
-    examples = [node for node in examples if now - node.created >= SETTLES_WITHIN] or examples
+    examples = [node for node in examples if node.created <= settled] or examples
     if not (examples and group.launch.instance_types):
         return earlier and msgspec.structs.replace(earlier, witnesses=0)
     shared, newest = _shared(group, examples, startup_taints), max(examples, key=age_order)
@@ -34,7 +33,7 @@ def observe_nodes(
     # The group has been seen without any other taint, so someone has added it by hand.
     declared = group.launch.declared_taints
     taints = tuple(each for each in shared.taints if each in earlier.node.taints or each.key in declared)
-    lacking = set(earlier.lacking) if now - earlier.newest[0] < _LACKING_FOR else set()
+    lacking = set(earlier.lacking) if now - earlier.newest[0] < policy.timings.lacking_for else set()
     if observed.newest >= earlier.newest:
         others = set().union(*(node.labels.items() for node in examples))
         differing = {key for key, value in others.difference(newest.labels.items())}
@@ -67,6 +66,16 @@ def age_order(node: Node) -> tuple[float, str]:
     return node.created, node.name
 
 
+def is_current(launch: Launch, origin: str) -> bool:
+    """Whether the group still launches from this launch template version, as far as is known."""
+    return not (origin and launch.origins) or origin in launch.origins
+
+
+def _keeps_promises(group: NodeGroup, node: Node) -> bool:
+    resources = (name for name, amount in group.hints.resources.items() if amount)
+    return all(map(node.allocatable.get, resources)) and group.hints.labels.keys() <= node.labels.keys()
+
+
 def _examples(group: NodeGroup, nodes: list[Node], startup_taints: Collection[str]) -> list[Node]:
     """The group's working nodes. If some come from the present launch template, only those."""
     instances, template = {each.id: each for each in group.instances}, template_node(group, None, "")
@@ -78,7 +87,7 @@ def _examples(group: NodeGroup, nodes: list[Node], startup_taints: Collection[st
         and not node.cordoned
         and not is_starting(node, template, startup_taints)
     ]
-    return [node for node in started if _is_current(group.launch, instances[node.instance_id])] or started
+    return [node for node in started if _is_launched_now(group.launch, instances[node.instance_id])] or started
 
 
 def _shared(group: NodeGroup, examples: list[Node], startup_taints: Collection[str]) -> Node:
@@ -91,12 +100,11 @@ def _shared(group: NodeGroup, examples: list[Node], startup_taints: Collection[s
         attach_limits=smallest([node.attach_limits for node in examples if node.attach_limits] or [{}]),
         cores=max(node.cores for node in examples),
         seen_types=tuple(sorted({instances[node.instance_id].type for node in examples})),
-        outdated=not _is_current(group.launch, instances[examples[0].instance_id]),
+        outdated=not _is_launched_now(group.launch, instances[examples[0].instance_id]),
     )
 
 
-def _is_current(launch: Launch, instance: Instance) -> bool:
+def _is_launched_now(launch: Launch, instance: Instance) -> bool:
     """Whether the group would launch such an instance now, as far as is known."""
-    has_same_origin = not (instance.origin and launch.origins) or instance.origin in launch.origins
     types = [each.name for each in launch.instance_types]
-    return has_same_origin and (instance.type in types or not types)
+    return is_current(launch, instance.origin) and (instance.type in types or not types)

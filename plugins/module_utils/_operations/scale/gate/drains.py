@@ -14,25 +14,24 @@ from ...._model.state import NEVER_STARTED
 from ...._model.well_known import REMOVAL_TAINT
 from ...._planner.cluster_state.zonal_shift import shift_blocker, shifted_zones
 from ...._planner.plan import Drain
-from ...._planner.reasons import Action, NodeDecision, ReasonCode
+from ...._planner.reasons import NEXT_PASS, Action, NodeDecision, ReasonCode
 from ...._planner.scale_down.eviction_rules import annotation_blocker, is_gone
 from ..context import PassContext
 
-_WAIT = "Wait for the next pass."
-
 
 def waiting(reason: str) -> NodeDecision:
-    return NodeDecision(ReasonCode.DRAINING, reason, _WAIT, Action.DRAIN)
+    return NodeDecision(ReasonCode.DRAINING, reason, NEXT_PASS, Action.DRAIN)
 
 
 def reopening(blocker: NodeDecision | None) -> NodeDecision | None:
     return blocker and replace(blocker, action=Action.REOPEN)
 
 
-def pods_left(drain: Drain, pods: Sequence[Pod], now: float) -> list[Pod]:
+def pods_left(context: PassContext, drain: Drain, pods: Sequence[Pod]) -> list[Pod]:
     """Those of the node's pods that have yet to leave it."""
     planned = {each.pod.uid for each in drain.evictions}
-    present = (pod for pod in pods if pod.state == "bound" and not is_gone(pod, now))
+    now, timings = context.clock.now(), context.options.timings
+    present = (pod for pod in pods if pod.state == "bound" and not is_gone(pod, now, timings))
     return [pod for pod in present if pod.uid in planned or (pod.deleted and pod.pod_class.evicted)]
 
 
@@ -44,7 +43,10 @@ def newcomers(drain: Drain, pods: Sequence[Pod]) -> list[Pod]:
 
 
 def pod_blocker(context: PassContext, drain: Drain, pods: Sequence[Pod]) -> NodeDecision | None:
-    """`pods` are those on the node."""
+    """`pods` are those on the node. If the node stays, only those that are evicted matter."""
+    if drain.holdout:
+        planned = {each.pod.uid for each in drain.evictions}
+        pods = [pod for pod in pods if pod.uid in planned]
     new = (_changed(f"the pod {pod} arrived as it was tainted") for pod in newcomers(drain, pods))
     return reopening(context.rules.blocker(pods) or next(new, None))
 
@@ -63,8 +65,8 @@ def cluster_blocker(context: PassContext, drain: Drain, nodes: Sequence[Node]) -
         for node in nodes:
             if node.ready and plan.state.unready.get(node.name, NEVER_STARTED).since:
                 return _changed(f"the node {node.name} is ready again, so this one may follow")
-    return reopening(shift_blocker(shifted_zones(nodes, context.clock.now())))
+    return reopening(shift_blocker(shifted_zones(nodes, context.clock.now(), context.options.timings)))
 
 
 def _changed(reason: str) -> NodeDecision:
-    return NodeDecision(ReasonCode.CHANGED, reason, _WAIT, Action.REOPEN)
+    return NodeDecision(ReasonCode.CHANGED, reason, NEXT_PASS, Action.REOPEN)

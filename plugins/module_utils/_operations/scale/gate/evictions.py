@@ -70,8 +70,9 @@ class EvictionCheck:
 
     @cached_property
     def _room(self) -> Room:
-        context = self._context
-        return Room(context.plan.snapshot, context.rules, self._nodes, self._pods, self._awaited())
+        context, plan = self._context, self._context.plan
+        departing = plan.state.removals.keys() - {drain.node for drain in plan.drains if drain.holdout}
+        return Room(plan.snapshot, context.rules, self._nodes, self._pods, self._awaited(), departing)
 
     def _awaited(self) -> list[Pod]:
         """The evicted pods whose replacements have not been made yet."""

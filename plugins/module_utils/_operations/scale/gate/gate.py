@@ -16,18 +16,19 @@ from functools import partial
 from ...._errors import ApiError, NodefitError, NotSent
 from ...._libraries import msgspec
 from ...._model.pods import Pod
-from ...._model.state import SizeChange
+from ...._model.state import Protection, SizeChange
 from ...._planner import sizes
 from ...._planner.plan import Drain, Eviction, Termination
 from ...._planner.reasons import NodeDecision
 from ...._planner.timetable import why_paused
-from ...._ports import EvictionRefusal, LastCheck, Launched, RefusalKind
+from ...._ports import MOST_IN_A_PROTECTION, EvictionRefusal, LastCheck, Launched, RefusalKind
 from ...._threads import concurrently
 from ..context import PassContext
 from .evictions import EvictionCheck
 from .purchases import Order, Purchase, check_purchases
 from .steps import Steps
 from .terminations import TerminationCheck
+from .withdrawals import group_to_lower, has_new_node
 
 # The evictions that are sent side by side.
 _BATCH = 10
@@ -47,16 +48,13 @@ class Gate:
         context = self._context
         checked = check_purchases(context, orders)
         purchases = {name: each for name, each in checked.items() if isinstance(each, Purchase)}
-        if not purchases:
-            context.save()  # the reading may have shown a raise by someone else
-            return {name: each for name, each in checked.items() if not isinstance(each, Purchase)}
         try:
             for purchase in purchases.values():
                 purchase.record()
-            context.save()
-            last_check = self._permit()
-            if any(context.clock.now() - each.change.at > sizes.SENT_WITHIN for each in purchases.values()):
-                raise NodefitError(_HELD_UP)
+            context.save()  # also with nothing to buy, since the reading may have shown a raise by someone else
+            if not purchases:
+                return {name: each for name, each in checked.items() if not isinstance(each, Purchase)}
+            last_check = self._permit_since(min(each.change.at for each in purchases.values()))
         except NodefitError:
             for purchase in purchases.values():
                 purchase.withdraw()
@@ -66,6 +64,48 @@ class Gate:
         )
         context.save()
         return {name: answers[name] if isinstance(each, Purchase) else each for name, each in checked.items()}
+
+    def withdraw(self, name: str, size: int) -> bool:
+        """Lowers the group to this size, with its running instances protected. Returns False if that has to wait."""
+        context, outcome = self._context, self._context.outcome
+        if not (group := group_to_lower(context, name)):
+            return False
+        now, before = context.clock.now(), context.size(name)
+        protection = Protection(now, tuple(each.id for each in group.in_service if not each.protected))
+        change = SizeChange(now, size - before.desired)
+        outcome.protections[name] = protection
+        context.save()
+        for start in range(0, len(protection.instances), MOST_IN_A_PROTECTION):
+            batch = protection.instances[start : start + MOST_IN_A_PROTECTION]
+            try:
+                context.cloud.set_protection(name, batch, True, self._permit_since(now))
+            except ApiError as error:
+                outcome.protections[name] = None if error.is_refusal and not start else protection
+                raise
+        outcome.sizes[name] = sizes.with_change(before, change)
+        try:
+            context.save()
+            if is_safe := not has_new_node(context):
+                last_check = self._permit_since(now)
+        except NodefitError:
+            outcome.sizes[name] = before
+            raise
+        if not is_safe:
+            outcome.sizes[name] = before
+            return False
+        try:
+            context.cloud.set_size(name, size, last_check)
+        except ApiError as error:
+            outcome.sizes[name] = before if error.is_refusal else outcome.sizes[name]
+            raise
+        outcome.sizes[name] = sizes.with_change(before, msgspec.structs.replace(change, is_answered=True))
+        return True
+
+    def lift_protection(self, name: str, instances: Sequence[str]) -> None:
+        for start in range(0, len(instances), MOST_IN_A_PROTECTION):
+            self._context.cloud.set_protection(
+                name, instances[start : start + MOST_IN_A_PROTECTION], False, self._permit()
+            )
 
     def evict(
         self, check: EvictionCheck, due: Sequence[tuple[Drain, Eviction]]
@@ -165,6 +205,13 @@ class Gate:
                 purchase.withdraw()
             return error
         return purchase.note(Launched())
+
+    def _permit_since(self, recorded: float) -> LastCheck:
+        """A change of size is sent soon after its record or not at all, so that later passes know when it is over."""
+        last_check = self._permit()
+        if self._context.clock.now() - recorded > self._context.options.timings.sent_within:
+            raise NodefitError(_HELD_UP)
+        return last_check
 
     def _permit(self) -> LastCheck:
         """An answer that was slow to come may be out of date, as when the process was stopped. So it is asked again."""

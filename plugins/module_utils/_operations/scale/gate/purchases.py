@@ -59,7 +59,8 @@ def read_true_sizes(context: PassContext, names: Iterable[str]) -> dict[str, siz
     """A group that has gone is left out."""
     now = context.clock.now()
     found = {
-        each.name: sizes.true_size(each, context.size(each.name), now) for each in context.cloud.reread_groups(names)
+        each.name: sizes.true_size(each, context.size(each.name), now, context.options.timings)
+        for each in context.cloud.reread_groups(names)
     }
     context.outcome.sizes |= {name: each.size for name, each in found.items()}
     return found
@@ -79,7 +80,7 @@ def _check(context: PassContext, fresh: sizes.TrueSize, order: Order) -> Purchas
     if not order.zone:  # what someone else has added since the plan counts towards the order
         units = min(fresh.group.max_size, min(present, planned.desired) + units) - present
     # Each repeat of a launch prolongs the doubt, so one that keeps failing is left to run out.
-    if (earlier := fresh.to_repeat) and not (earlier.zone and name in context.state().refused):
+    if (earlier := fresh.to_repeat) and (not earlier.zone or context.retries().may_name_zones(name)):
         again = msgspec.structs.replace(earlier, at=now) if earlier.zone else SizeChange(now, 0)
         return Purchase(context, name, again, is_final=earlier.token == order.token if order.zone else units <= 0)
     if units <= 0:

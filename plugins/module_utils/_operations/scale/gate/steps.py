@@ -6,7 +6,6 @@ from collections.abc import Iterable
 
 from ...._planner.plan import Drain
 from ...._planner.reasons import NodeDecision
-from ...._planner.scale_down import removals
 from ..context import PassContext
 from .drains import waiting
 
@@ -23,7 +22,7 @@ class Steps:
             return None
         now, steps = context.clock.now(), {**context.plan.state.steps, **context.outcome.steps}
         is_full = (
-            sum(abs(now - at) < removals.STEP_LASTS for name, at in steps.items() if name != drain.node)
+            sum(abs(now - at) < context.options.timings.step for name, at in steps.items() if name != drain.node)
             >= context.plan.step
         )
         return waiting("it waits for its turn under the step limit") if is_full else None

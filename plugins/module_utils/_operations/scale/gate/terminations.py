@@ -61,13 +61,15 @@ class TerminationCheck:
         if not drain:
             node = node_of(instance_id, context.plan.snapshot.addresses[instance_id], context.cluster.read_nodes())
             return NodeDecision(ReasonCode.CHANGED, f"it has joined as {node.name}") if node else None
+        if drain.holdout:
+            return reopening(drain.holdout)
         # In this order, a pod that is bound meanwhile shows in one reading or the other.
         if blocker := cluster_blocker(context, drain, self._nodes) or reopening(self._binding.get(drain.node)):
             return blocker
         if blocker := node_blocker(context, drain, context.cluster.read_node(drain.node)):
             return blocker
         pods = context.cluster.read_pods(drain.node)
-        left = (waiting(f"the pod {pod} has yet to leave it") for pod in pods_left(drain, pods, context.clock.now()))
+        left = (waiting(f"the pod {pod} has yet to leave it") for pod in pods_left(context, drain, pods))
         return pod_blocker(context, drain, pods) or next(left, None)
 
     def why_stale(self) -> NodeDecision | None:

@@ -16,7 +16,6 @@ from ...._options.scale import ScaleOptions
 from ...._planner.plan import Plan
 from ...._ports import Ports
 from ..connect import connect
-from .timers import seconds_to_next_pass
 from .triggers import Triggers, node_urgency, pod_urgency
 
 
@@ -61,7 +60,7 @@ class KubeWatch:
 
     def follow(self, plan: Plan) -> None:
         self._steering.steer(plan.nominations)
-        self.timer = time.monotonic() + plan.snapshot.now + seconds_to_next_pass(plan) - self._now()
+        self.timer = time.monotonic() + plan.deadline - self._now()
 
     def interrupts(self, seconds: float) -> bool:
         until = time.monotonic() + seconds

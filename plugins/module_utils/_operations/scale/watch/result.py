@@ -8,7 +8,14 @@ from typing import Any
 
 from ..result import idle_result, message
 
-_ACTIONS = ("nodes_bought", "nodes_removed", "nodes_reopened", "failed_launches_ended", "pods_evicted")
+_ACTIONS = (
+    "nodes_bought",
+    "nodes_removed",
+    "nodes_reopened",
+    "failed_launches_ended",
+    "orders_withdrawn",
+    "pods_evicted",
+)
 # A long run may meet ever new ones.
 _MOST_WARNINGS = 100
 

@@ -55,8 +55,8 @@ STEERED = ScenarioSettings(0, is_steered=True)
 
 def for_pending(state: State, pods: Sequence[Pod]) -> ScenarioSettings:
     """The settings for pending pods. Those that were already pending at the last scale-up may not be stranded twice."""
-    last = state.last_scale_up
-    is_retry = last and any(pod.created <= last.at for pod in pods if pod.state != "spare")
+    last = state.last_purchase
+    is_retry = last and any(pod.created <= last for pod in pods if pod.state != "spare")
     return ScenarioSettings(HIGH_STRANDING_PENALTY if is_retry else _LOW_STRANDING_PENALTY)
 
 

@@ -9,22 +9,16 @@ from ..._model.nodes import Node
 from ..._model.snapshot import Snapshot
 from ..._model.state import NEVER_STARTED, Unready
 from ..._options.scale import Policy
-
-# Seconds. A node gets its Ready condition as it registers.
-REGISTERS_WITHIN = 10
-# A node cannot become ready and then be found silent in less than this.
-_BLINKS_WITHIN = 60
-# Passes this close together are taken to have seen a node all the time.
-_USUAL_GAP = 90
+from ..._options.timings import Timings
 
 
-def has_started(node: Node, instance: Instance, snapshot: Snapshot) -> bool:
+def has_started(node: Node, instance: Instance, snapshot: Snapshot, timings: Timings) -> bool:
     """Whether a node that does not work now has worked before. An earlier pass saw that, or its condition shows it."""
     state = snapshot.state
     if state.joined.get(instance.id, 0) <= instance.warm_start:
-        return not node.ready and node.ready_changed > max(node.created, instance.warm_start) + REGISTERS_WITHIN
+        return not node.ready and node.ready_changed > max(node.created, instance.warm_start) + timings.registers_within
     if state.unready.get(node.name) == NEVER_STARTED:
-        return not node.ready and node.ready_changed > state.last_pass + _BLINKS_WITHIN
+        return not node.ready and node.ready_changed > state.last_pass + timings.blinks_within
     return True
 
 
@@ -36,16 +30,24 @@ def unready_nodes(
     recoveries = _recoveries(snapshot, policy, outage)
     for node in snapshot.nodes:
         known = state.unready.get(node.name)
-        if node.name in unstarted or (node.name not in managed and known == NEVER_STARTED):
+        is_new = (known == NEVER_STARTED and not node.is_open) or _is_booting(node, snapshot.now, policy)
+        if node.name in unstarted or (node.name not in managed and is_new):
             found[node.name] = NEVER_STARTED
         elif not node.ready:
             # The condition also changes between False and Unknown.
-            is_unbroken = node.ready_changed <= state.last_pass or snapshot.now - state.last_pass <= _USUAL_GAP
+            is_unbroken = (
+                node.ready_changed <= state.last_pass or snapshot.now - state.last_pass <= policy.timings.usual_gap
+            )
             if not (known and known.since and is_unbroken):
                 known = Unready(max(node.created, node.ready_changed))
             returns = (back for failed, back in recoveries if failed <= known.since + outage and known.since < back)
             found[node.name] = Unready(known.since, max([known.restarted, *returns]))
     return found
+
+
+def _is_booting(node: Node, now: float, policy: Policy) -> bool:
+    is_unchanged = node.ready_changed <= node.created + policy.timings.registers_within
+    return not node.ready and is_unchanged and now - node.created < policy.max_node_provision_time
 
 
 def _recoveries(snapshot: Snapshot, policy: Policy, outage: float) -> list[tuple[float, float]]:

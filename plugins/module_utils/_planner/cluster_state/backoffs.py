@@ -1,0 +1,89 @@
+"""Keeps the groups from repeating what has failed. Each retry holds back the narrowest thing that it is about."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from ..._model.state import Retry
+from ..._text import clock_time
+from ..life_cycles.retries import Retries
+from ..life_cycles.survey import Survey
+from ..templates.learning import trusted_node
+from .planned_group import PlannedGroup, Trial
+from .zonal_shift import why_shifted
+
+
+def apply_backoffs(groups: Sequence[PlannedGroup], survey: Survey, retries: Retries, shifted: frozenset[str]) -> None:
+    by_name = {group.name: group for group in groups}
+    for group in groups:
+        zones, observed = survey.templates[group.name], survey.observed[group.name]
+        group.shifted_zones = shifted.intersection(zones)
+        group.problem = survey.proofs.foreign.get(group.name) or group.problem
+        if not zones:
+            group.problem = group.problem or "nothing is known of the node that it would launch"
+        elif group.shifted_zones == zones.keys():
+            group.problem = group.problem or why_shifted(min(group.shifted_zones))
+        doubtful = (
+            set(observed.node.taints).difference(trusted_node(group.observed, observed).taints) if observed else ()
+        )
+        # Its next node may have that taint after all.
+        if retries.find("refused", group.name) or any(taint.effect != "PreferNoSchedule" for taint in doubtful):
+            group.priority = -math.inf
+    for retry in retries:
+        if retry.cause == "displaced":
+            _apply_displaced(groups, retry, survey, retries)
+        elif retry.cause == "join" and retry.group in by_name:
+            _apply_join(by_name[retry.group], groups, retry, survey, retries)
+        elif retry.group in by_name:
+            _apply(by_name[retry.group], retry, survey, retries)
+    for group in groups:
+        # With no zone left to prefer, those whose wait is over compete with other groups again.
+        if group.failed_zones.keys() >= survey.templates[group.name].keys():
+            failed = group.failed_zones.items()
+            group.failed_zones = {zone: r for zone, r in failed if survey.now < r.until or retries.is_waiting(r)}
+
+
+def why_backed_off(retry: Retry, retries: Retries) -> str:
+    if retries.is_halted(retry):
+        return f"halted, since {retry.reason}; correct its launch template or end those instances"
+    until = f"until {clock_time(retries.due(retry))}" if not retries.is_due(retry) else "but for a node on trial"
+    return f"backed off {until}, since {retry.reason}"
+
+
+def _apply(group: PlannedGroup, retry: Retry, survey: Survey, retries: Retries) -> None:
+    is_waiting, is_wanted = retries.is_waiting(retry), not survey.wanted.keys().isdisjoint(retry.demands)
+    if retry.cause == "capacity" and group.unfilled:
+        group.problem = group.problem or retry.reason
+    elif retry.cause == "capacity" and is_waiting:
+        group.problem = group.problem or why_backed_off(retry, retries)
+    elif retry.cause == "zone" and is_waiting:
+        group.outages[retry.zone] = f"{retry.reason}, and is tried again at {clock_time(retries.due(retry))}"
+    elif retry.cause == "unsuited" and is_waiting:
+        group.unsuited = retry
+    elif retry.cause in ("zone", "unsuited"):
+        template, real = next(iter(survey.templates[group.name].values()), None), retry.evidence
+        repels_all = template and real and (real.cordoned or set(real.taints) - set(template.taints))
+        group.trial = group.trial or (Trial(retry.reason, {group}) if is_wanted or repels_all else None)
+
+
+def _apply_join(
+    group: PlannedGroup, groups: Sequence[PlannedGroup], retry: Retry, survey: Survey, retries: Retries
+) -> None:
+    """Until a node joins somewhere, it is not known whether the zone, the group or the whole cluster is at fault."""
+    group.failed_zones |= dict.fromkeys([retry.zone] if retry.zone else group.observed.zones, retry)
+    joined = {node.instance_id for node in survey.nodes if node.is_open and node.created > retry.since}
+    if not joined and survey.pending:
+        for each in groups:
+            each.trial = Trial(retry.reason, groups)
+    elif not group.observed.holds_any(joined) or len(group.observed.zones) == 1:
+        group.trial = group.trial or Trial(retry.reason, {group})
+
+
+def _apply_displaced(groups: Sequence[PlannedGroup], retry: Retry, survey: Survey, retries: Retries) -> None:
+    """What puts its pod on one group's nodes will do so on the next group's too."""
+    for group in groups:
+        if retries.is_waiting(retry):
+            group.displaced = retry
+        elif retry.strikes > 1 and not survey.wanted.keys().isdisjoint(retry.demands):
+            group.trial = Trial(retry.reason, groups)

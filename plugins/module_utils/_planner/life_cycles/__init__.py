@@ -1,0 +1,1 @@
+"""Brings each stored record up to date with what was just read. Start at `advance.advance`."""

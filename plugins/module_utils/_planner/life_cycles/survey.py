@@ -1,0 +1,88 @@
+"""What a snapshot says, sorted by node and by group."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection
+from functools import cache, cached_property
+
+from ..._digest import digest
+from ..._libraries import msgspec
+from ..._model.groups import Instance, NodeGroup
+from ..._model.nodes import Node
+from ..._model.pods import Pod, PodClass, demand_key
+from ..._model.snapshot import Snapshot
+from ..._model.state import ObservedNode
+from ..._model.well_known import HOSTNAME, OUR_TAINT_KEYS
+from ..._options.scale import Policy
+from ..cluster_state.group_policy import group_options, with_group_options
+from ..cluster_state.membership import prove_groups
+from ..templates.learning import observe_nodes, trusted_node
+from ..templates.templates import template_node
+
+
+class Survey:
+    def __init__(self, snapshot: Snapshot, policy: Policy, headroom: Collection[PodClass] = ()) -> None:
+        self.snapshot, self.policy, self.headroom, self.now = snapshot, policy, headroom, snapshot.now
+        self.nodes = [_without_our_taints(node) for node in snapshot.nodes]
+        # An instance may have two Node objects, if its kubelet has registered under another name. The ready one counts.
+        by_readiness = sorted(enumerate(self.nodes), key=lambda pair: pair[1].ready)
+        self.index_of = {instance_id: index for index, node in by_readiness if (instance_id := node.instance_id)}
+        self.pods_on: dict[str, list[Pod]] = defaultdict(list)
+        for pod in snapshot.pods:
+            self.pods_on[pod.node].append(pod)
+        self.demand_of = cache(demand_key)
+        # By group.
+        self.policies = {each.name: with_group_options(policy, group_options(policy, each)) for each in snapshot.groups}
+        self.observed = {group.name: self._observe(group) for group in snapshot.groups}
+        self.templates = {group.name: self._templates(group) for group in snapshot.groups}
+        self.provision_time = max(each.max_node_provision_time for each in (policy, *self.policies.values()))
+        self.proofs = prove_groups(snapshot, self.index_of, self.provision_time)
+
+    def node_of(self, instance: Instance) -> Node | None:
+        return self.nodes[self.index_of[instance.id]] if instance.id in self.index_of else None
+
+    def nodes_of(self, group: NodeGroup) -> list[Node]:
+        return list(filter(None, map(self.node_of, group.instances)))
+
+    def workloads_on(self, node: str) -> list[Pod]:
+        return [pod for pod in self.pods_on[node] if not pod.pod_class.daemon]
+
+    @cached_property
+    def pending(self) -> dict[PodClass, float]:
+        """Each class of pod that waits for a node, with when its oldest pod was made."""
+        pods = (pod for pod in self.pods_on[""] if pod.state == "unschedulable" and pod.is_unbound)
+        return {pod.pod_class: pod.created for pod in sorted(pods, key=lambda pod: (-pod.created, pod.name))}
+
+    @cached_property
+    def wanted(self) -> dict[str, list[PodClass]]:
+        """The classes of pending pods and of headroom, by `demand_key`."""
+        wanted = defaultdict(list)
+        for pod_class in (*self.pending, *sorted(self.headroom, key=self.demand_of)):
+            wanted[self.demand_of(pod_class)].append(pod_class)
+        return dict(wanted)
+
+    def fingerprint(self, group: NodeGroup) -> str:
+        """The usual fixes of a failed node are another launch template and other DaemonSets."""
+        daemons = sorted((each.namespace, each.owner_name, self.demand_of(each)) for each in self.snapshot.daemon_sets)
+        return digest(group.launch_key, daemons)
+
+    def _observe(self, group: NodeGroup) -> ObservedNode | None:
+        earlier = self.snapshot.state.known(group.name).observed
+        return observe_nodes(group, self.nodes_of(group), earlier, self.policy, self.now)
+
+    def _templates(self, group: NodeGroup) -> dict[str, Node]:
+        """The node that the group is expected to launch in each zone."""
+        observed, templates = self.observed[group.name], {}
+        trusted = trusted_node(group, observed) if observed else None
+        for zone in group.zones:
+            if node := template_node(group, trusted, zone, self.policy.startup_taints):
+                name = f"(new node of {group.name} in {zone})"
+                templates[zone] = msgspec.structs.replace(node, name=name, labels=node.labels | {HOSTNAME: name})
+        return templates
+
+
+def _without_our_taints(node: Node) -> Node:
+    """The state says which nodes are being drained. The taints only follow it."""
+    others = tuple(taint for taint in node.taints if taint.key not in OUR_TAINT_KEYS)
+    return node if len(others) == len(node.taints) else msgspec.structs.replace(node, taints=others)

@@ -1,0 +1,75 @@
+"""Tries again what has failed, one node at a time, for the pods that nothing else can serve."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from ..._model.pods import Pod, PodClass, demand_key
+from ..._text import clock_time
+from ..cluster_state.cluster_state import ClusterState
+from ..cluster_state.planned_group import Trial
+from ..scheduler.filters import fits_now
+from ..scheduler.placement import first_fit, place_all
+
+
+def unbound_before(cluster: ClusterState, pods: Sequence[Pod]) -> dict[Pod, str]:
+    """The pods that get no node, since the scheduler left the last ones unused. When it is time, one is left out."""
+    if not (retry := cluster.retries.find("unbound")):
+        return {}
+    held = [pod for pod in pods if demand_key(pod.pod_class) in retry.demands]
+    untried = (each for each in cluster.state.requests if each.is_on_its_way or each.stage == "ready")
+    if any(not each.demands.keys().isdisjoint(retry.demands) for each in untried):
+        return dict.fromkeys(held, f"one node is tried first, since {retry.reason}")
+    if held and not cluster.retries.is_waiting(retry):
+        del held[retry.strikes % len(held)]  # each kind of pod gets its turn
+    return dict.fromkeys(held, f"{retry.reason}; one node is tried again at {clock_time(retry.until)}")
+
+
+def try_failed_zones(cluster: ClusterState, pods: list[Pod]) -> list[Pod]:
+    """Opens the zones in which instances did not join, the longest untried first. Returns the pods that are left."""
+    failed = {group: (group.failed_zones, group.trial) for group in cluster.groups if group.failed_zones}
+    if not (failed and (waiting := [pod for pod in pods if pod.state != "spare"])):
+        return pods
+    model, turns = cluster.model, [(group, *each) for group in failed for each in group.failed_zones.items()]
+    for group, __, retry in turns:
+        group.failed_zones, group.trial = {}, Trial(retry.reason, {group})
+        cluster.close_zones(group)
+    placed, waiting = place_all(model, waiting, first_fit(model))
+    for group, zone, retry in sorted(turns, key=lambda turn: turn[2].failed):
+        group.failed_zones = {name: each for name, each in failed[group][0].items() if name != zone}
+        fitting = {each for each in _untried(cluster, waiting) if fits_now(model, each)[group.templates[zone]]}
+        is_busy = any(member.group is group for member in map(cluster.members.__getitem__, placed.values()))
+        if fitting and not (is_busy or cluster.retries.is_waiting(retry)) and (route := cluster.route(group, [zone])):
+            cluster.add_nodes(group, route)
+            more, waiting = place_all(model, waiting, first_fit(model))
+            placed |= more
+    for group, before in failed.items():
+        group.failed_zones, group.trial = before
+        cluster.close_zones(group)
+    return [pod for pod in pods if pod not in placed]
+
+
+def waiting_in_doubt(cluster: ClusterState) -> dict[Pod, str]:
+    """Pods whose node is on its way, but may not help. They are reported like those that get none."""
+    doubts = {index: _doubt(cluster, index) for index in cluster.upcoming}
+    pods = ((pod, why) for index, why in doubts.items() if why for pod in cluster.model.pods[index])
+    return {pod: why for pod, why in pods if pod.state == "unschedulable"}
+
+
+def _doubt(cluster: ClusterState, index: int) -> str:
+    member = cluster.members[index]
+    group, request = member.group, member.request
+    if request and request.reason:
+        return f"the node {request.node} was added for it, but so far {request.reason}"
+    trial = group.failed_zones.get(member.zone) or group.trial
+    return f"it waits for a node of {group.name}, which is on trial since {trial.reason}" if trial else ""
+
+
+def _untried(cluster: ClusterState, pods: Iterable[Pod]) -> Iterable[PodClass]:
+    """The classes of which no pod waits for a node on trial."""
+    return {pod.pod_class for pod in pods}.difference(
+        pod.pod_class
+        for index in cluster.upcoming
+        if cluster.members[index].group.trial
+        for pod in cluster.model.pods[index]
+    )
