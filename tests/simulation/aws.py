@@ -30,6 +30,12 @@ class Group:
     is_spot: bool = False
     # Half on-demand and half spot, which LaunchInstances does not support.
     is_mixed: bool = False
+    # Its CapacityDistributionStrategy, and by zone, the instances that its Capacity Reservations hold.
+    strategy: str = "balanced-best-effort"
+    reservations: dict = field(default_factory=dict)
+    # Of its launch template. The group names that number, or else `$Latest`.
+    version: int = 1
+    follows_latest: bool = False
     desired: int = 0
     instances: list = field(default_factory=list)
     activities: list = field(default_factory=list)
@@ -41,14 +47,29 @@ class Group:
     raised_by_others: float = -1e9
     lowered_by_others: float = -1e9
     disturbed: float = -1e9
+    # When a launch last failed, and when it was last found to have no more than its desired capacity.
+    failed: float = -1e9
+    settled: float = -1e9
+    # Instances that AZRebalance has launched, for which it has yet to end others.
+    surge: int = 0
     is_due: bool = False
 
     @property
     def live(self):
         return [each for each in self.instances if each.state in ("Pending", "InService")]
 
+    @property
+    def surplus(self):
+        """Instances above the desired capacity. It is negative while an order is unfilled."""
+        return (len(self.live) * self.weight - self.desired) // self.weight - self.surge
+
+    def free_reservations(self):
+        used = Counter(each.zone for each in self.live if each.is_reserved)
+        return Counter(self.reservations if self.strategy == "reservations-then-balanced" else ()) - used
+
     def counts(self):
-        found = Counter(each.zone for each in self.live)
+        """Reservations come before the balance, so only the other instances are spread."""
+        found = Counter(each.zone for each in self.live if not each.is_reserved)
         return {zone: found[zone] for zone in self.zones}
 
     def skew(self):
@@ -61,6 +82,8 @@ class Instance:
     group: Group
     zone: str
     launched: float
+    version: int
+    is_reserved: bool
     state: str = "Pending"
     is_protected: bool = False
     is_ended_by_us: bool = False
@@ -75,10 +98,13 @@ class Aws:
     def __init__(self, loop, cluster):
         self._loop, self._cluster, self._numbers = loop, cluster, itertools.count(1)
         self.groups, self.instances = {}, {}
-        # Instances that the account may have, and the zones and types that EC2 has no capacity for.
+        # Instances that the account may have. EC2 may run out of a zone, a type, a (type, zone) or "spot".
         self.quota, self.sold_out = 1000, set()
         self.shifted_zone = ""
-        self.last_failed_launch = -1e9
+        # Whether AZRebalance notices an uneven launch before the next call can even it out.
+        self.rebalances_at_once = False
+        # Is told of each instance that AWS ends because its group is above the desired capacity.
+        self.on_scale_in = lambda instance: None
 
     def add_group(self, name, nodes=0, age=86400, **settings):
         """Returns its nodes, which have been ready for `age` seconds."""
@@ -92,7 +118,8 @@ class Aws:
 
     def changed(self, group):
         states = [(each, each.state, each.is_protected) for each in group.instances]
-        group.history.append((self._loop.now, (group.desired, group.min, group.max), states, group.is_deleted))
+        settings = group.desired, group.min, group.max, group.version
+        group.history.append((self._loop.now, settings, states, group.is_deleted))
         if not group.is_due:
             group.is_due = True
             self._loop.between(1, 8, self._reconcile, group)
@@ -112,11 +139,30 @@ class Aws:
         group.is_deleted = True
         self.resize(group, 0, 0, 0)
 
+    def release(self, group):
+        """Gives the group a new version of its launch template. Its instances keep theirs."""
+        group.version += 1
+        self._loop.log(f"{group.name} gets version {group.version} of its launch template")
+        self.changed(group)
+
+    def protect(self, instance, is_protected=True):
+        instance.is_protected = is_protected
+        self.changed(instance.group)
+
+    def has_capacity(self, group, zone):
+        wanted = {zone, group.type, (group.type, zone), "spot" * group.is_spot}
+        return zone in group.free_reservations() or self.sold_out.isdisjoint(wanted)
+
+    def after_launch_in_zone(self, group):
+        """The guide warns that calls for several zones, one after another, may make AZRebalance launch more."""
+        if self.rebalances_at_once:
+            self._loop.after(0.001, self._begin_move, group)
+
     def launch(self, group, zone):
         """Returns the instance, or the code and the message of the failure."""
         if sum(len(each.live) for each in self.groups.values()) >= self.quota:
             failure = "VcpuLimitExceeded", "You have requested more vCPU capacity than your current vCPU limit allows."
-        elif zone in self.sold_out or group.type in self.sold_out:
+        elif not self.has_capacity(group, zone):
             failure = "InsufficientInstanceCapacity", f"We currently do not have sufficient capacity in {zone}."
         else:
             instance = self._new_instance(group, zone, self._loop.now)
@@ -126,7 +172,7 @@ class Aws:
             self._cluster.boot(instance)
             self.changed(group)
             return instance
-        self.last_failed_launch = group.disturbed = self._loop.now
+        group.failed = self._loop.now
         return failure
 
     def terminate(self, instance, why=""):
@@ -149,7 +195,8 @@ class Aws:
         return group.rebalances and not (group.is_eks and self.shifted_zone)
 
     def _new_instance(self, group, zone, launched):
-        instance = Instance(f"i-{next(self._numbers):017}", group, zone, launched)
+        is_reserved = zone in group.free_reservations()
+        instance = Instance(f"i-{next(self._numbers):017}", group, zone, launched, group.version, is_reserved)
         self.instances[instance.id] = instance
         group.instances.append(instance)
         return instance
@@ -168,8 +215,12 @@ class Aws:
         """It stays due, and tries again each minute, for as long as it cannot do its work."""
         while len(group.live) * group.weight < group.desired and self._launch_anywhere(group):
             pass
-        while len(group.live) * group.weight - group.weight >= group.desired and (victim := self._victim(group)):
+        # If all are protected, the desired capacity falls and the instances stay.
+        while group.surplus > 0 and (victim := self._victim(group)):
+            self.on_scale_in(victim)
             self.terminate(victim, "the group is above its desired capacity")
+        if group.surplus <= 0:
+            group.settled = self._loop.now
         if len(group.live) * group.weight < group.desired:
             self._loop.after(60, self._reconcile, group)
         elif group.rebalances and group.skew() > 1:
@@ -178,24 +229,39 @@ class Aws:
             group.is_due = False
 
     def _launch_anywhere(self, group):
-        """Into the emptiest zone that has capacity."""
-        counts, failure = group.counts(), ("", "No zone of the group is open.")
-        for zone in sorted(self.open_zones(group), key=lambda zone: (counts[zone], self._loop.random.random())):
+        """Into a reservation, or the emptiest zone that has capacity. `balanced-only` insists on the emptiest."""
+        counts, reserved, failure = group.counts(), group.free_reservations(), ("", "No zone of the group is open.")
+        zones = sorted(
+            self.open_zones(group), key=lambda zone: (zone not in reserved, counts[zone], self._loop.random.random())
+        )
+        for zone in zones:
+            if group.strategy == "balanced-only" and counts[zone] > counts[zones[0]]:
+                break
             if isinstance(failure := self.launch(group, zone), Instance):
                 return True
         group.activities.append((self._loop.now, "Launching a new EC2 instance.", failure[1]))
-        self.last_failed_launch = self._loop.now
+        group.failed = self._loop.now
         return False
 
     def _rebalance(self, group):
-        """It launches first, and then ends an instance of the fullest zone without a drain."""
-        counts = group.counts()
-        victim = self.is_rebalancing(group) and group.skew() > 1 and self._victim(group)
-        if victim and isinstance(self.launch(group, min(counts, key=counts.get)), Instance):
-            group.disturbed = self._loop.now
-            self._loop.after(20, self.terminate, victim, "AZRebalance")
+        self._begin_move(group)
         self._loop.after(21, self._reconcile, group)
 
+    def _begin_move(self, group):
+        """AZRebalance launches first, and then ends an instance of the fullest zone without a drain."""
+        counts, victim = group.counts(), self._victim(group)
+        if group.surge or not (victim and self.is_rebalancing(group)) or counts[victim.zone] - min(counts.values()) < 2:
+            return
+        if isinstance(self.launch(group, min(counts, key=counts.get)), Instance):
+            group.disturbed, group.surge = self._loop.now, 1
+            self._loop.after(20, self._end_move, group)
+
+    def _end_move(self, group):
+        group.surge = 0
+        if group.surplus > 0 and (victim := self._victim(group)):
+            self.terminate(victim, "AZRebalance")
+
     def _victim(self, group):
+        """The oldest of the fullest zone, busy or not. Those in a reservation go last."""
         counts, free = group.counts(), [each for each in group.live if not each.is_protected]
-        return max(free, key=lambda each: counts[each.zone], default=None)
+        return max(free, key=lambda each: (not each.is_reserved, counts[each.zone]), default=None)

@@ -9,10 +9,13 @@ from .aws import TYPES, Instance
 from .loop import EPOCH
 
 CLUSTER = "test"
+_STATUSES = {"InternalFailure": 500, "IdempotentCallInProgress": 500, "AccessDenied": 403}
+# LaunchInstances calls CreateFleet with the caller's rights, and passes EC2's errors on.
+_FLEET_DENIED = "UnauthorizedOperation", "You are not authorized to perform: ec2:CreateFleet."
 
 
 def error(code, message):
-    status = {"HTTPStatusCode": {"InternalFailure": 500, "AccessDenied": 403}.get(code, 400)}
+    status = {"HTTPStatusCode": _STATUSES.get(code, 400)}
     return ClientError({"Error": {"Code": code, "Message": message}, "ResponseMetadata": status}, "")
 
 
@@ -23,12 +26,15 @@ def _moment(seconds):
 class AwsApi:
     """Each operation is the method of that name."""
 
-    def __init__(self, loop, aws, rules):
-        self._loop, self._aws, self._rules = loop, aws, rules
+    def __init__(self, loop, aws, rules, network):
+        self._loop, self._aws, self._rules, self._network = loop, aws, rules, network
         # The seconds by which a read lags. Sizes may lag apart from instances.
         self.lag, self.lags_apart = lambda: 0, False
         # The seconds that a client needs for new credentials, before a call of that operation.
         self.signing_time = lambda operation: 0
+        # The seconds for which a launch stays in progress, and whether the caller lacks ec2:CreateFleet.
+        self.fleet_time, self.is_fleet_denied = lambda: 0, False
+        # By group and client token: what was asked, the answer, and from when on it is given.
         self._launches = {}
 
     def answer(self, method, parameters):
@@ -47,21 +53,35 @@ class AwsApi:
 
     def launch_instances(self, AutoScalingGroupName, AvailabilityZones, RequestedCapacity, ClientToken, **unused):
         group, [zone] = self._group(AutoScalingGroupName), AvailabilityZones
-        if ClientToken not in self._launches:
-            if group.is_mixed or group.desired + RequestedCapacity > group.max:
-                raise error("ValidationError", "The group cannot launch these instances.")
-            found = [self._aws.launch(group, zone) for _ in range(RequestedCapacity // group.weight)]
-            ids = [each.id for each in found if isinstance(each, Instance)]
-            self._rules.on_resize(group, size := group.desired + len(ids) * group.weight, zone)
-            group.desired = size
-            self._aws.changed(group)
-            self._launches[ClientToken] = {
-                "Instances": [{"AvailabilityZone": zone, "InstanceType": group.type, "InstanceIds": ids}] * bool(ids),
-                "Errors": [
-                    {"ErrorCode": each[0], "ErrorMessage": each[1]} for each in found if isinstance(each, tuple)
-                ],
-            }
-        return self._launches[ClientToken]
+        key, request = (group, ClientToken), (zone, RequestedCapacity)
+        if key not in self._launches:
+            self._launches[key] = request, self._launch(group, *request), self._loop.now + self.fleet_time()
+            if self._launches[key][2] > self._loop.now:
+                self._network.call.back = None  # the first call outlasts its client's patience
+        asked, answer, done = self._launches[key]
+        if asked != request:
+            raise error("IdempotentParameterMismatch", "The client token was used with other parameters.")
+        if self._loop.now < done:
+            raise error("IdempotentCallInProgress", "Another request with the same client token is being processed.")
+        return answer
+
+    def set_instance_protection(self, AutoScalingGroupName, InstanceIds, ProtectedFromScaleIn):
+        """One instance that does not qualify fails the whole call."""
+        group = self._group(AutoScalingGroupName)
+        members = {each.id: each for each in group.instances}
+        if len(InstanceIds) > 50:
+            raise error("LimitExceeded", "The number of instance ids that may be passed in is limited to 50")
+        for name in InstanceIds:
+            if name not in members:
+                raise error("ValidationError", f"The instance {name} is not part of Auto Scaling group {group.name}.")
+            if members[name].state != "InService":
+                raise error(
+                    "ValidationError", f"The instance {name} is not in InService or EnteringStandby or Standby."
+                )
+        self._rules.on_protection([members[name] for name in InstanceIds], ProtectedFromScaleIn)
+        for name in InstanceIds:
+            members[name].is_protected = ProtectedFromScaleIn
+        self._aws.changed(group)
 
     def terminate_instance_in_auto_scaling_group(self, InstanceId, ShouldDecrementDesiredCapacity):
         instance = self._aws.instances[InstanceId]
@@ -110,11 +130,12 @@ class AwsApi:
             "InstanceRefreshes": [{"Status": "InProgress"}] * bool(self._group(AutoScalingGroupName).refreshing_since)
         }
 
-    def describe_launch_template_versions(self, LaunchTemplateId, **unused):
+    def describe_launch_template_versions(self, LaunchTemplateId, Versions):
         group = self._aws.groups[LaunchTemplateId.removeprefix("lt-")]
         data = {"InstanceType": group.type, "InstanceMarketOptions": {"MarketType": "spot"} if group.is_spot else {}}
-        version = {"LaunchTemplateId": LaunchTemplateId, "VersionNumber": 1, "LaunchTemplateData": data}
-        return {"LaunchTemplateVersions": [version]}
+        numbers = [int(each) if each.isdigit() else group.version for each in Versions]
+        version = {"LaunchTemplateId": LaunchTemplateId, "LaunchTemplateData": data}
+        return {"LaunchTemplateVersions": [version | {"VersionNumber": number} for number in numbers]}
 
     def describe_instance_types(self, InstanceTypes):
         found = [
@@ -147,17 +168,38 @@ class AwsApi:
             raise error("ValidationError", f"AutoScalingGroup name not found - {name}")
         return self._aws.groups[name]
 
+    def _launch(self, group, zone, units):
+        """A launch that fails, wholly or in part, is an answer and no error."""
+        if group.is_mixed or group.desired + units > group.max:
+            raise error("ValidationError", "The group cannot launch these instances.")
+        launch = (lambda *unused: _FLEET_DENIED) if self.is_fleet_denied else self._aws.launch
+        found = [launch(group, zone) for _ in range(min(100, units // group.weight))]
+        ids = [each.id for each in found if isinstance(each, Instance)]
+        failures = sorted({each for each in found if isinstance(each, tuple)})
+        if self.is_fleet_denied:
+            self._rules.note_failure(self._network.call)
+        self._rules.on_resize(group, size := group.desired + len(ids) * group.weight, zone)
+        group.desired = size
+        self._aws.changed(group)
+        self._aws.after_launch_in_zone(group)
+        place = {"AvailabilityZone": zone, "InstanceType": group.type}
+        return {
+            "Instances": [place | {"InstanceIds": ids}] * bool(ids),
+            "Errors": [place | {"ErrorCode": code, "ErrorMessage": message} for code, message in failures],
+        }
+
     def _as_it_was(self, group, seconds_ago):
         return group.history[bisect_right(group.history, self._loop.now - seconds_ago, key=lambda each: each[0]) - 1]
 
     def _describe(self, group, size_lag, instance_lag):
-        _, (desired, least, most), _, is_deleted = self._as_it_was(group, size_lag)
+        _, (desired, least, most, version), _, is_deleted = self._as_it_was(group, size_lag)
         instances = self._as_it_was(group, instance_lag)[2]
         tags = ["k8s.io/cluster-autoscaler/enabled", f"k8s.io/cluster-autoscaler/{CLUSTER}"]
         tags = dict.fromkeys(tags, "true") | {f"kubernetes.io/cluster/{CLUSTER}": "owned"}
         tags |= {"eks:cluster-name": CLUSTER, "eks:nodegroup-name": group.name} if group.is_eks else {}
+        source = {"LaunchTemplateId": f"lt-{group.name}"}
         template = {
-            "LaunchTemplateSpecification": {"LaunchTemplateId": f"lt-{group.name}", "Version": "1"},
+            "LaunchTemplateSpecification": source | {"Version": "$Latest" if group.follows_latest else str(version)},
             "Overrides": [{"InstanceType": group.type, "WeightedCapacity": str(group.weight)}],
         }
         shares = {"OnDemandPercentageAboveBaseCapacity": 50 if group.is_mixed else 100}
@@ -169,6 +211,7 @@ class AwsApi:
             "MaxSize": most,
             "Status": "Delete in progress" * is_deleted,
             "AvailabilityZones": list(group.zones),
+            "AvailabilityZoneDistribution": {"CapacityDistributionStrategy": group.strategy},
             "MixedInstancesPolicy": {"LaunchTemplate": template, "InstancesDistribution": shares},
             "SuspendedProcesses": [{"ProcessName": "AZRebalance"}] * (not self._aws.is_rebalancing(group)),
             "Tags": [{"Key": key, "Value": value} for key, value in tags.items()],
@@ -178,6 +221,7 @@ class AwsApi:
                     "InstanceType": group.type,
                     "AvailabilityZone": each.zone,
                     "LifecycleState": state,
+                    "LaunchTemplate": source | {"Version": str(each.version)},
                     "ProtectedFromScaleIn": is_protected,
                     "WeightedCapacity": str(group.weight),
                 }

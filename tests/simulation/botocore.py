@@ -2,14 +2,14 @@
 
 from types import SimpleNamespace
 
-from botocore.exceptions import ReadTimeoutError
+from botocore.exceptions import ClientError, ReadTimeoutError
 from greenlet import getcurrent
 
 from .aws_api import error
 from .network import Call, NoAnswer
 
 _CODES = {429: "Throttling", 403: "AccessDenied", 500: "InternalFailure"}
-_WRITES = ("SetDesiredCapacity", "LaunchInstances", "TerminateInstanceInAutoScalingGroup")
+_WRITES = ("SetDesiredCapacity", "LaunchInstances", "SetInstanceProtection", "TerminateInstanceInAutoScalingGroup")
 
 
 class Session:
@@ -59,6 +59,8 @@ class Client:
                 answer = ReadTimeoutError(endpoint_url=self.meta.endpoint_url)
                 continue
             answer = error(_CODES[call.status], "The simulation says so") if call.status else answer
+            if isinstance(answer, ClientError) and answer.response["ResponseMetadata"]["HTTPStatusCode"] == 500:
+                call.status = 500
             if call.status not in (429, 500):
                 break
         if isinstance(answer, Exception):

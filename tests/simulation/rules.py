@@ -29,6 +29,7 @@ class Rules:
     def __init__(self, world):
         self._world, self._loop, self._cluster, self._aws = world, world.loop, world.cluster, world.aws
         self._cluster.scheduler.on_preemption = self._on_preemption
+        self._aws.on_scale_in = self._on_scale_in
         world.network.hooks.append(self._on_send)
         self.breaches, self.counts = [], Counter()
         # Since when scaling is paused, and since when a zone is shifted.
@@ -44,6 +45,10 @@ class Rules:
         self._most_nodes, self._has_refused_zones = [], False
         # When the last pass that bought all that it meant to began, and when each run's pass did.
         self._last_purchase, self._began = None, {}
+        # By group: when a run last lowered it, and the instances that it could take for no nodes then.
+        self._cuts = {}
+        # Since when each instance has had a run's protection.
+        self._protected = {}
 
     def report(self, rule, detail):
         self._loop.log(f"!!! {rule}: {detail}")
@@ -93,7 +98,7 @@ class Rules:
         )
         self.counts["purchases"] += 1
         if size < group.desired and now - group.raised_by_others > _UNSEEN:
-            self.report("lowered", f"{call.run.name} took {group.name} from {group.desired} to {size}")
+            self._check_cut(group, size)
         elif size < group.desired:
             self.counts["raises by others that were overwritten"] += 1
         if size <= group.desired:
@@ -102,13 +107,47 @@ class Rules:
         if now - group.lowered_by_others > 2 * _UNSEEN and call.there < 1:
             self._added[call.run.name] += (size - group.desired) / group.weight
         total = sum(each.desired / each.weight for each in aws.groups.values()) + (size - group.desired) / group.weight
-        # An order that AWS cannot fill does not count yet, and may overrun the limit once it is filled.
-        if total > self._option("max_nodes_total", total) and is_undisturbed and aws.last_failed_launch < 0:
+        # Unfilled orders count, since AWS may fill them at any time.
+        if total > self._option("max_nodes_total", total) and is_undisturbed:
             self.report("total", f"the groups are to have {total:.0f} nodes")
-        if is_undisturbed and not self._option("max_node_age", None):
+        has_failed = now - max(each.failed for each in aws.groups.values()) <= 2 * _UNSEEN
+        is_renewing = self._option("max_node_age", None) or self._option("replace_outdated_nodes", False)
+        if is_undisturbed and not (has_failed or is_renewing):
             self._check_need(call.run.name, group)
         if self.shifted is not None and self._is_known(self.shifted, LONGEST_WATCH_LAG + 30):
             self._check_zone(group, zone)
+
+    def _check_cut(self, group, size):
+        """A lower size is safe if it leaves AWS no instance to end, or none that has been a node."""
+        free = [each for each in group.live if not each.is_protected]
+        nodes = [each for each in free if each.node and self._is_known(each.node.created, LONGEST_WATCH_LAG)]
+        self._cuts[group] = self._loop.now, set(free) - set(nodes)
+        self.counts["withdrawals"] += 1
+        if nodes and (len(group.live) - group.surge - 1) * group.weight >= size:
+            what = f"{group.name} from {group.desired} to {size}, so AWS may end {nodes[0].hostname}"
+            self.report("lowered", f"{self._world.network.call.run.name} took {what}")
+
+    def _on_scale_in(self, instance):
+        """A cut may do its harm much later, when a protection is lifted."""
+        group = instance.group
+        cut, excused = self._cuts.get(group, (-1e9, ()))
+        if instance.node and instance not in excused and group.lowered_by_others <= group.settled < cut:
+            self.report("chosen", f"AWS ends {instance.hostname}, since a run has lowered {group.name}")
+
+    def on_protection(self, instances, is_protected):
+        run, names = self._world.network.call.run.name, ", ".join(each.hostname for each in instances)
+        self._loop.log(f"{run} {'protects' if is_protected else 'lifts the protection of'} {names}")
+        for each in instances:
+            if is_protected and not each.is_protected:
+                self._protected[each] = self._loop.now
+            elif not is_protected and self._protected.pop(each, None) is None and each.is_protected:
+                self.report("foreign protection", f"{run} lifted someone else's protection of {each.hostname}")
+
+    def check_protections(self, seconds):
+        """At rest, none that a run has set is older than that."""
+        for instance, since in self._protected.items():
+            if instance.state == "InService" and instance.is_protected and self._loop.now - since > seconds:
+                self.report("left protected", f"{instance.hostname} has been protected since second {since:.0f}")
 
     def _check_need(self, run, group):
         """A pass has bought, and nothing has happened since that could call for more."""
@@ -254,7 +293,8 @@ class Rules:
             return
         if group.refreshing_since and self._is_known(group.refreshing_since, 90):
             self.report("upgrade", f"{instance.hostname} was terminated during an instance refresh")
-        if not is_replaced and self._aws.is_rebalancing(group) and self._loop.now - group.disturbed > _UNSEEN:
+        is_undisturbed = self._loop.now - max(group.disturbed, group.failed) > _UNSEEN
+        if not is_replaced and self._aws.is_rebalancing(group) and is_undisturbed:
             counts = group.counts()
             if max(counts.values()) - counts[instance.zone] >= 1 and self.shifted is None:
                 self.report("zones", f"{instance.hostname} was not in the fullest zone of {counts}")

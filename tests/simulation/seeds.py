@@ -121,6 +121,7 @@ def _check_rest(world, may_be_backed_off):
     if last.get("failed"):
         rules.report("stuck", f"the last pass failed: {last['msg']}")
         return
+    rules.check_protections(CALM_SECONDS / 2)
     for node in world.cluster.nodes.values():
         if rules.is_stuck(node, CALM_SECONDS / 2):
             rules.report("stuck", f"{node.name} is still tainted")

@@ -349,11 +349,11 @@ class Troubles:
     # Runs
 
     def older_state(self):
-        """An older release has written the state for a while. It drops what it does not know."""
+        """The state comes from a release that kept no record of the groups' sizes, nor of unready nodes."""
 
         def rewrite():
             if all(self._loop.now - group.history[-1][0] > 2 * LONGEST_LAG for group in self._aws.groups.values()):
-                self._world.api_server.drop_from_state("sizes", "steps", "unready")
+                self._world.api_server.drop_from_state("sizes", "unready")
 
         self._loop.between(0, self._end, rewrite)
 

@@ -37,7 +37,8 @@ class World:
         self.network, self.cluster = Network(loop), Cluster(loop)
         self.aws = Aws(loop, self.cluster)
         self.rules = Rules(self)
-        self.aws_api, self.api_server = AwsApi(loop, self.aws, self.rules), ApiServer(loop, self.cluster, self.rules)
+        self.aws_api = AwsApi(loop, self.aws, self.rules, self.network)
+        self.api_server = ApiServer(loop, self.cluster, self.rules)
         # Of every pass, in order.
         self.results = []
         self.runs, self._numbers, self._patches = [], itertools.count(1), ExitStack()

@@ -19,6 +19,7 @@ PROCESSES = (
 )
 LAUNCH_SOURCES = ("LaunchConfigurationName", "LaunchTemplate", "MixedInstancesPolicy")
 DEFAULTS = {
+    "AvailabilityZoneDistribution": {"CapacityDistributionStrategy": "balanced-best-effort"},
     "DefaultCooldown": 300,
     "HealthCheckType": "EC2",
     "HealthCheckGracePeriod": 0,
@@ -146,8 +147,6 @@ def _group(group, with_instances):
 
 
 def _instance(instance):
-    settings = instance.group.settings
-    mixed = settings.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {})
     return {
         "InstanceId": instance.id,
         "InstanceType": instance.type,
@@ -157,8 +156,8 @@ def _instance(instance):
         "HealthStatus": "Healthy",
         "ProtectedFromScaleIn": instance.protected,
         "WeightedCapacity": instance.weight,
-        "LaunchConfigurationName": settings.get("LaunchConfigurationName"),
-        "LaunchTemplate": settings.get("LaunchTemplate") or mixed.get("LaunchTemplateSpecification"),
+        "LaunchConfigurationName": instance.template.get("LaunchConfigurationName"),
+        "LaunchTemplate": instance.source,
     }
 
 
@@ -181,10 +180,20 @@ def set_desired_capacity(region, params):
 
 def launch_instances(region, params):
     """As in "Launch instances synchronously" in the user guide. A failed launch is an answer, not an error."""
-    group, wanted = region.group(params["AutoScalingGroupName"]), params["RequestedCapacity"]
-    settings, token = group.settings, params["ClientToken"]
-    if token in group.launch_answers:
-        return group.launch_answers[token]
+    group, token = region.group(params["AutoScalingGroupName"]), params["ClientToken"]
+    if token not in group.launch_answers:
+        group.launch_answers[token] = params, _launch(region, group, params)
+    asked, answer = group.launch_answers[token]
+    if asked != params:
+        raise AwsError("IdempotentParameterMismatch", "The client token was used with other parameters.")
+    if group.answers_in_progress:
+        group.answers_in_progress -= 1
+        raise AwsError("IdempotentCallInProgress", "Another request with this client token is being processed.", 500)
+    return answer
+
+
+def _launch(region, group, params):
+    settings, wanted = group.settings, params["RequestedCapacity"]
     shares = settings.get("MixedInstancesPolicy", {}).get("InstancesDistribution", DISTRIBUTION)
     on_demand = (shares["OnDemandBaseCapacity"], shares["OnDemandPercentageAboveBaseCapacity"])
     zones = params.get("AvailabilityZones") or settings["AvailabilityZones"]
@@ -198,14 +207,15 @@ def launch_instances(region, params):
         raise invalid(f"The requested capacity would exceed the max size of {settings['MaxSize']}.")
     instances, failure = region.launch_in(group, zones[0], wanted)
     settings["DesiredCapacity"] += sum(each.weight or 1 for each in instances)
+    if region.rebalances_at_once:
+        region.rebalance(group)
     place = {"AvailabilityZone": zones[0]}
-    group.launch_answers[token] = {
+    return {
         "AutoScalingGroupName": group.name,
-        "ClientToken": token,
+        "ClientToken": params["ClientToken"],
         "Instances": [place | {"InstanceType": each.type, "InstanceIds": [each.id]} for each in instances],
-        "Errors": [place | {"ErrorCode": "InsufficientInstanceCapacity", "ErrorMessage": failure}] * bool(failure),
+        "Errors": [place | {"ErrorCode": failure.code, "ErrorMessage": failure.message}] if failure else [],
     }
-    return group.launch_answers[token]
 
 
 def terminate_instance_in_auto_scaling_group(region, params):
@@ -230,11 +240,13 @@ def terminate_instance_in_auto_scaling_group(region, params):
 
 def set_instance_protection(region, params):
     group = region.group(params["AutoScalingGroupName"])
-    members = {instance.id: instance for instance in group.live}
+    members = {instance.id: instance for instance in group.instances}
     if len(params["InstanceIds"]) > 50:
         raise AwsError("LimitExceeded", "The number of instance ids that may be passed in is limited to 50")
     if strangers := set(params["InstanceIds"]) - set(members):
         raise invalid(f"The instance {min(strangers)} is not part of Auto Scaling group {group.name}.")
+    if others := [name for name in params["InstanceIds"] if members[name].state != "InService"]:
+        raise invalid(f"The instance {others[0]} is not in InService or EnteringStandby or Standby.")
     for instance_id in params["InstanceIds"]:
         members[instance_id].protected = params["ProtectedFromScaleIn"]
     region.reconcile(group)

@@ -132,6 +132,9 @@ class Cloud:
                 region = self.region(name)
                 if key in self.policies:
                     policy.authorize(self.policies[key], region, call.name, call.params)
+                if call.name == "autoscaling:LaunchInstances":
+                    is_limited = key in self.policies
+                    region.fleet_denial = policy.fleet_denial(self.policies[key], region) if is_limited else None
                 if lags(call.name) and not is_own:
                     region = self._histories[name].shown()
                 if handler:

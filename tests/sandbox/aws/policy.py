@@ -5,6 +5,7 @@ from fnmatch import fnmatchcase
 from .wire import AwsError
 
 COMPARISONS = {
+    "Bool": lambda value, wanted: value == str(wanted).lower(),
     "StringEquals": str.__eq__,
     "StringEqualsIgnoreCase": lambda value, wanted: value.lower() == wanted.lower(),
     "StringLike": fnmatchcase,
@@ -14,11 +15,22 @@ COMPARISONS = {
 NEEDS_NO_PERMISSION = {"sts:GetCallerIdentity"}
 
 
-def authorize(document, region, action, params):
+def fleet_denial(document, region):
+    """LaunchInstances calls CreateFleet on its caller's behalf. Returns EC2's error, if there is one."""
+    via = {"aws:ViaAWSService": "true", "aws:CalledVia": ["autoscaling.amazonaws.com"]}
+    try:
+        authorize(document, region, "ec2:CreateFleet", {}, via)
+    except AwsError as error:
+        return error
+    return None
+
+
+def authorize(document, region, action, params, via=None):
     if action in NEEDS_NO_PERMISSION:
         return
     for arn, context in _resources(region, action, params):
-        known = {key.lower(): value for key, value in (context | {"aws:RequestedRegion": region.name}).items()}
+        context |= {"aws:RequestedRegion": region.name} | (via or {})
+        known = {key.lower(): value for key, value in context.items()}
         effects = {item["Effect"] for item in _listed(document["Statement"]) if _applies(item, action, arn, known)}
         if effects != {"Allow"}:
             user = f"arn:{region.partition}:sts::{region.account}:assumed-role/sandbox/limited"

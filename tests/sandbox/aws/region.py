@@ -1,5 +1,6 @@
 """What one region of the account holds, and how Auto Scaling keeps each group at its desired capacity."""
 
+import contextlib
 import itertools
 import time
 import uuid
@@ -13,6 +14,8 @@ from .wire import AwsError, invalid
 
 PARTITIONS = {"cn-": "aws-cn", "us-gov-": "aws-us-gov"}
 REBALANCING = "instances were launched to balance instances in zones"
+NO_CAPACITY = "InsufficientInstanceCapacity"
+OVER_QUOTA = "You have requested more vCPU capacity than your current vCPU limit allows."
 _serials = itertools.count(1)
 
 
@@ -33,6 +36,9 @@ class Group:
     activities: list = field(default_factory=list)
     refreshes: list = field(default_factory=list)
     launch_error: str = ""
+    launch_error_code: str = NO_CAPACITY  # by which LaunchInstances names that error
+    answers_in_progress: int = 0  # so many calls of LaunchInstances take effect, and answer IdempotentCallInProgress
+    reservations: dict = field(default_factory=dict)  # by zone, the instances that its Capacity Reservations hold
     launched: list = field(default_factory=list)  # every instance that it has had
     launch_answers: dict = field(default_factory=dict)  # by client token
     unbalanced_since: float | None = None
@@ -45,6 +51,16 @@ class Group:
     @property
     def tag_values(self):
         return {key: value for key, (value, _) in self.tags.items()}
+
+    @property
+    def strategy(self):
+        return self.settings.get("AvailabilityZoneDistribution", {}).get("CapacityDistributionStrategy")
+
+    @property
+    def free_reservations(self):
+        if self.strategy != "reservations-then-balanced":
+            return Counter()
+        return Counter(self.reservations) - Counter(instance.zone for instance in self.live if instance.reserved)
 
     @property
     def live(self):
@@ -68,6 +84,8 @@ class Instance:
     tags: dict
     ip: str
     launched_since: float | None
+    source: dict | None = None  # the launch template that it came from, with the version as a number
+    reserved: bool = False
     terminated_since: float | None = None
     id: str = field(default_factory=lambda: new_id("i"))
     launched: datetime = field(default_factory=now)
@@ -88,6 +106,9 @@ class Region:
         self.clusters, self.node_groups, self.associations = {}, {}, {}
         self.held = set()  # lifecycle states that instances do not leave
         self.full_zones = set()  # where EC2 has no capacity
+        self.quota = None  # instances that the account may have
+        self.fleet_denial = None  # EC2's error, if the present caller of LaunchInstances lacks ec2:CreateFleet
+        self.rebalances_at_once = False  # AZRebalance acts before the next call of LaunchInstances can even zones out
         self.killed = []  # instances whose end the cluster has yet to hear of
 
     def stamp(self):
@@ -164,32 +185,48 @@ class Region:
 
     def _next_move(self, group):
         """The zone, type, weight and template data of the instance that AZRebalance would launch now, if any."""
-        if {"AZRebalance", "Launch"} & group.suspended or group.launch_error or group.replacement:
+        if {"AZRebalance", "Launch"} & group.suspended or group.launch_error or group.replacement or self._is_full():
             return None
         counts, victim = _zone_counts(group), _victim(group, group.capacity)
         zone = min((zone for zone in counts if zone not in self.full_zones), key=counts.get, default=None)
-        if not (victim and zone) or sum(each.zone == victim.zone for each in group.live) - counts[zone] < 2:
+        if not (victim and zone) or victim.reserved or _spread(group)[victim.zone] - counts[zone] < 2:
             return None
         # It may exceed the maximum size by a tenth, or by one instance.
         most = group.settings["MaxSize"]
         if group.capacity > most and group.capacity + (victim.weight or 1) > most * 1.1:
             return None
         # One of another weight could be the next victim itself, without end.
-        return zone, victim.type, victim.weight, victim.template
+        return zone, victim.type, victim.weight, self._present_template(victim)
+
+    def _present_template(self, instance):
+        with contextlib.suppress(AwsError):
+            for kind, _, template in self._choices(instance.group):
+                if kind == instance.type:
+                    return template
+        return instance.template
+
+    def _is_full(self):
+        return self.quota is not None and sum(len(group.live) for group in self.groups.values()) >= self.quota
 
     def _pending_waits(self, group):
         pending = [] if "Pending" in self.held else [each for each in group.instances if each.state == "Pending"]
         return [remaining(each.launched_since, self.delays.pending) for each in pending]
 
     def launch_in(self, group, zone, units):
-        """Returns the new instances, and why there are none if there are none."""
-        if group.launch_error or zone in self.full_zones:
-            return [], group.launch_error or f"We currently do not have sufficient capacity in {zone}."
+        """Returns the new instances, and EC2's error if some are missing."""
+        if self.fleet_denial:
+            return [], self.fleet_denial
+        if group.launch_error:
+            return [], AwsError(group.launch_error_code, group.launch_error)
         choices, instances = self._choices(group), []
         while sum(each.weight or 1 for each in instances) < units:
+            if self._is_full():
+                return instances, AwsError("VcpuLimitExceeded", OVER_QUOTA)
+            if zone in self.full_zones and zone not in group.free_reservations:
+                return instances, AwsError(NO_CAPACITY, f"We currently do not have sufficient capacity in {zone}.")
             instances.append(self._launch(group, zone, *choices[len(group.launched) % len(choices)]))
             _record(group, f"Launching a new EC2 instance: {instances[-1].id}", "a user asked for instances")
-        return instances, ""
+        return instances, None
 
     def terminate(self, instance, cause):
         instance.state = "Terminating"
@@ -219,18 +256,35 @@ class Region:
             choices, reason = [], error.message
         else:
             reason = group.launch_error or "No instance type meets the requirements."
-        # The default CapacityDistributionStrategy, balanced-best-effort, tries another zone if a launch fails.
-        counts = {zone: count for zone, count in _zone_counts(group).items() if zone not in self.full_zones}
-        reason = reason if counts else "We currently do not have sufficient capacity in the Availability Zone."
-        if group.launch_error or not choices or not counts:
-            _record(group, f"Launching a new EC2 instance.  Status Reason: {reason}", cause, reason)
-            return
+        counts = _zone_counts(group)
         while missing > 0:
-            zone = min(counts, key=counts.get)
+            zone = self._next_zone(group, counts)
+            if not zone:
+                reason = "We currently do not have sufficient capacity in the Availability Zone."
+            elif self._is_full():
+                zone, reason = None, OVER_QUOTA
+            if group.launch_error or not choices or not zone:
+                _record(group, f"Launching a new EC2 instance.  Status Reason: {reason}", cause, reason)
+                return
             instance = self._launch(group, zone, *choices[len(group.launched) % len(choices)])
             _record(group, f"Launching a new EC2 instance: {instance.id}", cause)
-            counts[zone] += 1
+            counts[zone] += not instance.reserved
             missing -= instance.weight or 1
+
+    def _next_zone(self, group, counts):
+        """A reservation, or the emptiest zone that has capacity. `balanced-only` insists on the emptiest of all."""
+        zones = [zone for zone in counts if zone not in self.full_zones]
+        if group.strategy == "balanced-only":
+            zones = [zone for zone in zones if counts[zone] == min(counts.values())]
+        return min(list(group.free_reservations) or zones, key=counts.get, default=None)
+
+    def _source(self, data):
+        for template in self.templates.values():
+            for version in template["Versions"]:
+                if version["LaunchTemplateData"] is data:
+                    names = {key: version[key] for key in ("LaunchTemplateId", "LaunchTemplateName")}
+                    return names | {"Version": str(version["VersionNumber"])}
+        return None
 
     def _launch(self, group, zone, kind, weight, template):
         unit = {"vcpu": instance_types.vcpus, "memory-mib": instance_types.memory_mib}
@@ -250,6 +304,8 @@ class Region:
             # Three digits in every part give all node names one length, which the bulk loader needs.
             ip=f"10.{100 + serial // 22500}.{100 + serial // 150 % 150}.{100 + serial % 150}",
             launched_since=self.stamp(),
+            source=self._source(template),
+            reserved=zone in group.free_reservations,
         )
         self._start(instance)
         group.launched.append(instance)
@@ -276,16 +332,21 @@ class Region:
         return choices
 
 
+def _spread(group):
+    """Reservations come before the balance, so only the other instances count."""
+    return Counter(instance.zone for instance in group.live if not instance.reserved)
+
+
 def _zone_counts(group):
-    counts = Counter(instance.zone for instance in group.live)
+    counts = _spread(group)
     return {zone: counts[zone] for zone in group.settings["AvailabilityZones"]}
 
 
 def _victim(group, most_weight):
-    """The oldest unprotected instance of the fullest zone, busy or not."""
-    counts = Counter(instance.zone for instance in group.live)
+    """The oldest unprotected instance of the fullest zone, busy or not. Those in a reservation go last."""
+    counts = _spread(group)
     free = [instance for instance in group.live if not instance.protected and (instance.weight or 1) <= most_weight]
-    return max(free, key=lambda instance: counts[instance.zone], default=None)
+    return max(free, key=lambda instance: (not instance.reserved, counts[instance.zone]), default=None)
 
 
 def _next_is_spot(group, template):

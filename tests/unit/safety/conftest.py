@@ -8,5 +8,6 @@ def world():
     """Whatever else a test asserts, no rule may be broken in it."""
     with World() as world:
         yield world
+    world.rules.check_protections(600)
     print(world.story())
     assert not world.rules.breaches
