@@ -30,6 +30,8 @@ class Group:
     is_spot: bool = False
     # Half on-demand and half spot, which LaunchInstances does not support.
     is_mixed: bool = False
+    # Of an extended resource, as a tag promises for each node.
+    widgets: int = 0
     # Its CapacityDistributionStrategy, and by zone, the instances that its Capacity Reservations hold.
     strategy: str = "balanced-best-effort"
     reservations: dict = field(default_factory=dict)
@@ -88,6 +90,9 @@ class Instance:
     is_protected: bool = False
     is_ended_by_us: bool = False
     node: object = None
+    # How it goes wrong, and when it began to terminate.
+    defect: str = ""
+    ended: float | None = None
 
     @property
     def hostname(self):
@@ -179,6 +184,7 @@ class Aws:
         """`why` is given unless nodefit asked for it."""
         if instance.state in ("Pending", "InService"):
             group, instance.state, instance.is_ended_by_us = instance.group, "Terminating", not why
+            instance.ended = self._loop.now
             if why:
                 self._loop.log(f"AWS ends {instance.hostname} of {group.name}: {why}")
                 group.disturbed = self._loop.now

@@ -7,8 +7,10 @@ from botocore.exceptions import ClientError
 
 from .aws import TYPES, Instance
 from .loop import EPOCH
+from .objects import LIFECYCLE, WIDGET
 
 CLUSTER = "test"
+_TEMPLATE = "k8s.io/cluster-autoscaler/node-template"
 _STATUSES = {"InternalFailure": 500, "IdempotentCallInProgress": 500, "AccessDenied": 403}
 # LaunchInstances calls CreateFleet with the caller's rights, and passes EC2's errors on.
 _FLEET_DENIED = "UnauthorizedOperation", "You are not authorized to perform: ec2:CreateFleet."
@@ -197,6 +199,8 @@ class AwsApi:
         tags = ["k8s.io/cluster-autoscaler/enabled", f"k8s.io/cluster-autoscaler/{CLUSTER}"]
         tags = dict.fromkeys(tags, "true") | {f"kubernetes.io/cluster/{CLUSTER}": "owned"}
         tags |= {"eks:cluster-name": CLUSTER, "eks:nodegroup-name": group.name} if group.is_eks else {}
+        tags |= {f"{_TEMPLATE}/label/{LIFECYCLE}": "spot"} if group.is_spot else {}
+        tags |= {f"{_TEMPLATE}/resources/{WIDGET}": str(group.widgets)} if group.widgets else {}
         source = {"LaunchTemplateId": f"lt-{group.name}"}
         template = {
             "LaunchTemplateSpecification": source | {"Version": "$Latest" if group.follows_latest else str(version)},

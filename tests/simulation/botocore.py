@@ -50,7 +50,9 @@ class Client:
                 getcurrent().wait(seconds)
             for handler in self._before_send:
                 handler()
-            call = Call(f"{self._service}:{operation}", subject, operation in _WRITES)
+            call = Call(
+                f"{self._service}:{operation}", subject, operation in _WRITES, parameters.get("ClientToken", "")
+            )
             try:
                 answer = world.network.send(
                     call, lambda: world.aws_api.answer(method, parameters), self._config.read_timeout

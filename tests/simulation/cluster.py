@@ -3,7 +3,7 @@
 import itertools
 
 from .aws import TYPES
-from .objects import HOSTNAME, NOT_READY, SHIFTED, UNREACHABLE, ZONE, Claim, Node, Pod, Workload
+from .objects import AT_RISK, HOSTNAME, LIFECYCLE, NOT_READY, SHIFTED, UNREACHABLE, ZONE, Claim, Node, Pod, Workload
 from .scheduler import Scheduler
 
 _MONITOR_GRACE, _TOLERATION_SECONDS = 40, 300
@@ -17,8 +17,12 @@ class Cluster:
         self._numbers, self._unsynced = itertools.count(1), set()
         # Is told of each change of a node or a pod.
         self.on_change = lambda thing, is_gone: None
-        # Seconds from a launch to its Node, and by group, how new nodes go wrong.
-        self.boot_time, self.defects = (30, 60), {}
+        # Seconds from a launch to its Node, from there to its readiness, and from there to a late resource.
+        self.boot_time, self.ready_time, self.plugin_time = (30, 60), (8, 25), (3, 20)
+        # Seconds for which a Node outlasts its instance.
+        self.linger_time = (5, 120)
+        # How new nodes go wrong: by group name, zone, type, or (group name, version of its launch template).
+        self.defects = {}
         self.has_startup_taint, self.shifted_zone = False, ""
         # When room was last lost other than to the replacement of an evicted pod.
         self.disturbed = -1e9
@@ -39,15 +43,19 @@ class Cluster:
         node.status, node.changed, node.taints, node.has_opened = "True", self.loop.now - age, {}, True
         return node
 
+    def defect_of(self, group, zone, version):
+        keys = group.name, zone, group.type, (group.name, version)
+        return next((self.defects[key] for key in keys if key in self.defects), "")
+
     def boot(self, instance):
-        defect = self.defects.get(instance.group.name)
+        instance.defect = defect = self.defect_of(instance.group, instance.zone, instance.version)
         if defect != "never joins":
             self.loop.between(*self.boot_time, self._join, instance, defect)
 
     def power_off(self, instance):
         if node := instance.node:
             self.cut_off(node)
-            self.loop.between(5, 120, self._delete_node, node)
+            self.loop.between(*self.linger_time, self._delete_node, node)
 
     def cut_off(self, node, noticed_after=_MONITOR_GRACE):
         """Its kubelet stops reporting."""
@@ -87,9 +95,10 @@ class Cluster:
     def _register(self, instance, created):
         (vcpus, memory, interfaces, addresses), name = TYPES[instance.group.type], instance.hostname
         labels = {HOSTNAME: name, ZONE: instance.zone, "node.kubernetes.io/instance-type": instance.group.type}
+        labels |= {LIFECYCLE: "spot"} if instance.group.is_spot else {}
         slots = interfaces * (addresses - 1) + 2
         node = Node(name, instance, vcpus * 990 - 50, int(memory * 0.94) - 355 - 11 * slots, slots, labels, created)
-        node.changed, node.taints = created, {NOT_READY: "NoSchedule"}
+        node.changed, node.taints, node.widgets = created, {NOT_READY: "NoSchedule"}, instance.group.widgets
         self.nodes[name] = instance.node = node
         self.sync_daemons()
         return node
@@ -109,9 +118,23 @@ class Cluster:
         if defect == "late memory":
             node.memory, memory = node.memory // 8, node.memory
             self.loop.between(10, 60, self._amend, node, {}, memory)
+        if defect in ("late resource", "no resource"):
+            node.widgets = 0
         if defect != "never ready":
-            self.loop.between(8, 25, lambda: node.is_up and self._set_status(node, "True"))
+            self.loop.between(*self.ready_time, self._become_ready, node, defect)
         self.changed(node)
+
+    def _become_ready(self, node, defect):
+        if node.is_up:
+            self._set_status(node, "True")
+        if defect == "late resource":
+            self.loop.between(*self.plugin_time, self._advertise, node)
+        if defect == "at risk":
+            self.loop.between(60, 180, self.taint, node, AT_RISK)
+
+    def _advertise(self, node):
+        node.widgets = node.instance.group.widgets
+        self.taint(node, "", "")
 
     def _amend(self, node, labels, memory):
         node.labels, node.memory = node.labels | labels, memory
@@ -156,7 +179,7 @@ class Cluster:
     def _delete_node(self, node):
         if self.nodes.pop(node.name, None):
             self.changed(node, is_gone=True)
-            for pod in list(node.pods):
+            for pod in [*node.pods, *(pod for pod in self.pods if pod.host == node.name)]:
                 pod.workload.disturbed = self.loop.now
                 self.remove(pod)
 
@@ -180,6 +203,12 @@ class Cluster:
         self.loop.log(f"{workload.name} is scaled from {workload.replicas} to {replicas}")
         workload.replicas, workload.disturbed = replicas, self.loop.now
         self.sync(workload)
+
+    def uninstall(self, workload):
+        del self.workloads[workload.name]
+        workload.replicas, workload.is_denied = 0, True
+        for pod in list(workload.pods):
+            self.remove(pod)
 
     def resize_in_place(self, workload, cpu):
         """Its template stays as it is."""
@@ -249,8 +278,11 @@ class Cluster:
         (controls | {"StatefulSet": self._control_members}).get(workload.kind, self._control_replicas)(workload)
 
     def _control_daemons(self, workload):
-        for node in self.nodes.values():
-            if not any(pod.workload is workload for pod in node.pods):
+        for node in () if workload.is_denied else self.nodes.values():
+            if workload.selects_host:
+                if not any(pod.host == node.name for pod in workload.pods):
+                    self._create(workload, host=node.name)
+            elif not any(pod.workload is workload for pod in node.pods):
                 node.pods.append(pod := self._create(workload))
                 pod.node = node
                 self.bind(pod)
@@ -275,11 +307,11 @@ class Cluster:
         for pod in live[wanted:]:
             self.delete(pod)
 
-    def _create(self, workload, ordinal=0):
+    def _create(self, workload, ordinal=0, host=""):
         number = next(self._numbers)
         name = f"{workload.name}-{ordinal if workload.kind == 'StatefulSet' else number}"
         claim = workload.claims.setdefault(name, Claim(f"data-{name}")) if workload.has_claims else None
-        pod = Pod(name, f"uid-{number}", workload, workload.cpu, self.loop.now, workload.revision, claim)
+        pod = Pod(name, f"uid-{number}", workload, workload.cpu, self.loop.now, workload.revision, claim, host)
         pod.replaces = workload.evictions.pop(0) if workload.evictions else None
         workload.pods.append(pod)
         self.changed(pod)

@@ -4,6 +4,7 @@ from datetime import datetime, timezone
 from functools import lru_cache
 
 from .loop import EPOCH
+from .objects import HOSTNAME, LIFECYCLE, WIDGET
 
 DRIVER = "ebs.csi.aws.com"
 
@@ -19,6 +20,7 @@ def _timestamp(second):
 
 def node(node):
     resources = {"cpu": f"{node.cpu}m", "memory": f"{node.memory}Mi", "pods": str(node.slots)}
+    resources |= {WIDGET: str(node.widgets)} if node.widgets else {}
     return {
         "metadata": {
             "name": node.name,
@@ -53,6 +55,8 @@ def pod(pod):
         kind, name = owner(workload, pod.revision)
         version = {"Job": "batch/v1", "Operator": "example.test/v1"}.get(kind, "apps/v1")
         metadata["ownerReferences"] = [{"apiVersion": version, "kind": kind, "name": name, "controller": True}]
+    if pod.host:
+        spec["nodeSelector"][HOSTNAME] = pod.host
     if pod.is_bound:
         spec["nodeName"] = pod.node.name
     if pod.claim:
@@ -76,12 +80,16 @@ def template(workload, cpu, revision):
     spec = {
         "containers": [main],
         "priority": workload.priority,
-        "schedulerName": "default-scheduler",
+        "schedulerName": workload.scheduler,
         "restartPolicy": "Never" if workload.kind == "Job" else "Always",
         "nodeSelector": {"topology.kubernetes.io/zone": workload.zone} if workload.zone else {},
         "tolerations": [{"operator": "Exists"}] * (workload.kind == "DaemonSet"),
         "volumes": [],
     }
+    if workload.needs_spot:
+        spec["nodeSelector"][LIFECYCLE] = "spot"
+    if workload.widgets:
+        resources["requests"][WIDGET] = str(workload.widgets)
     if workload.protection == "annotation":
         annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"] = "false"
     elif workload.protection == "hostPath":

@@ -20,6 +20,7 @@ class Call:
     name: str
     subject: str
     is_write: bool
+    token: str = ""
     run: Process = field(default_factory=lambda: getcurrent().process)
     sent: float = 0
     # Its fate: the seconds that each way takes, or None if it is lost there, and a refusal in place of its effect.

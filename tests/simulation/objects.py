@@ -6,6 +6,9 @@ HOSTNAME, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
 NOT_READY, UNREACHABLE = "node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"
 REMOVING, SHIFTED = "nodefit.io/removing", "eks-arc-zonal-shift/impaired-zone"
 INTERRUPTED = "aws-node-termination-handler/spot-itn"
+AT_RISK = "aws-node-termination-handler/rebalance-recommendation"
+# The label of spot nodes, and an extended resource.
+LIFECYCLE, WIDGET = "node.kubernetes.io/lifecycle", "example.test/widget"
 # Below it, the manual lets a pod be preempted and go without a node.
 EXPENDABLE_BELOW = -10
 
@@ -28,6 +31,7 @@ class Node:
     annotations: dict = field(default_factory=dict)
     annotated: float = 0
     is_cordoned: bool = False
+    widgets: int = 0
     # With those that the scheduler is about to bind to it.
     pods: list = field(default_factory=list)
     # Whether its kubelet reaches the API server, and whether the node has ever taken pods.
@@ -54,6 +58,11 @@ class Workload:
     kind: str = "Deployment"
     priority: int = 0
     zone: str = ""
+    needs_spot: bool = False
+    widgets: int = 0
+    scheduler: str = "default-scheduler"
+    # An operator's pods select their node by its host name. Otherwise they name it, and pass the scheduler by.
+    selects_host: bool = False
     # The topology key of a strict spread with a skew of 1.
     spread: str = ""
     # The topology key of a required anti-affinity to its own pods.
@@ -112,6 +121,8 @@ class Pod:
     created: float
     revision: int
     claim: Claim | None = None
+    # The host name that it selects.
+    host: str = ""
     # The node that holds its room, since when, and whether the API server knows of that yet.
     node: Node | None = None
     chosen: float = 0

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from .objects import ZONE
+from .objects import LIFECYCLE, ZONE
 
 
 class Scheduler:
@@ -27,6 +27,9 @@ class Scheduler:
             len(others) < node.slots
             and cpu + sum(each.cpu for each in others) <= node.cpu
             and workload.memory + sum(each.workload.memory for each in others) <= node.memory
+            and (
+                not workload.widgets or workload.widgets + sum(each.workload.widgets for each in others) <= node.widgets
+            )
             and not (workload.apart and any(each.workload is workload for each in others))
         )
 
@@ -36,6 +39,8 @@ class Scheduler:
             not node.is_cordoned
             and all(effect == "PreferNoSchedule" for effect in node.taints.values())
             and all(node.labels.get(ZONE) == zone for zone in zones)
+            and (LIFECYCLE in node.labels or not pod.workload.needs_spot)
+            and pod.host in ("", node.name)
         )
 
     def _schedule(self):
@@ -44,7 +49,7 @@ class Scheduler:
         self._loop.random.shuffle(queue)
         stuck = set()
         for pod in sorted(queue, key=lambda pod: -pod.workload.priority):
-            if pod.workload in stuck and not (pod.nominated or pod.claim):
+            if pod.workload in stuck and not (pod.nominated or pod.claim or pod.host):
                 self._fail(pod, "")
             elif node := self._choose(pod, queue):
                 self._assume(pod, node)

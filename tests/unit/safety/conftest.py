@@ -11,3 +11,9 @@ def world():
     world.rules.check_protections(600)
     print(world.story())
     assert not world.rules.breaches
+
+
+@pytest.fixture(params=["55s", "0s"], ids=["watching", "single passes"])
+def watch(request):
+    """For a schedule that starts a run each minute."""
+    return request.param

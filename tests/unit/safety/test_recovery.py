@@ -1,0 +1,224 @@
+"""A purchase is judged by whether its pods got to run. Trouble wastes little, and the cluster recovers from it."""
+
+import pytest
+import yaml
+
+from tests.simulation.objects import HOSTNAME, INTERRUPTED
+from tests.simulation.troubles import ZONES
+
+from .scenes import SET, busy_group, grow, is_open
+from .stories import (
+    HOUR,
+    MINUTE,
+    admitted_waste,
+    complaints,
+    interrupt,
+    is_served,
+    largest_size,
+    launched,
+    live,
+    most_at_once,
+    plans,
+    until,
+)
+
+# By then a pass knows that an instance will not join: `max_node_provision_time`, and a pass or two.
+GIVEN_UP = 17 * MINUTE
+
+
+@pytest.mark.parametrize("selects_host", [False, True], ids=["named", "selected"])
+def test_an_operators_pod_on_each_node_stops_the_buying(world, watch, selects_host):
+    world.aws.add_group("workers", 1)
+    world.cluster.deploy("operator", kind="Operator", cpu=600, priority=1000, selects_host=selects_host)
+    world.wait(5)
+    world.cluster.deploy("web", cpu=1500)
+    world.schedule(watch=watch)
+    world.wait(40 * MINUTE)
+    assert 1 <= most_at_once(launched(world)) <= 2
+    [waiting] = plans(world)[-1]["pending"]
+    assert waiting["workload"].endswith("/web") and waiting["reason"] and admitted_waste(world)
+
+
+def test_an_operators_pod_leads_to_a_larger_type(world, watch):
+    world.aws.add_group("small", 1)
+    world.aws.add_group("large", type="m5.xlarge")
+    world.cluster.deploy("operator", kind="Operator", cpu=600)
+    web = world.cluster.deploy("web", cpu=1500)
+    world.schedule(watch=watch)
+    assert until(world, is_served(web), 20 * MINUTE) and len(launched(world)) <= 3
+
+
+@pytest.mark.parametrize(("watch", "seconds"), [("55s", 45 * MINUTE), ("0s", 3 * HOUR)])
+def test_the_other_zones_serve_the_pods_of_one_that_is_cut_off(world, watch, seconds):
+    group, web = busy_group(world, 3, zones=ZONES)
+    world.cluster.defects[ZONES[0]] = "never joins"
+    world.cluster.cut_off(group.live[0].node)
+    world.schedule(watch=watch)
+    assert until(world, lambda: not is_served(web)(), MINUTE)
+    assert until(world, is_served(web), 5 * MINUTE + GIVEN_UP + 10 * MINUTE)
+    world.wait(seconds - world.loop.now)
+    grow(world, web, 6)
+    assert until(world, is_served(web), 20 * MINUTE)
+    stranded = [each for each in launched(world) if each.zone == ZONES[0]]
+    assert most_at_once(stranded, since=stranded[0].launched + GIVEN_UP + MINUTE) <= 1
+
+
+@pytest.mark.parametrize(("watch", "minutes"), [("55s", 65), ("0s", 180), ("0s", 187), ("0s", 194)])
+def test_pods_run_soon_after_nodes_can_join_again(world, watch, minutes):
+    _, web = busy_group(world)
+    world.cluster.defects["workers"] = "never joins"
+    grow(world, web, 6)
+    world.schedule(watch=watch)
+    world.wait(minutes * MINUTE)
+    wasted = launched(world)
+    world.cluster.defects.clear()
+    assert until(world, is_served(web), 20 * MINUTE)
+    assert most_at_once(wasted, since=GIVEN_UP + MINUTE) <= 1
+    world.wait(25 * MINUTE)
+    assert len(live(world)) == 6 and not plans(world)[-1]["summary"]["nodes_wasted"]
+
+
+def test_the_result_the_status_and_a_metric_tell_of_waste(world, tmp_path):
+    _, web = busy_group(world)
+    world.cluster.defects["workers"] = "never joins"
+    grow(world, web, 3)
+    world.schedule(metrics_file=str(metrics := tmp_path / "nodefit.prom"))
+    assert until(world, lambda: plans(world) and plans(world)[-1]["summary"]["nodes_wasted"], HOUR)
+    result = plans(world)[-1]
+    [retry] = result["retries"]
+    assert set(retry) == {"cause", "group", "zone", "node", "reason", "strikes", "until", "wasted"}
+    assert retry["cause"] and retry["reason"] and retry["group"] == "workers" and retry["strikes"] >= 1
+    assert result["summary"]["nodes_wasted"] == len(retry["wasted"]) == 1
+    assert retry["wasted"][0] in {each.id for each in launched(world)}
+    assert yaml.safe_load(world.api_server.stored["configmaps", "nodefit-status"]["data"]["status"])["retries"]
+    assert 'nodefit_nodes_wasted{cluster="test"} 1.0' in metrics.read_text()
+
+
+def test_a_calm_cluster_tells_of_no_waste(world, watch):
+    _, web = busy_group(world)
+    grow(world, web, 6)
+    world.schedule(watch=watch)
+    world.wait(20 * MINUTE)
+    assert not any(result["retries"] or result["summary"]["nodes_wasted"] for result in plans(world))
+
+
+def test_a_type_that_is_sold_out_in_one_zone_is_still_bought_in_another(world, watch):
+    group, _ = busy_group(world, 3, zones=ZONES)
+    world.aws.sold_out.add((group.type, ZONES[0]))
+    stuck = world.cluster.deploy("stuck", cpu=1500, zone=ZONES[0])
+    world.schedule(watch=watch)
+    world.wait(5 * MINUTE)
+    assert until(world, is_served(world.cluster.deploy("free", cpu=1500)), 4 * MINUTE)
+    world.aws.sold_out.clear()
+    assert until(world, is_served(stuck), 20 * MINUTE) and group.desired == 5
+
+
+def spread_over(world, nodes):
+    found = world.aws.add_group("workers", nodes)
+    return found, world.cluster.deploy("web", found * (24 // nodes), cpu=100, memory=64, spread=HOSTNAME)
+
+
+@pytest.mark.parametrize("event", ["notice", "termination"])
+def test_a_strict_spread_that_loses_a_node_buys_one_at_most(world, watch, event):
+    nodes, web = spread_over(world, 3)
+    world.cluster.linger_time = (4 * MINUTE, 4 * MINUTE)
+    world.schedule(watch=watch)
+    world.wait(MINUTE - 1)
+    if event == "notice":
+        interrupt(world, nodes[0], INTERRUPTED)
+    else:  # its pods are deleted, and the Node stays as a domain with none
+        world.aws.terminate(nodes[0].instance, "a health check")
+        for pod in list(nodes[0].pods):
+            world.cluster.delete(pod)
+    world.wait(15 * MINUTE)
+    assert len(launched(world)) <= 2 and largest_size(world.aws.groups["workers"]) <= 4  # AWS replaces one itself
+    assert is_served(web)()
+
+
+def test_nodes_under_a_strict_spread_can_be_drained(world, watch):
+    _, web = spread_over(world, 6)
+    world.schedule(watch=watch)
+    assert until(world, lambda: len(live(world)) <= 3, HOUR)
+    assert until(world, is_served(web), 10 * MINUTE) and not launched(world)
+
+
+def test_another_group_takes_over_from_one_that_is_deleted(world, watch):
+    world.cluster.deploy("base", world.aws.add_group("large", 1, type="m5.xlarge"), cpu=3500)
+    world.aws.add_group("small")
+    web = world.cluster.deploy("web", cpu=1500)
+    world.network.before(SET, lambda call: world.loop.after(10, world.aws.delete, world.aws.groups["small"]))
+    world.schedule(watch=watch)
+    assert until(world, lambda: world.aws.groups["small"].is_deleted, 2 * MINUTE)
+    assert until(world, lambda: world.aws.groups["large"].desired == 2, 2 * MINUTE + 10)
+    assert until(world, is_served(web), 2 * MINUTE)
+
+
+def promising_groups(world, defect):
+    world.aws.add_group("base", 1, min=1)
+    for name in ("first", "second", "third"):
+        world.aws.add_group(name, widgets=1)
+        world.cluster.defects[name] = defect
+    return world.cluster.deploy("trainer", widgets=1)
+
+
+@pytest.mark.parametrize(("watch", "seconds"), [("55s", 15), ("55s", 100), ("0s", 100)])
+def test_a_promised_resource_may_come_late(world, watch, seconds):
+    trainer, world.cluster.plugin_time = promising_groups(world, "late resource"), (seconds, seconds)
+    world.schedule(watch=watch)
+    world.wait(8 * MINUTE)
+    assert is_served(trainer)() and len(launched(world)) == 1 and not complaints(world)
+
+
+def test_a_promised_resource_that_never_comes_leads_to_another_group(world, watch):
+    trainer = promising_groups(world, "no resource")
+    del world.cluster.defects["third"]
+    world.schedule(watch=watch)
+    assert until(world, is_served(trainer), 20 * MINUTE) and len(launched(world)) <= 3
+
+
+def test_nodes_that_another_scheduler_never_uses_are_given_back(world, watch):
+    busy_group(world)
+    queued = world.cluster.deploy("queued", replicas=4, cpu=1500, scheduler="volcano", is_refused=True)
+    world.schedule(watch=watch)
+    world.wait(50 * MINUTE)
+    assert launched(world) and most_at_once(launched(world), since=30 * MINUTE) <= 1
+    assert admitted_waste(world) and complaints(world)
+    queued.is_refused = False
+    world.cluster.scheduler.wake()
+    assert until(world, is_served(queued), 20 * MINUTE)
+
+
+def restart(world, workload):
+    for pod in list(workload.pods):
+        world.cluster.delete(pod)
+
+
+def test_pods_that_wait_for_their_predecessors_get_no_nodes(world, watch):
+    _, web = busy_group(world, 10)
+    web.seconds_to_stop = 3
+    world.schedule(watch=watch)
+    world.wait(MINUTE - 1)
+    restart(world, web)
+    world.wait(3 * MINUTE)
+    assert is_served(web)() and not launched(world)
+
+
+def test_pods_whose_predecessors_outlast_a_boot_get_nodes(world, watch):
+    _, web = busy_group(world, 3)
+    web.seconds_to_stop = HOUR
+    restart(world, web)
+    world.schedule(watch=watch)
+    world.wait(4 * MINUTE)
+    assert is_served(web)() and len(launched(world)) == 3
+
+
+def test_booting_nodes_hold_no_removal_up(world, watch):
+    [idle] = world.aws.add_group("idle", 1, zones=ZONES[1:2])
+    web = world.cluster.deploy("web", world.aws.add_group("workers", 2), cpu=1500, zone=ZONES[0])
+    world.cluster.ready_time = (70, 100)
+    world.schedule(watch=watch)
+    world.wait(5 * MINUTE)
+    grow(world, web, 14)
+    world.wait(7 * MINUTE)
+    assert "unhealthy" not in {node["code"] for result in plans(world) for node in result["nodes"]}
+    assert is_served(web)() and not is_open(idle)
