@@ -36,7 +36,7 @@ class AwsApi:
         self.signing_time = lambda operation: 0
         # The seconds for which a launch stays in progress, and whether the caller lacks ec2:CreateFleet.
         self.fleet_time, self.is_fleet_denied = lambda: 0, False
-        # By group and client token: what was asked, the answer, and from when on it is given.
+        # By group and client token: what was asked, and the answer once there is one.
         self._launches = {}
 
     def answer(self, method, parameters):
@@ -57,13 +57,18 @@ class AwsApi:
         group, [zone] = self._group(AutoScalingGroupName), AvailabilityZones
         key, request = (group, ClientToken), (zone, RequestedCapacity)
         if key not in self._launches:
-            self._launches[key] = request, self._launch(group, *request), self._loop.now + self.fleet_time()
-            if self._launches[key][2] > self._loop.now:
-                self._network.call.back = None  # the first call outlasts its client's patience
-        asked, answer, done = self._launches[key]
+            if group.is_mixed or group.desired + RequestedCapacity > group.max:
+                raise error("ValidationError", "The group cannot launch these instances.")
+            call, self._launches[key] = self._network.call, (request, {})
+            if seconds := self.fleet_time():  # the first call outlasts its client's patience
+                call.there, call.back = call.there + seconds, None
+                self._loop.after(seconds, self._finish_launch, key, call)
+            else:
+                self._finish_launch(key, call)
+        asked, answer = self._launches[key]
         if asked != request:
             raise error("IdempotentParameterMismatch", "The client token was used with other parameters.")
-        if self._loop.now < done:
+        if not answer:
             raise error("IdempotentCallInProgress", "Another request with the same client token is being processed.")
         return answer
 
@@ -170,10 +175,13 @@ class AwsApi:
             raise error("ValidationError", f"AutoScalingGroup name not found - {name}")
         return self._aws.groups[name]
 
+    def _finish_launch(self, key, call):
+        (zone, units), answer = self._launches[key]
+        group, self._network.call = key[0], call
+        answer |= self._launch(group, zone, min(units, group.max - group.desired))
+
     def _launch(self, group, zone, units):
         """A launch that fails, wholly or in part, is an answer and no error."""
-        if group.is_mixed or group.desired + units > group.max:
-            raise error("ValidationError", "The group cannot launch these instances.")
         launch = (lambda *unused: _FLEET_DENIED) if self.is_fleet_denied else self._aws.launch
         found = [launch(group, zone) for _ in range(min(100, units // group.weight))]
         ids = [each.id for each in found if isinstance(each, Instance)]

@@ -28,7 +28,7 @@ def test_a_throttled_launch_is_repeated_with_its_token(world, watch, seconds):
 
 
 @pytest.mark.parametrize("lag", [0, 60])
-@pytest.mark.parametrize("seconds", [20, 100])
+@pytest.mark.parametrize("seconds", [20, 150])
 def test_a_launch_in_progress_is_repeated_with_its_token(world, watch, seconds, lag):
     group, zonal = crowded_zone(world)
     calls = recorded(world, LAUNCH)
@@ -41,7 +41,7 @@ def test_a_launch_in_progress_is_repeated_with_its_token(world, watch, seconds, 
 def test_the_token_outlives_its_run(world):
     group, zonal = crowded_zone(world)
     calls = recorded(world, LAUNCH)
-    world.aws_api.fleet_time, world.aws_api.lag = lambda: 100, lambda: 60
+    world.aws_api.fleet_time, world.aws_api.lag = lambda: 150, lambda: 60
     world.network.before(LAUNCH, lambda call: world.loop.after(1, world.kill, call.run))
     world.schedule(every=45)
     world.wait(8 * MINUTE)

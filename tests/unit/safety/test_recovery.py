@@ -50,12 +50,12 @@ def test_an_operators_pod_leads_to_a_larger_type(world, watch):
 
 @pytest.mark.parametrize(("watch", "seconds"), [("55s", 45 * MINUTE), ("0s", 3 * HOUR)])
 def test_the_other_zones_serve_the_pods_of_one_that_is_cut_off(world, watch, seconds):
-    group, web = busy_group(world, 3, zones=ZONES)
-    world.cluster.defects[ZONES[0]] = "never joins"
-    world.cluster.cut_off(group.live[0].node)
+    """It stays the emptiest zone, so AWS would choose it every time."""
+    group, web = busy_group(world, 2, zones=ZONES[1:])
+    group.zones, world.cluster.defects[ZONES[0]] = ZONES, "never joins"
+    grow(world, web, 3)
     world.schedule(watch=watch)
-    assert until(world, lambda: not is_served(web)(), MINUTE)
-    assert until(world, is_served(web), 5 * MINUTE + GIVEN_UP + 10 * MINUTE)
+    assert until(world, is_served(web), GIVEN_UP + 8 * MINUTE)
     world.wait(seconds - world.loop.now)
     grow(world, web, 6)
     assert until(world, is_served(web), 20 * MINUTE)
