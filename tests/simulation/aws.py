@@ -17,6 +17,13 @@ TYPES = {
 }
 
 
+def allocatable(kind):
+    """Millicores, MiB and pods."""
+    vcpus, memory, interfaces, addresses = TYPES[kind]
+    slots = interfaces * (addresses - 1) + 2
+    return vcpus * 990 - 50, int(memory * 0.94) - 355 - 11 * slots, slots
+
+
 @dataclass(eq=False)
 class Group:
     name: str
@@ -41,6 +48,8 @@ class Group:
     desired: int = 0
     instances: list = field(default_factory=list)
     activities: list = field(default_factory=list)
+    # For each instance that a run has ordered and that is yet to be launched, when that was.
+    orders: list = field(default_factory=list)
     refreshing_since: float | None = None
     is_deleted: bool = False
     # What it looked like from each time on.
@@ -90,6 +99,8 @@ class Instance:
     is_protected: bool = False
     is_ended_by_us: bool = False
     node: object = None
+    # When a run ordered it, unless it was AWS's own idea or someone else's.
+    ordered: float | None = None
     # How it goes wrong, and when it began to terminate.
     defect: str = ""
     ended: float | None = None
@@ -110,16 +121,28 @@ class Aws:
         self.rebalances_at_once = False
         # Is told of each instance that AWS ends because its group is above the desired capacity.
         self.on_scale_in = lambda instance: None
+        # Is told of each instance that is launched because a run asked for it.
+        self.on_order = lambda instance: None
 
     def add_group(self, name, nodes=0, age=86400, **settings):
         """Returns its nodes, which have been ready for `age` seconds."""
         self.groups[name] = group = Group(name, **settings)
-        group.desired = nodes * group.weight
-        for zone in itertools.islice(itertools.cycle(group.zones), nodes):
-            self._new_instance(group, zone, self._loop.now - age - 60).state = "InService"
+        added = [self.add_node(group, zone, age) for zone in itertools.islice(itertools.cycle(group.zones), nodes)]
         self.changed(group)
         group.history[0] = (-1e9, *group.history[0][1:])
-        return [self._cluster.add_node(each, age) for each in group.instances]
+        return added
+
+    def add_node(self, group, zone, age):
+        instance = self._new_instance(group, zone, self._loop.now - age - 60)
+        instance.state, group.desired = "InService", group.desired + group.weight
+        return self._cluster.add_node(instance, age)
+
+    def set_size(self, group, desired):
+        """As a run does."""
+        group.orders += [self._loop.now] * ((desired - group.desired) // group.weight)
+        group.desired = desired
+        del group.orders[max(0, -group.surplus) :]
+        self.changed(group)
 
     def changed(self, group):
         states = [(each, each.state, each.is_protected) for each in group.instances]
@@ -138,6 +161,7 @@ class Aws:
         group.raised_by_others = now if group.desired > before else group.raised_by_others
         group.lowered_by_others = now if group.desired < before else group.lowered_by_others
         group.disturbed = now
+        del group.orders[max(0, -group.surplus) :]
         self.changed(group)
 
     def delete(self, group):
@@ -163,7 +187,7 @@ class Aws:
         if self.rebalances_at_once:
             self._loop.after(0.001, self._begin_move, group)
 
-    def launch(self, group, zone):
+    def launch(self, group, zone, ordered=None):
         """Returns the instance, or the code and the message of the failure."""
         if sum(len(each.live) for each in self.groups.values()) >= self.quota:
             failure = "VcpuLimitExceeded", "You have requested more vCPU capacity than your current vCPU limit allows."
@@ -175,6 +199,9 @@ class Aws:
             group.activities.append((self._loop.now, f"Launching a new EC2 instance: {instance.id}", ""))
             self._loop.between(5, 20, self._put_in_service, instance)
             self._cluster.boot(instance)
+            if ordered is not None:
+                instance.ordered = ordered
+                self.on_order(instance)
             self.changed(group)
             return instance
         group.failed = self._loop.now
@@ -243,7 +270,8 @@ class Aws:
         for zone in zones:
             if group.strategy == "balanced-only" and counts[zone] > counts[zones[0]]:
                 break
-            if isinstance(failure := self.launch(group, zone), Instance):
+            if isinstance(failure := self.launch(group, zone, *group.orders[:1]), Instance):
+                del group.orders[:1]
                 return True
         group.activities.append((self._loop.now, "Launching a new EC2 instance.", failure[1]))
         group.failed = self._loop.now

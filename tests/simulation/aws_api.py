@@ -50,8 +50,7 @@ class AwsApi:
         if not group.min <= DesiredCapacity <= group.max:
             raise error("ValidationError", f"New SetDesiredCapacity value {DesiredCapacity} is outside the limits.")
         self._rules.on_resize(group, DesiredCapacity)
-        group.desired = DesiredCapacity
-        self._aws.changed(group)
+        self._aws.set_size(group, DesiredCapacity)
 
     def launch_instances(self, AutoScalingGroupName, AvailabilityZones, RequestedCapacity, ClientToken, **unused):
         group, [zone] = self._group(AutoScalingGroupName), AvailabilityZones
@@ -183,7 +182,7 @@ class AwsApi:
     def _launch(self, group, zone, units):
         """A launch that fails, wholly or in part, is an answer and no error."""
         launch = (lambda *unused: _FLEET_DENIED) if self.is_fleet_denied else self._aws.launch
-        found = [launch(group, zone) for _ in range(min(100, units // group.weight))]
+        found = [launch(group, zone, self._network.call.sent) for _ in range(min(100, units // group.weight))]
         ids = [each.id for each in found if isinstance(each, Instance)]
         failures = sorted({each for each in found if isinstance(each, tuple)})
         if self.is_fleet_denied:

@@ -2,7 +2,7 @@
 
 import itertools
 
-from .aws import TYPES
+from .aws import allocatable
 from .objects import AT_RISK, HOSTNAME, LIFECYCLE, NOT_READY, SHIFTED, UNREACHABLE, ZONE, Claim, Node, Pod, Workload
 from .scheduler import Scheduler
 
@@ -93,11 +93,10 @@ class Cluster:
             self.taint(node, SHIFTED, "NoSchedule" * node.is_cordoned)
 
     def _register(self, instance, created):
-        (vcpus, memory, interfaces, addresses), name = TYPES[instance.group.type], instance.hostname
+        name = instance.hostname
         labels = {HOSTNAME: name, ZONE: instance.zone, "node.kubernetes.io/instance-type": instance.group.type}
         labels |= {LIFECYCLE: "spot"} if instance.group.is_spot else {}
-        slots = interfaces * (addresses - 1) + 2
-        node = Node(name, instance, vcpus * 990 - 50, int(memory * 0.94) - 355 - 11 * slots, slots, labels, created)
+        node = Node(name, instance, *allocatable(instance.group.type), labels, created)
         node.changed, node.taints, node.widgets = created, {NOT_READY: "NoSchedule"}, instance.group.widgets
         self.nodes[name] = instance.node = node
         self.sync_daemons()
@@ -189,15 +188,19 @@ class Cluster:
         """Its pods are ready at once on the nodes `on`, one on each. Any others go through the scheduler."""
         self.workloads[name] = workload = Workload(name, **{"replicas": len(on) or 1} | settings)
         for ordinal, node in enumerate(on):
-            pod = self._create(workload, ordinal)
-            node.pods.append(pod)
-            pod.node = node
-            if pod.claim:
-                pod.claim.zone = node.zone
-            self.bind(pod)
-            self._start(pod)
+            self.place(workload, node, ordinal)
         self.sync(workload)
         return workload
+
+    def place(self, workload, node, ordinal, age=0):
+        """Returns a pod that has run on the node for `age` seconds."""
+        node.pods.append(pod := self._create(workload, ordinal))
+        pod.node = node
+        if pod.claim:
+            pod.claim.zone = node.zone
+        self.bind(pod, age)
+        self._start(pod)
+        return pod
 
     def scale(self, workload, replicas):
         self.loop.log(f"{workload.name} is scaled from {workload.replicas} to {replicas}")
@@ -218,12 +221,12 @@ class Cluster:
             self.changed(pod)
         self.scheduler.wake()
 
-    def bind(self, pod):
+    def bind(self, pod, age=0):
         pod.is_bound, pod.nominated, pod.is_unschedulable = True, "", False
         self.changed(pod)
         self.loop.after(pod.workload.seconds_to_start, self._start, pod)
         if pod.workload.kind == "Job":
-            self.loop.after(pod.workload.seconds_to_finish, self._finish, pod)
+            self.loop.after(max(0, pod.workload.seconds_to_finish - age), self._finish, pod)
 
     def delete(self, pod, is_evicted=False):
         """A pod ends only if its kubelet hears of it."""

@@ -6,10 +6,12 @@ No program can act on what it cannot know yet. So a rule is excused for a moment
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
+from greenlet import getcurrent
+
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._units import parse_duration
 
 from .network import LATEST_ARRIVAL
-from .objects import INTERRUPTED, REMOVING
+from .objects import AT_RISK, INTERRUPTED, REMOVING
 
 # Seconds. A check may be this old when its write is sent.
 _FRESH = 2
@@ -42,7 +44,7 @@ class Rules:
         self._added = defaultdict(float)
         # By node: when it was tainted and how it was then, when its first pod was evicted, and its drain's last act.
         self._tainted, self._first_evictions, self._active = {}, {}, {}
-        self._most_nodes, self._has_refused_zones = [], False
+        self._most_nodes, self.has_refused_zones = [], False
         # When the last pass that bought all that it meant to began, and when each run's pass did.
         self._last_purchase, self._began = None, {}
         # By group: when a run last lowered it, and the instances that it could take for no nodes then.
@@ -72,9 +74,13 @@ class Rules:
             self._most_nodes.append((self._loop.now, len(self._cluster.nodes)))
 
     def note_failure(self, call):
-        self._has_refused_zones |= call.name == "autoscaling:LaunchInstances"
+        self.has_refused_zones |= call.name == "autoscaling:LaunchInstances"
         if not call.is_write and call.name.startswith(("autoscaling", "ec2")) and "Price" not in call.name:
             self._has_failed_read.add(call.run.name)
+
+    def has_read_all(self):
+        """Of the pass that has just ended."""
+        return getcurrent().process.name not in self._has_failed_read
 
     def _on_send(self, call):
         """These go by when a write is sent, since nobody can call it back."""
@@ -164,7 +170,7 @@ class Rules:
         has_nodes = any(
             node.zone == shifted and self._is_known(node.created, 10) for node in self._cluster.nodes.values()
         )
-        may_name_zones = not (group.is_mixed or self._has_refused_zones)
+        may_name_zones = not (group.is_mixed or self.has_refused_zones)
         is_next = may_name_zones and shifted in self._aws.open_zones(group) and counts[shifted] == min(counts.values())
         is_launched = zone == shifted or group.zones == (shifted,) or (not zone and is_next)
         if has_nodes and is_launched and not (self._aws.is_rebalancing(group) and len(group.zones) > 1):
@@ -313,7 +319,7 @@ class Rules:
             if pod.workload.protection and not pod.workload.is_expendable:
                 self.report("data lost", f"{node.name} was terminated with {pod.name}: {pod.workload.protection}")
             elif not pod.is_bound:
-                if INTERRUPTED not in node.taints:
+                if node.taints.keys().isdisjoint((INTERRUPTED, AT_RISK)):
                     self.report("binding", f"{node.name} was terminated while {pod.name} was being bound to it")
             elif pod.deleted is None or self._loop.now < pod.deleted:
                 self.report("undrained", f"{node.name} was terminated with {pod.name}")

@@ -2,14 +2,17 @@
 
 from .aws import TYPES
 from .objects import HOSTNAME, ZONE
+from .promises import BILL_RECOVERS, PODS_RECOVER, Recovery, Waste
 from .troubles import ZONES, Troubles
 from .world import World
 
-TROUBLE_SECONDS, CALM_SECONDS = 80 * 60, 40 * 60
-# After these, a group may be backed off for longer than the calm lasts.
-_BACK_OFF = {"quota", "no_capacity", "slow_boots", "defective_nodes", "zonal_shift", "missing_rights", "operator_pods"}
-# The share of the seeds that have a trouble, where it is not a fifth. An operator's pods keep every node.
-_CHANCES = {"lagging_reads": 0.6, "oscillation": 0.35, "operator_pods": 0.04}
+TROUBLE_SECONDS, CALM_SECONDS = 80 * 60, BILL_RECOVERS
+# The share of the seeds that have a trouble, where it is not a fifth.
+_RARE = (
+    *("operator_pods", "denied_fleets", "slow_launches", "keen_rebalancing", "protected_instances", "scarce_spot"),
+    *("cut_off_zone", "late_resources", "another_scheduler", "restarts", "mistakes", "strict_spread"),
+)
+_CHANCES = {"lagging_reads": 0.6, "oscillation": 0.35} | dict.fromkeys(_RARE, 0.1)
 
 
 def live(seed):
@@ -20,14 +23,18 @@ def live(seed):
         _add_groups(world, random)
         _add_workloads(world, random)
         kinds = [kind for kind in Troubles.kinds() if random.random() < _CHANCES.get(kind, 0.2)]
+        if "new_versions" in kinds and random.random() < 0.75:
+            world.options["replace_outdated_nodes"] = True
         world.loop.log(f"options: {world.options}; troubles: {', '.join(kinds)}")
         troubles = Troubles(world, TROUBLE_SECONDS)
         for kind in kinds:
             getattr(troubles, kind)()
         _change_load(world, random)
-        _add_schedules(world, random)
+        recovery = Recovery(world, TROUBLE_SECONDS, gap=_add_schedules(world, random))
+        Waste(world)
         world.wait(TROUBLE_SECONDS + CALM_SECONDS)
-        _check_rest(world, may_be_backed_off=not _BACK_OFF.isdisjoint(kinds))
+        _check_rest(world)
+    recovery.check_bill()
     return world
 
 
@@ -58,7 +65,11 @@ def _add_groups(world, random):
             "is_eks": random.random() < 0.5,
             "is_spot": random.random() < 0.15,
             "is_mixed": random.random() < 0.2,
+            "follows_latest": random.random() < 0.3,
+            "strategy": random.choice(["balanced-best-effort"] * 8 + ["balanced-only", "reservations-then-balanced"]),
         }
+        if settings["strategy"] == "reservations-then-balanced":  # AWS does not say what AZRebalance makes of these
+            settings |= {"reservations": {settings["zones"][-1]: 4}, "rebalances": False}
         world.loop.log(f"group-{number}: {settings}")
         world.aws.add_group(
             f"group-{number}", random.randint(max(1, least), 5), random.choice([300, 86400]), **settings
@@ -107,27 +118,38 @@ def _change_load(world, random):
 
 
 def _add_schedules(world, random):
-    """One or two. Most watch, as the default is. Others make single passes, or leave gaps."""
+    """One or two. Most watch, as the default is. Others make single passes, or leave gaps.
+
+    Returns the seconds between two passes, at most.
+    """
+    gaps = []
     for _ in range(random.choice([1, 1, 2])):
         every, watch = random.choice([(60, "55s")] * 4 + [(300, "295s"), (60, "0s"), (15, "0s"), (300, "0s")])
         world.loop.log(f"a schedule runs every {every} s, and watches for {watch}")
         world.loop.between(1, 60, lambda every=every, watch=watch: world.schedule(every, watch=watch))
+        gaps.append(every if watch == "0s" else 60)
+    return min(gaps)
 
 
-def _check_rest(world, may_be_backed_off):
+def _check_rest(world):
     """A gate that lets nothing through would break no other rule."""
     rules, now = world.rules, world.loop.now
     last = next(result for result in reversed(world.results) if "locked_by" not in result)
     if last.get("failed"):
         rules.report("stuck", f"the last pass failed: {last['msg']}")
         return
-    rules.check_protections(CALM_SECONDS / 2)
+    rules.check_protections(PODS_RECOVER)
     for node in world.cluster.nodes.values():
-        if rules.is_stuck(node, CALM_SECONDS / 2):
+        if rules.is_stuck(node, PODS_RECOVER):
             rules.report("stuck", f"{node.name} is still tainted")
     reported = {each["workload"].rpartition("/")[2]: each["reason"] for each in last["pending"] + last["expected"]}
+    # Where a fault lasts, no pass can know that its latest try will fail too.
+    is_trying = any(
+        each.surplus < 0 or any(not (instance.node and instance.node.has_opened) for instance in each.live)
+        for each in world.aws.groups.values()
+    )
     for pod in world.cluster.pods:
-        if not pod.node and now - pod.created > CALM_SECONDS / 2 and not pod.nominated:
+        if not pod.node and now - pod.created > PODS_RECOVER and not pod.nominated:
             reason = reported.get(pod.workload.name) or reported.get(pod.name)
-            if not reason or (reason.startswith(("there is room", "it will fit")) and not may_be_backed_off):
+            if not reason or reason.startswith("there is room") or (reason.startswith("it will") and not is_trying):
                 rules.report("stuck", f"{pod.name} still waits: {reason or 'it is not reported'}")

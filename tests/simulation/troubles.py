@@ -1,9 +1,11 @@
 """All that can go wrong. Each seed turns on a few of these, since all of them at once would hide faults."""
 
+from functools import partial
+
 from .aws import REGION
 from .cluster import STARTUP_TAINT
 from .network import LATEST_ARRIVAL
-from .objects import INTERRUPTED, REMOVING
+from .objects import HOSTNAME, INTERRUPTED, REMOVING
 from .rules import LONGEST_LAG, LONGEST_WATCH_LAG
 
 ZONES = tuple(REGION + letter for letter in "abc")
@@ -11,7 +13,7 @@ _ACTIONS = ("POST pods/eviction", "autoscaling:Set", "autoscaling:Launch", "auto
 
 
 class Troubles:
-    """Each public method is one kind of trouble. All of it is over at the time `end`."""
+    """Each public method is one kind of trouble. All but `lasting_fault` is over at the time `end`."""
 
     def __init__(self, world, end):
         self._world, self._loop, self._random, self._end = world, world.loop, world.random, end
@@ -40,6 +42,16 @@ class Troubles:
         if (before := getattr(thing, name)) != value and not before:
             text = f"{getattr(thing, 'name', 'the world')} has {name}={value}"
             self._for_a_while(minutes, text, lambda: setattr(thing, name, value), lambda: setattr(thing, name, before))
+
+    def _spoil(self, minutes, key, defect):
+        """Unless it is spoilt already."""
+        if key not in (defects := self._cluster.defects):
+            text = f"new nodes of {key} have the defect: {defect}"
+            self._for_a_while(minutes, text, lambda: defects.update({key: defect}), lambda: defects.pop(key, None))
+
+    def _sell_out(self, minutes, what):
+        if what not in (gone := self._aws.sold_out):
+            self._for_a_while(minutes, f"{what} is sold out", lambda: gone.add(what), lambda: gone.discard(what))
 
     def _on_calls(self, chance, fate, *, at_actions=None, where=lambda call: True):
         """Writes that evict or resize are rare, and matter most. So they may have a higher chance."""
@@ -116,6 +128,7 @@ class Troubles:
         denied = []
         actions = ["LaunchInstances", "DescribeInstanceRefreshes", "DescribeInstances", "SetDesiredCapacity"]
         actions += ["TerminateInstanceInAutoScalingGroup", "DescribeLaunchTemplateVersions", "pods/status"]
+        actions += ["SetInstanceProtection"]
         self._on_calls(
             1, lambda call: setattr(call, "status", 403), where=lambda call: call.name.endswith(tuple(denied))
         )
@@ -128,7 +141,54 @@ class Troubles:
 
         self._now_and_then(20, deny)
 
+    def denied_fleets(self):
+        self._now_and_then(30, lambda: self._set([5, 30], self._world.aws_api, "is_fleet_denied", True))
+
+    def slow_launches(self):
+        def fleet_time():
+            return self._random.uniform(0, LATEST_ARRIVAL) * (self._loop.now < self._end) * self._random.randint(0, 1)
+
+        self._world.aws_api.fleet_time = fleet_time
+
     # AWS's own acts
+
+    def keen_rebalancing(self):
+        self._aws.rebalances_at_once = True
+
+    def protected_instances(self):
+        for instance in self._group().live[::2]:
+            self._aws.protect(instance)
+            self._loop.after(self._end, self._aws.protect, instance, False)
+
+    def new_versions(self):
+        """A bad version is mended by another."""
+
+        def release():
+            self._aws.release(group := self._group())
+            if self._random.random() < 0.4:
+                self._cluster.defects[group.name, group.version] = self._random.choice(["never joins", "tainted"])
+                seconds = min(self._random.choice([600, 2400]), self._end - self._loop.now)
+                self._loop.after(seconds, self._aws.release, group)
+
+        self._now_and_then(35, release)
+
+    def lasting_fault(self):
+        """One zone, type or group stays broken for good."""
+
+        def strike():
+            group = self._group()
+            if self._random.random() < 0.5:
+                what = self._random.choice([group.zones[0], group.type, (group.type, group.zones[0])])
+                self._loop.log(f"{what} is sold out for good")
+                keep = lambda: self._aws.sold_out.add(what)  # noqa: E731
+            else:
+                what = self._random.choice([group.zones[0], group.type, group.name])
+                self._loop.log(f"new nodes of {what} never join, for good")
+                keep = lambda: self._cluster.defects.update({what: "never joins"})  # noqa: E731
+            keep()
+            self._loop.after(self._end - self._loop.now + 0.001, keep)  # the end of another trouble may have mended it
+
+        self._loop.between(0, self._end - 600, strike)
 
     def quota(self):
         self._loop.log(f"the account may have {len(self._cluster.nodes) + 3} instances")
@@ -137,10 +197,8 @@ class Troubles:
 
     def no_capacity(self):
         def sell_out():
-            what, sold_out = self._random.choice([*ZONES, self._group().type]), self._aws.sold_out
-            self._for_a_while(
-                [2, 15, 600], f"{what} is sold out", lambda: sold_out.add(what), lambda: sold_out.discard(what)
-            )
+            group = self._group()
+            self._sell_out([2, 15, 600], self._random.choice([*ZONES, group.type, (group.type, group.zones[0])]))
 
         self._now_and_then(25, sell_out)
 
@@ -152,6 +210,22 @@ class Troubles:
                 self._loop.after(120, self._aws.terminate, node.instance, "a spot interruption")
 
         self._now_and_then(15, interrupt)
+
+    def scarce_spot(self):
+        """Some pods are tied to spot. Each new spot node is at risk at once, or there is none to be had."""
+        self._aws.add_group("spot", 1, zones=ZONES[:2], max=6, is_spot=True)
+        self._cluster.deploy("tied", replicas=2, needs_spot=True)
+
+        def strike():
+            if self._random.random() < 0.5:
+                self._sell_out([10, 40], "spot")
+            else:
+                self._spoil([10, 40], "spot", "at risk")
+            for instance in self._pick(each for each in self._aws.groups["spot"].live if each.node):
+                self._cluster.taint(instance.node, INTERRUPTED)
+                self._loop.after(120, self._aws.terminate, instance, "a spot interruption")
+
+        self._now_and_then(25, strike)
 
     def upgrades(self):
         def refresh():
@@ -192,14 +266,26 @@ class Troubles:
 
     def defective_nodes(self):
         def spoil():
-            name, defects = self._group().name, self._cluster.defects
             defect = self._random.choice(
                 ["never joins", "never ready", "small", "tainted", "late labels", "late memory"]
             )
-            text = f"new nodes of {name} have the defect: {defect}"
-            self._for_a_while([5, 30], text, lambda: defects.update({name: defect}), lambda: defects.pop(name, None))
+            self._spoil([5, 30, 600], self._group().name, defect)
 
         self._now_and_then(25, spoil)
+
+    def cut_off_zone(self):
+        """Instances are launched there, and never join."""
+        self._now_and_then(30, lambda: self._spoil([30, 600], self._random.choice(self._group().zones), "never joins"))
+
+    def late_resources(self):
+        for group in self._aws.groups.values():
+            group.widgets = 2
+            for instance in group.live:
+                instance.node.widgets = 2
+        self._cluster.deploy("app-with-widgets", cpu=100, widgets=1)
+        self._cluster.plugin_time = self._random.choice([(3, 20), (30, 120)])
+        defects = ["late resource", "late resource", "no resource"]
+        self._now_and_then(10, lambda: self._spoil([20, 600], self._group().name, self._random.choice(defects)))
 
     def blinks(self):
         def blink():
@@ -269,6 +355,13 @@ class Troubles:
         self._now_and_then(25, refuse)
         self._loop.after(self._end + 1, self._cluster.scheduler.wake)
 
+    def another_scheduler(self):
+        """Its queue is closed."""
+        queued = self._cluster.deploy("queued", replicas=0, cpu=1100, scheduler="volcano", is_refused=True)
+        self._loop.between(0, self._end / 2, self._cluster.scale, queued, self._random.randint(1, 6))
+        self._loop.after(self._end, setattr, queued, "is_refused", False)
+        self._loop.after(self._end + 1, self._cluster.scheduler.wake)
+
     def webhooks(self):
         def deny():
             for workload in self._workloads("Deployment", "StatefulSet"):
@@ -298,6 +391,31 @@ class Troubles:
                 self._cluster.sync(workload)
 
         self._now_and_then(12, roll)
+
+    def restarts(self):
+        """New pods wait for the room of the old ones."""
+
+        def restart():
+            for workload in self._workloads("Deployment"):
+                self._loop.log(f"the pods of {workload.name} are deleted")
+                for pod in list(workload.pods):
+                    self._cluster.delete(pod)
+
+        self._now_and_then(15, restart)
+
+    def mistakes(self):
+        """Far more is asked for than a quota allows, and is taken back."""
+        typo = self._cluster.deploy("typo", replicas=0, cpu=1500)
+
+        def ask():
+            self._aws.quota = min(self._aws.quota, len(self._cluster.nodes) + 2)
+            self._for_a_while([2, 10], "there is a typo", *(partial(self._cluster.scale, typo, n) for n in (20, 0)))
+
+        self._loop.between(0, self._end - 600, ask)
+        self._loop.after(self._end, setattr, self._aws, "quota", 1000)
+
+    def strict_spread(self):
+        self._cluster.deploy("spread", replicas=12, cpu=50, memory=64, spread=HOSTNAME)
 
     def oscillation(self):
         """One workload follows nodefit's actions, so that the load changes at the worst moments."""
@@ -344,7 +462,9 @@ class Troubles:
 
     def operator_pods(self):
         """An operator gives each node a pod of its own, which no DaemonSet foretells."""
-        self._cluster.deploy("operator", kind="Operator", cpu=self._random.choice([100, 600]))
+        cpu, selects_host = self._random.choice([100, 600]), self._random.random() < 0.5
+        operator = self._cluster.deploy("operator", kind="Operator", cpu=cpu, selects_host=selects_host)
+        self._loop.after(self._end, self._cluster.uninstall, operator)
 
     # Runs
 

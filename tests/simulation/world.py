@@ -40,7 +40,7 @@ class World:
         self.aws_api = AwsApi(loop, self.aws, self.rules, self.network)
         self.api_server = ApiServer(loop, self.cluster, self.rules)
         # Of every pass, in order.
-        self.results = []
+        self.results, self.on_result = [], lambda result: None
         self.runs, self._numbers, self._patches = [], itertools.count(1), ExitStack()
 
     def __enter__(self):
@@ -105,5 +105,6 @@ class World:
     def _note(self, run, result):
         self.results.append(result)
         self.rules.on_result(run, result)
+        self.on_result(result)
         if result["changed"] or result.get("failed"):
             self.loop.log(f"{run.name} reports: {' | '.join((result['msg'], *result.get('changes', ())))}")

@@ -1,4 +1,4 @@
-"""The simulation's AWS does what AWS's documents say, and its rules catch a careless caller."""
+"""The simulation's AWS does what AWS's documents say, and its rules and promises catch a careless caller."""
 
 from types import SimpleNamespace
 
@@ -6,6 +6,7 @@ import pytest
 
 from tests.simulation.botocore import Session
 from tests.simulation.loop import Process
+from tests.simulation.promises import BILL_RECOVERS, Recovery, Waste
 from tests.simulation.troubles import ZONES
 from tests.simulation.world import World
 
@@ -162,3 +163,38 @@ def test_an_instance_keeps_the_version_that_it_was_launched_from(world):
     resize(world, 2)
     [group] = world.aws_api.describe_auto_scaling_groups()["AutoScalingGroups"]
     assert [each["LaunchTemplate"]["Version"] for each in group["Instances"]] == ["1", "2"]
+
+
+@pytest.mark.parametrize(("most", "breaches"), [(3, {"slow recovery"}), (2, set())])
+def test_a_pod_that_could_run_must_get_a_node(world, most, breaches):
+    world.cluster.deploy("web", [each.node for each in workers(world, max=most).live], cpu=1500, replicas=3)
+    Recovery(world, 0, 60)
+    world.wait(BILL_RECOVERS)
+    assert broken(world) == breaches
+
+
+@pytest.mark.parametrize(
+    ("busy", "settings", "breaches"),
+    [(1, {}, {"high bill", "idle nodes"}), (4, {}, {"high bill"}), (4, {"kind": "Pod"}, set())],
+    ids=["empty", "thinly used", "held"],
+)
+def test_a_bill_must_come_back_where_it_can(busy, settings, breaches):
+    with World() as world:
+        world.cluster.deploy("web", world.aws.add_group("workers", 4)[:busy], cpu=100, **settings)
+        recovery = Recovery(world, 0, 60)
+        world.wait(BILL_RECOVERS)
+    recovery.check_bill()
+    assert broken(world) == breaches
+
+
+@pytest.mark.parametrize(("again", "breaches"), [(1, set()), (2, {"waste"})])
+def test_a_known_failure_may_cost_one_node(world, again, breaches):
+    group, world.cluster.defects["workers"] = workers(world), "never joins"
+    result = {"summary": {"nodes_wasted": 0}, "paused": "", "retries": [{"group": "workers", "wasted": []}]}
+    Waste(world)
+    for more in (3, again):
+        resize(world, group.desired + more)
+        world.wait(1200)
+        Process(world.loop, "caller").spawn(world.on_result, result)
+        world.wait(1)
+    assert broken(world) == breaches
