@@ -39,8 +39,12 @@ class ApiServer:
     def drop_from_state(self, *fields):
         if stored := self.stored.get((_CONFIG_MAPS, "nodefit-state")):
             state = msgspec.json.decode(gzip.decompress(base64.b64decode(stored["binaryData"]["state.json.gz"])))
-            content = gzip.compress(msgspec.json.encode({key: state[key] for key in state if key not in fields}))
-            self._store(_CONFIG_MAPS, stored | {"binaryData": {"state.json.gz": base64.b64encode(content).decode()}})
+            self.store_state({key: state[key] for key in state if key not in fields}, stored["data"]["format"])
+
+    def store_state(self, state, version):
+        content = {"state.json.gz": base64.b64encode(gzip.compress(msgspec.json.encode(state))).decode()}
+        stored = self.stored[_CONFIG_MAPS, "nodefit-state"]
+        self._store(_CONFIG_MAPS, stored | {"data": {"format": str(version)}, "binaryData": content})
 
     def drop_watches(self):
         for stream in self._streams:

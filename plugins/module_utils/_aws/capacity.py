@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
+from .._errors import NotSent
 from .._ports import LastCheck, Launched
 from .client import Aws, refusal
 from .instances import describe_instances
@@ -70,8 +71,9 @@ def launch(aws: Aws, group: str, zone: str, units: int, token: str, last_check: 
     shortages = [message or code for code, message in errors if _SHORTAGE.search(code or message)]
     if errors and not (instances or shortages):
         error = refusal("autoscaling:LaunchInstances", *errors[0])
-        error.is_final = error.is_final or not _PASSING.search(errors[0][0])
-        raise error
+        error.is_final = True
+        # This token would get the same answer again, so a failure that passes needs a new request.
+        raise NotSent(str(error)) if _PASSING.search(errors[0][0]) else error
     return Launched(instances, next(iter(shortages), "" if instances else "AWS gave no reason"))
 
 

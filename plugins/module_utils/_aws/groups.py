@@ -46,6 +46,7 @@ def _group(wire: dict[str, Any]) -> AutoScalingGroup:
     tags = {tag["Key"]: tag.get("Value", "") for tag in wire.get("Tags", ())}
     overrides = _overrides(wire)
     distribution = wire.get("MixedInstancesPolicy", {}).get("InstancesDistribution", {})
+    strategy = wire.get("AvailabilityZoneDistribution", {}).get("CapacityDistributionStrategy")
     return AutoScalingGroup(
         name=wire["AutoScalingGroupName"],
         min_size=wire["MinSize"],
@@ -61,6 +62,7 @@ def _group(wire: dict[str, Any]) -> AutoScalingGroup:
         overrides=overrides,
         has_warm_pool=bool(wire.get("WarmPoolConfiguration")),
         launches_in_zone=_launches_in_zone(wire, distribution),
+        distribution_strategy=strategy or "balanced-best-effort",
         capacity_type=wire.get("DesiredCapacityType") or "units",
         spot_policy=distribution.get("OnDemandPercentageAboveBaseCapacity") == 0
         and wire["DesiredCapacity"] >= distribution.get("OnDemandBaseCapacity", 0),

@@ -11,6 +11,8 @@ from .nodes import Resources
 
 # Spot prices for common types run at about this share of the on-demand price.
 SPOT_SHARE = 0.4
+# How a group picks a zone: the emptiest that has capacity, the emptiest or none, or first those with a reservation.
+ZoneStrategy = Literal["balanced", "strict", "reserved"]
 
 
 class Instance(Struct, frozen=True, omit_defaults=True):
@@ -111,8 +113,7 @@ class NodeGroup(Struct, frozen=True):
     rebalancer: str = ""
     # Whether the cloud can be told the zone of a new instance. If it cannot, it picks one of the emptiest zones.
     launches_in_zone: bool = False
-    # Why the cloud may pass over the emptiest zone even if that has capacity.
-    uneven_because: str = ""
+    zone_strategy: ZoneStrategy = "balanced"
     # What this pass's own launches have shown: why a zone has no capacity, and how many instances each zone got.
     full_zones: dict[str, str] = field(default_factory=dict)
     just_launched: dict[str, int] = field(default_factory=dict)

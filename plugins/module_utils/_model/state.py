@@ -21,6 +21,7 @@ Failure = Literal[
     "capacity",
     "join",
     "zone",
+    "reservation",
     "unsuited",
     "displaced",
     "unbound",

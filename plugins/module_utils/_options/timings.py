@@ -28,7 +28,9 @@ _WAITS = {
     # An instance did not become a ready node. That alone takes max_node_provision_time to tell.
     "join": Wait(_GROWING, 0),
     # It came up in another zone than its pods need. A try may take a node in every zone.
-    "zone": Wait(_GROWING, 12 * _MINUTE),
+    "zone": Wait((30 * _MINUTE, 2 * _HOUR, 8 * _HOUR, 12 * _HOUR), 12 * _MINUTE),
+    # The same, in a group that fills its capacity reservations first. A few more tries may use those up.
+    "reservation": Wait((0, 0, 0, 0, *_GROWING), 12 * _MINUTE),
     # The node could not take its pods even when empty.
     "unsuited": Wait(_GROWING, 6 * _MINUTE),
     # Pods that came with the node took its room. Once or twice, that may be chance.

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.simulation.loop import EPOCH
 from tests.simulation.troubles import ZONES
 
 from .scenes import (
@@ -55,7 +56,8 @@ def test_a_state_of_an_earlier_release_tells_of_its_last_purchase(world):
     lag(world, 9)
     grow(world, web, 7)
     world.make_pass()
-    world.api_server.drop_from_state("sizes")
+    purchase = {"at": EPOCH + world.loop.now - 1, "sizes": {"workers": 7}, "demands": {}}
+    world.api_server.store_state({"groups": ["workers"], "purchase": purchase}, version=1)
     grow(world, web, 3)
     assert not world.make_pass()["changed"] and group.desired == 7
 

@@ -223,7 +223,7 @@ def test_an_instance_that_never_joined_is_terminated(world):
 def test_an_instance_that_joins_at_the_last_moment_is_spared(world):
     instance = unjoined(world)
     at_the_last_moment(world, fate(back=3))
-    assert not world.make_pass()["changed"] and instance.node and instance.state == "InService"
+    assert not world.make_pass()["failed_launches"] and instance.node and instance.state == "InService"
 
 
 def test_an_instance_whose_termination_was_refused_still_counts(world):

@@ -48,7 +48,8 @@ class Referee:
 
     def __init__(self, world, options):
         self.world, self.options, self.counts = world, options, Counter()
-        self.evictions = Counter()
+        # The nodes that have run a pod.
+        self.evictions, self._used = Counter(), set()
         self.may_name_zones, self._launches = True, {}
         self._ports = Ports(self, self, self, self)
         self._writes_left, self._read_fails, self._in_flight = None, False, []
@@ -63,6 +64,7 @@ class Referee:
         """Returns the result, or None if the pass was killed, which it is after that many `writes`."""
         self._writes_left, self._read_fails, were_tainted = writes, failed_read, self.tainted()
         occupied = {pod.node for pod in self.world.snapshot.pods if not pod.pod_class.daemon}
+        self._used |= occupied
         self.counts["passes"] += 1
         try:
             result = make_pass(self._ports, self.options)
@@ -257,7 +259,10 @@ class Referee:
             assert snapshot.now - snapshot.launched[instance_id] >= self.options.max_node_provision_time
             assert instance_id in {each.terminated for each in snapshot.state.sizes[group.name].changes}
         if termination.is_replaced:
-            assert not (node and node.ready) or group.desired + instance.weight > group.max_size
+            assert (
+                not (node and node.ready and node.name in self._used)
+                or group.desired + instance.weight > group.max_size
+            )
         else:
             working = {each.instance_id for each in snapshot.nodes if each.ready}
             counted = [each for each in group.instances if each.id in working or instance_id not in working]

@@ -97,5 +97,7 @@ class AutoScalingGroup(Struct, frozen=True, omit_defaults=True, rename={"overrid
     uid: str = ""
     # Whether its settings allow autoscaling:LaunchInstances.
     launches_in_zone: bool = False
+    # Its CapacityDistributionStrategy.
+    distribution_strategy: str = "balanced-best-effort"
     # Whether EKS is updating its node group.
     updating: bool = False

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._libraries import msgspec
-from ..._model.groups import InstanceType, Launch, NodeGroup, ScaleDownOverrides, TemplateHints
+from ..._model.groups import InstanceType, Launch, NodeGroup, ScaleDownOverrides, TemplateHints, ZoneStrategy
 from ..._model.well_known import ARCH_LABELS, BETA_REGION, OS_LABELS, REGION, TYPE_LABELS, ZONE_LABELS
 from ..._options.connection import region_of_zone
 from ..._units import parse_duration
@@ -14,6 +14,7 @@ from .tags import EKS_NODEGROUP, discovery_names, owners, parse_template_tags
 
 EBS_DRIVER = "ebs.csi.aws.com"
 _WINDOWS_BUILD = "node.kubernetes.io/windows-build"
+_ZONE_STRATEGIES: dict[str, ZoneStrategy] = {"balanced-only": "strict", "reservations-then-balanced": "reserved"}
 
 
 def as_node_group(group: AutoScalingGroup) -> NodeGroup:
@@ -47,6 +48,7 @@ def as_node_group(group: AutoScalingGroup) -> NodeGroup:
         cannot_shrink=f"the Terminate process of {group.name} is suspended" * ("Terminate" in group.suspended),
         rebalancer="AZRebalance" * ("AZRebalance" not in group.suspended),
         launches_in_zone=group.launches_in_zone,
+        zone_strategy=_ZONE_STRATEGIES.get(group.distribution_strategy, "balanced"),
         warnings=group.warnings,
         record=group,
     )

@@ -8,6 +8,8 @@ from typing import Any
 
 from ..._errors import ApiError
 from ..._libraries import msgspec
+from ..._model.groups import NodeGroup
+from ..._model.state import Retry
 from ..._planner import next_state, sizes
 from ..._ports import MOST_IN_A_LAUNCH
 from .add_nodes import buy, report
@@ -15,6 +17,9 @@ from .context import PassContext
 from .gate.gate import Gate
 from .gate.purchases import Order
 from .read import plan_from
+
+# More calls would take too long. A plain raise keeps the zones even too, for a node or two more.
+_MOST_ONE_BY_ONE = 20
 
 
 def launch_in_zones(context: PassContext, gate: Gate) -> set[str]:
@@ -26,8 +31,12 @@ def launch_in_zones(context: PassContext, gate: Gate) -> set[str]:
     while missing := [
         each for each in (Counter(context.plan.in_zones) - launched).items() if each[0][0] not in postponed
     ]:
-        (name, zone), nodes = missing[0]
-        group, wanted = context.plan.groups[name].observed, min(nodes, MOST_IN_A_LAUNCH)
+        group = context.plan.groups[name := missing[0][0][0]].observed
+        zones = {zone: nodes for (each, zone), nodes in missing if each == name}
+        if group.rebalancer and sum(zones.values()) > _MOST_ONE_BY_ONE:
+            _plan_again(context, launched, name, launches_in_zone=False)
+            continue
+        zone, wanted = _next_launch(group, zones, launched)
         answer = buy(context, gate, {name: Order(wanted, zone, secrets.token_hex(16))})[name]
         if isinstance(answer, str):
             _plan_again(context, launched, name, full_zones=dict.fromkeys(group.zones, answer))
@@ -46,8 +55,17 @@ def launch_in_zones(context: PassContext, gate: Gate) -> set[str]:
         launched[name, zone] += min(len(answer.instances), wanted)
         if len(answer.instances) < wanted:
             reason = f"it cannot launch in {zone}: {answer.shortage.rstrip('.')}"
+            context.note_failure(Retry("capacity", reason, name, zone))
             _plan_again(context, launched, name, full_zones=group.full_zones | {zone: reason})
     return postponed
+
+
+def _next_launch(group: NodeGroup, zones: dict[str, int], launched: Counter[tuple[str, str]]) -> tuple[str, int]:
+    """The rebalancer may act between two calls, and would then kill a node. So no zone may get ahead."""
+    if not group.rebalancer:
+        return next((zone, min(nodes, MOST_IN_A_LAUNCH)) for zone, nodes in zones.items())
+    counts = Counter(each.zone for each in group.in_service)
+    return min(zones, key=lambda zone: counts[zone] + launched[group.name, zone]), 1
 
 
 def _plan_again(context: PassContext, launched: Counter[tuple[str, str]], name: str, **learnt: Any) -> None:

@@ -21,7 +21,8 @@ def terminate_unjoined(context: PassContext, gate: Gate) -> None:
         try:
             gate.await_termination(check, termination, answer)
         except ApiError as error:
-            outcome.errors.append(f"The instance {instance_id} never joined, and may not be terminated. {error}")
+            what = "was not" if error.is_refusal else "may not be"
+            outcome.errors.append(f"The instance {instance_id} never joined, and {what} terminated. {error}")
             if not error.is_final:  # the purchases need not wait for that
                 break
         else:

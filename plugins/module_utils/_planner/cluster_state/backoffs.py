@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from ..._model.state import Retry
+from ..._model.nodes import Node
+from ..._model.state import Retry, State
 from ..._text import clock_time
 from ..life_cycles.retries import Retries
 from ..life_cycles.survey import Survey
@@ -14,7 +15,10 @@ from .planned_group import PlannedGroup, Trial
 from .zonal_shift import why_shifted
 
 
-def apply_backoffs(groups: Sequence[PlannedGroup], survey: Survey, retries: Retries, shifted: frozenset[str]) -> None:
+def apply_backoffs(
+    groups: Sequence[PlannedGroup], survey: Survey, state: State, retries: Retries, shifted: frozenset[str]
+) -> None:
+    working = [node for node in survey.nodes if node.name not in state.unready]
     by_name = {group.name: group for group in groups}
     for group in groups:
         zones, observed = survey.templates[group.name], survey.observed[group.name]
@@ -34,7 +38,7 @@ def apply_backoffs(groups: Sequence[PlannedGroup], survey: Survey, retries: Retr
         if retry.cause == "displaced":
             _apply_displaced(groups, retry, survey, retries)
         elif retry.cause == "join" and retry.group in by_name:
-            _apply_join(by_name[retry.group], groups, retry, survey, retries)
+            _apply_join(by_name[retry.group], groups, retry, survey, working)
         elif retry.group in by_name:
             _apply(by_name[retry.group], retry, survey, retries)
     for group in groups:
@@ -53,11 +57,15 @@ def why_backed_off(retry: Retry, retries: Retries) -> str:
 
 def _apply(group: PlannedGroup, retry: Retry, survey: Survey, retries: Retries) -> None:
     is_waiting, is_wanted = retries.is_waiting(retry), not survey.wanted.keys().isdisjoint(retry.demands)
-    if retry.cause == "capacity" and group.unfilled:
+    if retry.cause == "capacity" and retry.zone:
+        # A launch into that zone costs nothing if it fails, unless others have to be filled first.
+        is_ahead = group.zone_counts[retry.zone] > min(map(group.zone_counts.__getitem__, group.observed.zones))
+        group.outages |= {retry.zone: retry.reason} if is_waiting and is_ahead and group.observed.rebalancer else {}
+    elif retry.cause == "capacity" and group.unfilled:
         group.problem = group.problem or retry.reason
     elif retry.cause == "capacity" and is_waiting:
         group.problem = group.problem or why_backed_off(retry, retries)
-    elif retry.cause == "zone" and is_waiting:
+    elif retry.cause in ("zone", "reservation") and is_waiting:
         group.outages[retry.zone] = f"{retry.reason}, and is tried again at {clock_time(retries.due(retry))}"
     elif retry.cause == "unsuited" and is_waiting:
         group.unsuited = retry
@@ -68,11 +76,11 @@ def _apply(group: PlannedGroup, retry: Retry, survey: Survey, retries: Retries) 
 
 
 def _apply_join(
-    group: PlannedGroup, groups: Sequence[PlannedGroup], retry: Retry, survey: Survey, retries: Retries
+    group: PlannedGroup, groups: Sequence[PlannedGroup], retry: Retry, survey: Survey, working: Sequence[Node]
 ) -> None:
     """Until a node joins somewhere, it is not known whether the zone, the group or the whole cluster is at fault."""
     group.failed_zones |= dict.fromkeys([retry.zone] if retry.zone else group.observed.zones, retry)
-    joined = {node.instance_id for node in survey.nodes if node.is_open and node.created > retry.since}
+    joined = {node.instance_id for node in working if node.created > retry.since}
     if not joined and survey.pending:
         for each in groups:
             each.trial = Trial(retry.reason, groups)

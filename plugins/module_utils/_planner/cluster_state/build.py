@@ -51,7 +51,7 @@ class _Builder:
         snapshot, policy, state, survey = self.snapshot, self.policy, self.state, self.survey
         retries = Retries(state, snapshot.now, policy, do_pods_wait=bool(survey.pending))
         shifted = shifted_zones(snapshot.nodes, snapshot.now, policy.timings)
-        apply_backoffs(self.groups, survey, retries, shifted)
+        apply_backoffs(self.groups, survey, state, retries, shifted)
         for group in self.groups:
             self._add_templates(group)
             self._find_working(group)

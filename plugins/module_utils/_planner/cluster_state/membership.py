@@ -39,7 +39,12 @@ def prove_groups(snapshot: Snapshot, joined: Collection[str], provision_time: fl
     """`joined` are the instances that have a node."""
     state, identity = snapshot.state, snapshot.identity.including(snapshot.groups, joined)
     tried = {name: known.tried for name, known in state.known_groups.items() if known.tried is not None}
-    proved, foreign, unproved, bought = {}, {}, {}, {each.group for each in state.requests if each.at}
+    proved, foreign, unproved, bought = (
+        {},
+        {},
+        {},
+        {each.group for each in state.requests if each.at and each.is_on_its_way},
+    )
     for group in snapshot.groups:
         membership = identity.membership(group, joined)
         if membership is Membership.OWN or is_remembered(group, state, identity.uid):

@@ -9,13 +9,16 @@ from collections.abc import Collection, Iterable, Sequence
 from ..._libraries import msgspec
 from ..._model.groups import Instance, NodeGroup
 from ..._model.nodes import Node
-from ..._model.state import NodeRequest, Retry
+from ..._model.state import Failure, NodeRequest, Retry
 from ..._units import format_duration
 from ..templates.templates import is_starting
 from .readiness import has_started
 from .retries import Retries
 from .survey import Survey
 from .verdicts import Verdicts
+
+# An instance in the zone shows that these are over.
+_NO_LAUNCH: tuple[Failure, ...] = ("capacity", "zone", "reservation")
 
 
 class GroupRequests:
@@ -41,7 +44,7 @@ class GroupRequests:
         taken, unfilled = match_zones([each.zone for each in new], unfilled)
         for instance, request in zip(new, taken, strict=True):
             known[instance.id] = self._entering(request or NodeRequest(self._group.name), "launched")
-            self._retries.clear(self._retries.find("zone", self._group.name, instance.zone))
+            self._retries.clear(*(self._retries.find(each, self._group.name, instance.zone) for each in _NO_LAUNCH))
         if any(taken):
             self._retries.clear(self._retries.find("capacity", self._group.name))
             unfilled = [self._entering(each, "requested") for each in unfilled]
@@ -108,8 +111,9 @@ class GroupRequests:
 
     def _is_by_chance(self, zone: str, began: float) -> bool:
         """Whether most of the zone's nodes of that time, or later, have come to work."""
-        nodes = (self._survey.node_of(each) for each in self._instances.values() if each.zone == zone)
-        works = Counter(bool(node and node.is_open) for node in nodes if not node or node.created >= began)
+        nodes = ((each, self._survey.node_of(each)) for each in self._instances.values() if each.zone == zone)
+        recent = ((each, node) for each, node in nodes if not node or node.created >= began)
+        works = Counter(bool(node and not self._is_starting(node, each)) for each, node in recent)
         return works[True] > works[False]
 
     def _unfilled(self, stored: list[NodeRequest]) -> list[NodeRequest]:

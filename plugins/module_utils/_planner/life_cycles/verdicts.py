@@ -100,14 +100,16 @@ class Verdicts:
         group, zone = self._group, request.zone
         if zone in ("", instance.zone) or request.stage == "served":
             return None
-        counts = Counter(each.zone for each in group.in_service)
+        counts, key = Counter(each.zone for each in group.in_service), self._survey.fingerprint(group)
         if not (waiting or counts[zone] < counts[instance.zone] - 1):
             return None
-        why = group.uneven_because or "that zone seems to have no capacity"
-        reason = f"{group.cloud} launched into other zones when {zone} was next, so {why}"
-        return self._fail(
-            request, Retry("zone", reason, group.name, zone, key=self._survey.fingerprint(group)), waiting
-        )
+        skipped = f"{group.cloud} launched into other zones when {zone} was next"
+        if group.zone_strategy == "reserved":  # such a node is paid for in any case
+            reason = f"{skipped}, since the group fills its reservations first"
+            self._retries.strike(Retry("reservation", reason, group.name, zone, key=key), request.at)
+            return None
+        reason = f"{skipped}, so that zone seems to have no capacity"
+        return self._fail(request, Retry("zone", reason, group.name, zone, key=key), waiting)
 
     def _fail(self, request: NodeRequest, failure: Retry, waiting: Sequence[PodClass]) -> NodeRequest:
         demands = tuple(map(self._survey.demand_of, waiting))

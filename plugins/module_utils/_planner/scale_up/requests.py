@@ -20,11 +20,14 @@ _MOST_COUNTS = 18_000
 
 
 def launches_in_zones(cluster: ClusterState) -> list[int]:
-    """The added nodes whose zone the cloud has to be told."""
+    """The added nodes whose zone the cloud has to be told, the most needed first."""
     zoned = [index for index in cluster.added if _is_launched_in_zone(cluster, index)]
     named = {cluster.members[index].group for index in zoned}
-    # These only keep the zones even. They come last, so that none is launched if the others cannot be.
-    fillers = (at for at in cluster.added if cluster.members[at].group in named and not _pod_classes_on(cluster, [at]))
+    # The rebalancer must find even zones after each launch. Without it, only the nodes that make them even are named.
+    others = (at for at in cluster.added if cluster.members[at].group in named)
+    fillers = (
+        at for at in others if cluster.members[at].group.observed.rebalancer or not _pod_classes_on(cluster, [at])
+    )
     return list(dict.fromkeys((*zoned, *fillers)))
 
 
@@ -80,9 +83,10 @@ def _request(cluster: ClusterState, index: int, *, names_zone: bool) -> NodeRequ
 
 def _is_launched_in_zone(cluster: ClusterState, index: int) -> bool:
     """A plain increase of the group's size is used wherever it will do. The cloud then retries by itself."""
-    member = cluster.members[index]
-    can_choose = member.group.observed.launches_in_zone and len(member.group.templates) > 1
-    return can_choose and (member.needs_zone or bool(member.group.closed_zones) or depends_on_zone(cluster, index))
+    member, group = cluster.members[index], cluster.members[index].group
+    can_choose = group.observed.launches_in_zone and len(group.templates) > 1
+    would_err = group.closed_zones or group.observed.zone_strategy == "strict"
+    return can_choose and bool(member.needs_zone or would_err or depends_on_zone(cluster, index))
 
 
 def _pod_classes_on(cluster: ClusterState, indices: Iterable[int]) -> set[PodClass]:

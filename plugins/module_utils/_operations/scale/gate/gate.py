@@ -201,7 +201,8 @@ class Gate:
                 return purchase.note(cloud.launch(group, change.zone, instances, change.token, last_check))
             cloud.set_size(group.name, self._context.size(group.name).desired, last_check)
         except ApiError as error:
-            if error.is_refusal:
+            # A launch that was only throttled keeps its record, to be repeated with the same token.
+            if error.is_refusal and (error.is_final or isinstance(error, NotSent) or not change.zone):
                 purchase.withdraw()
             return error
         return purchase.note(Launched())
