@@ -10,8 +10,8 @@ from pathlib import Path
 
 from ...module_utils._errors import NodefitError
 from ...module_utils._files import write_file
+from ...module_utils._operations.savings.result import Result
 from ...module_utils._operations.savings.run import estimate, no_progress
-from ...module_utils._operations.savings.scenario import Result
 from ...module_utils._operations.scale.offline import take_snapshot
 from ...module_utils._options.scale import ScaleOptions
 from .._report.page import check_destination

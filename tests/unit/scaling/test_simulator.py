@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.simulator import Simulator
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import ScaleOptions
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner.reasons import Action
 from tests.unit.scaling.referee import Referee
 from tests.unit.scaling.simulation import Simulation, Workload
 from tests.unit.scaling.world import World, pod_class
@@ -32,12 +33,26 @@ def test_a_day_of_rising_and_falling_load():
             world.delete_pod(pod)
         for _ in range(replicas - len(pods)):
             world.add_pod(web)
-        results = simulator.run(4 * HOUR)
-        assert len(results) < 40 and not results[-1]["summary"]["pods_pending"]
+        passes = simulator.run(4 * HOUR)
+        assert len(passes) < 40 and not passes[-1].pods_pending
         nodes.append(len(world.nodes))
 
     assert nodes == [1, 4, 10, 6, 2, 1]
     assert world.now == start.snapshot.now + 24 * HOUR
+
+
+def test_a_pass_gives_its_figures_and_decisions():
+    start = World()
+    for number, node in enumerate(start.group("workers", nodes=3, min=1)):
+        start.pods(f"web{number}", on=[node])
+    options = load(
+        ScaleOptions, {"prices": {"workers": 0.5}, "scale_down_unneeded_time": "0s", "scale_down_step_fixed": 2}
+    )
+
+    first, *_, last = Simulator(start.observed(), options).settle()
+
+    assert (first.cost_before, first.cost_after, first.size_after("workers"), first.pods_evicted) == (1.5, 0.5, 1, 2)
+    assert first.nodes_with(Action.REMOVE) == 2 and first.has_changed and not last.has_changed
 
 
 def test_with_watch_pods_reach_the_nodes_of_a_tight_packing():
@@ -49,9 +64,9 @@ def test_with_watch_pods_reach_the_nodes_of_a_tight_packing():
             alike = pod_class(name, cpu)
             for _ in range(replicas):
                 simulator.world.add_pod(alike)
-        results = simulator.run(5 * 60)
-        assert not results[-1]["summary"]["pods_pending"]
-        return [count for result in results if (count := result["summary"]["nodes_bought"])]
+        passes = simulator.run(5 * 60)
+        assert not passes[-1].pods_pending
+        return [made.nodes_bought for made in passes if made.nodes_bought]
 
     assert purchases(watch="55s") == [8]
     assert sum(purchases()) > 8

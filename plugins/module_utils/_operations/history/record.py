@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from pathlib import Path
-from typing import Any
 
 from ..._diagnosis.redaction import redact
 from ..._digest import digest
@@ -14,18 +13,21 @@ from ..._model.pods import Pod
 from ..._options.loading import as_given
 from ..._options.scale import Policy, ScaleOptions
 from ..._planner.plan import Plan
+from ..scale.made_pass import MadePass
+from ..scale.result import expected
 from ..scale.snapshot_file import dump
 from .files import append
 from .format import FORMAT, GroupRecord, Header, NodeRecord, Record, Waiting
 
 
-def record_pass(options: ScaleOptions, plan: Plan, result: dict[str, Any]) -> None:
+def record_pass(options: ScaleOptions, made: MadePass, failure: str) -> list[str]:
     """If the record cannot be written, a real pass only warns. A shadow pass fails, since it has no other work."""
     if not options.history_dir:
-        return
+        return []
+    plan = made.plan
     # Messages of the cluster and the cloud are free text, and a replay has no use for them.
     snapshot = msgspec.structs.replace(plan.snapshot, warnings=[], failed_reads=[], launch_failures={}, pause=None)
-    folder, record = Path(options.history_dir).expanduser(), _record(options, plan, result)
+    folder, record = Path(options.history_dir).expanduser(), _record(options, made, failure)
     try:
         append(folder, options.history_max_size, _header(options, plan), lambda: dump(snapshot), record)
     except (OSError, NodefitError) as error:
@@ -33,7 +35,8 @@ def record_pass(options: ScaleOptions, plan: Plan, result: dict[str, Any]) -> No
         problem = f"The pass was not recorded in {folder}: {cause}. Check the option history_dir."
         if options.shadow:
             raise NodefitError(problem) from error
-        result["warnings"].append(problem)
+        return [problem]
+    return []
 
 
 def _is_load(pod: Pod) -> bool:
@@ -50,7 +53,8 @@ def _header(options: ScaleOptions, plan: Plan) -> Header:
     return Header(FORMAT, name, uid, settings, policy, msgspec.Raw(), snapshot.can_steer)
 
 
-def _record(options: ScaleOptions, plan: Plan, result: dict[str, Any]) -> Record:
+def _record(options: ScaleOptions, made: MadePass, failure: str) -> Record:
+    plan = made.plan
     snapshot, unmanaged = plan.snapshot, {name for name, each in plan.nodes.items() if not each.group}
     counts = Counter(pod.pod_class for pod in snapshot.pods if _is_load(pod) and pod.node not in unmanaged)
     keys, load = {each: digest(each) for each in counts}, Counter[str]()
@@ -58,12 +62,12 @@ def _record(options: ScaleOptions, plan: Plan, result: dict[str, Any]) -> Record
         load[keys[pod_class]] += count
     return Record(
         snapshot.now,
-        result["cost"]["before"],
+        made.cost_before,
         options.shadow,
-        redact(result.get("error", "")),
-        {node["name"]: _node(node) for node in result["nodes"]},
-        {group["name"]: GroupRecord(group["before"], group["after"]) for group in result["groups"]},
-        _waiting(snapshot.pods, result),
+        redact(failure),
+        {name: _node(made, name) for name in plan.nodes},
+        {name: GroupRecord(group.observed.desired, made.size_after(name)) for name, group in plan.groups.items()},
+        _waiting(plan),
         dict(load),
         {key: pod_class for pod_class, key in keys.items()},
         dict(snapshot.volumes),
@@ -71,17 +75,18 @@ def _record(options: ScaleOptions, plan: Plan, result: dict[str, Any]) -> Record
     )
 
 
-def _node(node: dict[str, Any]) -> NodeRecord:
-    evicted = [each["pod"] for each in node["evictions"]]
-    return NodeRecord(node["code"], redact(node["reason"]), node["remedy"], node["action"], node["group"], evicted)
+def _node(made: MadePass, name: str) -> NodeRecord:
+    why, evicted = made.decisions[name], [str(each.pod) for each in made.outcome.evictions.get(name, ())]
+    group = made.plan.nodes[name].group
+    return NodeRecord(why.code.value, redact(why.reason), why.remedy, why.action.value, group, evicted)
 
 
-def _waiting(pods: list[Pod], result: dict[str, Any]) -> dict[str, Waiting]:
+def _waiting(plan: Plan) -> dict[str, Waiting]:
     waiting: dict[str, Waiting] = defaultdict(lambda: Waiting([], []))
-    for pod in pods:
+    for pod in plan.snapshot.pods:
         if pod.state != "bound" and _is_load(pod):
             waiting[pod.workload].pods.append(str(pod))
-    for each in (*result["pending"], *result["expected"]):
-        if each["workload"] in waiting:
-            waiting[each["workload"]].reasons.append(redact(each["reason"]))
+    for each in (*plan.pending, *expected(plan)):
+        if (workload := each.pods[0].workload) in waiting:
+            waiting[workload].reasons.append(redact(each.reason))
     return dict(waiting)

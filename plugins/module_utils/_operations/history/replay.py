@@ -10,14 +10,13 @@ from ..._options.loading import canonical, load
 from ..._options.published import known_options
 from ..._options.scale import ScaleOptions
 from ..._planner.reasons import ReasonCode
-from ..scale.run import make_pass
-from ..scale.simulator import Simulator
+from ..scale.simulator import Simulator, replacement_stage
 from ..scale.snapshot_file import parse
 from .format import Header, Record
 from .tally import Tally
 from .world import RecordedWorld
 
-_UNDER_WAY = (ReasonCode.DRAINING.value, ReasonCode.STEP_LIMIT.value)
+_UNDER_WAY = (ReasonCode.DRAINING, ReasonCode.STEP_LIMIT)
 
 
 class Replay(Simulator):
@@ -47,20 +46,20 @@ class Replay(Simulator):
         waiting = set(map(str, self.world.unbound_pods()))
         self.tally.sample(record.at, self._cost, len(self.world.nodes), len(waiting))
         if (record.at >= self._due and not self._is_resting) or not waiting <= self._waiting:
-            self._make_pass(record.at)
+            self._count_pass(record.at)
             self._waiting = waiting
 
-    def _make_pass(self, now: float) -> None:
-        result, options = make_pass(self._ports, self._options), self._options
+    def _count_pass(self, now: float) -> None:
+        made = self.make_pass()
         self.passes += 1
-        self.tally.launches += result["summary"]["nodes_bought"]
-        self.tally.evictions += result["summary"]["pods_evicted"]
-        self._cost = result["cost"]["after"]
-        is_consolidating = result["replacement"].get("stage", "proposed") != "proposed"
-        is_busy = is_consolidating or any(node["code"] in _UNDER_WAY for node in result["nodes"])
-        self._due = now if is_busy else now + min(self._step, options.scale_down_unneeded_time)
-        may_change = self._depends_on_the_hour or result["paused"] or result["pending"]
-        self._is_resting = self.is_at_rest(result) and not may_change
+        self.tally.launches += made.nodes_bought
+        self.tally.evictions += made.pods_evicted
+        self._cost = made.cost_after
+        is_consolidating = replacement_stage(made) not in ("", "proposed")
+        is_busy = is_consolidating or any(each.code in _UNDER_WAY for each in made.decisions.values())
+        self._due = now if is_busy else now + min(self._step, self._options.scale_down_unneeded_time)
+        may_change = self._depends_on_the_hour or made.paused or made.plan.pending
+        self._is_resting = self.is_at_rest(made) and not may_change
 
     def _options_of(self, header: Header) -> ScaleOptions:
         watch = {"watch": "1m"} if header.steers else {}

@@ -20,7 +20,7 @@ from ..._planner.cluster_state.group_policy import group_options
 from ..._planner.reasons import NodeDecision, ReasonCode
 from ..._planner.scale_down.eviction_rules import EvictionRules
 from . import lifts
-from .scenario import Result, Run, Scenario
+from .scenario import Run, Scenario
 
 _SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 # For each reason, the option that lifts it everywhere, and the value that does.
@@ -58,11 +58,11 @@ def find_blockers(run: Run) -> dict[Blocker, set[str]]:
     """The nodes that each blocker keeps. A pass reports a node's first blocker only, so every pod is looked at."""
     snapshot, found = run.end.snapshot, defaultdict(set)
     nodes = {node.name: node for node in snapshot.nodes}
-    rows = {row["name"]: row for row in run.results[-1]["nodes"] if row["group"] and row["name"] in nodes}
-    for name, row in rows.items():
-        if blocker := _node_blocker(row, nodes[name], run.end):
+    groups = {name: each.group for name, each in run.last.plan.nodes.items() if each.group and name in nodes}
+    for name, group in groups.items():
+        if blocker := _node_blocker(run.last.decisions[name], group, nodes[name], run.end):
             found[blocker].add(name)
-    pods = [pod for pod in snapshot.pods if pod.node in rows and pod.state == "bound" and not pod.deleted]
+    pods = [pod for pod in snapshot.pods if pod.node in groups and pod.state == "bound" and not pod.deleted]
     rules, by_option = EvictionRules(snapshot, run.end.options, snapshot.state.pinned), defaultdict(list)
     for pod in pods:
         for why in filter(
@@ -75,7 +75,7 @@ def find_blockers(run: Run) -> dict[Blocker, set[str]]:
         if len(workloads := sorted({pod.workload for pod in kept})) > 1:
             reason = f"it forbids moving the pods of {len(workloads)} workloads"
             found[_option_blocker(code, reason, *workloads)] = {pod.node for pod in kept}
-    return {**found, **dict(_anti_affinities(pods, rows))}
+    return {**found, **dict(_anti_affinities(pods, groups))}
 
 
 def _option_blocker(code: ReasonCode, reason: str, *workloads: str) -> Blocker:
@@ -84,9 +84,9 @@ def _option_blocker(code: ReasonCode, reason: str, *workloads: str) -> Blocker:
     return Blocker("option", name, code.value, reason, change, lift, workloads)
 
 
-def _node_blocker(row: Result, node: Node, scenario: Scenario) -> Blocker | None:
+def _node_blocker(why: NodeDecision, group: str, node: Node, scenario: Scenario) -> Blocker | None:
     """What the last pass gave as the node's reason, if that lies with the node, its group or an option."""
-    code, group, reason = ReasonCode(row["code"]), row["group"], row["reason"]
+    code, reason = why.code, why.reason
 
     def of_group(command: str, flags: str, lift: Callable[..., Scenario], before: str = "Run") -> Blocker:
         change = f"{before} `aws autoscaling {command} --auto-scaling-group-name {quote(group)} {flags}`."
@@ -199,11 +199,11 @@ def _patch(namespace: str, name: str, kind: str, patch: dict[str, Any]) -> str:
     return f"kubectl -n {quote(namespace)} patch {kind} {quote(name)} --type merge -p {quote(body)}"
 
 
-def _anti_affinities(pods: list[Pod], rows: dict[str, Result]) -> Iterator[tuple[Blocker, set[str]]]:
+def _anti_affinities(pods: list[Pod], group_of: dict[str, str]) -> Iterator[tuple[Blocker, set[str]]]:
     """The workloads whose replicas each need a node of their own, and are on every node of a group."""
     hosts, groups = defaultdict(set), defaultdict(set)
-    for name, row in rows.items():
-        groups[row["group"]].add(name)
+    for name, group in group_of.items():
+        groups[group].add(name)
     for pod in pods:
         terms = pod.pod_class.anti_affinity
         if any(term.topology_key == HOSTNAME for term in terms) and not pod.pod_class.daemon:

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
+from ..._planner.plan import GroupPlan
 from ..._planner.reasons import ReasonCode
 from ..._text import counted, some
 from ..._units import HOURS_A_MONTH
 from .blockers import Blocker
-from .scenario import Result, Run, Scenario
+from .scenario import Run, Scenario
+
+Result = dict[str, Any]
 
 _NAMES_SHOWN = 10
 _SOURCES = {"aws": "AWS's on-demand or spot prices", "given": "the option prices", "estimate": "estimated prices"}
@@ -46,8 +50,8 @@ class Estimate:
 
 
 def result(found: Estimate) -> Result:
-    snapshot, after, first = found.start.snapshot, found.after, found.after.results[0]
-    now, sizes = first["cost"]["before"], {group.name: len(group.in_service) for group in snapshot.groups}
+    snapshot, after, first = found.start.snapshot, found.after, found.after.first
+    now, sizes = first.cost_before, {group.name: len(group.in_service) for group in snapshot.groups}
     cost, nodes = {"now": now, "after": after.cost}, {"now": sum(sizes.values()), "after": sum(after.sizes.values())}
     evictions = {"after": after.evictions}
     for name, run in (("consolidated", found.consolidated), ("unblocked", found.unblocked)):
@@ -59,23 +63,19 @@ def result(found: Estimate) -> Result:
             )
     return {
         "changed": False,
-        "msg": _message(now, after.cost, first["paused"]) + " The simulation was cut short." * (not after.is_at_rest),
+        "msg": _message(now, after.cost, first.paused) + " The simulation was cut short." * (not after.is_at_rest),
         "cost": cost,
         "monthly": {name: round(dollars * HOURS_A_MONTH, 2) for name, dollars in cost.items()},
         "nodes": nodes,
         "evictions": evictions,
-        "pods_pending": {"now": first["summary"]["pods_pending"], "after": after.pending},
-        "prices": _prices(first["groups"]),
-        "groups": [
-            {key: each[key] for key in ("name", "instance_types", "min", "price", "price_source")}
-            | {"now": sizes[each["name"]], "after": after.sizes[each["name"]]}
-            for each in first["groups"]
-        ],
+        "pods_pending": {"now": first.pods_pending, "after": after.last.pods_unplaceable},
+        "prices": _prices(first.plan.groups.values()),
+        "groups": [_group(group, sizes[name], after.sizes[name]) for name, group in first.plan.groups.items()],
         "blockers": _blockers(found),
         "advice": sorted([*_minimums(found), *_instance_types(found)], key=lambda each: -each["saving"]),
         "passes": list(_passes(after, nodes["now"])),
         "left_out": [*found.left_out, *_not_modelled(found)],
-        "warnings": list(dict.fromkeys([*snapshot.warnings, *snapshot.failed_reads, *first["warnings"]])),
+        "warnings": list(dict.fromkeys([*snapshot.warnings, *snapshot.failed_reads, *first.warnings])),
     }
 
 
@@ -88,8 +88,20 @@ def _message(now: float, after: float, paused: str) -> str:
     return f"With these options, the nodes would still cost {before} a month{f', since {paused}' * bool(paused)}."
 
 
-def _prices(groups: list[Result]) -> str:
-    counts = Counter(_SOURCES[group["price_source"]] for group in groups)
+def _group(planned: GroupPlan, now: int, after: int) -> Result:
+    return {
+        "name": planned.observed.name,
+        "instance_types": [each.name for each in planned.observed.launch.instance_types],
+        "min": planned.min_size,
+        "price": round(planned.price, 4),
+        "price_source": planned.price_source,
+        "now": now,
+        "after": after,
+    }
+
+
+def _prices(groups: Iterable[GroupPlan]) -> str:
+    counts = Counter(_SOURCES[group.price_source] for group in groups)
     sources = " and ".join(f"{source} for {counted(count, 'group')}" for source, count in counts.items())
     return f"Costs come from {sources or 'no group'}. Savings Plans, Reserved Instances and disks are not in them."
 
@@ -149,15 +161,14 @@ def _instance_types(found: Estimate) -> Iterator[Result]:
 
 def _passes(run: Run, nodes: int) -> Iterator[Result]:
     """How things stand before each pass."""
-    for each in run.results:
-        summary = each["summary"]
-        yield {"cost": each["cost"]["before"], "nodes": nodes, "pods_pending": summary["pods_pending"]}
-        nodes += summary["nodes_bought"] - summary["nodes_removed"]
+    for step in run.steps:
+        yield {"cost": step.cost_before, "nodes": nodes, "pods_pending": step.pods_pending}
+        nodes += step.node_change
 
 
 def _not_modelled(found: Estimate) -> Iterator[str]:
-    snapshot, nodes = found.start.snapshot, found.after.results[0]["nodes"]
-    if unmanaged := sum(not node["group"] for node in nodes):
+    snapshot, nodes = found.start.snapshot, found.after.first.plan.nodes
+    if unmanaged := sum(not each.group for each in nodes.values()):
         yield f"The costs leave out {counted(unmanaged, 'node')} in no managed group."
     if snapshot.refreshing:
         yield f"The upgrade of {some(snapshot.refreshing)} is taken to be over."

@@ -12,8 +12,8 @@ from ..._text import counted
 from ..scale.offline import take_snapshot, with_chosen_groups
 from .blockers import Blocker, find_blockers
 from .instance_types import with_similar_groups
-from .result import Estimate, Saving, result
-from .scenario import Allowance, Progress, Result, Run, without_waiting
+from .result import Estimate, Result, Saving, result
+from .scenario import Allowance, Progress, Run, without_waiting
 
 # In units of work, of which a core does about 130,000 a second. The later steps share what the first has left of the
 # total, and get at least a little. The first matters most, so it may take more, unless it consolidates: that is slow
@@ -84,9 +84,8 @@ def _sketch_blockers(found: Estimate, allowance: Allowance) -> None:
 
 def _most_promising_first(blockers: dict[Blocker, set[str]], run: Run) -> list[Blocker]:
     """By the price of the nodes that each keeps. Blockers on one node share its price, unless an option lifts them."""
-    last = run.results[-1]
-    prices = {group["name"]: group["price"] for group in last["groups"]}
-    price = {node["name"]: prices.get(node["group"], 0) for node in last["nodes"]}
+    prices = run.prices
+    price = {name: prices.get(each.group, 0) for name, each in run.last.plan.nodes.items()}
     sharing = Counter(node for blocker, nodes in blockers.items() if blocker.kind != "option" for node in nodes)
 
     def promise(blocker: Blocker) -> float:
@@ -100,7 +99,8 @@ def _most_promising_first(blockers: dict[Blocker, set[str]], run: Run) -> list[B
 def _try_instance_types(found: Estimate, allowance: Allowance) -> None:
     """Goes on from where consolidation ended, with more instance types beside one of the dearest groups."""
     base = found.consolidated or found.after
-    bills = {each["name"]: each["price"] * base.sizes[each["name"]] for each in base.results[-1]["groups"]}
+    sizes = base.sizes
+    bills = {name: price * sizes[name] for name, price in base.prices.items()}
     in_use = [group for group in base.end.snapshot.groups if bills[group.name]]
     for group in sorted(in_use, key=lambda group: -bills[group.name]):
         scenario = allowance.left > 0 and len(found.other_types) < _MOST_GROUPS and with_similar_groups(base.end, group)

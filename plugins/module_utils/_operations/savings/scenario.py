@@ -6,18 +6,18 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..._libraries import msgspec
 from ..._model.snapshot import Snapshot
 from ..._options.groups import GroupOptions
 from ..._options.loading import load
 from ..._options.scale import Policy, ScaleOptions
-from ..._planner.reasons import ReasonCode
+from ..._planner.reasons import Action, ReasonCode
 from ..._planner.timetable import open_windows, within
-from ..scale.simulator import Simulator
+from ..scale.made_pass import MadePass
+from ..scale.simulator import Simulator, replacement_stage
 
-Result = dict[str, Any]
 # Is told what is being simulated, and the share of its allowance that is used.
 Progress = Callable[[str, float], None]
 
@@ -48,33 +48,46 @@ class Scenario:
         return self.with_options(group_options=[*self.options.group_options, entry])
 
 
+class Step(NamedTuple):
+    """What is kept of every pass. A whole plan holds a snapshot."""
+
+    cost_before: float
+    pods_pending: int
+    pods_evicted: int
+    node_change: int
+
+
 @dataclass(frozen=True)
 class Run:
     """The passes that were made on a scenario."""
 
     end: Scenario
-    results: list[Result]
+    first: MadePass
+    last: MadePass
+    steps: list[Step]
     is_at_rest: bool
 
     @property
+    def prices(self) -> dict[str, float]:
+        """Of a node, by group."""
+        return {name: round(group.price, 4) for name, group in self.last.plan.groups.items()}
+
+    @property
     def cost(self) -> float:
-        prices = {group["name"]: group["price"] for group in self.results[-1]["groups"]}
-        going = sum(prices[name] * count for name, count in _unneeded(self.results[-1]).items())
-        return float(round(self.results[-1]["cost"]["after"] - going, 4))
+        prices = self.prices
+        return round(
+            self.last.cost_after - sum(prices[name] * count for name, count in _unneeded(self.last).items()), 4
+        )
 
     @property
     def sizes(self) -> dict[str, int]:
         """Nodes by group."""
-        going = _unneeded(self.results[-1])
+        going = _unneeded(self.last)
         return {group.name: len(group.in_service) - going[group.name] for group in self.end.snapshot.groups}
 
     @property
-    def pending(self) -> int:
-        return int(self.results[-1]["summary"]["pods_unplaceable"])
-
-    @property
     def evictions(self) -> int:
-        return sum(result["summary"]["pods_evicted"] for result in self.results)
+        return sum(step.pods_evicted for step in self.steps)
 
 
 def without_waiting(snapshot: Snapshot, options: ScaleOptions) -> Scenario:
@@ -101,17 +114,17 @@ class Allowance:
 
     def simulate(self, scenario: Scenario, title: str, most_passes: int = _MOST_PASSES) -> Run:
         """Makes passes until the cluster rests. Once the allowance is used up, it only ends what is under way."""
-        simulator, results = Simulator(scenario.snapshot, scenario.options), []
+        simulator, first, steps = Simulator(scenario.snapshot, scenario.options), None, []
         self._progress(title, min(1, 1 - self.left / self._whole))
-        for result in islice(simulator.settle(), most_passes):
-            results.append(result)
-            self.left -= _work(scenario, result)
+        for made in islice(simulator.settle(), most_passes):
+            first, node_change = first or made, made.nodes_bought - made.nodes_with(Action.REMOVE)
+            steps.append(Step(made.cost_before, made.pods_pending, made.pods_evicted, node_change))
+            self.left -= _work(scenario, made)
             self._progress(title, min(1, 1 - self.left / self._whole))
-            is_under_way = result["summary"]["nodes_draining"] or result["replacement"].get("stage") == "buying"
-            if self.left <= 0 and not is_under_way:
+            if self.left <= 0 and not (made.nodes_with(Action.DRAIN) or replacement_stage(made) == "buying"):
                 break
-        is_at_rest = simulator.is_at_rest(results[-1])
-        return Run(Scenario(simulator.snapshot(), scenario.options), results, is_at_rest)
+        is_at_rest = simulator.is_at_rest(made)
+        return Run(Scenario(simulator.snapshot(), scenario.options), first or made, made, steps, is_at_rest)
 
     def sketch(self, scenario: Scenario, title: str) -> Run:
         """Makes one pass that only finds the unneeded nodes. It packs pods more tightly than the scheduler will."""
@@ -119,19 +132,20 @@ class Allowance:
         return self.simulate(waiting, title, most_passes=1)
 
 
-def _unneeded(result: Result) -> Counter[str]:
+def _unneeded(made: MadePass) -> Counter[str]:
     """By group, the nodes that only wait for their timers. They count as gone."""
-    return Counter(node["group"] for node in result["nodes"] if node["code"] == ReasonCode.TIMER)
+    return Counter(
+        each.group for name, each in made.plan.nodes.items() if made.decisions[name].code is ReasonCode.TIMER
+    )
 
 
-def _work(scenario: Scenario, result: Result) -> int:
-    summary: dict[str, int] = result["summary"]
+def _work(scenario: Scenario, made: MadePass) -> int:
     pods = len(scenario.snapshot.pods)
-    placed = summary["pods_evicted"] + summary["pods_pending"] - summary["pods_unplaceable"]
+    placed = made.pods_evicted + made.pods_pending - made.pods_unplaceable
     return (
         pods
-        + _PER_GROUP * len(result["groups"])
+        + _PER_GROUP * len(made.plan.groups)
         + _PER_PLACEMENT * placed
-        + _PER_UNNEEDED_NODE * sum(_unneeded(result).values())
+        + _PER_UNNEEDED_NODE * sum(_unneeded(made).values())
         + _PER_SEARCHED_POD * min(pods, _MOST_SEARCHED) * (scenario.options.consolidate and not placed)
     )

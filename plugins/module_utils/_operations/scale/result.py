@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ..._model.pods import Pod
 from ..._model.state import Consolidation
-from ..._planner.outcome import Outcome, final_decisions
-from ..._planner.plan import Eviction, GroupPlan, NodePlan, PendingPods, Plan, Termination
+from ..._planner.outcome import Outcome
+from ..._planner.plan import Eviction, GroupPlan, NodePlan, PendingPods, Plan
 from ..._planner.reasons import Action, NodeDecision
 from ..._text import counted
+from .made_pass import MadePass
 
 _PODS_SHOWN = 10
 _EXPECTED = {
@@ -23,25 +24,20 @@ _EXPECTED = {
 
 
 def result(plan: Plan, outcome: Outcome) -> dict[str, Any]:
-    decisions = final_decisions(plan, outcome)
-    removed = [drain.termination for drain in plan.drains if decisions[drain.node].action is Action.REMOVE]
-    gone = [each for each in (*removed, *outcome.failed_launches) if not each.is_replaced]
-    groups = [_group(group, outcome.new_nodes.get(name, 0), gone) for name, group in plan.groups.items()]
-    change = sum(plan.groups[name].price * count for name, count in outcome.new_nodes.items())
-    change -= sum(each.price for each in gone)
-    paused = plan.paused or outcome.paused
-    summary, changes = _summary(plan, outcome, decisions), list(_changes(outcome, groups, decisions))
+    made = MadePass(plan, outcome)
+    decisions, groups = made.decisions, [_group(group, made.size_after(name)) for name, group in plan.groups.items()]
+    paused, summary, changes = made.paused, _summary(made), list(_changes(outcome, groups, decisions))
     return {
-        "changed": bool(changes),
+        "changed": made.has_changed,
         "msg": message(summary, paused),
         "paused": paused,
         "windows": list(plan.windows),
         "summary": summary,
         "changes": changes,
-        "cost": {"before": round(plan.cost, 4), "after": round(plan.cost + change, 4), "change": round(change, 4)},
+        "cost": {"before": made.cost_before, "after": made.cost_after, "change": round(made.cost_change, 4)},
         "groups": groups,
         "pending": list(map(_pending, plan.pending)),
-        "expected": _expected(plan),
+        "expected": [_pods(each.pods, each.reason) for each in expected(plan)],
         "nodes": [_node(each, decisions[name], outcome.evictions.get(name, [])) for name, each in plan.nodes.items()],
         "failed_launches": [
             {"instance_id": each.instance.id, "group": each.group, "replaced": each.is_replaced}
@@ -49,7 +45,7 @@ def result(plan: Plan, outcome: Outcome) -> dict[str, Any]:
         ],
         "replacement": _consolidation(plan.state.consolidation),
         "diff": {key: {group["name"]: group[key] for group in groups} for key in ("before", "after")},
-        "warnings": [*plan.warnings, *outcome.warnings],
+        "warnings": made.warnings,
     }
 
 
@@ -89,18 +85,17 @@ def message(summary: dict[str, int], paused: str, *, dry_run: bool = False) -> s
     return f"{', '.join(parts) or 'Nothing to do'}{because}."
 
 
-def _summary(plan: Plan, outcome: Outcome, decisions: Mapping[str, NodeDecision]) -> dict[str, int]:
-    actions = Counter(decision.action for decision in decisions.values())
+def _summary(made: MadePass) -> dict[str, int]:
     return {
-        "nodes": len(plan.nodes),
-        "nodes_bought": sum(outcome.new_nodes.values()),
-        "nodes_removed": actions[Action.REMOVE],
-        "nodes_draining": actions[Action.DRAIN],
-        "nodes_reopened": actions[Action.REOPEN],
-        "failed_launches_ended": len(outcome.failed_launches),
-        "pods_evicted": sum(map(len, outcome.evictions.values())),
-        "pods_pending": sum(pod.state != "bound" for pod in plan.snapshot.pods),
-        "pods_unplaceable": sum(pod.state != "spare" for each in plan.pending for pod in each.pods),
+        "nodes": len(made.plan.nodes),
+        "nodes_bought": made.nodes_bought,
+        "nodes_removed": made.nodes_with(Action.REMOVE),
+        "nodes_draining": made.nodes_with(Action.DRAIN),
+        "nodes_reopened": made.nodes_with(Action.REOPEN),
+        "failed_launches_ended": len(made.outcome.failed_launches),
+        "pods_evicted": made.pods_evicted,
+        "pods_pending": made.pods_pending,
+        "pods_unplaceable": made.pods_unplaceable,
     }
 
 
@@ -114,7 +109,7 @@ def _pending(pending: PendingPods) -> dict[str, Any]:
     return _pods(pending.pods, pending.reason) | {"reasons": reasons}
 
 
-def _expected(plan: Plan) -> list[dict[str, Any]]:
+def expected(plan: Plan) -> list[PendingPods]:
     """Every pod that has no node and is not among the pending."""
     pending = {pod for each in plan.pending for pod in each.pods}
     alike: dict[tuple[str, str], list[Pod]] = defaultdict(list)
@@ -124,16 +119,15 @@ def _expected(plan: Plan) -> list[dict[str, Any]]:
                 f"it will fit on a new node of {plan.awaiting[pod]}" if pod in plan.awaiting else _EXPECTED[pod.state]
             )
             alike[pod.workload, reason].append(pod)
-    return [_pods(sorted(alike[key], key=str), key[1]) for key in sorted(alike)]
+    return [PendingPods(sorted(alike[key], key=str), key[1]) for key in sorted(alike)]
 
 
-def _group(planned: GroupPlan, new_nodes: int, gone: list[Termination]) -> dict[str, Any]:
+def _group(planned: GroupPlan, size_after: int) -> dict[str, Any]:
     group = planned.observed
-    removed_units = sum(each.instance.weight for each in gone if each.group == group.name)
     return {
         "name": group.name,
         "before": group.desired,
-        "after": group.desired + new_nodes * group.weight - removed_units,
+        "after": size_after,
         "min": planned.min_size,
         "max": planned.max_size,
         "zones": list(group.zones),

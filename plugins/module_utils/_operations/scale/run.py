@@ -17,6 +17,7 @@ from .act import act
 from .connect import connect
 from .context import PassContext, Progress, no_progress
 from .deadline import Overdue, deadline
+from .made_pass import MadePass
 from .metrics import with_metrics_file
 from .read import read_and_plan, read_and_plan_beside
 from .result import idle_result, result
@@ -25,8 +26,8 @@ from .status import status
 from .watch.result import result_of_run
 from .watch.run import watch
 
-# Is given a pass's plan and its result, while the lock is held.
-Recorder = Callable[[Plan, dict[str, Any]], None]
+# Is given a pass and its error, if any, while the lock is held. It returns warnings.
+Recorder = Callable[[MadePass, str], list[str]]
 
 
 def scale(options: ScaleOptions, check_mode: bool, progress: Progress = no_progress) -> dict[str, Any]:
@@ -87,7 +88,7 @@ def shadow_pass(ports: Ports, options: ScaleOptions, record: Recorder) -> dict[s
             ports.store.write(without_actions(plan.state, plan.snapshot.state))
         report = _predicted(plan, contested)
         report.update(changed=False, msg=shadow_message(report))
-        record(plan, report)
+        report["warnings"] += record(MadePass(plan, predicted_outcome(plan)), "")
         return report
 
     return _with_lock(ports, options, decide) | {"shadow": True}
@@ -99,10 +100,25 @@ def make_pass(
     """Returns the result. If the pass fails, its error holds the result of what it had done."""
 
     def work() -> dict[str, Any]:
-        plan = read_and_plan(ports, options, ports.store.read())
-        return _act_and_report(PassContext(ports, options, plan, progress), record)
+        made, failure = plan_and_act(ports, options, progress)
+        report = result(made.plan, made.outcome)
+        report["warnings"] += record(made, failure) if record else []
+        if failure:
+            raise NodefitError(failure, **report)
+        return report
 
     return _with_lock(ports, options, work)
+
+
+def plan_and_act(ports: Ports, options: ScaleOptions, progress: Progress = no_progress) -> tuple[MadePass, str]:
+    """Returns what was done, and the first action's failure, if any. The caller holds the lock."""
+    context = PassContext(ports, options, read_and_plan(ports, options, ports.store.read()), progress)
+    failures = context.outcome.errors
+    try:
+        act(context)
+    except (NodefitError, Overdue) as error:
+        failures = [str(error)]
+    return MadePass(context.plan, context.outcome), next(iter(failures), "")
 
 
 def _with_lock(ports: Ports, options: ScaleOptions, work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
@@ -124,17 +140,3 @@ def _with_lock(ports: Ports, options: ScaleOptions, work: Callable[[], dict[str,
 
 def _predicted(plan: Plan, contested: list[str]) -> dict[str, Any]:
     return result(plan, predicted_outcome(plan)) | ({"contested_groups": contested} if contested else {})
-
-
-def _act_and_report(context: PassContext, record: Recorder | None) -> dict[str, Any]:
-    failures = context.outcome.errors
-    try:
-        act(context)
-    except (NodefitError, Overdue) as error:
-        failures = [str(error)]
-    report = result(context.plan, context.outcome)
-    if record:
-        record(context.plan, report | {"error": failures[0]} if failures else report)
-    if failures:
-        raise NodefitError(failures[0], **report)
-    return report

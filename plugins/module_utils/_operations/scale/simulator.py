@@ -4,22 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
+from ..._errors import NodefitError
 from ..._model.snapshot import Snapshot
 from ..._options.scale import ScaleOptions
 from ..._planner.reasons import ABOUT_TO_GO, ReasonCode
 from ..._simulation.ports import MemoryWatch, memory_ports
 from ..._simulation.world import World
+from .made_pass import MadePass
 from .read import read_snapshot
-from .run import make_pass
+from .run import plan_and_act
 
-_WAITING = {
-    code.value
-    for code in (*ABOUT_TO_GO, ReasonCode.DRAINING, ReasonCode.STARTING, ReasonCode.REPLACING, ReasonCode.DRAIN_FAILED)
-}
+_WAITING = {*ABOUT_TO_GO, ReasonCode.DRAINING, ReasonCode.STARTING, ReasonCode.REPLACING, ReasonCode.DRAIN_FAILED}
 # After a longer gap, timers would start again.
 _LONGEST_WAIT = 15 * 60
+
+
+def replacement_stage(made: MadePass) -> str:
+    """How far the replacement of nodes by cheaper ones has come. Empty if there is none."""
+    current = made.plan.state.consolidation
+    return current.stage if current else ""
 
 
 class Simulator:
@@ -41,27 +45,33 @@ class Simulator:
             options.timetable or options.max_node_age or any(each.max_node_age for each in options.group_options)
         )
 
-    def run(self, seconds: float) -> list[dict[str, Any]]:
-        """Lets that much time pass, and returns the result of each pass. It skips passes that change nothing."""
-        world, results = self.world, []
+    def make_pass(self) -> MadePass:
+        made, failure = plan_and_act(self._ports, self._options)
+        if failure:
+            raise NodefitError(failure)
+        return made
+
+    def run(self, seconds: float) -> list[MadePass]:
+        """Lets that much time pass, and returns the passes. It skips those that change nothing."""
+        world, passes = self.world, []
         end = world.now + seconds
         while world.now < end:
             next_pass = world.now + self._interval
             world.advance(0)
-            results.append(make_pass(self._ports, self._options))
-            is_skipping = self.is_at_rest(results[-1]) and not self._depends_on_the_hour
+            passes.append(self.make_pass())
+            is_skipping = self.is_at_rest(passes[-1]) and not self._depends_on_the_hour
             world.advance(max(0, (end if is_skipping else next_pass) - world.now))
-        return results
+        return passes
 
-    def settle(self) -> Iterator[dict[str, Any]]:
-        """Yields the result of each pass, until one finds the cluster at rest. It hurries through idle spells."""
+    def settle(self) -> Iterator[MadePass]:
+        """Yields each pass, until one finds the cluster at rest. It hurries through idle spells."""
         self.world.advance(0)
         wait = self._interval
         while True:
-            yield (result := make_pass(self._ports, self._options))
-            if self.is_at_rest(result):
+            yield (made := self.make_pass())
+            if self.is_at_rest(made):
                 return
-            wait = self._interval if result["changed"] else min(2 * wait, _LONGEST_WAIT)
+            wait = self._interval if made.has_changed else min(2 * wait, _LONGEST_WAIT)
             self.world.advance(wait)
 
     def snapshot(self) -> Snapshot:
@@ -69,13 +79,13 @@ class Simulator:
         self.world.advance(self._interval)
         return read_snapshot(self._ports, self._options, self._ports.store.read())
 
-    def is_at_rest(self, result: dict[str, Any]) -> bool:
+    def is_at_rest(self, made: MadePass) -> bool:
         """Whether further passes would change nothing, until the load changes."""
         last = self._ports.store.read().last_scale_up
         return not (
-            result["changed"]
-            or result["replacement"]
+            made.has_changed
+            or replacement_stage(made)
             or self.world.launched
-            or any(node["code"] in _WAITING for node in result["nodes"])
+            or any(each.code in _WAITING for each in made.decisions.values())
             or (last and self.world.now < last.at + self._options.scale_down_delay_after_add + self._interval)
         )
