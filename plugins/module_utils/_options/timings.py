@@ -7,6 +7,11 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Timings:
+    # History
+
+    # A record takes a second or two in the largest cluster. After this long, the folder is taken to hang.
+    recording: float = 10
+
     # Drains
 
     # The step limit holds in any span of this length.

@@ -17,8 +17,8 @@ from typing import Any
 
 from ...module_utils._diagnosis.redaction import redact
 from ...module_utils._errors import NodefitError
-from ...module_utils._operations.scale.run import scale, watched_passes
-from ...module_utils._operations.scale.watch.result import new_changes, result_of_run
+from ...module_utils._operations.scale.run import result_of_watch, scale, watched_passes
+from ...module_utils._operations.scale.watch.result import new_changes
 from ...module_utils._options.scale import Policy, ScaleOptions, Scope
 from ...module_utils._options.spec import options_of
 from ...module_utils._units import parse_duration
@@ -106,7 +106,7 @@ def run(arguments: argparse.Namespace) -> int:
             sys.stderr.write("nodefit: warning: Without --interval, there is one pass and no endpoint.\n")
         if options.watch and not (arguments.once or arguments.dry_run or arguments.snapshot):
             with _on_sigterm(partial(signal.default_int_handler, signal.SIGTERM, None)):
-                result = result_of_run(_showing_changes(watched_passes(options, options.watch), arguments))
+                result = result_of_watch(options, _showing_changes(watched_passes(options, options.watch), arguments))
         else:
             with _on_sigterm(partial(sys.exit, 128 + signal.SIGTERM)):
                 result = _make_pass(replace(options, watch=None), arguments)

@@ -1,8 +1,12 @@
 """Recording passes, asking the record, and replaying it."""
 
+import fcntl
 import gzip
 import json
 import shutil
+import threading
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -14,9 +18,11 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.identity
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.pods import Volume
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.history.files import read_history
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.history.format import difference, patched
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.history.record import await_records
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.history.run import replay
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import as_given, load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import Policy, ScaleOptions
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.timings import Timings
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._cli.main import main
 from tests.unit.scaling.recording import Recording
 
@@ -122,6 +128,57 @@ def test_a_folder_that_cannot_be_used_stops_only_a_shadow(tmp_path):
     assert len(times(tmp_path)) == 1
 
 
+@contextmanager
+def locked(folder):
+    with (folder / "lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def impatient(folder, seconds, **options):
+    world = Recording(folder, **options)
+    world.group("workers", nodes=1, min=1)
+    world.referee.options = replace(world.referee.options, timings=Timings(recording=seconds))
+    return world
+
+
+def test_passes_go_on_while_the_folder_hangs_and_the_first_of_them_are_recorded_in_order(tmp_path):
+    world, threads = impatient(tmp_path, 0.05), threading.active_count()
+    world.deploy("web", 3, 1500)
+    with locked(tmp_path):
+        first, start = world.minutes(), world.snapshot.now // 60 * 60
+        assert first["summary"]["nodes_bought"] == 2 and "has not answered within" in first["warnings"][0]
+        assert "16 earlier passes still wait" in world.minutes(30)["warnings"][-1]
+        assert threading.active_count() <= threads + 1
+    world.referee.options = replace(world.referee.options, timings=Timings(recording=600))
+    await_records(world.referee.options)
+
+    assert not world.minutes()["warnings"]
+    assert times(tmp_path) == [start + 60 * minute for minute in (*range(16), 31)]
+
+
+def test_a_shadow_fails_while_the_folder_hangs(tmp_path):
+    world = impatient(tmp_path, 0.05, shadow=True)
+    with locked(tmp_path):
+        for make in world.minutes, world.one_pass:
+            with pytest.raises(NodefitError, match="has not answered"):
+                make()
+
+
+def test_a_record_that_another_run_has_overtaken_is_left_out(tmp_path):
+    slow, quick = impatient(tmp_path / "slow", 60), impatient(tmp_path / "quick", 60)
+    (tmp_path / "slow").mkdir()
+    with locked(tmp_path / "slow"):
+        slow.one_pass()
+        quick.minutes(3)
+        shutil.copy(next((tmp_path / "quick").glob("*.gz")), tmp_path / "slow")
+    await_records(slow.referee.options)
+    assert times(tmp_path / "slow") == times(tmp_path / "quick")
+
+    assert "recorded a later pass" in slow.minutes()["warnings"][0]
+    assert len(times(tmp_path / "slow")) == 4  # a clock that is merely behind loses nothing
+
+
 def test_it_says_why_a_node_went(command, recorded):
     entries = json.loads(command("history", recorded, "-o", "json")[1])["entries"]
     node = next(each["subject"] for each in entries if "was removed" in each["text"])
@@ -175,6 +232,21 @@ def test_a_replay_follows_changes_of_groups_and_options(tmp_path):
     result = replay(str(tmp_path), {})
 
     assert result["replays"][0]["cost"] == pytest.approx(result["recorded"]["cost"], rel=0.05)
+
+
+def test_a_replay_keeps_nodes_of_a_type_that_their_group_no_longer_has(tmp_path):
+    world = Recording(tmp_path)
+    world.group("workers", "m5.large", nodes=2, min=2)
+    world.minutes(2)
+    for instance in world.find("workers").instances:
+        world.end_instance(world.find("workers"), instance, decrement=True)
+    world.snapshot.groups.clear()
+    world.group("workers", "m5.xlarge", nodes=2, min=2, launch_key="another")
+    world.minutes(3)
+
+    result = replay(str(tmp_path), {})
+
+    assert result["replays"][0]["cost_an_hour"] == result["recorded"]["series"]["cost"][0]
 
 
 def test_a_shadow_keeps_its_timers_and_is_compared_with_what_happened(command, tmp_path):

@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -71,8 +72,13 @@ def _files(folder: str, step: int = 1) -> Iterator[HistoryFile]:
         ) from error
 
 
-def append(folder: Path, max_size: int, header: Header, snapshot: Callable[[], bytes], record: Record) -> None:
-    """Adds a pass, and deletes the oldest files if need be. `snapshot` completes the header of a new file."""
+def append(
+    folder: Path, max_size: int, header: Header, snapshot: Callable[[], bytes], record: Record, ended: float
+) -> None:
+    """Adds a pass, and deletes the oldest files if need be.
+
+    `snapshot` completes the header of a new file. `ended` is when the pass ended, by this machine's clock.
+    """
     folder.mkdir(0o750, parents=True, exist_ok=True)
     with (folder / "lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -80,8 +86,11 @@ def append(folder: Path, max_size: int, header: Header, snapshot: Callable[[], b
         last = _read(paths[-1]) if paths else None
         if last and last.header and last.header.cluster_uid != header.cluster_uid:
             raise NodefitError("it holds the history of another cluster")
+        earlier = reduce(patched, last.patches if last else [], dict[str, Any]())
+        # The times alone would not do: one record from a clock that was ahead would keep out all the next.
+        if last and earlier.get("at", 0) > record.at and last.path.stat().st_mtime > ended:
+            raise NodefitError("another run recorded a later pass while this one waited")
         if last and _has_room(last, header, max_size):
-            *__, earlier = last.documents()
             lines: list[Any] = [difference(earlier, document)]
         else:
             number = int(paths[-1].name.partition("-")[2][:8]) + 1 if paths else 1

@@ -1,9 +1,12 @@
-"""Adds a pass to the history."""
+"""Adds a pass to the history, without ever holding it up."""
 
 from __future__ import annotations
 
+import time
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from ..._diagnosis.redaction import redact
 from ..._digest import digest
@@ -18,25 +21,51 @@ from ..scale.result import expected
 from ..scale.snapshot_file import dump
 from .files import append
 from .format import FORMAT, GroupRecord, Header, NodeRecord, Record, Waiting
+from .writer import writer_of
 
 
 def record_pass(options: ScaleOptions, made: MadePass, failure: str) -> list[str]:
-    """If the record cannot be written, a real pass only warns. A shadow pass fails, since it has no other work."""
+    """Hands the pass to the folder's writer. Returns warnings about the passes before it."""
     if not options.history_dir:
         return []
-    plan = made.plan
+    plan, warnings = made.plan, _problems(options)
     # Messages of the cluster and the cloud are free text, and a replay has no use for them.
     snapshot = msgspec.structs.replace(plan.snapshot, warnings=[], failed_reads=[], launch_failures={}, pause=None)
-    folder, record = Path(options.history_dir).expanduser(), _record(options, made, failure)
+    folder, header, record = Path(options.history_dir), _header(options, plan), _record(options, made, failure)
+    size, ended = options.history_max_size, time.time()
+    writer_of(options.history_dir).add(
+        lambda: append(folder.expanduser(), size, header, lambda: dump(snapshot), record, ended)
+    )
+    return warnings
+
+
+def await_records(options: ScaleOptions) -> None:
+    """To be called before the process may end, and never with the lock held."""
+    if options.history_dir:
+        writer_of(options.history_dir).wait(options.timings.recording)
+
+
+def with_records(options: ScaleOptions, run: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """Makes a run and waits for its records. If one is lost, a real run only warns. A shadow has no other work."""
+    report: dict[str, Any] = {}
     try:
-        append(folder, options.history_max_size, _header(options, plan), lambda: dump(snapshot), record)
-    except (OSError, NodefitError) as error:
-        cause = error.strerror if isinstance(error, OSError) else str(error).rstrip(".")
-        problem = f"The pass was not recorded in {folder}: {cause}. Check the option history_dir."
-        if options.shadow:
-            raise NodefitError(problem) from error
-        return [problem]
-    return []
+        report = run()
+    except NodefitError as error:
+        report = error.result
+        raise
+    finally:
+        await_records(options)
+        if problems := _problems(options):
+            report["warnings"] = list(dict.fromkeys([*report.get("warnings", ()), *problems]))
+    if problems and options.shadow:
+        raise NodefitError(problems[0], **report)
+    return report
+
+
+def _problems(options: ScaleOptions) -> list[str]:
+    folder = options.history_dir
+    cause = folder and writer_of(folder).problem(options.timings.recording)
+    return [f"A pass was not recorded in {folder}: {cause}. Check the option history_dir."] if cause else []
 
 
 def _is_load(pod: Pod) -> bool:

@@ -50,8 +50,10 @@ class RecordedWorld(World):
         for group in snapshot.groups:
             own = self.groups.get(group.name)
             desired = max(group.min_size, own.desired if own else 0)
+            # Its instances may be of a type that the recorded group no longer has.
+            estimates = {**(own.estimated_prices if own else {}), **group.estimated_prices}
             self.groups[group.name] = msgspec.structs.replace(
-                group, instances=own.instances if own else (), desired=desired
+                group, instances=own.instances if own else (), desired=desired, estimated_prices=estimates
             )
         self._templates.update(World(snapshot, policy)._templates)
         self.start.prices = snapshot.prices or Prices(dict(snapshot.state.prices), snapshot.now, [])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ from ..._planner.outcome import predicted_outcome
 from ..._planner.plan import Plan
 from ..._ports import Ports
 from ..._text import some
-from ..history.record import record_pass
+from ..history.record import await_records, record_pass, with_records
 from .act import act
 from .connect import connect
 from .context import PassContext, Progress, no_progress
@@ -33,11 +33,19 @@ Recorder = Callable[[MadePass, str], list[str]]
 def scale(options: ScaleOptions, check_mode: bool, progress: Progress = no_progress) -> dict[str, Any]:
     """Makes a pass on the real cluster and on AWS. With the option `watch`, it goes on making them for that long."""
     if check_mode or not options.watch:
-        return _real_pass(options, check_mode, progress, partial(connect, options))
-    report = result_of_run(watched_passes(options, options.watch))
+        return _real_pass(options, check_mode, progress, partial(connect, options), is_alone=True)
+    report = result_of_watch(options, watched_passes(options, options.watch))
     if report.pop("failed", False):
         raise NodefitError(report.pop("msg"), **report)
     return report
+
+
+def result_of_watch(options: ScaleOptions, passes: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    """Sums up the passes, and tells if the last ones were not recorded."""
+    try:
+        return with_records(options, partial(result_of_run, passes))
+    except NodefitError as error:
+        return error.as_result()
 
 
 def watched_passes(
@@ -45,12 +53,21 @@ def watched_passes(
 ) -> Iterator[dict[str, Any]]:
     """Yields the result of each pass, failed or not. They are at most `interval` seconds apart."""
     one_pass = partial(_real_pass, options, check_mode, no_progress)
-    return watch(options, one_pass, seconds, interval, may_steer=not (check_mode or options.shadow))
+    try:
+        yield from watch(options, one_pass, seconds, interval, may_steer=not (check_mode or options.shadow))
+    finally:
+        await_records(options)
 
 
 def _real_pass(
-    options: ScaleOptions, check_mode: bool, progress: Progress, get_ports: Callable[[], Ports]
+    options: ScaleOptions,
+    check_mode: bool,
+    progress: Progress,
+    get_ports: Callable[[], Ports],
+    *,
+    is_alone: bool = False,
 ) -> dict[str, Any]:
+    """A pass that is alone in its run waits for its record, once the lock is free."""
     if check_mode:
         with deadline(options.max_pass_time):
             return dry_run(get_ports(), options)
@@ -63,7 +80,7 @@ def _real_pass(
             return make_pass(ports, options, progress, record)
 
     try:
-        return with_metrics_file(options, in_time)
+        return with_metrics_file(options, partial(with_records, options, in_time) if is_alone else in_time)
     except NodefitError as error:
         error.result |= {"shadow": True} if options.shadow else {}
         raise
@@ -88,7 +105,8 @@ def shadow_pass(ports: Ports, options: ScaleOptions, record: Recorder) -> dict[s
             ports.store.write(without_actions(plan.state, plan.snapshot.state))
         report = _predicted(plan, contested)
         report.update(changed=False, msg=shadow_message(report))
-        report["warnings"] += record(MadePass(plan, predicted_outcome(plan)), "")
+        if problems := record(MadePass(plan, predicted_outcome(plan)), ""):
+            raise NodefitError(problems[0], **report)
         return report
 
     return _with_lock(ports, options, decide) | {"shadow": True}
