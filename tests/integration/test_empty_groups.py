@@ -8,7 +8,7 @@ from tests.integration.test_aws_groups import aws, nodes, specs
 from tests.sandbox import faults
 from tests.sandbox.aws import instance_types
 from tests.unit.group_builders import template_of
-from tests.unit.user_data_samples import SAMPLES, SECRET, encoded
+from tests.unit.user_data_samples import SAMPLES, SECRET, encoded, node_config
 
 TOLERANT = {"nodeSelector": {"team": "ml"}, "tolerations": [{"key": "ml", "operator": "Exists"}]}
 
@@ -21,6 +21,29 @@ def test_the_user_data_foretells_the_node_in_every_format(box):
         node, expected = real[group.instances[0].id], template_of(group, None, "us-east-1a")
         assert expected.taints == node.taints != ()
         assert set(node.labels.items() - expected.labels.items()) == {("kubernetes.io/hostname", node.name)}
+        for name, amount in node.allocatable.items():
+            assert amount * 0.95 <= expected.allocatable.get(name, 0) <= amount, (group.name, name)
+
+
+def test_the_launch_template_foretells_what_is_allocatable(box):
+    by_prefix = "(default_enis * (ips_per_eni - 1) * 16 + 2) < 110 ? default_enis * (ips_per_eni - 1) * 16 + 2 : 110"
+    user_data = [
+        node_config(f"kubelet: {{maxPodsExpression: '{by_prefix}'}}"),
+        node_config("kubelet: {maxPodsExpression: '(default_enis - 1) * (ips_per_eni - 1) + 2', config: {maxPods: 9}}"),
+        node_config("kubelet: {config: {evictionHard: {memory.available: 15%}}}"),
+        node_config("kubelet: {config: {evictionHard: {nodefs.available: 5Gi}}}"),
+        "/etc/eks/bootstrap.sh sandbox --kubelet-extra-args '--eviction-hard=memory.available<2Gi'",
+        '[settings.kubernetes.eviction-hard]\n"memory.available" = "1Gi"\n"nodefs.available" = "20%"',
+    ]
+    cpu_options = [{"CoreCount": 1, "ThreadsPerCore": 1}, {"ThreadsPerCore": 1}, {"CoreCount": 1}]
+    templates = [{"UserData": encoded(each)} for each in user_data] + [{"CpuOptions": each} for each in cpu_options]
+    for number, template in enumerate(templates):
+        box.add_group(f"group-{number}", "m5.xlarge", min=1, template=template)
+    real = {node.instance_id: node for node in nodes()}
+    assert sorted(node.cores for node in real.values()) == [1, 2, 2, *[4] * 6]
+    for group in specs().values():
+        node, expected = real[group.instances[0].id], template_of(group, None, "us-east-1a")
+        assert (expected.cores, expected.allocatable["pods"]) == (node.cores, node.allocatable["pods"])
         for name, amount in node.allocatable.items():
             assert amount * 0.95 <= expected.allocatable.get(name, 0) <= amount, (group.name, name)
 

@@ -1,5 +1,7 @@
 """The Node that the kubelet of an EKS image would register for an instance."""
 
+import re
+
 from .aws import instance_types
 from .kube import timestamp
 from .user_data import boot
@@ -88,18 +90,39 @@ def _template_tags(instance, kind):
     }
 
 
+def _by_expression(expression, **variables):
+    """Python reads CEL's arithmetic alike, as long as nothing is negative. Only one `?:` is understood."""
+    python = re.sub(r"(.*)\?(.*):(.*)", r"(\2) if (\1) else (\3)", str(expression)).replace("/", "//")
+    return eval(python, {"__builtins__": {}, "int": int, "double": float}, variables)
+
+
+def _kept_back(threshold, capacity):
+    number, unit = re.fullmatch(r"([\d.]+)(.*)", threshold).groups()
+    return int(float(number) * {"%": capacity / 100, "Mi": 1 << 20, "Gi": GIB, "": 1}[unit]) * (threshold != "100%")
+
+
 def _resources(instance, booted, managed):
     cores, described = instance_types.vcpus(instance.type), instance_types.describe(instance.type)
     network = described["NetworkInfo"]
     addresses = network["Ipv4AddressesPerInterface"] - 1
-    by_network = (network.get("NetworkCards") or [network])[0]["MaximumNetworkInterfaces"] * addresses + 2
-    pods = booted.max_pods or (min(by_network, 110 if cores < 30 else 250) if managed else by_network)
+    interfaces = (network.get("NetworkCards") or [network])[0]["MaximumNetworkInterfaces"]
+    by_image = interfaces * addresses + 2
+    if expression := booted.max_pods_expression:
+        by_image = _by_expression(expression, default_enis=interfaces, ips_per_eni=addresses + 1, max_pods=by_image)
+    pods = booted.max_pods or (min(by_image, 110 if cores < 30 else 250) if managed else by_image)
+    if options := instance.template.get("CpuOptions"):
+        usual = {
+            "CoreCount": described["VCpuInfo"]["DefaultCores"],
+            "ThreadsPerCore": described["VCpuInfo"]["DefaultThreadsPerCore"],
+        }
+        cores = (usual | options)["CoreCount"] * (usual | options)["ThreadsPerCore"]
     reserved_cpu = int(sum([60, 10, 5, 5][:cores]) + 2.5 * max(0, cores - 4))
     # The kernel keeps some memory to itself: a real m5.large reports about 7.5 of its 8 GiB.
     memory_kib = int(instance_types.memory_mib(instance.type) * 1024 * 0.945)
     # bootstrap.sh and nodeadm reserve memory before they look at the user's max pods.
     is_amazon_linux = instance.template.get("UserData") and booted.os == "linux" and not booted.reserves_by_max_pods
-    reserved_kib = (255 + 11 * (by_network if is_amazon_linux else pods) + 100) * 1024
+    reserved_kib = (255 + 11 * (by_image if is_amazon_linux else pods)) * 1024
+    reserved_kib += _kept_back(booted.eviction.get("memory.available", "0"), memory_kib * 1024) // 1024
     volumes = [mapping["Ebs"] for mapping in instance.template.get("BlockDeviceMappings", []) if "Ebs" in mapping]
     disk = (volumes[0].get("VolumeSize", 20) if volumes else 20) * GIB - (12 << 20)
     if booted.raid0 and "InstanceStorageInfo" in described:
@@ -113,6 +136,6 @@ def _resources(instance, booted, managed):
     allocatable = {
         "cpu": f"{cores * 1000 - reserved_cpu}m",
         "memory": f"{max(0, memory_kib - reserved_kib)}Ki",
-        "ephemeral-storage": str(int(disk * 0.9) - GIB),
+        "ephemeral-storage": str(disk - _kept_back(booted.eviction.get("nodefs.available", "0"), disk) - GIB),
     }
     return shared | capacity, shared | allocatable

@@ -19,6 +19,8 @@ class Boot:
     max_pods: int = 0
     reserves_by_max_pods: bool = False
     raid0: bool = False
+    max_pods_expression: str = ""
+    eviction: dict = field(default_factory=lambda: {"memory.available": "100Mi", "nodefs.available": "10%"})
 
 
 def boot(template):
@@ -36,6 +38,8 @@ def boot(template):
 
 
 def _with_flags(found, text):
+    if lists := re.findall(r"--eviction-hard[= ]([^\s'\"]+)", text):
+        found.eviction = dict(each.split("<") for each in ",".join(lists).split(","))
     for name, value in re.findall(r"--(node-labels|register-with-taints|max-pods)[= ]([^\s'\"]+)", text):
         if name == "node-labels":
             found.labels |= dict(label.split("=", 1) for label in value.split(","))
@@ -57,6 +61,8 @@ def _nodeadm(text):
         config = kubelet.get("config", {})
         found.cluster = spec.get("cluster", {}).get("name", found.cluster)
         found.max_pods = config.get("maxPods", found.max_pods)
+        found.max_pods_expression = kubelet.get("maxPodsExpression", found.max_pods_expression)
+        found.eviction |= config.get("evictionHard", {})
         found.taints = config.get("registerWithTaints", found.taints)
         found.raid0 |= spec.get("instance", {}).get("localStorage", {}).get("strategy") == "RAID0"
         flags += kubelet.get("flags", [])
@@ -74,5 +80,6 @@ def _bottlerocket(settings):
         ],
         max_pods=kubernetes.get("max-pods", 0),
         reserves_by_max_pods=True,
+        eviction=kubernetes.get("eviction-hard") or Boot().eviction,
         raid0="/var/lib/kubelet" in str(settings.get("bootstrap-commands")),
     )

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.model.kubelet import KubeletSettings
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.model.kubelet import KubeletSettings, least_of
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.user_data.user_data import read_user_data
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.labels import Taint
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._units import GIB, MIB
@@ -86,7 +86,7 @@ def test_damaged_user_data_raises_nothing_and_can_be_stored(sample, at, cut, jun
     st.recursive(st.none() | st.integers() | st.text("a=,: "), lambda each: st.lists(each, max_size=2), max_leaves=4)
 )
 def test_a_value_of_the_wrong_type_spoils_nothing_else(value):
-    config = dict.fromkeys(("maxPods", "registerWithTaints", "kubeReserved"), value)
+    config = dict.fromkeys(("maxPods", "registerWithTaints", "kubeReserved", "evictionHard"), value)
     spec = {"instance": value, "kubelet": {"config": config, "flags": [value, "--node-labels=team=ml"]}}
     assert settings(msgspec.json.encode({"kind": "NodeConfig", "spec": spec})).labels == {"team": "ml"}
 
@@ -95,6 +95,86 @@ def test_reservations_replace_or_add_to_the_images():
     spec = "kubelet: {config: {kubeReserved: {cpu: 250m}, systemReserved: {cpu: 1, memory: 1Gi, pid: 9}}}"
     offered = template_of(group(M5_LARGE, kubelet=settings(node_config(spec))), None, ZONE).allocatable
     assert (offered["cpu"], offered["memory"]) == (750, 6903 * MIB - GIB)
+
+
+def offer(kubelet):
+    """An m5.large's pods, MiB of memory and GiB of disk. It has 7,577 MiB before anything is reserved."""
+    found = template_of(group(replace(M5_LARGE, addresses_per_interface=10), kubelet=kubelet), None, ZONE).allocatable
+    return found["pods"], found["memory"] // MIB, round(found["ephemeral-storage"] / GIB, 1)
+
+
+def with_expression(expression, config="{}"):
+    return settings(node_config(f"kubelet: {{maxPodsExpression: '{expression}', config: {config}}}"))
+
+
+@pytest.mark.parametrize(
+    ("expression", "pods"),
+    [
+        ("110", 110),
+        ("((default_enis -1) * (ips_per_eni - 1)) + 2", 20),
+        ("max_pods - 4 - 2 * 3", 19),
+        ("max_pods < 20 ? 1 : max_pods >= 29 && !(ips_per_eni == 9) || 1 > 2 ? 40 : 2", 40),
+        ("20 + -7 / 2 + -7 % 4", 14),
+        ("max_pods - 29", 29),
+        ("3000000000", 29),
+    ],
+)
+def test_an_expression_sets_the_pods_and_the_memory_that_is_reserved_for_them(expression, pods):
+    memory = 7577 - 355 - 11 * pods
+    assert offer(with_expression(expression))[:2] == (pods, memory)
+    assert offer(with_expression(expression, "{maxPods: 7}"))[:2] == (7, memory)
+
+
+@pytest.mark.parametrize(
+    "expression", ["int(double(max_pods) * 1.5)", SECRET, "1 / 0", "1 < 2", "(1", "1 2", "(" * 400]
+)
+def test_any_other_expression_gives_few_pods_and_little_memory(expression):
+    kubelet = with_expression(expression)
+    assert offer(kubelet)[:2] == (20, 7577 - 355 - 11 * 110) and SECRET not in repr(kubelet)
+
+
+@given(st.lists(st.sampled_from(["max_pods", "&&", *"07()?:-/%<!"]), max_size=9))
+def test_no_expression_raises_or_leaves_no_pods(tokens):
+    assert offer(with_expression(" ".join(tokens)))[0] > 0
+
+
+def evicting(*kubelets):
+    return multipart(*(("application/node.eks.aws", node_config(f"kubelet: {each}")) for each in kubelets))
+
+
+MEMORY, DISK = "{config: {evictionHard: {memory.available: 1Gi}}}", "{config: {evictionHard: {nodefs.available: 25%}}}"
+
+
+@pytest.mark.parametrize(
+    ("data", "kept_mib", "gib"),
+    [
+        (evicting(MEMORY), 1024, 16.8),
+        (evicting(DISK), 100, 13.8),
+        (evicting(MEMORY, DISK), 1024, 13.8),
+        (evicting("{config: {evictionHard: {memory.available: 10%, nodefs.available: 100%}}}"), 758, 18.8),
+        (evicting("{config: {evictionHard: {memory.available: lots, imagefs.available: 50%}}}"), 100, 16.8),
+        (evicting("{flags: [--eviction-hard=nodefs.available<4Gi]}", MEMORY), 0, 14.8),
+        (
+            f"{RUN} --kubelet-extra-args '--eviction-hard=memory.available<1Gi --eviction-hard pid.available<1'",
+            1024,
+            18.8,
+        ),
+        (f'{RUN} --kubelet-extra-args "--eviction-hard=$THRESHOLDS"', 100, 16.8),
+        ('[settings.kubernetes.eviction-hard]\n"memory.available" = "7.5%"', 569, 16.8),
+    ],
+)
+def test_hard_eviction_keeps_its_thresholds_back(data, kept_mib, gib):
+    assert offer(settings(data))[1:] == (7577 - 255 - 11 * 29 - kept_mib, gib)
+
+
+def test_of_several_launch_templates_the_highest_thresholds_count():
+    lower = settings(evicting("{flags: [--eviction-hard=memory.available<1Mi]}"))
+    assert offer(least_of([lower, settings(evicting(MEMORY))])) == offer(settings(evicting(MEMORY)))
+
+
+def test_reservations_of_several_node_configs_add_up():
+    data = evicting("{config: {systemReserved: {memory: 1Gi}}}", "{config: {systemReserved: {cpu: 1}}}")
+    assert settings(data).system_reserved == {"memory": GIB, "cpu": 1000}
 
 
 @pytest.mark.parametrize(

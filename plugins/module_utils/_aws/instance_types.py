@@ -111,6 +111,7 @@ def _instance_type(wire: dict[str, Any]) -> Ec2InstanceType:
         nvme_size=min((disk["SizeInGB"] for disk in nvme), default=0) * 10**9,
         nvme_count=sum(disk["Count"] for disk in nvme),
         is_current_generation=wire.get("CurrentGeneration", True),
+        threads_per_core=wire["VCpuInfo"].get("DefaultThreadsPerCore") or 1,
     )
 
 

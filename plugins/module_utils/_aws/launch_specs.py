@@ -129,7 +129,7 @@ def _launch_spec(group: AutoScalingGroup, catalog: _Catalog, nodegroup: Nodegrou
     instance_types = {
         instance_type.type: msgspec.structs.replace(instance_type, weight=_weight(group, override, instance_type))
         for override in group.overrides
-        for instance_type in catalog.instance_types(override)
+        for instance_type in map(catalog.template_data(override).launching, catalog.instance_types(override))
     }
     if not instance_types:
         raise AwsError("It names no instance type that the region has.", "NotFound")

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from .._libraries import Struct
+from .._libraries import Struct, msgspec
 from .batches import batches, each_answer
 from .client import Aws, AwsError
-from .model.groups import LaunchOverride
+from .model.groups import Ec2InstanceType, LaunchOverride
 from .model.kubelet import KubeletSettings
 from .user_data.user_data import read_user_data
 
@@ -29,6 +29,16 @@ class LaunchTemplateData(Struct, frozen=True):
     requirements: dict[str, Any] | None
     kubelet: KubeletSettings
     user_data_taints: tuple[str, ...]
+    # 0 leaves each to the instance type.
+    cores: int
+    threads_per_core: int
+
+    def launching(self, kind: Ec2InstanceType) -> Ec2InstanceType:
+        """The instance type with these CPU options."""
+        if not (self.cores or self.threads_per_core):
+            return kind
+        vcpus = (self.cores or kind.vcpus // kind.threads_per_core) * (self.threads_per_core or kind.threads_per_core)
+        return msgspec.structs.replace(kind, active_vcpus=min(vcpus, kind.vcpus))
 
 
 class LaunchTemplates:
@@ -101,6 +111,8 @@ def _template_data(origin: str, data: dict[str, Any], spot: bool) -> LaunchTempl
         spot,
         data.get("InstanceRequirements"),
         *read_user_data(data.get("UserData", "")),
+        data.get("CpuOptions", {}).get("CoreCount", 0),
+        data.get("CpuOptions", {}).get("ThreadsPerCore", 0),
     )
 
 

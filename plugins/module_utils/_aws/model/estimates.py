@@ -8,15 +8,15 @@ from ..._model.nodes import Resources
 from ..._model.well_known import EPHEMERAL_STORAGE
 from ..._units import GIB, MIB
 from .groups import Ec2InstanceType, LaunchSpec
+from .kubelet import Threshold
+from .max_pods import evaluate
 
 # The EKS images reserve these millicores of the first four cores, and 2.5 of each further core.
 _RESERVED_CPU = (60, 10, 5, 5)
 # The kernel sees less memory than EC2 lists. Karpenter assumes the same share.
 _VISIBLE_MEMORY = 0.925
-# Hard eviction keeps back a tenth of the disk, and the file system takes a little.
-_USABLE_DISK = 0.89
-# The kubelet's hard eviction threshold on the EKS images.
-_EVICTION_MEMORY = 100 * MIB
+# The file system takes a little.
+_VISIBLE_DISK = 0.99
 # EKS makes each Windows pod request one of these.
 _WINDOWS_ADDRESS = "vpc.amazonaws.com/PrivateIPv4Address"
 
@@ -27,26 +27,45 @@ _GIB_PER_VCPU = {"c": 2, "r": 8, "i": 8, "z": 8, "x": 16}
 
 def estimate_allocatable(instance_type: Ec2InstanceType, spec: LaunchSpec, is_eks_managed: bool) -> Resources:
     """What a node offers by the rules of the EKS images. It errs low, so that a pod fits the node that it gets."""
-    vcpus, kubelet, is_windows = instance_type.vcpus, spec.kubelet, spec.os == "windows"
-    # With prefix delegation, the user data raises the number of pods. EKS writes it there for a managed node group.
-    pods = kubelet.max_pods or (110 if is_windows else min(instance_type.max_pods, 110 if vcpus < 30 else 250))
+    vcpus, kubelet, is_windows = instance_type.node_vcpus, spec.kubelet, spec.os == "windows"
+    pods, reserved_for = _pods(instance_type, spec, is_eks_managed)
     listed_mib = instance_type.memory // MIB - (64 if instance_type.architecture == "arm64" else 0)
+    memory, disk = int(listed_mib * _VISIBLE_MEMORY) * MIB, _kubelet_disk(instance_type, spec)
     capacity = {
         "cpu": vcpus * 1000,
-        "memory": int(listed_mib * _VISIBLE_MEMORY) * MIB - _EVICTION_MEMORY,
-        EPHEMERAL_STORAGE: int(_kubelet_disk(instance_type, spec) * _USABLE_DISK) // MIB * MIB,
+        "memory": _less_threshold(memory, 1, kubelet.threshold("memory")),
+        EPHEMERAL_STORAGE: _less_threshold(disk, _VISIBLE_DISK, kubelet.threshold(EPHEMERAL_STORAGE)),
     }
-    # Amazon Linux reserves memory for as many pods as the network interfaces allow, whatever max pods is.
-    follows_pods = is_windows or (kubelet.family != "amazon-linux" and (is_eks_managed or kubelet.max_pods))
     reserved = {
         "cpu": sum(_RESERVED_CPU[:vcpus]) + int(2.5 * max(0, vcpus - len(_RESERVED_CPU))),
-        "memory": (255 + 11 * (pods if follows_pods else instance_type.max_pods)) * MIB,
+        "memory": (255 + 11 * reserved_for) * MIB,
         EPHEMERAL_STORAGE: GIB,
     } | kubelet.kube_reserved
     left = {name: max(0, capacity[name] - reserved[name] - kubelet.system_reserved.get(name, 0)) for name in capacity}
     # Windows uses one network interface, and one of its addresses is the node's.
     addresses = {_WINDOWS_ADDRESS: max(0, instance_type.addresses_per_interface - 1)} if is_windows else {}
     return {**left, "pods": pods, **addresses, **instance_type.accelerators}
+
+
+def _pods(instance_type: Ec2InstanceType, spec: LaunchSpec, is_eks_managed: bool) -> tuple[int, int]:
+    """How many pods a node takes, and for how many it reserves memory."""
+    kubelet, by_network, addresses = spec.kubelet, instance_type.max_pods, instance_type.addresses_per_interface
+    advised = 110 if instance_type.vcpus < 30 else 250
+    if kubelet.max_pods_expression:
+        if value := evaluate(kubelet.max_pods_expression, by_network, addresses):
+            return kubelet.max_pods or value, value
+        # The worst of its usual uses: custom networking takes an interface, and prefix delegation adds pods.
+        return kubelet.max_pods or min(max(2, by_network - addresses + 1), advised), max(by_network, advised)
+    # With prefix delegation, the user data raises the number of pods. EKS writes it there for a managed node group.
+    pods = kubelet.max_pods or (110 if spec.os == "windows" else min(by_network, advised))
+    # Amazon Linux reserves memory for as many pods as the network interfaces allow, whatever max pods is.
+    follows_pods = spec.os == "windows" or (kubelet.family != "amazon-linux" and (is_eks_managed or kubelet.max_pods))
+    return pods, pods if follows_pods else by_network
+
+
+def _less_threshold(size: int, visible: float, threshold: Threshold) -> int:
+    amount, share = threshold
+    return int(size * visible - max(amount, size * share)) // MIB * MIB
 
 
 def _kubelet_disk(instance_type: Ec2InstanceType, spec: LaunchSpec) -> int:

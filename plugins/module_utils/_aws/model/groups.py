@@ -29,6 +29,13 @@ class Ec2InstanceType(Struct, frozen=True, omit_defaults=True):
     nvme_size: int = 0
     nvme_count: int = 0
     is_current_generation: bool = True
+    threads_per_core: int = 2
+    # How many of its vCPUs are on, if the launch template's CPU options set that. The price stays the same.
+    active_vcpus: int = 0
+
+    @property
+    def node_vcpus(self) -> int:
+        return self.active_vcpus or self.vcpus
 
 
 class PriceProtection(Struct, frozen=True, omit_defaults=True):

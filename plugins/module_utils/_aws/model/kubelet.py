@@ -1,4 +1,4 @@
-"""What a group's user data tells its kubelets. Snapshots store this, so it holds only labels, taints and numbers."""
+"""What a group's user data tells its kubelets. Snapshots store this, so it holds only labels, taints and arithmetic."""
 
 from __future__ import annotations
 
@@ -7,6 +7,14 @@ from collections.abc import Sequence
 from ..._libraries import Struct, field
 from ..._model.labels import Taint
 from ..._model.nodes import Resources
+from ..._model.well_known import EPHEMERAL_STORAGE
+from ..._units import MIB
+from .max_pods import UNKNOWN
+
+# What hard eviction keeps back of a resource: the larger of some bytes and a share of its capacity.
+Threshold = tuple[int, float]
+# Those of the EKS images, which are also the kubelet's own.
+USUAL_THRESHOLDS: dict[str, Threshold] = {"memory": (100 * MIB, 0.0), EPHEMERAL_STORAGE: (0, 0.1)}
 
 
 class KubeletSettings(Struct, frozen=True, omit_defaults=True):
@@ -20,6 +28,13 @@ class KubeletSettings(Struct, frozen=True, omit_defaults=True):
     system_reserved: Resources = field(default_factory=dict)
     # "raid0" or "raid10", if the kubelet's directory is on the instance's NVMe disks.
     local_disks: str = ""
+    # nodeadm's, in the form that `max_pods.storable` gives.
+    max_pods_expression: str = ""
+    # By resource, those that the user data changes.
+    thresholds: dict[str, Threshold] = field(default_factory=dict)
+
+    def threshold(self, resource: str) -> Threshold:
+        return self.thresholds.get(resource) or USUAL_THRESHOLDS[resource]
 
 
 def least_of(options: Sequence[KubeletSettings]) -> KubeletSettings:
@@ -35,4 +50,10 @@ def least_of(options: Sequence[KubeletSettings]) -> KubeletSettings:
         dict(sorted(pair for each in options for pair in each.kube_reserved.items())),
         dict(sorted(pair for each in options for pair in each.system_reserved.items())),
         first.local_disks if all(each.local_disks == first.local_disks for each in options) else "",
+        first.max_pods_expression if len({each.max_pods_expression for each in options}) == 1 else UNKNOWN,
+        {name: _highest([each.threshold(name) for each in options]) for one in options for name in one.thresholds},
     )
+
+
+def _highest(thresholds: list[Threshold]) -> Threshold:
+    return max(amount for amount, share in thresholds), max(share for amount, share in thresholds)

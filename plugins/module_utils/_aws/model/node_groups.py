@@ -56,7 +56,7 @@ def _launch(group: AutoScalingGroup, spec: LaunchSpec, hints: TemplateHints) -> 
     instance_types = (
         InstanceType(
             each.type,
-            each.vcpus,
+            each.node_vcpus,
             each.memory,
             estimate_allocatable(each, spec, EKS_NODEGROUP in group.tags),
             dict.fromkeys(TYPE_LABELS, each.type) | dict.fromkeys(ARCH_LABELS, each.architecture),

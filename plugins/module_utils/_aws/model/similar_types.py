@@ -14,8 +14,8 @@ from .node_groups import as_node_group
 _TYPE = re.compile(r"([cmr])(5a?|[67][aig]|8g)\.\w+")
 # GiB for each vCPU, and the on-demand price of a vCPU beside that of m. The prices are those of c5, m5 and r5.
 _FAMILIES = {"c": (2, 0.085 / 0.096), "m": (4, 1.0), "r": (8, 0.126 / 0.096)}
-# vCPUs, and the pods that the network interfaces allow.
-_SIZES = {"large": (2, 29), "xlarge": (4, 58), "2xlarge": (8, 58), "4xlarge": (16, 234)}
+# vCPUs, the pods that the network interfaces allow, and the addresses of each interface.
+_SIZES = {"large": (2, 29, 10), "xlarge": (4, 58, 15), "2xlarge": (8, 58, 15), "4xlarge": (16, 234, 30)}
 _ANY_SIZE = 10_000
 
 
@@ -27,10 +27,11 @@ def similar_groups(group: NodeGroup, prices: dict[str, float]) -> list[tuple[Nod
         return []
     (model, match), similar = known[0], []
     vcpu_price = prices[model.type] / model.vcpus / _FAMILIES[match[1]][1]
-    for (family, (gib, share)), (size, (vcpus, pods)) in product(_FAMILIES.items(), _SIZES.items()):
+    for (family, (gib, share)), (size, (vcpus, pods, addresses)) in product(_FAMILIES.items(), _SIZES.items()):
         name = f"{family}{match[2]}.{size}"
         if [name] != [each.type for each in own]:
             sizes = {"vcpus": vcpus, "memory": vcpus * gib * GIB, "max_pods": pods, "weight": 1}
+            sizes |= {"addresses_per_interface": addresses, "active_vcpus": vcpus * model.active_vcpus // model.vcpus}
             instance_type = msgspec.structs.replace(model, type=name, **sizes)
             launch = msgspec.structs.replace(group.record.launch, instance_types=(instance_type,))
             empty = {"min_size": 0, "max_size": _ANY_SIZE, "desired": 0, "instances": (), "priced_out": ()}

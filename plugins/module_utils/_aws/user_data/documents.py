@@ -30,6 +30,8 @@ def node_config_flags(parts: list[str]) -> Flags:
             ("register-with-taints", ",".join(taints)),
             ("kube-reserved", _pairs(config, "kubeReserved")),
             ("system-reserved", _pairs(config, "systemReserved")),
+            ("eviction-config", _pairs(config, "evictionHard", "<")),
+            ("max-pods-expression", _at(spec, str, "kubelet", "maxPodsExpression")),
             ("local-disks", _at(spec, str, "instance", "localStorage", "strategy")),
         ]
         words += [word for flag in _texts(_at(spec, list, "kubelet", "flags")) for word in flag.split()]
@@ -52,6 +54,7 @@ def bottlerocket_flags(text: str) -> Flags:
         ("max-pods", _at(kubernetes, str, "max-pods")),
         ("kube-reserved", _pairs(kubernetes, "kube-reserved")),
         ("system-reserved", _pairs(kubernetes, "system-reserved")),
+        ("eviction-config", _pairs(kubernetes, "eviction-hard", "<")),
         ("local-disks", "raid0" * any(_binds_kubelet(_texts(command)) for each in commands for command in each)),
     ]
 
@@ -96,6 +99,6 @@ def _texts(value: Any) -> list[str]:
     return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
 
 
-def _pairs(parent: dict[str, Any], key: str) -> str:
+def _pairs(parent: dict[str, Any], key: str, sign: str = "=") -> str:
     table = _at(parent, dict, key)
-    return ",".join(f"{name}={_at(table, str, name)}" for name in table if isinstance(table[name], (str, int)))
+    return ",".join(f"{name}{sign}{_at(table, str, name)}" for name in table if isinstance(table[name], (str, int)))
