@@ -214,3 +214,8 @@ class Timings:
     event_repeat: float = 50 * 60
     # The clocks of AWS and of the API servers may differ by this much.
     clock_slack: float = 60
+
+    # History
+
+    # A record takes a second or two in the largest cluster. After this long, the folder is taken to hang.
+    recording: float = 10

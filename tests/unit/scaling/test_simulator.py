@@ -43,8 +43,11 @@ def test_a_day_of_rising_and_falling_load():
 
 def test_a_pass_gives_its_figures_and_decisions():
     start = World()
-    start.pods("web", on=start.group("workers", nodes=3, min=1))
-    options = load(ScaleOptions, {"prices": {"workers": 0.5}, "scale_down_unneeded_time": "0s"})
+    for number, node in enumerate(start.group("workers", nodes=3, min=1)):
+        start.pods(f"web{number}", on=[node])
+    options = load(
+        ScaleOptions, {"prices": {"workers": 0.5}, "scale_down_unneeded_time": "0s", "scale_down_step_fixed": 2}
+    )
 
     first, *_, last = Simulator(start.observed(), options).settle()
 
