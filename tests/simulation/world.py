@@ -37,9 +37,10 @@ class World:
         self.network, self.cluster = Network(loop), Cluster(loop)
         self.aws = Aws(loop, self.cluster)
         self.rules = Rules(self)
-        self.aws_api, self.api_server = AwsApi(loop, self.aws, self.rules), ApiServer(loop, self.cluster, self.rules)
+        self.aws_api = AwsApi(loop, self.aws, self.rules, self.network)
+        self.api_server = ApiServer(loop, self.cluster, self.rules)
         # Of every pass, in order.
-        self.results = []
+        self.results, self.on_result = [], lambda result: None
         self.runs, self._numbers, self._patches = [], itertools.count(1), ExitStack()
 
     def __enter__(self):
@@ -104,5 +105,6 @@ class World:
     def _note(self, run, result):
         self.results.append(result)
         self.rules.on_result(run, result)
+        self.on_result(result)
         if result["changed"] or result.get("failed"):
             self.loop.log(f"{run.name} reports: {' | '.join((result['msg'], *result.get('changes', ())))}")

@@ -48,7 +48,8 @@ class Referee:
 
     def __init__(self, world, options):
         self.world, self.options, self.counts = world, options, Counter()
-        self.evictions = Counter()
+        # The nodes that have run a pod.
+        self.evictions, self._used = Counter(), set()
         self.may_name_zones, self._launches = True, {}
         self._ports = Ports(self, self, self, self)
         self._writes_left, self._read_fails, self._in_flight = None, False, []
@@ -63,6 +64,7 @@ class Referee:
         """Returns the result, or None if the pass was killed, which it is after that many `writes`."""
         self._writes_left, self._read_fails, were_tainted = writes, failed_read, self.tainted()
         occupied = {pod.node for pod in self.world.snapshot.pods if not pod.pod_class.daemon}
+        self._used |= occupied
         self.counts["passes"] += 1
         try:
             result = make_pass(self._ports, self.options)
@@ -211,9 +213,18 @@ class Referee:
     def set_size(self, name, size, last_check):
         self._count_write()
         group = self.world.find(name)
-        assert group.desired <= size <= group.max_size
-        self.counts["purchases"] += 1
+        assert group.min_size <= size <= group.max_size
+        assert size >= group.desired or (all(each.protected for each in group.instances) and not self._read_fails)
+        self.counts["purchases" if size >= group.desired else "withdrawals"] += 1
         self.world.edit_group(name, desired=size)
+
+    def set_protection(self, name, ids, is_protected, last_check):
+        self._count_write()
+        instances = self.world.find(name).instances
+        changed = (
+            msgspec.structs.replace(each, protected=is_protected) if each.id in ids else each for each in instances
+        )
+        self.world.edit_group(name, instances=tuple(changed))
 
     def launch(self, group, zone, instances, token, last_check):
         self._count_write()
@@ -242,13 +253,16 @@ class Referee:
         assert not self._read_fails
         if node:
             assert node.name in self.tainted() and EXCLUDED in node.labels
-            assert snapshot.state.removals[node.name].sent
+            assert snapshot.state.removals[node.name].is_sent
             assert not [pod for pod in world.on(node.name) if node.ready or not pod.deleted]
         else:
             assert snapshot.now - snapshot.launched[instance_id] >= self.options.max_node_provision_time
             assert instance_id in {each.terminated for each in snapshot.state.sizes[group.name].changes}
         if termination.is_replaced:
-            assert not (node and node.ready) or group.desired + instance.weight > group.max_size
+            assert (
+                not (node and node.ready and node.name in self._used)
+                or group.desired + instance.weight > group.max_size
+            )
         else:
             working = {each.instance_id for each in snapshot.nodes if each.ready}
             counted = [each for each in group.instances if each.id in working or instance_id not in working]

@@ -29,6 +29,13 @@ class Ec2InstanceType(Struct, frozen=True, omit_defaults=True):
     nvme_size: int = 0
     nvme_count: int = 0
     is_current_generation: bool = True
+    threads_per_core: int = 2
+    # How many of its vCPUs are on, if the launch template's CPU options set that. The price stays the same.
+    active_vcpus: int = 0
+
+    @property
+    def node_vcpus(self) -> int:
+        return self.active_vcpus or self.vcpus
 
 
 class PriceProtection(Struct, frozen=True, omit_defaults=True):
@@ -97,5 +104,7 @@ class AutoScalingGroup(Struct, frozen=True, omit_defaults=True, rename={"overrid
     uid: str = ""
     # Whether its settings allow autoscaling:LaunchInstances.
     launches_in_zone: bool = False
+    # Its CapacityDistributionStrategy.
+    distribution_strategy: str = "balanced-best-effort"
     # Whether EKS is updating its node group.
     updating: bool = False

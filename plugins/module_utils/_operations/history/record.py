@@ -1,8 +1,10 @@
-"""Adds a pass to the history."""
+"""Adds a pass to the history, without ever holding it up."""
 
 from __future__ import annotations
 
+import time
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,26 +16,56 @@ from ..._model.pods import Pod
 from ..._options.loading import as_given
 from ..._options.scale import Policy, ScaleOptions
 from ..._planner.plan import Plan
+from ..scale.made_pass import MadePass
+from ..scale.result import expected
 from ..scale.snapshot_file import dump
 from .files import append
 from .format import FORMAT, GroupRecord, Header, NodeRecord, Record, Waiting
+from .writer import writer_of
 
 
-def record_pass(options: ScaleOptions, plan: Plan, result: dict[str, Any]) -> None:
-    """If the record cannot be written, a real pass only warns. A shadow pass fails, since it has no other work."""
+def record_pass(options: ScaleOptions, made: MadePass, failure: str) -> list[str]:
+    """Hands the pass to the folder's writer. Returns warnings about the passes before it."""
     if not options.history_dir:
-        return
+        return []
+    plan, warnings = made.plan, _problems(options)
     # Messages of the cluster and the cloud are free text, and a replay has no use for them.
     snapshot = msgspec.structs.replace(plan.snapshot, warnings=[], failed_reads=[], launch_failures={}, pause=None)
-    folder, record = Path(options.history_dir).expanduser(), _record(options, plan, result)
+    folder, header, record = Path(options.history_dir), _header(options, plan), _record(options, made, failure)
+    size, ended = options.history_max_size, time.time()
+    writer_of(options.history_dir).add(
+        lambda: append(folder.expanduser(), size, header, lambda: dump(snapshot), record, ended)
+    )
+    return warnings
+
+
+def await_records(options: ScaleOptions) -> None:
+    """To be called before the process may end, and never with the lock held."""
+    if options.history_dir:
+        writer_of(options.history_dir).wait(options.timings.recording)
+
+
+def with_records(options: ScaleOptions, run: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """Makes a run and waits for its records. If one is lost, a real run only warns. A shadow has no other work."""
+    report: dict[str, Any] = {}
     try:
-        append(folder, options.history_max_size, _header(options, plan), lambda: dump(snapshot), record)
-    except (OSError, NodefitError) as error:
-        cause = error.strerror if isinstance(error, OSError) else str(error).rstrip(".")
-        problem = f"The pass was not recorded in {folder}: {cause}. Check the option history_dir."
-        if options.shadow:
-            raise NodefitError(problem) from error
-        result["warnings"].append(problem)
+        report = run()
+    except NodefitError as error:
+        report = error.result
+        raise
+    finally:
+        await_records(options)
+        if problems := _problems(options):
+            report["warnings"] = list(dict.fromkeys([*report.get("warnings", ()), *problems]))
+    if problems and options.shadow:
+        raise NodefitError(problems[0], **report)
+    return report
+
+
+def _problems(options: ScaleOptions) -> list[str]:
+    folder = options.history_dir
+    cause = folder and writer_of(folder).problem(options.timings.recording)
+    return [f"A pass was not recorded in {folder}: {cause}. Check the option history_dir."] if cause else []
 
 
 def _is_load(pod: Pod) -> bool:
@@ -50,7 +82,8 @@ def _header(options: ScaleOptions, plan: Plan) -> Header:
     return Header(FORMAT, name, uid, settings, policy, msgspec.Raw(), snapshot.can_steer)
 
 
-def _record(options: ScaleOptions, plan: Plan, result: dict[str, Any]) -> Record:
+def _record(options: ScaleOptions, made: MadePass, failure: str) -> Record:
+    plan = made.plan
     snapshot, unmanaged = plan.snapshot, {name for name, each in plan.nodes.items() if not each.group}
     counts = Counter(pod.pod_class for pod in snapshot.pods if _is_load(pod) and pod.node not in unmanaged)
     keys, load = {each: digest(each) for each in counts}, Counter[str]()
@@ -58,12 +91,12 @@ def _record(options: ScaleOptions, plan: Plan, result: dict[str, Any]) -> Record
         load[keys[pod_class]] += count
     return Record(
         snapshot.now,
-        result["cost"]["before"],
+        made.cost_before,
         options.shadow,
-        redact(result.get("error", "")),
-        {node["name"]: _node(node) for node in result["nodes"]},
-        {group["name"]: GroupRecord(group["before"], group["after"]) for group in result["groups"]},
-        _waiting(snapshot.pods, result),
+        redact(failure),
+        {name: _node(made, name) for name in plan.nodes},
+        {name: GroupRecord(group.observed.desired, made.size_after(name)) for name, group in plan.groups.items()},
+        _waiting(plan),
         dict(load),
         {key: pod_class for pod_class, key in keys.items()},
         dict(snapshot.volumes),
@@ -71,17 +104,18 @@ def _record(options: ScaleOptions, plan: Plan, result: dict[str, Any]) -> Record
     )
 
 
-def _node(node: dict[str, Any]) -> NodeRecord:
-    evicted = [each["pod"] for each in node["evictions"]]
-    return NodeRecord(node["code"], redact(node["reason"]), node["remedy"], node["action"], node["group"], evicted)
+def _node(made: MadePass, name: str) -> NodeRecord:
+    why, evicted = made.decisions[name], [str(each.pod) for each in made.outcome.evictions.get(name, ())]
+    group = made.plan.nodes[name].group
+    return NodeRecord(why.code.value, redact(why.reason), why.remedy, why.action.value, group, evicted)
 
 
-def _waiting(pods: list[Pod], result: dict[str, Any]) -> dict[str, Waiting]:
+def _waiting(plan: Plan) -> dict[str, Waiting]:
     waiting: dict[str, Waiting] = defaultdict(lambda: Waiting([], []))
-    for pod in pods:
+    for pod in plan.snapshot.pods:
         if pod.state != "bound" and _is_load(pod):
             waiting[pod.workload].pods.append(str(pod))
-    for each in (*result["pending"], *result["expected"]):
-        if each["workload"] in waiting:
-            waiting[each["workload"]].reasons.append(redact(each["reason"]))
+    for each in (*plan.pending, *expected(plan)):
+        if (workload := each.pods[0].workload) in waiting:
+            waiting[workload].reasons.append(redact(each.reason))
     return dict(waiting)

@@ -8,7 +8,8 @@ from typing import Any
 from ..._digest import digest
 from ..._libraries import msgspec
 from ..._model.pods import PodClass, PodDisruptionBudget, Volume
-from ..._model.snapshot import Prices, Snapshot
+from ..._model.snapshot import Snapshot
+from ..._model.state import Prices
 from ..._options.scale import Policy
 from ..._simulation.world import World
 from .format import Record
@@ -50,11 +51,13 @@ class RecordedWorld(World):
         for group in snapshot.groups:
             own = self.groups.get(group.name)
             desired = max(group.min_size, own.desired if own else 0)
+            # Its instances may be of a type that the recorded group no longer has.
+            estimates = {**(own.estimated_prices if own else {}), **group.estimated_prices}
             self.groups[group.name] = msgspec.structs.replace(
-                group, instances=own.instances if own else (), desired=desired
+                group, instances=own.instances if own else (), desired=desired, estimated_prices=estimates
             )
         self._templates.update(World(snapshot, policy)._templates)
-        self.start.prices = snapshot.prices or Prices(dict(snapshot.state.prices), snapshot.now, [])
+        self.start.prices = snapshot.prices or Prices(dict(snapshot.state.prices.by_key), snapshot.now, [])
         self.start.daemon_sets[:] = snapshot.daemon_sets
         self.start.namespace_labels.update(snapshot.namespace_labels)
         self._model = None

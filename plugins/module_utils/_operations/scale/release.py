@@ -31,7 +31,7 @@ def awaits_load_balancers(drains: Drains, drain: Drain) -> bool:
     serves = context.plan.snapshot.traffic_policy and context.plan.nodes[drain.node].node.ready
     # The cluster's time is known only to a second, so an earlier pass may seem to lie ahead.
     excluded_for = max(0, context.clock.now() - removal.excluded)
-    if is_waiting := bool(serves and removal.emptied and excluded_for < context.options.load_balancer_wait):
+    if is_waiting := bool(serves and removal.entered and excluded_for < context.options.load_balancer_wait):
         drains.wait(drain, "it is empty, and load balancers are dropping it")
     return is_waiting
 
@@ -42,15 +42,17 @@ def released(drains: Drains, empty: list[Drain]) -> list[Drain]:
     attachments = cache(context.cluster.count_volume_attachments)
     for drain in empty:
         now = context.clock.now()
-        removal = drains.note(drain, emptied=drains.removal(drain).emptied or now)
+        removal = drains.removal(drain)
+        removal = removal if removal.entered else drains.note(drain, stage="empty", entered=now)
         if not removal.excluded:
             removal = drains.note(drain, excluded=now)
             drains.set_marks(drain, Marks((REMOVAL_TAINT,), is_excluded=True))
         if awaits_load_balancers(drains, drain):
             continue
+        node, empty_for = context.plan.nodes[drain.node].node, max(0, now - removal.entered)
         # A node that is not ready cannot unmount anything.
-        node, empty_for = context.plan.nodes[drain.node].node, max(0, now - removal.emptied)
-        if node.ready and empty_for < options.volume_detach_wait and _is_detaching(context, node, attachments()):
+        may_detach = node.ready and not removal.is_sent and empty_for < options.volume_detach_wait
+        if may_detach and _is_detaching(context, node, attachments()):
             drains.wait(drain, "it is empty, and its volumes are detaching")
         else:
             free.append(drain)

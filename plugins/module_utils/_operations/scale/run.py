@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -12,11 +12,12 @@ from ..._planner.outcome import predicted_outcome
 from ..._planner.plan import Plan
 from ..._ports import Ports
 from ..._text import some
-from ..history.record import record_pass
+from ..history.record import await_records, record_pass, with_records
 from .act import act
 from .connect import connect
 from .context import PassContext, Progress, no_progress
 from .deadline import Overdue, deadline
+from .made_pass import MadePass
 from .metrics import with_metrics_file
 from .read import read_and_plan, read_and_plan_beside
 from .result import idle_result, result
@@ -25,18 +26,26 @@ from .status import status
 from .watch.result import result_of_run
 from .watch.run import watch
 
-# Is given a pass's plan and its result, while the lock is held.
-Recorder = Callable[[Plan, dict[str, Any]], None]
+# Is given a pass and its error, if any, while the lock is held. It returns warnings.
+Recorder = Callable[[MadePass, str], list[str]]
 
 
 def scale(options: ScaleOptions, check_mode: bool, progress: Progress = no_progress) -> dict[str, Any]:
     """Makes a pass on the real cluster and on AWS. With the option `watch`, it goes on making them for that long."""
     if check_mode or not options.watch:
-        return _real_pass(options, check_mode, progress, partial(connect, options))
-    report = result_of_run(watched_passes(options, options.watch))
+        return _real_pass(options, check_mode, progress, partial(connect, options), is_alone=True)
+    report = result_of_watch(options, watched_passes(options, options.watch))
     if report.pop("failed", False):
         raise NodefitError(report.pop("msg"), **report)
     return report
+
+
+def result_of_watch(options: ScaleOptions, passes: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    """Sums up the passes, and tells if the last ones were not recorded."""
+    try:
+        return with_records(options, partial(result_of_run, passes))
+    except NodefitError as error:
+        return error.as_result()
 
 
 def watched_passes(
@@ -44,12 +53,21 @@ def watched_passes(
 ) -> Iterator[dict[str, Any]]:
     """Yields the result of each pass, failed or not. They are at most `interval` seconds apart."""
     one_pass = partial(_real_pass, options, check_mode, no_progress)
-    return watch(options, one_pass, seconds, interval, may_act=not (check_mode or options.shadow))
+    try:
+        yield from watch(options, one_pass, seconds, interval, may_act=not (check_mode or options.shadow))
+    finally:
+        await_records(options)
 
 
 def _real_pass(
-    options: ScaleOptions, check_mode: bool, progress: Progress, get_ports: Callable[[], Ports]
+    options: ScaleOptions,
+    check_mode: bool,
+    progress: Progress,
+    get_ports: Callable[[], Ports],
+    *,
+    is_alone: bool = False,
 ) -> dict[str, Any]:
+    """A pass that is alone in its run waits for its record, once the lock is free."""
     if check_mode:
         with deadline(options.max_pass_time):
             return dry_run(get_ports(), options)
@@ -62,7 +80,7 @@ def _real_pass(
             return make_pass(ports, options, progress, record)
 
     try:
-        return with_metrics_file(options, in_time)
+        return with_metrics_file(options, partial(with_records, options, in_time) if is_alone else in_time)
     except NodefitError as error:
         error.result |= {"shadow": True} if options.shadow else {}
         raise
@@ -87,7 +105,8 @@ def shadow_pass(ports: Ports, options: ScaleOptions, record: Recorder) -> dict[s
             ports.store.write(without_actions(plan.state, plan.snapshot.state))
         report = _predicted(plan, contested)
         report.update(changed=False, msg=shadow_message(report))
-        record(plan, report)
+        if problems := record(MadePass(plan, predicted_outcome(plan)), ""):
+            raise NodefitError(problems[0], **report)
         return report
 
     return _with_lock(ports, options, decide) | {"shadow": True}
@@ -99,11 +118,27 @@ def make_pass(
     """Returns the result. If the pass fails, its error holds the result of what it had done."""
 
     def work() -> dict[str, Any]:
-        state = ports.store.read()
-        plan = (ports.watch and ports.watch.take_plan(state)) or read_and_plan(ports, options, state)
-        return _act_and_report(PassContext(ports, options, plan, progress), record)
+        made, failure = plan_and_act(ports, options, progress)
+        report = result(made.plan, made.outcome)
+        report["warnings"] += record(made, failure) if record else []
+        if failure:
+            raise NodefitError(failure, **report)
+        return report
 
     return _with_lock(ports, options, work)
+
+
+def plan_and_act(ports: Ports, options: ScaleOptions, progress: Progress = no_progress) -> tuple[MadePass, str]:
+    """Returns what was done, and the first action's failure, if any. The caller holds the lock."""
+    state = ports.store.read()
+    plan = (ports.watch and ports.watch.take_plan(state)) or read_and_plan(ports, options, state)
+    context = PassContext(ports, options, plan, progress)
+    failures = context.outcome.errors
+    try:
+        act(context)
+    except (NodefitError, Overdue) as error:
+        failures = [str(error)]
+    return MadePass(context.plan, context.outcome), next(iter(failures), "")
 
 
 def _with_lock(ports: Ports, options: ScaleOptions, work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
@@ -125,17 +160,3 @@ def _with_lock(ports: Ports, options: ScaleOptions, work: Callable[[], dict[str,
 
 def _predicted(plan: Plan, contested: list[str]) -> dict[str, Any]:
     return result(plan, predicted_outcome(plan)) | ({"contested_groups": contested} if contested else {})
-
-
-def _act_and_report(context: PassContext, record: Recorder | None) -> dict[str, Any]:
-    failures = context.outcome.errors
-    try:
-        act(context)
-    except (NodefitError, Overdue) as error:
-        failures = [str(error)]
-    report = result(context.plan, context.outcome)
-    if record:
-        record(context.plan, report | {"error": failures[0]} if failures else report)
-    if failures:
-        raise NodefitError(failures[0], **report)
-    return report

@@ -21,7 +21,6 @@ from ..connect import connect
 from ..deadline import deadline
 from ..marks import changed_marks
 from ..read import read_and_plan
-from .timers import seconds_to_next_pass
 from .triggers import LOAD, Triggers, node_urgency, pod_urgency
 
 
@@ -71,7 +70,7 @@ class KubeWatch:
     def follow(self, plan: Plan) -> None:
         self._led = {pod.uid: node for pod, node in plan.nominations.items()}
         self._steering.steer(plan.nominations)
-        self.timer = time.monotonic() + plan.snapshot.now + seconds_to_next_pass(plan) - self._now()
+        self.timer = time.monotonic() + plan.deadline - self._now()
 
     def finds_work(self) -> bool:
         """Takes a look: it plans without the lock, and writes nothing. A failure is left for the pass to report."""
@@ -84,9 +83,8 @@ class KubeWatch:
         except NodefitError:
             return True
         leads = any(self._led.get(pod.uid) != node for pod, node in plan.nominations.items())
-        if has_work := bool(
-            leads or plan.new_nodes or plan.drains or plan.failed_launches or changed_marks(plan, plan.state)
-        ):
+        acts = plan.new_nodes or plan.drains or plan.failed_launches or plan.withdrawals
+        if has_work := bool(leads or acts or changed_marks(plan, plan.state)):
             self._found = state, plan, time.monotonic() + options.timings.plan_waits
         return has_work
 
