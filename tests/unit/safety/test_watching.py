@@ -152,10 +152,12 @@ def test_a_size_that_the_gate_found_lowered_is_not_taken_from_an_earlier_reading
     world.aws.resize(group, 6)
     watching(world)
     world.aws.resize(group, 2)
-    for replicas in (7, 8):
-        grow(world, web, replicas)
-        world.wait(1.5)
-    assert group.desired == 8
+    grow(world, web, 7)
+    world.wait(1)
+    assert group.desired == 3
+    grow(world, web, 6)
+    world.wait(10)
+    assert group.desired == 6
 
 
 def test_an_instance_whose_node_has_gone_is_not_taken_for_one_that_boots(world):
@@ -178,11 +180,13 @@ def test_a_run_reads_the_state_again_after_another_has_had_the_lock(world):
 
 def test_two_runs_that_see_the_same_pod_buy_one_node(world):
     group, web = busy_group(world)
-    for _ in range(2):
-        watching(world)
+    world.aws_api.lag, purchases = lambda: 30, recorded(world, SET)
+    watching(world)
+    world.api_server.watch_lag = lambda: 2
+    watching(world)
     grow(world, web, 3)
     world.wait(20)
-    assert group.desired == 3 and not any(result.get("failed") for result in world.results)
+    assert (group.desired, len(purchases)) == (3, 1) and not any(result.get("failed") for result in world.results)
 
 
 @pytest.mark.parametrize("deleted", [("leases", "nodefit"), ("configmaps", "nodefit-state")])
