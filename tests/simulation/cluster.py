@@ -181,6 +181,7 @@ class Cluster:
             for pod in [*node.pods, *(pod for pod in self.pods if pod.host == node.name)]:
                 pod.workload.disturbed = self.loop.now
                 self.remove(pod)
+            self.scheduler.wake()  # a spread has one domain fewer
 
     # Pods
 

@@ -8,6 +8,7 @@ from typing import Literal
 from .._libraries import Struct, field, msgspec
 from .labels import ANYWHERE, Alternatives, Selector, Toleration
 from .nodes import Resources
+from .well_known import HOSTNAME
 
 # As snapshots spell them.
 _STORED_NAMES = {"pod_selector": "audience", "pod_class": "shape"}
@@ -89,6 +90,11 @@ class PodClass(Struct, frozen=True, eq=False, omit_defaults=True):
     runs_to_completion: bool = False
     # What nodefit must be granted to understand `unmodelled`, if that would do.
     missing_right: str = ""
+
+    @property
+    def spreads_over_nodes(self) -> bool:
+        """A drained node then keeps its replacement off the fuller nodes, until that Node is deleted."""
+        return any(each.topology_key == HOSTNAME for each in self.spread)
 
     @property
     def is_replaced_once_gone(self) -> bool:

@@ -130,6 +130,8 @@ def test_a_strict_spread_that_loses_a_node_buys_one_at_most(world, watch, event)
         world.aws.terminate(nodes[0].instance, "a health check")
         for pod in list(nodes[0].pods):
             world.cluster.delete(pod)
+    world.wait(9 * MINUTE)
+    assert is_served(web)()
     world.wait(15 * MINUTE)
     assert len(launched(world)) <= 2 and largest_size(world.aws.groups["workers"]) <= 4  # AWS replaces one itself
     assert is_served(web)()
@@ -166,7 +168,8 @@ def test_a_promised_resource_may_come_late(world, watch, seconds):
     trainer, world.cluster.plugin_time = promising_groups(world, "late resource"), (seconds, seconds)
     world.schedule(watch=watch)
     world.wait(8 * MINUTE)
-    assert is_served(trainer)() and len(launched(world)) == 1 and not complaints(world)
+    assert is_served(trainer)() and len(launched(world)) == 1
+    assert not any(result["warnings"] or result["retries"] for result in plans(world))
 
 
 def test_a_promised_resource_that_never_comes_leads_to_another_group(world, watch):

@@ -174,13 +174,16 @@ def test_headroom_is_bought_with_the_new_nodes(start):
     assert (sizes(world), referee.counts["purchases"]) == ({"small": 4}, 1)
 
 
-def test_a_failed_launch_ends_the_swap_for_good(start):
+def test_a_failed_launch_ends_the_swap_until_the_group_can_grow(start):
     world, referee = start()
     world.failing = {"small"}
     assert "not replaced after all: small cannot grow" in warnings(live(world, referee, 3))
-    world.failing = set()
     live(world, referee, 30, seconds=300)
-    assert (sizes(world), referee.counts["purchases"], referee.counts["evicted"]) == ({"big": 1}, 1, 0)
+    assert referee.counts["purchases"] <= 7 and not referee.counts["evicted"]
+
+    world.failing = set()
+    live(world, referee, 10, seconds=300)
+    assert sizes(world) == {"small": 3}
 
 
 def test_a_swap_is_given_up_when_the_load_grows_meanwhile(start):

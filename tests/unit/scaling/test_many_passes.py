@@ -136,11 +136,13 @@ def test_the_rules_hold_and_a_steady_workload_reaches_a_steady_size(seed):
     world.failing, world.seconds_to_join = set(), 60
     stay_steady(world, referee, hours=8)
     launches, evictions = stay_steady(world, referee, hours=16)
+    is_waiting = bool(world.on(""))
     last = come_to_rest(world, referee)
 
     print("Counts:", launches, evictions, dict(referee.counts))
-    # A defect may cost its group a few trial nodes in that time, and nothing else may happen.
-    assert launches <= (3 * len(world.snapshot.groups) + sum(each.min_size for each in world.snapshot.groups))
+    # While pods wait, a defect costs its group a trial node in every other pass. Otherwise it costs a few in all.
+    tries = sum(len(each.zones) * (48 if is_waiting else 3) + each.min_size for each in world.snapshot.groups)
+    assert launches <= tries
     assert evictions <= 20 * launches
     assert not referee.tainted()
     assert last["summary"]["pods_unplaceable"] == len(world.on(""))

@@ -17,7 +17,10 @@ BY_HAND = (Taint("repair", "NoSchedule"),)
 
 @pytest.fixture
 def world():
-    return Simulation(Random(0))
+    world = Simulation(Random(0))
+    # After each pass.
+    world.instance_counts = []
+    return world
 
 
 @pytest.fixture
@@ -29,6 +32,7 @@ def live(world):
         for number in range(10_000):
             world.wait(60 if number < 30 else 600)
             made = referee.make_pass()
+            world.instance_counts.append(sum(len(group.instances) for group in world.snapshot.groups))
             if world.snapshot.now >= end:
                 return made
         raise AssertionError
@@ -85,16 +89,19 @@ REASONS = {
 
 @pytest.mark.parametrize("defect", REASONS)
 @pytest.mark.parametrize("replicas", [1, 8])
-def test_nodes_that_cannot_take_their_pods_are_followed_by_one_more_and_a_reason(world, live, defect, replicas):
+def test_nodes_that_cannot_take_their_pods_are_followed_by_one_at_a_time_and_a_reason(world, live, defect, replicas):
     busy_group(world)
     world.defects = {"workers": defect}
     add(world, replicas=replicas, selector={EBS_ZONE: "us-east-1a"})
 
-    last = live(10)
+    last = live(3)
 
-    assert (world.launches, sizes(world)) == (replicas + 1, {"workers": 1})
-    assert REASONS[defect] in why(last)
-    assert any("did not help" in warning for warning in last["warnings"])
+    assert max(world.instance_counts[20:]) <= 2
+    assert last["pending"] and all(REASONS[defect] in each["reason"] for each in last["pending"] + last["retries"])
+
+    world.defects = {}
+    live(1 / 3)
+    assert not world.on("")
 
 
 @pytest.mark.parametrize("defect", DEFECTS)
@@ -139,7 +146,8 @@ def test_another_launch_template_ends_the_rest(world, live):
     live(2)
     world.defects = {}
     world.edit_group("workers", launch_key="corrected")
-    assert live(0)["summary"]["nodes_bought"] == 3
+    live(0.05)
+    assert not world.on("")
 
 
 def test_a_zone_without_capacity_is_named_and_tried_now_and_then(world, live):
@@ -148,10 +156,12 @@ def test_a_zone_without_capacity_is_named_and_tried_now_and_then(world, live):
     add(world, selector={ZONE: "us-east-1c"})
 
     assert "us-east-1c was next, so that zone seems to have no capacity" in why(live(10))
-    assert (world.launches, sizes(world)) == (3, {"workers": 2})
+    assert max(world.instance_counts) == 3
     world.full_zones = set()
-    assert not live(2)["pending"]
-    assert (sizes(world), world.on("")) == ({"workers": 3}, [])
+    live(1 / 3)
+    assert not world.on("")
+    live(0.5)
+    assert sizes(world) == {"workers": 3}
 
 
 def test_headroom_in_a_zone_without_capacity_is_not_bought_without_end(world, live):
@@ -164,16 +174,17 @@ def test_headroom_in_a_zone_without_capacity_is_not_bought_without_end(world, li
 
 @pytest.mark.parametrize("defect", ["never ready", "never joins"])
 @pytest.mark.parametrize("replicas", [1, 8])
-def test_failed_launches_are_terminated_and_tried_ever_more_rarely(world, live, defect, replicas):
+def test_failed_launches_are_terminated_and_tried_one_at_a_time(world, live, defect, replicas):
     busy_group(world)
     world.defects = {"workers": defect}
     add(world, replicas=replicas)
 
     last = live(12)
 
-    assert (world.launches, sizes(world)) == (replicas + 4, {"workers": 1})
-    assert "backed off until" in why(last)
-    assert ("did not start" if defect == "never ready" else "did not join") in why(last)
+    assert max(world.instance_counts[20:]) == 2 and last["summary"]["nodes_wasted"] <= 1
+    for pending in last["pending"]:
+        assert ("did not start" if defect == "never ready" else "did not join") in pending["reason"]
+    assert last["summary"]["pods_unplaceable"] == replicas
 
 
 def test_a_launch_that_succeeds_clears_the_strikes(world, live):
@@ -181,13 +192,13 @@ def test_a_launch_that_succeeds_clears_the_strikes(world, live):
     world.defects = {"workers": "never joins"}
     add(world)
     live(2)
-    assert world.snapshot.state.backoff["workers"].strikes == 3
+    assert [each.strikes > 3 for each in world.snapshot.state.retries] == [True]
     world.defects = {}
     live(2)
     world.defects = {"workers": "never joins"}
     world.workloads["web"].replicas = 2
     live(0.3)
-    assert world.snapshot.state.backoff["workers"].strikes == 1
+    assert [each.strikes for each in world.snapshot.state.retries] == [1]
 
 
 @pytest.mark.parametrize("defect", ["never ready", "never joins"])

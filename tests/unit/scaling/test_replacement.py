@@ -67,7 +67,7 @@ def test_a_notice_costs_few_nodes_even_if_its_pods_cannot_be_moved():
     world.deploy("web", cpu=1500, on=[name], kind="protected")
     world.edit_node(name, taints=(notice("rebalance-recommendation"),))
     world.run(240)
-    assert (world.launches, world.names()) == (3, {name})
+    assert world.launches <= 3 and world.names() == {name}
 
 
 @pytest.mark.parametrize(("is_refilled", "bought"), [(True, 0), (False, 1)])

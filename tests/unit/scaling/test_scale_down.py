@@ -273,7 +273,7 @@ def test_a_node_that_outlives_its_instance_is_no_room_for_pods(world):
     assert (made.new_nodes, made.nodes[node].decision.code) == ({"workers": 1}, "leaving")
 
 
-@pytest.mark.parametrize(("fields", "minutes"), [({"done": True}, 10), ({"tries": 4}, 0)])
+@pytest.mark.parametrize(("fields", "minutes"), [({"stage": "terminated"}, 10), ({"tries": 4}, 0)])
 def test_a_node_whose_termination_never_takes_effect_is_reopened(world, fields, minutes):
     [node] = world.group("workers", nodes=1)
     world.plan(**AT_ONCE)

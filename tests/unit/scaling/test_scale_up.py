@@ -139,7 +139,7 @@ def test_a_young_node_with_a_startup_taint_is_still_arriving(world, key, options
     world.pods("web")
     assert world.bought(**options) == {}
     world.wait(16 * MINUTE)
-    assert "did not start" in reasons(world, **options)["workers"]
+    assert "did not start" in world.result(**options)["pending"][0]["reason"]
 
 
 def test_terminating_instances_are_not_capacity(world):
@@ -150,21 +150,16 @@ def test_terminating_instances_are_not_capacity(world):
     assert world.result()["groups"][0]["after"] == 2
 
 
-def test_a_backoff_grows_and_then_halts_a_group_whose_failed_instances_must_stay(world):
+def test_a_group_whose_failed_instances_must_stay_is_halted_after_three(world):
     world.pods("old", cpu="1900m", on=world.group("broken", nodes=1))
     world.pods("web")
     keep = {"scale_down_enabled": False}
-    for minutes in (5, 20):
+    for _ in range(3):
+        assert world.bought(**keep) == {"broken": 1}
         world.instance("broken")
-        assert world.bought(**keep) == {}
-        world.wait(15 * MINUTE)
-        assert "backed off" in reasons(world, **keep)["broken"]
-        world.wait(minutes * MINUTE - 1)
+        world.wait(15 * MINUTE - 1)
         assert world.bought(**keep) == {}
         world.wait(1)
-        assert world.bought(**keep) == {"broken": 1}
-    world.instance("broken")
-    world.wait(15 * MINUTE)
     world.plan(**keep)
     world.wait(600 * MINUTE)
     assert "halted" in reasons(world, **keep)["broken"]

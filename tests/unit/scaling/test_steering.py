@@ -17,7 +17,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.pods imp
     TopologySpreadConstraint,
     load_key,
 )
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.state import NodeRequest, State
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.state import State
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._model.well_known import GPU, HOSTNAME, ZONE
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner.scale_up.nominations import (
     with_own_nominations_pending,
@@ -182,7 +182,8 @@ def test_what_is_left_is_packed_anew_when_pods_have_gone_astray():
     small = world.pods("small", 6, "950m", **JOB)
     nodes = [world.register(*each) for each in world.launch()]
     mixed = {load_key(world.snapshot.pods[0].pod_class): 1, load_key(small[0].pod_class): 2}
-    world.edit_state(requests=[NodeRequest("m5.xlarge", stage="registered", load=mixed, node=node) for node in nodes])
+    requests = zip(world.snapshot.state.requests, nodes, strict=True)
+    world.edit_state(requests=[replace(each, stage="registered", load=mixed, node=node) for each, node in requests])
     world.open(nodes[0])
     world.edit_pods(small[:4], node=nodes[0], state="bound")
     world.edit_pods([small[4]], node=nodes[1], state="nominated")

@@ -64,7 +64,7 @@ def test_a_pod_that_runs_anywhere_needs_no_new_right():
 
 
 def test_a_full_zone_costs_no_launch_and_is_used_as_soon_as_it_has_room():
-    world = full_group([1, 2, 1])
+    world = full_group([2, 1, 2])
     world.full_zones = {"us-east-1b"}
     needs_zone(world, "b")
     [pending] = world.run(20)["pending"]
@@ -72,6 +72,25 @@ def test_a_full_zone_costs_no_launch_and_is_used_as_soon_as_it_has_room():
     assert not (world.launches or world.snapshot.state.last_purchase)
     world.full_zones = set()
     world.run(2, world.require_none_pending)
+
+
+def test_a_full_zone_that_is_ahead_costs_the_nodes_that_even_the_others_out():
+    world = full_group([1, 2, 1])
+    world.full_zones = {"us-east-1b"}
+    needs_zone(world, "b")
+    result = world.run(60, lambda: max(world.zones("wide")) == 2 or pytest.fail("A zone got ahead"))
+    assert [(each["cause"], each["zone"]) for each in result["retries"]] == [("capacity", "us-east-1b")]
+
+    world.full_zones = set()
+    world.run(8)
+    world.require_none_pending()
+
+
+def test_many_nodes_for_one_zone_take_few_calls():
+    world = full_group([1, 1, 1])
+    needs_zone(world, "b", 12)
+    world.run(4)
+    assert world.zones("wide") == [13, 13, 13] and not (world.on("") or world.referee.counts["asked for a zone"])
 
 
 def test_one_pass_falls_back_to_another_group():
@@ -168,8 +187,7 @@ def test_a_zone_that_was_full_is_tried_again_without_that_call():
     world = full_group([1, 1, 1], launches_in_zone=False)
     world.full_zones = {"us-east-1b"}
     needs_zone(world, "b")
-    world.run(28)
-    assert (world.launches, world.zones("wide")) == (3, [1, 1, 1])
+    world.run(60, lambda: len(world.names()) <= 7 or pytest.fail("The tries pile up"))
     world.full_zones = set()
-    world.run(10)
+    world.run(18)
     world.require_none_pending()

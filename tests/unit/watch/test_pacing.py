@@ -12,19 +12,20 @@ def after(world, seconds, **options):
     return sum(world.bought(**options).values())
 
 
-def test_a_spot_notice_gets_one_try_a_minute():
+def test_a_spot_notice_gets_one_node_however_many_passes_see_it():
     world = World()
     [name] = world.group("spot", nodes=1)
     world.pods("web", 1, "1500m", on=[name])
     world.edit_node(name, taints=(Taint("aws-node-termination-handler/spot-itn", "NoSchedule"),))
-    # The second is the try that any retired node gets.
-    assert [after(world, seconds) for seconds in (0, 2, 4, 8, 50)] == [1, 1, 0, 0, 1]
+    assert after(world, 0) == 1
+    world.edit_group("spot", desired=2)
+    assert [after(world, seconds) for seconds in (2, 4, 8, 50)] == [0] * 4
 
 
-def test_an_old_node_gets_one_try_a_minute():
+def test_a_purchase_that_was_never_sent_uses_up_no_try():
     world = World()
     world.pods("web", 1, "1500m", on=world.group("workers", nodes=1))
-    assert [after(world, seconds, max_node_age="1h") for seconds in (7200, 2, 4, 8, 50)] == [1, 0, 0, 0, 1]
+    assert [after(world, seconds, max_node_age="1h") for seconds in (7200, 2, 4, 8, 50)] == [1] * 5
 
 
 def test_aws_gets_a_moment_to_try_another_zone():

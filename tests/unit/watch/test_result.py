@@ -4,6 +4,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.sca
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.watch.result import result_of_run
 
 COUNTS = "nodes_bought nodes_removed nodes_draining nodes_reopened failed_launches_ended pods_evicted pods_unplaceable"
+COUNTS += " orders_withdrawn"
 UNREACHABLE = {"changed": False, "failed": True, "msg": "AWS is silent."}
 
 

@@ -56,9 +56,13 @@ class Survey:
 
     @cached_property
     def wanted(self) -> dict[str, list[PodClass]]:
-        """The classes of pending pods and of headroom, by `demand_key`."""
-        wanted = defaultdict(list)
-        for pod_class in (*self.pending, *sorted(self.headroom, key=self.demand_of)):
+        """By `demand_key`, the classes of pending pods, of headroom, and of pods whose node is being replaced."""
+        wanted, replaced = (
+            defaultdict(list),
+            (each for each in self.snapshot.state.replacements if each.stage != "proposed"),
+        )
+        moving = (pod.pod_class for each in replaced for name in each.old for pod in self.workloads_on(name))
+        for pod_class in dict.fromkeys((*self.pending, *sorted(self.headroom, key=self.demand_of), *moving)):
             wanted[self.demand_of(pod_class)].append(pod_class)
         return dict(wanted)
 

@@ -21,7 +21,7 @@ from ..._text import some
 from ..reasons import NodeDecision, ReasonCode
 from .replicas import ReadyReplicas
 
-# What drains share: a budget, or a StatefulSet by its name, which allows one disruption at a time.
+# What drains share: a budget, or a workload by its name, whose pods leave one node at a time.
 Allowance = PodDisruptionBudget | str
 _ALLOW = "annotate it cluster-autoscaler.kubernetes.io/safe-to-evict=true"
 RELAX_BUDGET = "Add replicas, fix the unhealthy ones, or relax the budget."
@@ -70,13 +70,13 @@ class EvictionRules:
                 if spent[budget] >= budget.allowed:
                     reason = f"other drains are using up the budget {budget.name}"
                     return NodeDecision(ReasonCode.BUDGET_IN_USE, reason, "Wait for them, or relax the budget.")
-            if spent and self.replicas.is_member(pod) and spent[pod.workload]:
+            if spent and self._moves_in_turn(pod) and spent[pod.workload]:
                 reason = f"another drain is moving a member of {pod.workload}"
                 return NodeDecision(ReasonCode.BUDGET_IN_USE, reason, "Wait for it.")
         return None
 
     def allowances_used(self, pod: Pod) -> list[Allowance]:
-        return [*self.budgets_charged(pod), *([pod.workload] if self.replicas.is_member(pod) else ())]
+        return [*self.budgets_charged(pod), *([pod.workload] if self._moves_in_turn(pod) else ())]
 
     def budgets_charged(self, pod: Pod) -> Sequence[PodDisruptionBudget]:
         """The budgets that a drain of the pod's node would draw on."""
@@ -108,6 +108,9 @@ class EvictionRules:
     def replicas(self) -> ReadyReplicas:
         snapshot = self._snapshot
         return ReadyReplicas(snapshot.pods, self._policy.expendable_pods_priority_cutoff, snapshot.wanted_replicas)
+
+    def _moves_in_turn(self, pod: Pod) -> bool:
+        return self.replicas.is_member(pod) or pod.pod_class.spreads_over_nodes
 
     def _is_protected(self, pod_class: PodClass) -> bool:
         return not pod_class.daemon and bool(self._class_blocker(pod_class))

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ..._model.pods import Pod, PodClass
-from ..._model.well_known import HOSTNAME
 from ..cluster_state.cluster_state import ClusterState
 from ..reasons import SIZE_RULES, Cause, NodeDecision, ReasonCode
 from ..scale_up.headroom import HeadroomPools
@@ -146,9 +145,11 @@ class RemovalSimulator:
         Nothing may then wait for their replacements before the last of them is evicted, or the drain would never end.
         """
         pods = self.cluster.bound_pods[index] if index < len(self.cluster.bound_pods) else ()
-        spread = [pod for pod in pods if any(each.topology_key == HOSTNAME for each in pod.pod_class.spread)]
-        needed = Counter(each for pod in spread for each in self.rules.allowances_used(pod))
-        return bool(spread) and all(count <= getattr(each, "allowed", 1) for each, count in needed.items())
+        spread = [pod for pod in pods if pod.pod_class.spreads_over_nodes]
+        members = Counter(pod.workload for pod in spread if pod.pod_class.owner_kind == "StatefulSet")
+        charged = Counter(budget for pod in spread for budget in self.rules.budgets_charged(pod))
+        is_allowed = all(count <= budget.allowed for budget, count in charged.items())
+        return bool(spread) and is_allowed and max(members.values(), default=0) < 2
 
     def route(
         self,

@@ -46,7 +46,9 @@ class Removals:
         self.drains: list[Drain] = []
         self._candidates = self._find_candidates()
         self.steps = StepLimit(cluster, self.marked, {self._nodes[index].name: index for index in self._candidates})
-        self._spent: Counter[Allowance] = Counter()
+        # Pods that wait for a Node to be deleted are still being moved.
+        waiting = (pod for pod in cluster.snapshot.pods if pod.is_unbound) if cluster.model.departing else ()
+        self._spent = Counter[Allowance](pod.workload for pod in waiting if pod.pod_class.spreads_over_nodes)
 
     def hold(self, why: NodeDecision) -> None:
         """Removes nothing, and reopens every node. A failed read is brief, so it does not reset the timers."""

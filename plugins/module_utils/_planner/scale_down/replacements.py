@@ -52,6 +52,7 @@ class Replacer:
                     f"The node {self._nodes[index].name} is about to be interrupted, and no node can be had for "
                     f"{some(map(str, pods))}. Let such pods run in another group, or let that group grow."
                 )
+        self._release_room({self._nodes[index].name for index in doomed})
 
     def replace_stuck(self) -> None:
         """Goes by age, and adds replacements for no more nodes than a pass may drain."""
@@ -76,8 +77,8 @@ class Replacer:
 
     def under_way(self) -> list[Replacement]:
         """The drain of a retired node ends its replacement, and shows that its group's replacements work."""
-        for index in self._retired:
-            if self._removals.decisions[index].action is Action.REMOVE:
+        for index, why in self._retired.items():
+            if self._removals.decisions[index].action is Action.REMOVE and why.code is not ReasonCode.DID_NOT_HELP:
                 self._records.pop(self._nodes[index].name, None)
                 self._retries.clear(self._retries.find("replacement", self._cluster.members[index].group.name))
         return list(self._records.values())
@@ -141,6 +142,14 @@ class Replacer:
         pods = (pod for pod in self._simulator.pods_to_move(index) if pod.state == "bound")
         replaced = (pod for pod in pods if pod.pod_class.owner_kind and not pod.pod_class.unmodelled)
         return largest_first(self._cluster.model, replaced)
+
+    def _release_room(self, doomed: set[str]) -> None:
+        """A pod that may not be evicted could stay for long, so it keeps no running node."""
+        model, rules = self._cluster.model, self._cluster.rules
+        for index, node in enumerate(self._nodes if doomed else ()):
+            for pod in [pod for pod in model.pods[index] if pod.node in doomed and pod.node != node.name]:
+                if index not in self._cluster.upcoming and rules.blocker([pod]):
+                    model.remove(pod, index)
 
     def _find_room(self, pods: list[Pod]) -> bool:
         """Places all of the pods, or none."""

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from ..._model.labels import tolerates
 from ..._model.pods import Pod, PodClass
-from ..._model.well_known import AVOID_TAINT, CRITICAL_PRIORITY, HOSTNAME
+from ..._model.well_known import AVOID_TAINT, CRITICAL_PRIORITY
 from ..cluster_state.cluster_state import ClusterState
 from ..scheduler.arrays import Array, np
 from ..scheduler.filters import matches_node
@@ -67,8 +67,7 @@ def steerable(
 def _is_steerable(pod_class: PodClass) -> bool:
     """Its replacement must come at once, and heed the taint. A critical pod is evicted last, so it is too late."""
     is_late = pod_class.is_replaced_once_gone or pod_class.priority >= CRITICAL_PRIORITY
-    may_wait = any(each.topology_key == HOSTNAME for each in pod_class.spread)
-    return not (is_late or may_wait or tolerates(pod_class.tolerations, AVOID_TAINT))
+    return not (is_late or pod_class.spreads_over_nodes or tolerates(pod_class.tolerations, AVOID_TAINT))
 
 
 def following(model: SchedulerModel, moves: Mapping[Pod, int], otherwise: NodeChooser) -> NodeChooser:

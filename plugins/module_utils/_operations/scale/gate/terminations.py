@@ -44,6 +44,9 @@ class TerminationCheck:
             return waiting(f"it waits for the group {termination.group}, since {doubt}")
         if not termination.is_replaced and self._awaits_a_zone(termination.group):
             return waiting("it waits for its group's replacement instance, whose zone is not known yet")
+        others = (each for each in self.unanswered if each.group == termination.group and not each.is_replaced)
+        if termination.is_replaced and self._groups[termination.group].observed.rebalancer and any(others):
+            return waiting("it waits for another termination, which it must not overtake")
         instance = self._in_service[termination.group, termination.instance.id]
         group = copy(self._groups[termination.group])
         group.zone_counts = group.zone_counts.copy()
