@@ -49,6 +49,12 @@ class MemoryWatch:
     def follow(self, plan: Plan) -> None:
         self._world.requests = [each for each in plan.state.requests if each.load and not each.node]
 
+    def take_plan(self, state: State) -> Plan | None:
+        return None
+
+    def forget_groups(self) -> bool:
+        return False
+
     def interrupts(self, seconds: float) -> bool:
         self._world.advance(seconds)
         return False

@@ -54,7 +54,7 @@ def watched_passes(
     """Yields the result of each pass, failed or not. They are at most `interval` seconds apart."""
     one_pass = partial(_real_pass, options, check_mode, no_progress)
     try:
-        yield from watch(options, one_pass, seconds, interval, may_steer=not (check_mode or options.shadow))
+        yield from watch(options, one_pass, seconds, interval, may_act=not (check_mode or options.shadow))
     finally:
         await_records(options)
 
@@ -130,7 +130,9 @@ def make_pass(
 
 def plan_and_act(ports: Ports, options: ScaleOptions, progress: Progress = no_progress) -> tuple[MadePass, str]:
     """Returns what was done, and the first action's failure, if any. The caller holds the lock."""
-    context = PassContext(ports, options, read_and_plan(ports, options, ports.store.read()), progress)
+    state = ports.store.read()
+    plan = (ports.watch and ports.watch.take_plan(state)) or read_and_plan(ports, options, state)
+    context = PassContext(ports, options, plan, progress)
     failures = context.outcome.errors
     try:
         act(context)
