@@ -481,6 +481,10 @@ options:
     description: Replace nodes that are older than this, such as C(30d). At 0, none is.
     type: str
     default: 0s
+  replace_outdated_nodes:
+    description: Replace nodes whose launch template version is no longer their group's.
+    type: bool
+    default: false
   max_pod_eviction_time:
     description: How long refused evictions are retried before the node is reopened.
     type: str

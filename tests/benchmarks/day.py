@@ -4,12 +4,11 @@ import math
 import random
 from contextlib import closing
 from dataclasses import replace
-from unittest.mock import patch
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.run import watched_passes
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import ScaleOptions
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner.scale_down import removals
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.timings import Timings
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._units import MIB, parse_quantity
 from tests.integration.scaling import AT_ONCE, shrink
 from tests.sandbox.usual_cluster import ADD_ONS
@@ -17,6 +16,9 @@ from tests.sandbox.usual_cluster import ADD_ONS
 from . import loads
 from .cost import own_sandbox, seed_arguments
 from .floor import fluid_floor
+
+# Between the steps of a scale-down. It is the one timer that no option turns off.
+_NO_REST = Timings(step=0)
 
 _STEPS, _MOST_PASSES = 12, 150
 # Codes of nodes that are on their way in or out.
@@ -46,17 +48,11 @@ def all_apps(services):
     return [*meshed, *(app for number, app in enumerate(services) if number % 4), *_ADD_ONS]
 
 
-def _no_rest():
-    """Between the steps of a scale-down. It is the one timer that no option turns off."""
-    return patch.object(removals, "STEP_LASTS", 0)
-
-
 def until_steady(box, **options):
     """The evictions, and the passes that changed something."""
     evictions = 0
     for passes in range(_MOST_PASSES):
-        with _no_rest():
-            result = shrink(box, prices=loads.PRICES, **options)
+        result = shrink(box, timings=_NO_REST, prices=loads.PRICES, **options)
         box.settle()
         evictions += result["summary"]["pods_evicted"]
         if not (result["changed"] or result["replacement"] or result["warnings"] or box.pending()):
@@ -68,7 +64,7 @@ def watch_until_steady(box, **options):
     """Like `until_steady`, with one run that watches."""
     options = load(ScaleOptions, {"cluster_name": box.cluster_name, "prices": loads.PRICES} | AT_ONCE | options)
     evictions = 0
-    with _no_rest(), closing(watched_passes(options, seconds=600, interval=1)) as results:
+    with closing(watched_passes(replace(options, timings=_NO_REST), seconds=600, interval=1)) as results:
         for passes, result in enumerate(results):
             if result.get("failed"):
                 raise RuntimeError(result["msg"])

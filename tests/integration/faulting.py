@@ -11,12 +11,9 @@ from msgspec.structs import replace
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.client import Kube
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.state import KubeStateStore
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale import add_nodes
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connection import KubeConnection
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.timings import Timings
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner import sizes
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner.scale_down import removals
 from tests.integration.scaling import DEFAULTS, make_pass, our_taints
 
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/nodefit"
@@ -26,7 +23,7 @@ EVICT = "create pods/eviction"
 PROTECTED = {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
 # Not 0: the cluster's time is known only to a second, so an earlier pass may seem to lie ahead.
 NO_WAIT = -2
-QUICK = Timings(settle=0.05, first_round_pause=0.05)
+QUICK = Timings(settle=0.05, first_round_pause=0.05, step=0, arrives_within=NO_WAIT, first_purchase_pause=0.05)
 
 _shared_loader = functools.cache(botocore.session.create_loader)
 
@@ -34,9 +31,6 @@ _shared_loader = functools.cache(botocore.session.create_loader)
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
     monkeypatch.setitem(DEFAULTS, "timings", QUICK)
-    monkeypatch.setattr(removals, "STEP_LASTS", 0)
-    monkeypatch.setattr(sizes, "ARRIVES_WITHIN", NO_WAIT)
-    monkeypatch.setattr(add_nodes, "_FIRST_PAUSE", 0.05)
     monkeypatch.setattr(urllib3.Retry, "sleep", lambda *unused: None)
     monkeypatch.setattr(botocore.retries.standard.ExponentialBackoff, "delay_amount", lambda *unused: 0)
     # Otherwise each pass parses AWS's service models again.

@@ -220,7 +220,7 @@ def test_only_a_lasting_refusal_sends_the_next_pass_to_a_dearer_group(box, statu
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [({"data": {"format": "2"}}, "Upgrade"), ({"binaryData": {"state.json.gz": "AAAA"}}, "damaged")],
+    [({"data": {"format": "3"}}, "Upgrade"), ({"binaryData": {"state.json.gz": "AAAA"}}, "damaged")],
 )
 def test_a_state_that_cannot_be_read_stops_the_pass(box, content, message):
     one_to_drain(box, lambda: None)

@@ -9,7 +9,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._aws.client imp
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NotSent
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connection import AwsConnection
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner import sizes
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.timings import Timings
 from tests.integration.faulting import EVICT, NO_WAIT, SET_DESIRED, TERMINATE, called, one_to_drain, outwait_lock
 from tests.integration.scaling import codes, make_pass, our_taints, shrink
 from tests.sandbox import faults
@@ -73,7 +73,7 @@ def test_ten_nodes_go_and_one_pod_comes_while_reads_lag(box):
     assert shrink(box)["changes"] == ["buy 1 node in workers: size 2 to 3"] and box.sizes() == {"workers": 3}
 
 
-def test_a_run_that_was_stopped_in_a_throttled_write_sends_nothing_more(box, monkeypatch):
+def test_a_run_that_was_stopped_in_a_throttled_write_sends_nothing_more(box):
     box.add_group("workers", desired=1)
     box.add_deployment("web", 2, cpu="1500m")
     box.settle()
@@ -84,8 +84,7 @@ def test_a_run_that_was_stopped_in_a_throttled_write_sends_nothing_more(box, mon
             outwait_lock(box)
             box.scale_deployment("web", 6)
             box.settle()
-            monkeypatch.setattr(sizes, "ARRIVES_WITHIN", NO_WAIT)
-            make_pass(box)
+            make_pass(box, timings=Timings(arrives_within=NO_WAIT))
             box.settle()
             written = sizes_written(box)
         finally:

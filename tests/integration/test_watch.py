@@ -14,7 +14,6 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.lease imp
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.history.files import read_history
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connection import KubeConnection
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._planner.scale_down import removals
 from tests.integration.faulting import (
     PROTECTED,
     QUICK,
@@ -121,7 +120,7 @@ def test_a_removal_waits_if_eks_cannot_say_whether_an_upgrade_has_begun(box):
 
 
 def test_a_run_drains_no_faster_than_passes_a_minute_apart(box, monkeypatch):
-    monkeypatch.setattr(removals, "STEP_LASTS", 60)
+    monkeypatch.setitem(DEFAULTS, "timings", replace(HURRIED, step=60))
     box.add_group("workers", desired=3)
     box.settle()
     box.add_deployment("web", 3)

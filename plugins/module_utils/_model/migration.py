@@ -25,7 +25,7 @@ def read_state(stored: bytes, version: int) -> State:
         return msgspec.json.decode(stored, type=State)
     try:
         return msgspec.convert(_from_format_1(msgspec.json.decode(stored, type=dict)), State)
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise msgspec.DecodeError(f"it is no state of format 1: {error!r}") from error
 
 

@@ -543,6 +543,10 @@ argument_specs:
         description: Replace nodes that are older than this, such as C(30d). At 0, none is.
         type: str
         default: 0s
+      scheduled_scale_replace_outdated_nodes:
+        description: Replace nodes whose launch template version is no longer their group's.
+        type: bool
+        default: false
       scheduled_scale_max_pod_eviction_time:
         description: How long refused evictions are retried before the node is reopened.
         type: str
