@@ -68,7 +68,7 @@ windows:
   elements: str
 summary:
   description: Counts of C(nodes), C(nodes_bought), C(nodes_removed), C(nodes_draining), C(nodes_reopened),
-    C(pods_evicted), C(pods_pending) and C(pods_unplaceable).
+    C(nodes_wasted), C(orders_withdrawn), C(pods_evicted), C(pods_pending) and C(pods_unplaceable).
   returned: success
   type: dict
 changes:
@@ -101,6 +101,14 @@ expected:
 failed_launches:
   description: Instances that never joined and were terminated, each with C(instance_id), C(group), and whether AWS has
     C(replaced) it.
+  returned: success
+  type: list
+  elements: dict
+retries:
+  description:
+    - What has failed, each with its C(cause), its C(reason), and the C(group), C(zone) or C(node) that it holds for.
+    - C(strikes) counts the failures in a row, and C(until) is the time of the next try.
+    - C(wasted) lists the instances that have failed or are on trial.
   returned: success
   type: list
   elements: dict

@@ -6,7 +6,7 @@ import yaml
 from tests.simulation.objects import HOSTNAME, INTERRUPTED
 from tests.simulation.troubles import ZONES
 
-from .scenes import SET, busy_group, grow, is_open
+from .scenes import SET, busy_group, grow, is_open, told
 from .stories import (
     HOUR,
     MINUTE,
@@ -61,6 +61,19 @@ def test_the_other_zones_serve_the_pods_of_one_that_is_cut_off(world, watch, sec
     assert until(world, is_served(web), 20 * MINUTE)
     stranded = [each for each in launched(world) if each.zone == ZONES[0]]
     assert most_at_once(stranded, since=stranded[0].launched + GIVEN_UP + MINUTE) <= 1
+
+
+@pytest.mark.parametrize("settings", [{"rebalances": True}, {"is_mixed": True}], ids=["rebalanced", "zones not named"])
+def test_they_do_so_even_if_aws_has_a_say_in_the_zone(world, watch, settings):
+    group, web = busy_group(world, 3, zones=ZONES, **settings)
+    world.cluster.defects[ZONES[0]] = "never joins"
+    grow(world, web, 6)
+    world.schedule(watch=watch)
+    assert until(world, is_served(web), GIVEN_UP + 8 * MINUTE)
+    world.wait(30 * MINUTE)
+    grow(world, web, 9)
+    assert until(world, is_served(web), 8 * MINUTE)
+    assert not told(world, "AZRebalance") and len(group.live) <= 13
 
 
 @pytest.mark.parametrize(("watch", "minutes"), [("55s", 65), ("0s", 180), ("0s", 187), ("0s", 194)])

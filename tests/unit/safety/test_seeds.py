@@ -37,7 +37,9 @@ def test_only_the_gate_evicts_terminates_and_resizes():
         for path in (ROOT / "plugins").rglob("*.py")
         for node in ast.walk(ast.parse(path.read_text()))
         if isinstance(node, ast.Attribute)
-        and ast.unparse(node).endswith(("cluster.evict", "cloud.terminate", "cloud.set_size", "cloud.launch"))
+        and ast.unparse(node).endswith(
+            ("cluster.evict", "cloud.terminate", "cloud.set_size", "cloud.launch", ".cloud.set_protection")
+        )
     }
     assert callers == {"module_utils/_operations/scale/gate/gate.py"}
 
