@@ -12,6 +12,7 @@ BENCHMARKS = (
     "deploy",
     "cost",
     "day",
+    "packing",
     "doctor_logs",
     "unplaceable",
     "savings",
