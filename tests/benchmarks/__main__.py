@@ -13,6 +13,7 @@ BENCHMARKS = (
     "deploy",
     "cost",
     "day",
+    "packing",
     "doctor_logs",
     "unplaceable",
     "savings",
