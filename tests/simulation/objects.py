@@ -87,6 +87,9 @@ class Workload:
     # When it last lost a ready pod or was resized, other than by an eviction.
     disturbed: float = -1e9
 
+    def selects(self, node):
+        return self.zone in ("", node.labels.get(ZONE)) and (LIFECYCLE in node.labels or not self.needs_spot)
+
     @property
     def is_movable(self):
         return self.is_expendable or (self.kind in ("Deployment", "StatefulSet") and not self.protection)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from .objects import LIFECYCLE, ZONE
+from .objects import ZONE
 
 
 class Scheduler:
@@ -34,12 +34,11 @@ class Scheduler:
         )
 
     def suits(self, pod, node):
-        zones = {pod.workload.zone, pod.claim.zone if pod.claim else ""} - {""}
         return (
             not node.is_cordoned
             and all(effect == "PreferNoSchedule" for effect in node.taints.values())
-            and all(node.labels.get(ZONE) == zone for zone in zones)
-            and (LIFECYCLE in node.labels or not pod.workload.needs_spot)
+            and pod.workload.selects(node)
+            and (not pod.claim or pod.claim.zone in ("", node.labels.get(ZONE)))
             and pod.host in ("", node.name)
         )
 
@@ -70,8 +69,11 @@ class Scheduler:
             taken = {each.node.zone for each in workload.pods if each.node}
             found = [node for node in found if node.zone not in taken]
         if key := workload.spread:
-            counts = Counter(each.node.labels.get(key) for each in workload.pods if each.node and each.deleted is None)
-            least = min((counts[node.labels[key]] for node in nodes if key in node.labels), default=0)
+            # By default a spread honours the pod's node affinity, and ignores taints.
+            counted = {node for node in nodes if key in node.labels and workload.selects(node)}
+            live = (each.node for each in workload.pods if each.node in counted and each.deleted is None)
+            counts = Counter(node.labels[key] for node in live)
+            least = min((counts[node.labels[key]] for node in counted), default=0)
             found = [node for node in found if key in node.labels and counts[node.labels[key]] <= least]
         return found
 
