@@ -46,6 +46,7 @@ def _until_placed(box, apps, hold):
 
 def watching(box, apps, gap_after=0):
     """A short run buys, and a later one steers, as when nodes take longer to boot than a run lasts."""
+    box.audit_kube()
     config = box.folder / "scale.json"
     config.write_text(json.dumps({"prices": loads.PRICES, "scale_down_enabled": False}))
     command = ["nodefit", "scale", "--cluster-name", box.cluster_name, "--config", config, "--watch"]
@@ -82,6 +83,10 @@ def unused_nodes(box):
     return len(box.nodes()) - len({pod["spec"].get("nodeName") for pod in box.pods(namespace="default")})
 
 
+def nomination_writes(box):
+    return sum(call.name == "patch pods/status" for call in box.kube_calls)
+
+
 @contextlib.contextmanager
 def own_sandbox(version=DEFAULT_VERSION):
     """With its variables, and no others of the kind, in this process's environment."""
@@ -116,7 +121,7 @@ def main(argv=None):
     if arguments.peer:
         buyers = {"peer": lambda box, apps: cluster_autoscaler(box, apps, arguments.peer)}
     results = {name: [] for name in buyers}
-    print("seed  style  pods  buyer      cost/floor  passes  nodes  unused")
+    print("seed  style  pods  buyer      cost/floor  passes  nodes  unused  writes")
     with own_sandbox(arguments.version) as box:
         rooms = loads.measure_rooms(box)
         if boots:
@@ -132,7 +137,7 @@ def main(argv=None):
                 ratio, unused = loads.cost(box) / least, unused_nodes(box)
                 results[name].append((ratio, passes, unused))
                 row = f"{seed:4}  {style:5}  {pods:4}  {name:9}  {ratio:10.3f}  {passes:6}  {len(box.nodes()):5}"
-                print(f"{row}  {unused:6}", flush=True)
+                print(f"{row}  {unused:6}  {nomination_writes(box):6}", flush=True)
     for name, rows in results.items():
         ratios, passes, unused = zip(*rows, strict=True)
         print(

@@ -9,6 +9,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.client im
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.steering import Steering
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connection import KubeConnection
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.timings import Timings
 from tests.sandbox import faults
 from tests.sandbox.kube import KubeError
 
@@ -24,8 +25,8 @@ class Rig:
         box.settle()
         box.audit_kube()
         kube = Kube(load(KubeConnection, {}))
-        self.cache = CachedCluster(kube, "kube-system", lambda *nodes: None, self._on_pod)
-        self.steering = Steering(kube, self.cache)
+        self.cache = CachedCluster(kube, "kube-system", lambda *nodes: self.steering.hurry(), self._on_pod)
+        self.steering = Steering(kube, self.cache, Timings())
         self.parts = (self.cache.nodes, self.cache.pods, self.steering)
         for part in self.parts:
             part.start()
@@ -37,10 +38,10 @@ class Rig:
         for name in names:
             self.box.add_pod(name, "1500m", **spec)
         self.box.settle()
-        self.box.wait(lambda: set(names) <= set(self._cached()))
+        self.box.wait(lambda: set(names) <= set(self.cached()))
 
     def steer(self, **nodes):
-        self.steering.steer({self._cached()[name]: node for name, node in nodes.items()})
+        self.steering.steer({self.cached()[name]: node for name, node in nodes.items()})
 
     def await_nomination(self, name, node):
         self.box.wait(lambda: self.pod(name)["status"].get("nominatedNodeName") == node)
@@ -55,7 +56,7 @@ class Rig:
     def pod(self, name):
         return self.box.kube.get(f"/api/v1/namespaces/default/pods/{name}")
 
-    def _cached(self):
+    def cached(self):
         return {pod.name: pod for pod in self.cache.pods.items()}
 
 

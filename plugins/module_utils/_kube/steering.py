@@ -1,19 +1,25 @@
 """Leads pending pods to their planned nodes, by `status.nominatedNodeName`.
 
 The scheduler tries a nominated node first, and keeps the pod's room there from pods of equal or lower priority. It
-still applies every rule. It clears the nomination whenever the pod fits nowhere, so each is renewed at once. If
-nobody renews them, they go by themselves.
+still applies every rule. It clears the nomination whenever the pod fits nowhere, so each is renewed. If nobody renews
+them, they go by themselves.
+
+From Kubernetes 1.33, clearing one makes the scheduler try the other waiting pods, which clears theirs. That goes round
+for as long as any is renewed at once. So when the nodes have stopped changing, renewals wait for the scheduler to rest.
 """
 
 from __future__ import annotations
 
 import queue
 import threading
+import time
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 
 from .._model.labels import tolerates
 from .._model.pods import Pod
+from .._options.timings import Timings
 from .cache import CachedCluster
 from .client import Kube, KubeError
 
@@ -22,16 +28,24 @@ from .client import Kube, KubeError
 _RETRY_ANNOTATION = "nodefit.io/nominated-node"
 # The scheduler clears nominations one after another, so a few writers keep up with it.
 _WRITERS = 4
+# A pod's writes in a run, however busy the cluster is. The first need not wait, and the last are kept for an open node.
+_MOST_WRITES, _PROMPT_WRITES, _KEPT_WRITES = 60, 40, 5
 
 
 class Steering:
-    def __init__(self, kube: Kube, cache: CachedCluster) -> None:
-        self._kube, self._cache = kube, cache
+    def __init__(self, kube: Kube, cache: CachedCluster, timings: Timings) -> None:
+        self._kube, self._cache, self._timings = kube, cache, timings
         # Nodes by the pod's UID: those of the last plan, and those that were last written.
         self._wanted: dict[str, str] = {}
         self._written: dict[str, str] = {}
         # The pods that the last plan may yet redirect. It does so once, so that two runs cannot fight over a pod.
         self._redirectable: set[str] = set()
+        # How many there were, by the pod's UID.
+        self._writes = Counter[str]()
+        # The monotonic time at which the scheduler will be at rest, unless it clears another nomination.
+        self._rests_at = 0.0
+        # Until then renewals do not wait, since a node that opens during a wait is filled at random.
+        self._hurries_until = time.monotonic() + timings.nodes_settle
         self._queue: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._queued: set[str] = set()
         self.is_allowed = False
@@ -55,22 +69,43 @@ class Steering:
         self._wanted = {pod.uid: node for pod, node in nominations.items() if _is_cleared_on_failure(pod)}
         self._redirectable = set(self._wanted)
         for uid in (*self._wanted, *self._written.copy()):
-            self.check(uid)
+            self._enqueue(uid)
 
     def check(self, uid: str) -> None:
         """To be called when the pod has changed."""
-        if (uid in self._wanted or uid in self._written) and uid not in self._queued:
+        if uid in self._wanted or uid in self._written or uid in self._writes:
+            if (pod := self._cache.pods.get(uid)) and not pod.node:
+                self._rests_at = time.monotonic() + self._timings.scheduler_rest
+            self._enqueue(uid)
+
+    def hurry(self) -> None:
+        """To be called when a node has changed. More are then likely to open soon."""
+        self._hurries_until = time.monotonic() + self._timings.nodes_settle
+
+    def _enqueue(self, uid: str) -> None:
+        if uid not in self._queued:
             self._queued.add(uid)
             self._queue.put(uid)
 
     def _work(self) -> None:
         while uid := self._queue.get():
+            while not self._is_prompt(uid) and (left := self._rests_at - time.monotonic()) > 0:
+                time.sleep(left)
             self._queued.discard(uid)
             pod, node = self._cache.pods.get(uid), self._wanted.get(uid, "")
             if not pod or pod.state == "bound":
                 self._written.pop(uid, None)
-            elif self.is_allowed and pod.node != node and self._may_replace(pod, node):
+                self._writes.pop(uid, None)
+            elif self.is_allowed and pod.node != node and self._may_replace(pod, node) and self._may_write(pod, node):
                 self._nominate(pod, node)
+
+    def _is_prompt(self, uid: str) -> bool:
+        writes = self._writes[uid]
+        return writes < _PROMPT_WRITES and (not writes or time.monotonic() < self._hurries_until)
+
+    def _may_write(self, pod: Pod, node: str) -> bool:
+        """A withdrawal always may, since the nomination holds room."""
+        return not node or self._writes[pod.uid] < _MOST_WRITES - _KEPT_WRITES * (not self._is_open(node, pod))
 
     def _may_replace(self, pod: Pod, node: str) -> bool:
         """Whether its present nomination may go. The scheduler makes its own only for open nodes."""
@@ -97,6 +132,7 @@ class Steering:
                 self.is_allowed = False
         else:
             self._redirectable.discard(pod.uid)
+            self._writes[pod.uid] += 1
             if node:
                 self._written[pod.uid] = node
             else:

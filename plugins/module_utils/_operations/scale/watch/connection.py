@@ -71,7 +71,7 @@ class KubeWatch:
         kube = Kube(self._options)
         self._now, self.since = kube.now, kube.now()
         self.cluster = CachedCluster(kube, self._options.namespace, self._on_node, self._on_pod)
-        self._steering = Steering(kube, self.cluster)
+        self._steering = Steering(kube, self.cluster, self._options.timings)
         self.cluster.pods.start()
         self.cluster.nodes.start()
         if self._may_steer:
@@ -79,7 +79,9 @@ class KubeWatch:
         return kube
 
     def _on_node(self, before: Node | None, after: Node | None) -> None:
-        self.triggers.note(node_urgency(before, after))
+        if urgency := node_urgency(before, after):
+            self._steering.hurry()
+        self.triggers.note(urgency)
 
     def _on_pod(self, before: Pod | None, after: Pod | None) -> None:
         if pod := after or before:
