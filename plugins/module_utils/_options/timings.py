@@ -222,6 +222,12 @@ class Timings:
     event_repeat: float = 50 * 60
     # The clocks of AWS and of the API servers may differ by this much.
     clock_slack: float = 60
+    # Nominations
+
+    # A scheduler clears about 50 nominations a second. After a pause this long, it has tried all the waiting pods.
+    scheduler_rest: float = 0.3
+    # The nodes of one purchase register and open seconds apart. After this long without a change, none is expected.
+    nodes_open_within: float = 10
 
     # History
 
