@@ -22,6 +22,7 @@ bugfixes:
   - scale - an extended resource that a tag promises may come up to three minutes late, as labels may.
   - scale - nodes are given back if the scheduler does not bind the pods that they were bought for.
   - scale - pods get no node if their predecessors will have ended within a minute.
+  - scale - an expendable pod under a PodDisruptionBudget needs room elsewhere. Its drain would fail halfway, again and again.
   - scale - nodes that are booting do not count towards ``max_total_unready_percentage``.
 breaking_changes:
   - scale - the state and snapshots now have format 2. Those of format 1 are migrated as they are read, also in the middle of

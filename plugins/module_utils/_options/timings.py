@@ -222,6 +222,7 @@ class Timings:
     event_repeat: float = 50 * 60
     # The clocks of AWS and of the API servers may differ by this much.
     clock_slack: float = 60
+
     # Nominations
 
     # A scheduler clears about 50 nominations a second. After a pause this long, it has tried all the waiting pods.

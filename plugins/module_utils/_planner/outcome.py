@@ -20,7 +20,7 @@ class Outcome:
 
     # Their sizes as last read or written, and the groups for which a purchase of an earlier pass was repeated.
     sizes: dict[str, Size] = field(default_factory=dict)
-    repeated: list[str] = field(default_factory=list)
+    repeated: set[str] = field(default_factory=set)
     # By node: how its drain ended or what it waits for, and the pods that were evicted.
     decisions: dict[str, NodeDecision] = field(default_factory=dict)
     evictions: dict[str, list[Eviction]] = field(default_factory=dict)

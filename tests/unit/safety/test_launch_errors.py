@@ -217,3 +217,13 @@ def test_unfilled_orders_never_overrun_the_total(world, watch):
     world.wait(2 * MINUTE)
     assert len(live(world)) <= 12
     assert until(world, lambda: len(live(world)) == 12, 18 * MINUTE)
+
+
+def test_a_repeat_is_reported_without_an_answer_too(world):
+    crowded_zone(world)
+    world.wait(5)
+    world.network.before(LAUNCH, lambda call: world.kill(call.run))
+    assert world.make_pass() is None
+    world.wait(45)
+    world.network.hooks.append(lambda call: call.name == LAUNCH and fate(status=500)(call))
+    assert "repeat the last purchase in workers: an earlier pass got no answer to it" in world.make_pass()["changes"]

@@ -238,3 +238,22 @@ def test_booting_nodes_hold_no_removal_up(world, watch):
     world.wait(7 * MINUTE)
     assert "unhealthy" not in {node["code"] for result in plans(world) for node in result["nodes"]}
     assert is_served(web)() and not is_open(idle)
+
+
+def test_a_pod_that_names_a_node_does_not_show_that_it_has_started(world, watch):
+    _, web = busy_group(world, 2)
+    world.cluster.deploy("operator", kind="Operator", cpu=10)
+    world.cluster.defects["workers"] = "never ready"
+    grow(world, web, 3)
+    world.schedule(watch=watch)
+    world.wait(GIVEN_UP + 3 * MINUTE)
+    assert [each["cause"] for each in plans(world)[-1]["retries"]] == ["join"]
+    assert len(launched(world)) == 2 and admitted_waste(world)
+
+
+def test_expendable_pods_are_not_evicted_until_their_budget_stops_the_drain(world, watch):
+    world.aws.add_group("workers", 2)
+    world.cluster.deploy("batch", replicas=6, cpu=500, priority=-100, max_unavailable=1)
+    world.schedule(watch=watch)
+    world.wait(40 * MINUTE)
+    assert not sum(result["summary"]["pods_evicted"] for result in plans(world))

@@ -184,7 +184,7 @@ def _changes(outcome: Outcome, groups: list[dict[str, Any]], decisions: Mapping[
             yield f"buy {counted(count, 'node')} in {group['name']}: size {group['before']} to {group['after']}"
     for name, size in outcome.withdrawals.items():
         yield f"withdraw the unfilled order of {name}: no pod needs more than size {size}"
-    for name in outcome.repeated:
+    for name in sorted(outcome.repeated):
         yield f"repeat the last purchase in {name}: an earlier pass got no answer to it"
     for each in outcome.failed_launches:
         verb = "replace" if each.is_replaced else "terminate"

@@ -76,7 +76,7 @@ class GroupRequests:
 
     def _follow_start(self, request: NodeRequest, instance: Instance, node: Node) -> NodeRequest | None:
         survey, age = self._survey, self._age(node, instance)
-        if not (survey.workloads_on(node.name) or has_started(node, instance, survey.snapshot, self._policy.timings)):
+        if not (survey.has_taken_pods(node) or has_started(node, instance, survey.snapshot, self._policy.timings)):
             self.unstarted.add(node.name)
         if age < self._provision_time:
             return self._entering(request, "registered", since=self._now - age)
@@ -86,7 +86,7 @@ class GroupRequests:
 
     def _is_starting(self, node: Node, instance: Instance) -> bool:
         template = self._survey.templates[self._group.name].get(instance.zone)
-        has_opened = node.is_open or self._survey.workloads_on(node.name)
+        has_opened = node.is_open or self._survey.has_taken_pods(node)
         return not has_opened or is_starting(node, template, self._policy.startup_taints)
 
     def _age(self, node: Node, instance: Instance) -> float:

@@ -48,6 +48,11 @@ class Survey:
     def workloads_on(self, node: str) -> list[Pod]:
         return [pod for pod in self.pods_on[node] if not pod.pod_class.daemon]
 
+    def has_taken_pods(self, node: Node) -> bool:
+        """A pod that names its node, or tolerates everything, is also bound to one that has never been ready."""
+        was_ready = node.ready or node.ready_changed > node.created + self.policy.timings.registers_within
+        return was_ready and bool(self.workloads_on(node.name))
+
     @cached_property
     def pending(self) -> dict[PodClass, float]:
         """Each class of pod that waits for a node, with when its oldest pod was made."""

@@ -91,14 +91,13 @@ class EvictionRules:
     def expendable_below(self, pod_classes: Collection[PodClass]) -> float:
         """Pods of lower priority take no room, since others preempt them.
 
-        The scheduler preempts the lowest first, but would sooner take a protected pod than break a budget.
+        The scheduler preempts the lowest first, but would sooner take any other pod than break a budget. A budget
+        also stops a drain halfway, if the pods that were evicted have found no room.
         """
         cutoff = self._policy.expendable_pods_priority_cutoff
         if any(not each.preempts and each.priority >= cutoff for each in pod_classes):
             return -math.inf
-        low = [each for each in pod_classes if each.priority < cutoff]
-        if not (low and any(map(self._is_protected, pod_classes))):
-            return cutoff
+        low = (each for each in pod_classes if each.priority < cutoff)
         return min((each.priority for each in low if self._is_protected(each) or self.budgets_of(each)), default=cutoff)
 
     def is_only_replica(self, pod: Pod) -> bool:

@@ -31,6 +31,7 @@ class Purchase:
         self._before, self._nodes_before = context.size(name), context.outcome.new_nodes.get(name, 0)
         # A purchase of an earlier pass is part of the plan's sizes already.
         self._is_new = bool(self._nodes_before) or not sizes.purchase_to_repeat(self._before)
+        self._was_repeated = name in context.outcome.repeated
 
     def record(self) -> None:
         self._record(self.change)
@@ -42,8 +43,6 @@ class Purchase:
         change, weight = self.change, self.group.weight
         units = min(change.units, len(answer.instances) * weight) if change.zone else change.units
         self._record(msgspec.structs.replace(change, units=units, launched=answer.instances, is_answered=True))
-        if not self._is_new:
-            self._context.outcome.repeated.append(self.group.name)
         return answer if self._is_final else sizes.UNANSWERED
 
     def _record(self, change: SizeChange | None) -> None:
@@ -53,6 +52,8 @@ class Purchase:
         outcome.new_nodes[name] = self._nodes_before + added
         if not outcome.new_nodes[name]:
             del outcome.new_nodes[name]
+        is_repeated = self._was_repeated or (change and not self._is_new)
+        (outcome.repeated.add if is_repeated else outcome.repeated.discard)(name)
 
 
 def read_true_sizes(context: PassContext, names: Iterable[str]) -> dict[str, sizes.TrueSize]:
