@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -101,6 +102,7 @@ def test_a_back_off_and_a_timer_run_on(box, earlier_pass):
     for _ in range(2):
         box.settle()
         earlier_pass("--scale-down-delay-after-add=0s")
+    time.sleep(2)
     result = make_pass(box, check=True, scale_down_unneeded_time="1s", scale_down_delay_after_add="0s")
     assert [(each["cause"], each["group"], each["strikes"]) for each in result["retries"]] == [("capacity", "large", 1)]
     assert codes(result) == ["unneeded"]

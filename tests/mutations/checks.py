@@ -121,7 +121,7 @@ _BY_FILE = {
     "_planner/cluster_state/build.py": {
         "cluster.close_zones(group)": "pass",
         "if group.name in self.snapshot.refreshing:": "if False:",
-        "rules.expendable_below({pod.pod_class for pod in self.snapshot.pods})": "-10",
+        "self.rules.expendable_below({pod.pod_class for pod in self.snapshot.pods})": "-10",
     },
     "_planner/life_cycles/readiness.py": {
         "[known.restarted, *returns]": "[0, *returns]",

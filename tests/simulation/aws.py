@@ -119,6 +119,8 @@ class Aws:
         self.shifted_zone = ""
         # Whether AZRebalance notices an uneven launch before the next call can even it out.
         self.rebalances_at_once = False
+        # Whether it acts at all.
+        self.moves_instances = True
         # Is told of each instance that AWS ends because its group is above the desired capacity.
         self.on_scale_in = lambda instance: None
         # Is told of each instance that is launched because a run asked for it.
@@ -284,7 +286,8 @@ class Aws:
     def _begin_move(self, group):
         """AZRebalance launches first, and then ends an instance of the fullest zone without a drain."""
         counts, victim = group.counts(), self._victim(group)
-        if group.surge or not (victim and self.is_rebalancing(group)) or counts[victim.zone] - min(counts.values()) < 2:
+        may_move = victim and self.moves_instances and self.is_rebalancing(group)
+        if group.surge or not may_move or counts[victim.zone] - min(counts.values()) < 2:
             return
         if isinstance(self.launch(group, min(counts, key=counts.get)), Instance):
             group.disturbed, group.surge = self._loop.now, 1

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from .objects import HOSTNAME
 from .truth import SPOILING, STRANDING, can_avoid_a_zone, can_run, fits_new_node, tenants, waiting_pods
 from .twin import calm_twin
 
@@ -61,6 +62,10 @@ class Recovery:
         world = self._world
         if len(idle := self._idle_nodes()) > 1:
             world.rules.report("idle nodes", f"nothing keeps the empty {', '.join(node.name for node in idle)}")
+        # A dead node that has to stay is an empty domain for ever, so each pod of such a spread needs its own node.
+        is_spread = any(each.spread == HOSTNAME and each.replicas for each in world.cluster.workloads.values())
+        if is_spread and any(map(_is_held_though_dead, world.cluster.nodes.values())):
+            return
         with self._twin as twin:
             twin.schedule(max(60, self._gap))
             twin.wait(BILL_RECOVERS - PODS_RECOVER)
@@ -146,12 +151,18 @@ class Waste:
             if kind and self._is_evident(instance, kind):
                 self._known.setdefault(cause, self._loop.now)
                 self._victims[cause].update(victims)
-                if max(self._told[""], self._told[instance.group.name]) < instance.ordered:
+                is_told = max(self._told[""], self._told[instance.group.name]) >= instance.ordered
+                if not (is_told or (kind in STRANDING and self._is_alone(instance))):
                     self._report("unsaid waste", cause, f"no result has a retry for {instance.hostname}: {kind}")
         for cause, instances in repeats.items():
             if len(instances) > (2 if cause[0] == "an operator's pod" else 1):
                 names = ", ".join(each.hostname for each in instances)
                 self._report("waste", cause, f"{names} were bought after a first failure: {cause[0]}")
+
+    def _is_alone(self, instance):
+        """Whether its group's other nodes have come up in that zone meanwhile. Then only its termination tells of it."""
+        nodes = (each.node for each in instance.group.live if each.zone == instance.zone and each.node)
+        return sum(node.has_opened and node.created >= instance.launched for node in nodes) > 1
 
     def _failure(self, instance, pods):
         """Why it is of no use, and to which workloads."""

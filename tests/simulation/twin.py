@@ -18,6 +18,8 @@ def calm_twin(world):
     """
     twin, now, nodes = World(**world.options), world.loop.now, {}
     twin.aws.sold_out, twin.cluster.defects = set(world.aws.sold_out), dict(world.cluster.defects)
+    # Without its stranded instances a group may be uneven, and AZRebalance would make it cheaper by killing nodes.
+    twin.aws.moves_instances = not world.cluster.defects
     twin.cluster.has_startup_taint = world.cluster.has_startup_taint
     twin.cluster.scheduler.provisioning_time = world.cluster.scheduler.provisioning_time
     twin.api_server.has_load_balancer = world.api_server.has_load_balancer

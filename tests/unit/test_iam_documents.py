@@ -33,7 +33,8 @@ def check_against_reference(action, statement):
     service, name = action.split(":")
     details = REFERENCE.actions.get_action_details(service, name)
     assert details["name"] == name
-    assert (details["accessLevel"] == "Write") == (action in (*iam.WRITES, iam.LAUNCH_INSTANCES, iam.CREATE_FLEET))
+    writes = (*iam.WRITES, iam.LAUNCH_INSTANCES, iam.CREATE_FLEET, iam.SET_PROTECTION)
+    assert (details["accessLevel"] == "Write") == (action in writes)
     if action == iam.CREATE_FLEET:
         assert statement["Condition"] == {"Bool": {"aws:ViaAWSService": "true"}}
         return

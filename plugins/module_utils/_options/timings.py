@@ -70,8 +70,6 @@ class Timings:
     launch_fails_for: float = 5 * _MINUTE
     # A node gets its Ready condition as it registers.
     registers_within: float = 10
-    # A node that registered this shortly before the last pass may not have been in its read.
-    read_lag: float = 5
     # Drivers and operators label a new node, lift their taints and add their pods within about this long.
     node_settles: float = 3 * _MINUTE
     # The scheduler's longest back-off is 10 seconds. A pod that stays off an open node for longer has another reason.

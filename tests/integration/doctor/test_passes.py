@@ -133,7 +133,7 @@ def test_instances_that_never_joined_are_reported_after_their_termination(box):
     make_pass()
     box.settle()
     time.sleep(2)
-    make_pass(max_node_provision_time="1s")
+    [failed] = make_pass(max_node_provision_time="1s")["failed_launches"]
     box.settle()
-    assert len(box.instances("workers")) == 1
+    assert failed["instance_id"] not in [each.id for each in box.instances("workers")]
     expect("instances-unregistered", "workers", leading_to=["group-backoff"])

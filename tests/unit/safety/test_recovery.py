@@ -257,3 +257,17 @@ def test_expendable_pods_are_not_evicted_until_their_budget_stops_the_drain(worl
     world.schedule(watch=watch)
     world.wait(40 * MINUTE)
     assert not sum(result["summary"]["pods_evicted"] for result in plans(world))
+
+
+def test_a_node_that_was_there_before_a_purchase_is_not_taken_for_it(world):
+    world.aws.add_group("workers")
+    world.aws.add_node(world.aws.groups["workers"], ZONES[0], 0)
+    world.aws.changed(world.aws.groups["workers"])
+    world.wait(1)
+    world.cluster.deploy("old", cpu=1200)
+    world.wait(1)
+    web = world.cluster.deploy("web", cpu=1500)
+    world.wait(1)
+    world.schedule(every=20)
+    assert until(world, is_served(web), 5 * MINUTE)
+    assert len(launched(world)) == 1 and not any(result["retries"] for result in plans(world))

@@ -26,7 +26,7 @@ def at_the_last_moment(world, action):
     reads, done = recorded(world, READ_GROUPS), []
 
     def hook(call):
-        if call.name == SAVE and len(reads) == 2 and not done:
+        if call.name in (SAVE, "POST configmaps") and len(reads) == 2 and not done:
             done.append(action(call))
 
     world.network.hooks.append(hook)
@@ -113,7 +113,7 @@ def test_a_reading_of_the_group_is_not_trusted_for_long(world):
     def stop(call):
         if call.name == READ_GROUPS and len(reads) == 2:
             call.run.stop(22)
-        elif call.name == SAVE and len(reads) == 2 and not node.instance.is_protected:
+        elif call.name in (SAVE, "POST configmaps") and len(reads) == 2 and not node.instance.is_protected:
             call.run.stop(10)
             node.instance.is_protected = True
             world.aws.changed(node.instance.group)

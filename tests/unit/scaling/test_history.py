@@ -307,7 +307,7 @@ def test_format_1_opens_and_can_be_continued(command, tmp_path):
     [
         (b"", "holds no recorded pass"),
         (b"not gzip", "holds no recorded pass"),
-        (gzip.compress(b'{"nodefit_history": 2}\n'), "Upgrade nodefit"),
+        (gzip.compress(b'{"nodefit_history": 2}\n', mtime=0), "Upgrade nodefit"),
     ],
 )
 @pytest.mark.parametrize("name", ["history", "replay"])

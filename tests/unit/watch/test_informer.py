@@ -2,6 +2,7 @@
 
 import gc
 import json
+import multiprocessing
 import threading
 import tracemalloc
 
@@ -99,6 +100,13 @@ def test_the_copy_and_the_changes_both_come_to_what_the_server_has(script):
 
 
 def test_memory_is_flat_over_a_day_with_a_new_job_each_minute():
+    # In a process of its own, since the threads of earlier tests would count too.
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        early, late = pool.apply(sizes_during_a_day)
+    assert late < 1.5 * early
+
+
+def sizes_during_a_day():
     sizes = []
 
     def day():
@@ -116,4 +124,4 @@ def test_memory_is_flat_over_a_day_with_a_new_job_each_minute():
         assert len(followed(Server(day()), lambda *pods: None)) == 10
     finally:
         tracemalloc.stop()
-    assert sizes[1] < 1.5 * sizes[0]
+    return sizes

@@ -22,7 +22,8 @@ _MOST_FAILURES, _MOST_FOR_A_ZONE = 4, 8
 def repeat_purchases(context: PassContext, gate: Gate) -> None:
     """Finishes those that an earlier pass got no answer to. The plan could only guess at them, so it is made again."""
     plan = context.plan
-    names = [name for name in plan.groups if sizes.purchase_to_repeat(context.size(name))]
+    usable = (name for name, group in plan.groups.items() if not group.problem)
+    names = [name for name in usable if sizes.purchase_to_repeat(context.size(name))]
     if names and not plan.paused:
         context.plan = replace(plan, state=plan.snapshot.state, new_nodes={}, drains=[])
         report(context, buy(context, gate, dict.fromkeys(names, Order(0))))

@@ -52,11 +52,12 @@ class GroupRequests:
         return [*filter(None, followed), *self._unfilled(unfilled)]
 
     def _is_new(self, instance: Instance) -> bool:
-        node, last_pass = self._survey.node_of(instance), self._survey.snapshot.state.last_pass
+        node, state = self._survey.node_of(instance), self._survey.snapshot.state
         if node is None:
             return self._group.name not in self._survey.proofs.foreign
         is_young = self._age(node, instance) < self._provision_time + self._policy.timings.never_ready_for
-        has_just_joined = 0 < last_pass < node.created + self._policy.timings.read_lag
+        is_unseen = state.joined.get(instance.id, 0) <= instance.warm_start
+        has_just_joined = is_unseen and 0 < state.last_pass < node.created + self._policy.timings.shows_within
         return has_just_joined or (is_young and self._is_starting(node, instance))
 
     def _follow(self, request: NodeRequest, instance: Instance) -> NodeRequest | None:

@@ -65,8 +65,7 @@ class Retries:
         return min(retry.until, soonest) if self._do_pods_wait else retry.until
 
     def is_due(self, retry: Retry) -> bool:
-        # The cluster's time is known only to a second, so an earlier pass may seem to lie ahead.
-        return max(self._now, retry.failed) >= self.due(retry)
+        return self._is_past(self.due(retry), retry)
 
     def is_waiting(self, retry: Retry) -> bool:
         """Each cause wastes one node at a time. So beside its time, a retry waits for the last try's node to go."""
@@ -91,4 +90,8 @@ class Retries:
         return [each for each in failed if retry.group in ("", each.group) and retry.zone in ("", each.zone)]
 
     def _is_remembered(self, retry: Retry) -> bool:
-        return self._now < retry.until + self._waits[retry.cause].remembered or bool(self.wasted(retry))
+        return not self._is_past(retry.until + self._waits[retry.cause].remembered, retry) or bool(self.wasted(retry))
+
+    def _is_past(self, time: float, retry: Retry) -> bool:
+        """The cluster's time is known only to a second, so an earlier pass may seem to lie ahead."""
+        return max(self._now, retry.failed) >= time
