@@ -160,7 +160,7 @@ class Waste:
                 self._report("waste", cause, f"{names} were bought after a first failure: {cause[0]}")
 
     def _is_alone(self, instance):
-        """Whether its group's other nodes have come up in that zone meanwhile. Then only its termination tells of it."""
+        """Whether other nodes of its group and zone have come up meanwhile. Then only its termination is told."""
         nodes = (each.node for each in instance.group.live if each.zone == instance.zone and each.node)
         return sum(node.has_opened and node.created >= instance.launched for node in nodes) > 1
 

@@ -20,7 +20,7 @@ BATCH = "/apis/batch/v1/namespaces/kube-system"
 
 
 def make_pass(**options):
-    scale(load(ScaleOptions, {"cluster_name": "sandbox", **options}), False)
+    return scale(load(ScaleOptions, {"cluster_name": "sandbox", **options}), False)
 
 
 def let_an_hour_go_by(box, name="nodefit"):

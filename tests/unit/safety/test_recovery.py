@@ -271,3 +271,18 @@ def test_a_node_that_was_there_before_a_purchase_is_not_taken_for_it(world):
     world.schedule(every=20)
     assert until(world, is_served(web), 5 * MINUTE)
     assert len(launched(world)) == 1 and not any(result["retries"] for result in plans(world))
+
+
+@pytest.mark.parametrize(
+    ("defect", "earlier_nodes", "needs"),
+    [("small", 1, {"cpu": 1700}), ("no resource", 1, {"widgets": 1}), ("no resource", 0, {"widgets": 1})],
+)
+def test_a_node_that_lacked_resources_is_not_taken_for_the_groups_next(world, defect, earlier_nodes, needs):
+    world.aws.add_group("workers", earlier_nodes, widgets=1)
+    world.schedule()
+    assert until(world, lambda: not world.aws.groups["workers"].live, 25 * MINUTE)
+    world.cluster.defects["workers"] = defect
+    web = world.cluster.deploy("web", **needs)
+    world.wait(30 * MINUTE)
+    del world.cluster.defects["workers"]
+    assert until(world, is_served(web), 20 * MINUTE) and most_at_once(launched(world)) <= 2

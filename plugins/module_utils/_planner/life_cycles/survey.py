@@ -77,8 +77,12 @@ class Survey:
         return digest(group.launch_key, daemons)
 
     def _observe(self, group: NodeGroup) -> ObservedNode | None:
-        earlier = self.snapshot.state.known(group.name).observed
-        return observe_nodes(group, self.nodes_of(group), earlier, self.policy, self.now)
+        state, nodes = self.snapshot.state, self.nodes_of(group)
+        own = [each for each in state.requests if each.group == group.name and each.demands and each.stage != "served"]
+        unproven = {each.instance for each in own}
+        if "" in unproven:  # any new instance may be that request's
+            unproven.update(each.id for each in group.instances if each.id not in state.joined)
+        return observe_nodes(group, nodes, unproven, state.known(group.name).observed, self.policy, self.now)
 
     def _templates(self, group: NodeGroup) -> dict[str, Node]:
         """The node that the group is expected to launch in each zone."""

@@ -8,17 +8,27 @@ from ..._libraries import msgspec
 from ..._model.groups import Instance, Launch, NodeGroup
 from ..._model.nodes import Node
 from ..._model.state import ObservedNode
+from ..._model.well_known import INSTANCE_TYPE
 from ..._options.scale import Policy
 from .templates import common_labels, is_starting, lasting_labels, lasting_taints, smallest, template_node
 
 
 def observe_nodes(
-    group: NodeGroup, nodes: list[Node], earlier: ObservedNode | None, policy: Policy, now: float
+    group: NodeGroup,
+    nodes: list[Node],
+    unproven: Collection[str],
+    earlier: ObservedNode | None,
+    policy: Policy,
+    now: float,
 ) -> ObservedNode | None:
-    """Updates what is known of the group's nodes. A cordoned or very new node counts only if there is no other."""
+    """Updates what is known of the group's nodes. A cordoned or very new node counts only if there is no other.
+
+    The `unproven` instances have not served their pods. If one lacks resources, that may pass, so it teaches nothing.
+    """
     startup_taints, settled = policy.startup_taints, now - policy.timings.node_settles
     # A very new node may yet gain what the hints promise.
     nodes = [node for node in nodes if node.created <= settled or _keeps_promises(group, node)]
+    nodes = [node for node in nodes if node.instance_id not in unproven or not _lacks_resources(group, node, earlier)]
     if earlier is None and all(node.cordoned for node in nodes):
         nodes = [msgspec.structs.replace(node, cordoned=False) for node in nodes]
     examples = _examples(group, nodes, startup_taints) if nodes else []
@@ -72,8 +82,15 @@ def is_current(launch: Launch, origin: str) -> bool:
 
 
 def _keeps_promises(group: NodeGroup, node: Node) -> bool:
-    resources = (name for name, amount in group.hints.resources.items() if amount)
-    return all(map(node.allocatable.get, resources)) and group.hints.labels.keys() <= node.labels.keys()
+    return not _lacks_resources(group, node, None) and group.hints.labels.keys() <= node.labels.keys()
+
+
+def _lacks_resources(group: NodeGroup, node: Node, earlier: ObservedNode | None) -> bool:
+    """Whether it has less than earlier nodes of its type, or else none at all of something that a hint promises."""
+    is_alike = earlier and earlier.launch_key == group.launch_key and not earlier.node.outdated
+    if earlier and is_alike and node.labels.get(INSTANCE_TYPE) in earlier.node.seen_types:
+        return any(node.allocatable.get(name, 0) < amount for name, amount in earlier.node.allocatable.items())
+    return any(amount and not node.allocatable.get(name) for name, amount in group.hints.resources.items())
 
 
 def _examples(group: NodeGroup, nodes: list[Node], startup_taints: Collection[str]) -> list[Node]:
