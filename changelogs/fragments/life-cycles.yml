@@ -23,10 +23,12 @@ bugfixes:
   - scale - nodes are given back if the scheduler does not bind the pods that they were bought for.
   - scale - pods get no node if their predecessors will have ended within a minute.
   - scale - an expendable pod under a PodDisruptionBudget needs room elsewhere. Its drain would fail halfway, again and again.
+  - scale - a group whose new node once lacked a resource is tried again.
+  - scale - a group that is edited between a plan and its purchase is not enlarged by that plan.
   - scale - nodes that are booting do not count towards ``max_total_unready_percentage``.
 breaking_changes:
   - scale - the state and snapshots now have format 2. Those of format 1 are migrated as they are read, also in the middle of
     a purchase or a drain. Schedules that share a namespace must be upgraded together, since an earlier release refuses
-    format 2. To go back to one, wait until no node is draining and no order has been withdrawn for five minutes. Then stop
-    the schedule, wait two minutes, delete the ConfigMaps ``nodefit-state`` and ``nodefit-shadow-state``, and start the
+    format 2. To go back to one, let it run unpaused until no node is draining and no order has been withdrawn for five minutes.
+    Then stop the schedule, wait two minutes, delete the ConfigMaps ``nodefit-state`` and ``nodefit-shadow-state``, and start the
     earlier release. Its timers start again. It cannot open new snapshots, or replay new history files.

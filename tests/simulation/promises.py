@@ -60,6 +60,8 @@ class Recovery:
     def check_bill(self):
         """Once the hour is over, and the world has been left."""
         world = self._world
+        if _is_unhealthy(world.cluster):  # nothing may be removed then
+            return
         if len(idle := self._idle_nodes()) > 1:
             world.rules.report("idle nodes", f"nothing keeps the empty {', '.join(node.name for node in idle)}")
         # A dead node that has to stay is an empty domain for ever, so each pod of such a spread needs its own node.
@@ -89,6 +91,13 @@ class Recovery:
                     nodes.remove(free[0])
                     counts[free[0].zone] -= 1
         return idle
+
+
+def _is_unhealthy(cluster):
+    """By the default of `max_total_unready_percentage`."""
+    opened = [node for node in cluster.nodes.values() if node.has_opened]
+    dead = sum(not node.is_up for node in opened)
+    return dead > max(1, 0.45 * len(opened))
 
 
 def _is_held_though_dead(node):

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from .._errors import ApiError
+from .._libraries import msgspec
 from .._model.groups import NodeGroup
 from .._model.identity import Identity
 from .._model.nodes import Node
@@ -107,9 +108,14 @@ class AwsCloud:
 
     def reread_groups(self, names: Iterable[str]) -> list[NodeGroup]:
         found = read_groups(self._aws, names := set(names))
-        if len(found) < len(names):
+        edited = {each.name for each in found if _settings(each) != _settings(self._records[each.name])}
+        if edited or len(found) < len(names):
             self._reading = None
-        return list(map(as_node_group, found))
+        # What was planned for such a group may no longer be what it launches.
+        return [
+            msgspec.structs.replace(group, cannot_grow="it has just been edited") if group.name in edited else group
+            for group in map(as_node_group, found)
+        ]
 
     def find_refreshing(self, names: Iterable[str]) -> dict[str, bool | ApiError]:
         def is_refreshing(name: str) -> bool:
@@ -184,3 +190,7 @@ class AwsCloud:
         is_worth_retrying = not all(failure.is_final for failure in aws.failures[earlier_failures:])
         read_at = now - (timings.prices_last - timings.prices_retry) * is_worth_retrying
         return Prices(prices, read_at, sorted(keys if is_stale else keys.union(state.prices.launch_keys)))
+
+
+def _settings(group: AutoScalingGroup) -> object:
+    return group.overrides, group.zones, group.tags, group.suspended

@@ -42,13 +42,15 @@ class LaunchSpecs:
     def complete(self, aws: Aws, groups: list[AutoScalingGroup]) -> list[AutoScalingGroup]:
         managed = [key for key in map(_nodegroup_key, groups) if all(key)]
         overrides = [override for group in groups for override in group.overrides]
-        self.are_reused = self._read_for == (managed, overrides) and time.monotonic() < self._expires
+        # An instance of another version shows that `$Latest` or `$Default` has moved.
+        wanted = managed, overrides, {each.origin for group in groups for each in group.instances}
+        self.are_reused = self._read_for == wanted and time.monotonic() < self._expires
         if not self.are_reused:
             failures = len(aws.failures)
             nodegroups = in_background(each_answer, lambda key: read_nodegroup(aws, *key), managed)
             self._catalog, self._nodegroups = _Catalog(aws, overrides), nodegroups.result()
             # A failed read must show in each pass, since it rules out removals.
-            self._read_for = (managed, overrides) if len(aws.failures) == failures else None
+            self._read_for = wanted if len(aws.failures) == failures else None
             self._expires = time.monotonic() + aws.timings.launch_specs_last
         return [_completed(group, self._catalog, self._nodegroups.get(_nodegroup_key(group))) for group in groups]
 

@@ -85,8 +85,12 @@ class KubeStateStore:
             self._stored = save(self._path if self._stored else self._collection, body)
         except KubeError as error:
             # The retry of a write whose reply was lost conflicts with that write.
-            current = self._kube.get(self._path) if error.status == 409 else {}
-            if current.get("binaryData") != content:
+            if error.status not in (404, 409):
+                raise
+            if not (current := self._kube.find(self._path)) and self._stored:
+                name = f"{self._namespace}/{self._state_name}"
+                raise NodefitError(f"Someone has deleted the ConfigMap {name}. The next pass starts afresh.") from error
+            if not current or current.get("binaryData") != content:
                 raise
             self._stored = current
         self._is_current = True

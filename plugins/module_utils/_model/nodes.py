@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .._libraries import Struct, field
 from .labels import Taint
-from .well_known import ACCELERATOR_PREFIXES, CONTROL_PLANE_LABELS, INSTANCE_ID, NOT_READY_TAINT_KEY
+from .well_known import ACCELERATOR_PREFIXES, CONTROL_PLANE_LABELS, INSTANCE_ID, NOT_READY_TAINT_KEY, ZONE
 
 # Millicores for cpu, and whole units for the rest.
 Resources = dict[str, int]
@@ -40,6 +40,10 @@ class Node(Struct, frozen=True, omit_defaults=True):
     def is_open(self) -> bool:
         """Whether Kubernetes has stopped keeping pods off it for not being ready."""
         return self.ready and all(taint.key != NOT_READY_TAINT_KEY for taint in self.taints)
+
+    @property
+    def zone(self) -> str:
+        return self.labels.get(ZONE, "")
 
     @property
     def has_accelerators(self) -> bool:

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 
 from .._libraries import msgspec
 from .._model.snapshot import Snapshot
-from .._model.well_known import ZONE
 from .._options.scale import Policy
 from . import next_state
 from .cluster_state.build import build_cluster_state
@@ -92,7 +91,7 @@ def _node_plans(cluster: ClusterState, decisions: Mapping[int, NodeDecision]) ->
     plans, usage = {}, cluster.usage.T.tolist()
     for index, node in enumerate(cluster.snapshot.nodes):
         member = cluster.members.get(index)
-        group, zone = (member.group.name, member.zone) if member else ("", node.labels.get(ZONE, ""))
+        group, zone = (member.group.name, member.zone) if member else ("", node.zone)
         plans[node.name] = NodePlan(node, group, zone, tuple(usage[index]), decisions[index])
     return plans
 

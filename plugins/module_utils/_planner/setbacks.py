@@ -14,16 +14,19 @@ _DID_NOT_HELP = ("zone", "unsuited", "displaced", "unbound")
 
 
 def retry_plans(cluster: ClusterState) -> list[RetryPlan]:
-    """Those that are tied to a load are left out, since they are part of ordinary work."""
+    """Those that are tied to a load are part of ordinary work, and so is one node that another pod has taken."""
     return [
         RetryPlan(retry, cluster.retries.due(retry), _wasted(cluster, retry))
         for retry in _own(cluster)
-        if not retry.load and (retry.until > retry.failed or cluster.retries.wasted(retry))
+        if not (retry.load or (retry.cause, retry.strikes) == ("displaced", 1))
+        and (retry.until > retry.failed or cluster.retries.wasted(retry))
     ]
 
 
 def retry_warnings(cluster: ClusterState) -> Iterator[str]:
     groups, retries = {group.name: group for group in cluster.groups}, cluster.retries
+    for each in (each for each in cluster.groups if each.bad_version):
+        yield f"The old nodes of {each.name} are not replaced by its new ones, since {each.bad_version}."
     for retry in _own(cluster):
         group, until = groups.get(retry.group), clock_time(retries.due(retry))
         if retry.cause in _DID_NOT_HELP and retries.is_waiting(retry):

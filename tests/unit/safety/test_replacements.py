@@ -139,3 +139,22 @@ def test_a_version_whose_nodes_are_of_no_use_costs_no_old_node(world, defect):
     assert most_at_once(launched(world)) == 1 and admitted_waste(world)
     world.aws.release(group)
     assert until(world, is_current(group), HOUR)
+
+
+@pytest.mark.parametrize("most", [10, 60])
+def test_working_nodes_are_not_traded_for_a_version_that_their_pods_cannot_use(world, watch, most):
+    """The pods fit on the other old nodes, so none waits for a new one."""
+    world.cluster.deploy("web", world.aws.add_group("workers", 10, min=10, max=most), cpu=400)
+    world.aws.release(group := world.aws.groups["workers"])
+    world.cluster.defects["workers", group.version] = "tainted"
+    world.schedule(watch=watch, replace_outdated_nodes=True)
+    world.wait(30 * MINUTE)
+    assert sum(not each.defect for each in group.live) >= 9 and "does not tolerate" in complaints(world)
+
+
+def test_a_shortage_is_no_failed_replacement(world):
+    group, _ = outdated(world)
+    world.aws.sold_out.add(group.type)
+    world.loop.after(30 * MINUTE, world.aws.sold_out.clear)
+    world.schedule(replace_outdated_nodes=True)
+    assert until(world, is_current(group), 2 * HOUR)

@@ -197,3 +197,24 @@ def test_a_run_goes_on_when_what_it_remembers_was_deleted(world, deleted):
     grow(world, web, 3)
     world.wait(5)
     assert group.desired == 3
+
+
+def test_a_group_that_was_edited_after_its_reading_is_planned_again(world):
+    group, web = busy_group(world, is_mixed=True)
+    watching(world, max_cores_total=10)
+    group.zones = ("us-east-1b",)
+    world.aws.changed(group)
+    world.cluster.deploy("zonal", cpu=web.cpu, zone="us-east-1a")
+    world.wait(50)
+    assert group.desired == 2
+
+
+def test_a_node_of_a_version_that_is_newer_than_the_reading_is_not_outdated(world):
+    group, web = busy_group(world, 1, follows_latest=True)
+    world.cluster.boot_time = (5, 5)
+    world.cluster.keep(group.live[0].node)
+    watching(world, replace_outdated_nodes=True)
+    world.aws.release(group)
+    grow(world, web, 2)
+    world.wait(50)
+    assert len(web.ready) == 2 and len(group.instances) == 2

@@ -65,11 +65,15 @@ def about_pod(pattern: str) -> Question:
 def changes(last: Record, record: Record) -> Iterator[tuple[str, str]]:
     if record.error:
         yield "", f"the pass failed: {record.error}"
+    removing = {node.group for node in record.nodes.values() if node.action == Action.REMOVE}
     for name, group in record.groups.items():
         if group.after > group.before:
             verb = "would grow" if record.shadow else "grew"
             waiting = f", while pods of {some(record.waiting)} waited" * bool(record.waiting)
             yield name, f"{verb} from {group.before} to {group.after}{waiting}"
+        elif group.after < group.before and name not in removing:
+            verb = "would shrink" if record.shadow else "shrank"
+            yield name, f"{verb} from {group.before} to {group.after}, by instances that never came or never joined"
     yield from ((name, _decision(record, name)) for name, node in record.nodes.items() if node.action != Action.KEEP)
     yield from _gone(last, record)
 

@@ -83,9 +83,11 @@ def report(context: PassContext, answers: Mapping[str, Launched | ApiError | str
     for name, answer in answers.items():
         if isinstance(answer, str):
             outcome.warnings.append(f"The group {name} is enlarged by a later pass, since {answer}.")
-        elif isinstance(answer, ApiError) and not answer.is_answered:
+        elif isinstance(answer, Launched):
+            outcome.warnings += [f"The group {name} was not enlarged: {answer.shortage}."] * bool(answer.shortage)
+        elif not answer.is_answered:
             raise answer
-        elif isinstance(answer, ApiError):
+        else:
             outcome.errors.append(
                 f"The group {name} {'was not' if answer.is_refusal else 'may not be'} enlarged. {answer}"
             )

@@ -14,6 +14,9 @@ from ..templates.learning import trusted_node
 from .planned_group import PlannedGroup, Trial
 from .zonal_shift import why_shifted
 
+# Far beyond any priority of a user's. Groups whose nodes do not join thus come last, and take turns.
+_PER_STRIKE = 1e12
+
 
 def apply_backoffs(
     groups: Sequence[PlannedGroup], survey: Survey, state: State, retries: Retries, shifted: frozenset[str]
@@ -28,6 +31,8 @@ def apply_backoffs(
             group.problem = group.problem or "nothing is known of the node that it would launch"
         elif group.shifted_zones == zones.keys():
             group.problem = group.problem or why_shifted(min(group.shifted_zones))
+        if group.policy.replace_outdated_nodes or group.policy.max_node_age:
+            group.bad_version = survey.why_new_version_fails(group.observed)
         doubtful = (
             set(observed.node.taints).difference(trusted_node(group.observed, observed).taints) if observed else ()
         )
@@ -67,12 +72,16 @@ def _apply(group: PlannedGroup, retry: Retry, survey: Survey, retries: Retries) 
         group.problem = group.problem or why_backed_off(retry, retries)
     elif retry.cause in ("zone", "reservation") and is_waiting:
         group.outages[retry.zone] = f"{retry.reason}, and is tried again at {clock_time(retries.due(retry))}"
+    elif retry.cause == "unsuited" and retry.zone:
+        group.failed_zones[retry.zone] = retry
     elif retry.cause == "unsuited" and is_waiting:
         group.unsuited = retry
     elif retry.cause in ("zone", "unsuited"):
         template, real = next(iter(survey.templates[group.name].values()), None), retry.evidence
         repels_all = template and real and (real.cordoned or set(real.taints) - set(template.taints))
         group.trial = group.trial or (Trial(retry.reason, {group}) if is_wanted or repels_all else None)
+        if real and group.trial and real.zone in survey.templates[group.name]:  # another zone may do better
+            group.failed_zones.setdefault(real.zone, retry)
 
 
 def _apply_join(
@@ -81,9 +90,13 @@ def _apply_join(
     """Until a node joins somewhere, it is not known whether the zone, the group or the whole cluster is at fault."""
     group.failed_zones |= dict.fromkeys([retry.zone] if retry.zone else group.observed.zones, retry)
     joined = {node.instance_id for node in working if node.created > retry.since}
+    if survey.now < retry.until and not group.observed.holds_any(joined):
+        group.priority -= _PER_STRIKE * retry.strikes
     if not joined and survey.pending:
         for each in groups:
             each.trial = Trial(retry.reason, groups)
+            if survey.now < retry.until and retry.zone in each.observed.zones and len(each.observed.zones) > 1:
+                each.failed_zones.setdefault(retry.zone, retry)
     elif not group.observed.holds_any(joined) or len(group.observed.zones) == 1:
         group.trial = group.trial or Trial(retry.reason, {group})
 

@@ -75,6 +75,8 @@ class PlannedGroup:
         # What is known of the node that came in place of the expected one, and of the pods that come with each node.
         self.unsuited: Retry | None = None
         self.displaced: Retry | None = None
+        # Why its new nodes cannot stand in for those of an earlier launch template version, if they cannot.
+        self.bad_version = ""
         # Why each zone that seems to have no capacity is left out.
         self.outages = dict(observed.full_zones)
         # Its zones that a zonal shift has closed, and those whose instances did not become nodes.

@@ -55,6 +55,8 @@ def _why_retired(cluster: ClusterState, index: int) -> _Why | None:
         return (ReasonCode.NOT_READY, reason) if cluster.unready_for(index) >= policy.scale_down_unready_time else None
     if why := _why_interrupted(cluster, node, member) or _why_given_back(cluster, member):
         return why
+    if member.group.bad_version:
+        return None
     if 0 < policy.max_node_age <= cluster.now - max(node.created, instance.warm_start if instance else 0):
         return ReasonCode.EXPIRED, f"it is older than {format_duration(policy.max_node_age)}"
     if policy.replace_outdated_nodes and instance and not is_current(member.group.observed.launch, instance.origin):
@@ -88,9 +90,10 @@ def _heed_recommendation(cluster: ClusterState, node: Node, group: str) -> bool:
 
 
 def _why_given_back(cluster: ClusterState, member: Member) -> _Why | None:
-    """A node that does not suit may yet recover, so it stays until the next try. The others go at once."""
-    request = member.request
-    for retry in cluster.retries if request and request.failure in GIVEN_BACK else ():
-        if request in cluster.retries.wasted(retry) and (retry.cause == "unbound" or cluster.retries.is_due(retry)):
+    """A node that does not suit may yet recover, and one in another zone may be of use. So each waits for a try."""
+    request, retries = member.request, cluster.retries
+    for retry in retries if request and request.failure in GIVEN_BACK else ():
+        at = {"unbound": 0, "unsuited": retries.soonest(retry)}.get(retry.cause, retries.due(retry))
+        if max(cluster.now, retry.failed) >= at and request in retries.wasted(retry):
             return ReasonCode.DID_NOT_HELP, f"it did not help: {retry.reason}"
     return None

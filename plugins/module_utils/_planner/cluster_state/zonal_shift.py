@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from ..._model.nodes import Node
-from ..._model.well_known import INTERRUPTION_TAINT_PREFIX, UPGRADE_TAINT_KEYS, ZONAL_SHIFT_TAINT_KEY, ZONE
+from ..._model.well_known import INTERRUPTION_TAINT_PREFIX, UPGRADE_TAINT_KEYS, ZONAL_SHIFT_TAINT_KEY
 from ..._options.timings import Timings
 from ..reasons import NodeDecision, ReasonCode
 
@@ -18,7 +18,7 @@ def shifted_zones(nodes: Iterable[Node], now: float, timings: Timings) -> frozen
     """Without the taint, one cordoned node is more likely a person's work. So are cordons all over the cluster."""
     shifted, cordons = set(), defaultdict(list)
     for node in nodes:
-        if zone := node.labels.get(ZONE):
+        if zone := node.zone:
             if node.taints and any(taint.key == ZONAL_SHIFT_TAINT_KEY for taint in node.taints):
                 shifted.add(zone)
             if node.cordoned and any(taint.key.startswith(_OTHER_CAUSES) for taint in node.taints):

@@ -39,7 +39,7 @@ def advance(survey: Survey) -> State:
         last_pass=now,
         # A run that watches makes passes in quick succession. It is the time between runs that tells of the schedule.
         interval=max(gap, stored.interval) if 0 < snapshot.watching_since <= stored.last_pass else gap,
-        requests=_still_of_interest(requests, replacements, now - timings.node_settles),
+        requests=_still_of_interest(requests, replacements, survey),
         retries=[each for each in retries if each.group in managed or not each.group],
         replacements=replacements,
         removals=removals,
@@ -80,9 +80,10 @@ def _advance_requests(
 
 
 def _still_of_interest(
-    requests: list[NodeRequest], replacements: list[Replacement], settled: float
+    requests: list[NodeRequest], replacements: list[Replacement], survey: Survey
 ) -> list[NodeRequest]:
-    """A served node is forgotten once it has settled, and its whole purchase has come."""
+    """A served node is forgotten once no late pod is expected on it, and its whole purchase has come."""
+    settled = survey.now - max(survey.provision_time, survey.policy.timings.node_settles)
     purchases = {each.at for each in requests if each.is_on_its_way and each.at}
     purchases.update(each.at for each in replacements if each.stage in ("buying", "ready"))
     return [each for each in requests if each.stage != "served" or each.since > settled or each.at in purchases]

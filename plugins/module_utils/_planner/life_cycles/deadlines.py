@@ -32,8 +32,9 @@ def _of_requests(cluster: ClusterState, state: State) -> Iterator[float]:
 
 
 def _of_retries(cluster: ClusterState) -> Iterator[float]:
-    for due in map(cluster.retries.due, cluster.retries):
-        yield from (due, due + cluster.policy.timings.given_back_within)
+    for retry in cluster.retries:
+        due = cluster.retries.due(retry)
+        yield from (cluster.retries.soonest(retry), due, due + cluster.policy.timings.given_back_within)
 
 
 def _of_removals(cluster: ClusterState, state: State) -> Iterator[float]:

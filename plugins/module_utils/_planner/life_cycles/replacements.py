@@ -28,9 +28,9 @@ def advance_replacements(
             yield msgspec.structs.replace(replacement, stage=stage)
         elif (old := replacement.old[0]) in groups and old not in removed:
             is_overdue = stage == "ready" and survey.now - max(each.since for each in own) >= survey.provision_time
-            if has_failed or is_overdue:
+            if is_overdue or any(each.failure not in (None, "capacity") for each in own):
                 retries.strike(failure_of(replacement, groups[old]))
-            elif stage != "failed":  # a purchase that was never made is no try
+            elif stage != "failed":  # a purchase that launched nothing is no try
                 yield msgspec.structs.replace(replacement, stage=stage)
 
 

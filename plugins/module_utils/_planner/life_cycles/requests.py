@@ -40,7 +40,8 @@ class GroupRequests:
         # The cloud launches another instance in place of one that it has ended.
         lost = (each for name, each in known.items() if name not in self._instances and each.is_on_its_way)
         unfilled += [self._entering(each, "requested", instance="", node="") for each in lost]
-        new = [each for name, each in self._instances.items() if name not in known and self._is_new(each)]
+        may_be_ours = bool(unfilled) or self._group.name not in self._survey.proofs.foreign
+        new = [each for name, each in self._instances.items() if name not in known and self._is_new(each, may_be_ours)]
         taken, unfilled = match_zones([each.zone for each in new], unfilled)
         for instance, request in zip(new, taken, strict=True):
             known[instance.id] = self._entering(request or NodeRequest(self._group.name), "launched")
@@ -51,10 +52,10 @@ class GroupRequests:
         followed = (self._follow(known[name], each) for name, each in self._instances.items() if name in known)
         return [*filter(None, followed), *self._unfilled(unfilled)]
 
-    def _is_new(self, instance: Instance) -> bool:
+    def _is_new(self, instance: Instance, may_be_ours: bool) -> bool:
         node, state = self._survey.node_of(instance), self._survey.snapshot.state
         if node is None:
-            return self._group.name not in self._survey.proofs.foreign
+            return may_be_ours
         is_young = self._age(node, instance) < self._provision_time + self._policy.timings.never_ready_for
         is_unseen = state.joined.get(instance.id, 0) <= instance.warm_start
         has_just_joined = is_unseen and 0 < state.last_pass < node.created + self._policy.timings.shows_within
@@ -71,7 +72,7 @@ class GroupRequests:
         if self._is_starting(node, instance) and request.failure in (None, "join"):
             return self._follow_start(request, instance, node)
         if request.is_on_its_way or request.failure == "join":
-            self._note_success(instance)
+            self._retries.clear(*(self._retries.find("join", self._group.name, zone) for zone in ("", instance.zone)))
             request = self._entering(request, "ready")
         return self._verdicts.judge(request, instance, node)
 
@@ -92,12 +93,6 @@ class GroupRequests:
 
     def _age(self, node: Node, instance: Instance) -> float:
         return self._now - max(node.created, instance.warm_start)
-
-    def _note_success(self, instance: Instance) -> None:
-        """If every zone had failed, the cause lay with the whole group."""
-        failed = {each.zone: each for each in self._retries if (each.cause, each.group) == ("join", self._group.name)}
-        is_general = failed.keys() >= set(self._group.zones)
-        self._retries.clear(*(each for zone, each in failed.items() if is_general or zone in ("", instance.zone)))
 
     def _fail(self, request: NodeRequest, instance: Instance, began: float, what: str) -> NodeRequest:
         if request.stage != "failed" and not self._is_by_chance(instance.zone, began):

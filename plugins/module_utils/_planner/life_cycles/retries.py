@@ -61,8 +61,11 @@ class Retries:
 
     def due(self, retry: Retry) -> float:
         """When its wait ends."""
-        soonest = retry.failed + self._waits[retry.cause].while_pods_wait
-        return min(retry.until, soonest) if self._do_pods_wait else retry.until
+        return self.soonest(retry) if self._do_pods_wait else retry.until
+
+    def soonest(self, retry: Retry) -> float:
+        """When its wait would end if pods waited."""
+        return min(retry.until, retry.failed + self._waits[retry.cause].while_pods_wait)
 
     def is_due(self, retry: Retry) -> bool:
         return self._is_past(self.due(retry), retry)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cache, cached_property
 
 from ..._digest import digest
@@ -17,8 +17,13 @@ from ..._model.well_known import HOSTNAME, OUR_TAINT_KEYS
 from ..._options.scale import Policy
 from ..cluster_state.group_policy import group_options, with_group_options
 from ..cluster_state.membership import prove_groups
-from ..templates.learning import observe_nodes, trusted_node
+from ..scheduler.filters import fits_now, misfit_reasons
+from ..scheduler.model import SchedulerModel
+from ..templates.learning import is_current, observe_nodes, trusted_node
 from ..templates.templates import template_node
+
+# Each class of pod that does not fit, and why not.
+Misfits = dict[PodClass, str]
 
 
 class Survey:
@@ -75,6 +80,44 @@ class Survey:
         """The usual fixes of a failed node are another launch template and other DaemonSets."""
         daemons = sorted((each.namespace, each.owner_name, self.demand_of(each)) for each in self.snapshot.daemon_sets)
         return digest(group.launch_key, daemons)
+
+    def misfits(self, nodes: Sequence[Node], pods: Sequence[Pod], pod_classes: Collection[PodClass]) -> Misfits:
+        """The classes that would fit on none of these nodes if each ran these pods, whatever runs elsewhere."""
+        snapshot, indices = self.snapshot, list(range(len(nodes)))
+        alone = {each: msgspec.structs.replace(each, affinity=(), spread=()) for each in pod_classes}
+        known = {*alone.values(), *(pod.pod_class for pod in pods)}
+        model = SchedulerModel(nodes, known, snapshot.volumes, snapshot.namespace_labels)
+        model.load([pod for __ in indices for pod in pods], [index for index in indices for __ in pods])
+        found = {each: misfit_reasons(model, alone[each], indices) for each in pod_classes}
+        return {pod_class: reasons[0] for pod_class, reasons in found.items() if all(reasons)}
+
+    def fits(self, pod_class: PodClass, node: Node) -> bool:
+        """With all that runs in the cluster."""
+        return bool(fits_now(self._model, pod_class)[self.index_of[node.instance_id]])
+
+    def why_new_version_fails(self, group: NodeGroup) -> str:
+        """Why the nodes of the group's launch template version cannot stand in for its older ones, if they cannot."""
+        observed = self.observed[group.name]
+        if not observed or observed.node.outdated or observed.launch_key != group.launch_key:
+            return ""
+        older = (self.node_of(each) for each in group.in_service if not is_current(group.launch, each.origin))
+        pods = [pod for node in filter(None, older) for pod in self.workloads_on(node.name)]
+        templates = self.templates[group.name].values()
+        new = [msgspec.structs.replace(each, taints=observed.node.taints) for each in templates]
+        misfits = self.misfits(new, (), {pod.pod_class for pod in pods}) if pods and new else {}
+        # A few may just need a node that was edited by hand.
+        if 2 * len(refused := [pod for pod in pods if pod.pod_class in misfits]) <= len(pods):
+            return ""
+        return f"most pods could not move there, such as {refused[0]}: {misfits[refused[0].pod_class]}"
+
+    @cached_property
+    def _model(self) -> SchedulerModel:
+        snapshot = self.snapshot
+        classes = {pod.pod_class for pod in snapshot.pods}
+        model = SchedulerModel(self.nodes, classes, snapshot.volumes, snapshot.namespace_labels)
+        bound = [(pod, index) for index, node in enumerate(self.nodes) for pod in self.pods_on[node.name]]
+        model.load([pod for pod, index in bound], [index for pod, index in bound])
+        return model
 
     def _observe(self, group: NodeGroup) -> ObservedNode | None:
         state, nodes = self.snapshot.state, self.nodes_of(group)

@@ -26,7 +26,8 @@ def with_own_nominations_pending(pods: list[Pod], nodes: list[Node], state: Stat
     if all(pod.state != "nominated" for pod in pods):
         return pods
     open_nodes, key = {node.name for node in nodes if node.is_open}, cache(load_key)
-    loads = {each.node: each.load for each in state.requests if each.node and each.stage != "failed"}
+    loads = {each.node: each.load for each in state.requests if each.node}
+    failed = {each.node for each in state.requests if each.stage == "failed"}
     leaving: dict[str, list[int]] = defaultdict(list)
     for pod in pods:
         if pod.deleted:
@@ -35,7 +36,9 @@ def with_own_nominations_pending(pods: list[Pod], nodes: list[Node], state: Stat
     def is_ours(pod: Pod) -> bool:
         if pod.node not in open_nodes:
             return True
-        is_planned = pod.node in loads and (pod.pod_class.daemon or key(pod.pod_class) in loads[pod.node])
+        is_planned = pod.node in loads and (
+            pod.node in failed or pod.pod_class.daemon or key(pod.pod_class) in loads[pod.node]
+        )
         return is_planned and all(priority >= pod.pod_class.priority for priority in leaving[pod.node])
 
     return [

@@ -20,8 +20,11 @@ def unbound_before(cluster: ClusterState, pods: Sequence[Pod]) -> dict[Pod, str]
     untried = (each for each in cluster.state.requests if each.is_on_its_way or each.stage == "ready")
     if any(not each.demands.keys().isdisjoint(retry.demands) for each in untried):
         return dict.fromkeys(held, f"one node is tried first, since {retry.reason}")
-    if held and not cluster.retries.is_waiting(retry):
-        del held[retry.strikes % len(held)]  # each kind of pod gets its turn
+    if not cluster.retries.is_waiting(retry):
+        templates = [index for group in cluster.groups for index in group.templates.values()]
+        one_of = {pod.pod_class: pod for pod in held}
+        if turns := [pod for each, pod in one_of.items() if fits_now(cluster.model, each)[templates].any()]:
+            held.remove(turns[retry.strikes % len(turns)])
     return dict.fromkeys(held, f"{retry.reason}; one node is tried again at {clock_time(retry.until)}")
 
 

@@ -70,12 +70,14 @@ def read_true_sizes(context: PassContext, names: Iterable[str]) -> dict[str, siz
 def check_purchases(context: PassContext, orders: Mapping[str, Order]) -> dict[str, Purchase | Launched | str]:
     """By group: the request to send, or an empty answer if none is needed, or why the order has to wait."""
     found = read_true_sizes(context, orders)
-    gone = Launched(shortage="the group has gone")
+    gone = Launched(shortage="it has gone")
     return {name: _check(context, found[name], order) if name in found else gone for name, order in orders.items()}
 
 
 def _check(context: PassContext, fresh: sizes.TrueSize, order: Order) -> Purchase | Launched | str:
     name, present, now = fresh.group.name, fresh.size.desired, context.clock.now()
+    if fresh.group.cannot_grow:
+        return Launched(shortage=fresh.group.cannot_grow)
     planned = context.plan.groups[name].observed
     units = order.nodes * planned.weight
     if not order.zone:  # what someone else has added since the plan counts towards the order
