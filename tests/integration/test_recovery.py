@@ -1,5 +1,6 @@
 """Recovery from trouble, on the real scheduler. Hours of it are in tests/unit/safety."""
 
+import time
 from dataclasses import replace
 
 import pytest
@@ -43,7 +44,7 @@ def test_an_operators_pod_on_each_new_node_stops_the_buying(box):
             result = passes(box, 1)
             for instance in [each for each in box.instances() if each not in known]:
                 box.add_pod(f"manager-{instance.id}", "600m", nodeName=instance.hostname)
-    assert box.sizes() == {"workers": 2} and result["summary"]["nodes_wasted"] == 2
+    assert box.sizes() == {"workers": 1} and result["summary"]["nodes_wasted"] == 1
     assert "came with the new node" in result["pending"][0]["reason"]
 
 
@@ -124,3 +125,26 @@ def test_outdated_nodes_are_replaced_on_request(box):
         assert not box.pending()
     assert_unharmed(box, {"workers": 2})
     assert not {each.id for each in old} & {each.id for each in box.instances()}
+
+
+def test_a_pod_that_stays_nominated_is_not_taken_for_one_that_runs(box):
+    box.add_group("workers")
+    box.add_deployment("web", cpu="1500m")
+    box.settle()
+    box.plane.stop_clients()
+    try:
+        make_pass(box)
+        box.wait(lambda: box.nodes())
+        [pod], [node] = box.pods("web"), box.nodes()
+        name = node["metadata"]["name"]
+        box.kube.patch(f"/api/v1/nodes/{name}", {"spec": {"taints": []}})
+        make_pass(box)
+        path = f"/api/v1/namespaces/default/pods/{pod['metadata']['name']}/status"
+        box.kube.patch(path, {"status": {"nominatedNodeName": name}})
+        time.sleep(2)
+        timings = replace(QUICK, scheduler_retries_within=1)
+        for _ in range(3):
+            result = make_pass(box, timings=timings, scale_down_enabled=False)
+            assert [each["cause"] for each in result["retries"]] == ["unbound"]
+    finally:
+        box.plane.start_clients()

@@ -59,17 +59,18 @@ class PodReader:
         )
 
     def page(self, content: bytes) -> Page:
-        page, may_be_pinned = protobuf.parse_pod_list(content), _may_have_pinned(content)
+        # In most responses no pod has named its node, which this shows without a look at each.
+        page, may_name = protobuf.parse_pod_list(content), _NODE_NAME in content
         is_long = page.metadata.token and len(page.items) >= _MANY and content.startswith(protobuf.MAGIC)
         versions = (each.metadata.resource_version for each in page.items) if is_long else ()
         newest = max(versions, key=lambda version: (len(version), version), default="")
-        pods = [self._pod(each, may_be_pinned and _is_pinned(each)) for each in page.items]
+        pods = [self._pod(each, may_name) for each in page.items]
         return Page(pods, page.metadata.token, page.metadata.resource_version, newest)
 
     def item(self, content: bytes) -> tuple[Pod, str]:
         message = protobuf.parse_pod(content)
         version = message.metadata.resource_version
-        return self._pod(message, _may_have_pinned(content) and _is_pinned(message)), version
+        return self._pod(message, _NODE_NAME in content), version
 
     def key(self, item: Pod) -> str:
         return item.uid
@@ -83,20 +84,24 @@ class PodReader:
         self.images = {each: self.images[each] for each in present}
         self.originals = {each: original for each, original in self.originals.items() if each in present}
 
-    def _pod(self, message: Any, pinned: bool) -> Pod:
+    def _pod(self, message: Any, may_name_its_node: bool) -> Pod:
         """Reads one pod. This is the hot path of a pass, so only the first of equal replicas is decoded in full."""
         metadata, spec = message.metadata, message.spec
         name, uid, version, node = metadata.name, metadata.uid, metadata.resource_version, spec.node_name
         created, deleted = metadata.creation_timestamp.seconds, metadata.deletion_timestamp.seconds
+        namer = _who_named_the_node(metadata) if may_name_its_node else ""
         first = self._first_replicas.get(key := _replica_key(message, metadata, spec))
         if first is None:
             wire = msgspec.convert(protobuf.to_json(message), pod_schema.Pod)
             first = self._first_replicas[key] = self._first_replica(wire)
         queued = int(version) if not node and version.isdecimal() else 0
         node = node or first.node
-        return Pod(
-            name, first.pod_class, uid, created, node, first.state, deleted, queued, first.ready, pinned, first.running
+        pod = Pod(
+            name, first.pod_class, uid, created, node, first.state, deleted, queued, first.ready, False, first.running
         )
+        if namer:
+            pod.names_node, pod.pinned = True, namer.startswith(_CONTROLLER_MANAGERS)
+        return pod
 
     def _first_replica(self, wire: pod_schema.Pod) -> Pod:
         pod_class, images = class_of(wire, self._minor), [container.image for container in wire.spec.containers]
@@ -143,17 +148,9 @@ def _replica_key(message: Any, metadata: Any, spec: Any) -> bytes:
     return content.replace(token.encode(), b"") if token else content
 
 
-def _may_have_pinned(content: bytes) -> bool:
-    """Most responses have no pinned pod, which this shows without a look at each."""
-    return _NODE_NAME in content and any(name.encode() in content for name in _CONTROLLER_MANAGERS)
-
-
-def _is_pinned(message: Any) -> bool:
-    """Whether the pod's template names a node. Binding records no field manager, so a manager of nodeName shows it."""
-    return any(
-        each.manager.startswith(_CONTROLLER_MANAGERS) and _NODE_NAME in each.fields_v1.json
-        for each in message.metadata.managed_fields
-    )
+def _who_named_the_node(metadata: Any) -> str:
+    """Binding records no field manager, so a manager of nodeName shows that the pod was made for its node."""
+    return next((each.manager for each in metadata.managed_fields if _NODE_NAME in each.fields_v1.json), "")
 
 
 def _is_resized(metadata: Any) -> bool:

@@ -139,6 +139,8 @@ class Pod(Struct, eq=False, gc=False, omit_defaults=True, rename=_STORED_NAMES):
     led_to: str = ""
     # How much less it holds on its node than its class requests, as after it was shrunk in place.
     holds_less: Resources | None = None
+    # Whoever made it named its node. Unless it is `pinned`, that may be an operator that follows the nodes.
+    names_node: bool = False
 
     def __str__(self) -> str:
         return f"{self.pod_class.namespace}/{self.name}"

@@ -66,7 +66,7 @@ def came_with(node: Node, pods: Sequence[Pod]) -> list[Pod]:
 def is_for_its_node(pod: Pod) -> bool:
     """Whether it can run nowhere else."""
     names = (name for term in pod.pod_class.node_terms for each in term for name in each.values)
-    return not pod.deleted and (pod.pinned or pod.node in names)
+    return not pod.deleted and (pod.names_node or pod.node in names)
 
 
 def as_daemons(pods: Sequence[Pod]) -> tuple[PodClass, ...]:
