@@ -5,7 +5,7 @@ import pytest
 from tests.simulation.objects import AT_RISK, INTERRUPTED
 from tests.simulation.troubles import ZONES
 
-from .scenes import EVICT, busy_group, is_open, recorded, told
+from .scenes import AT_ONCE, EVICT, busy_group, is_open, recorded, told
 from .stories import (
     HOUR,
     MINUTE,
@@ -158,3 +158,14 @@ def test_a_shortage_is_no_failed_replacement(world):
     world.loop.after(30 * MINUTE, world.aws.sold_out.clear)
     world.schedule(replace_outdated_nodes=True)
     assert until(world, is_current(group), 2 * HOUR)
+
+
+def test_a_node_that_is_still_draining_leaves_no_allowance_for_a_replacement(world):
+    group, _ = busy_group(world, 2, is_spot=True)
+    slow = world.aws.add_group("old", 1)
+    world.cluster.deploy("slow", slow, cpu=100, seconds_to_stop=200)
+    world.options |= AT_ONCE | {"max_nodes_total": 3}
+    assert world.make_pass()["summary"]["nodes_draining"] == 1
+    world.cluster.taint(group.live[0].node, INTERRUPTED)
+    world.make_pass()
+    assert group.desired == 2

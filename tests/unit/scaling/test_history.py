@@ -201,7 +201,7 @@ def test_it_tells_of_instances_that_never_joined(command, tmp_path):
     world.defects = {"workers": "never joins"}
     world.deploy("web", 4, 1500)
     world.minutes(20)
-    assert "workers: shrank from 4 to 2" in command("history", tmp_path)[1]
+    assert "workers shrank from 4 to 2" in command("history", tmp_path)[1]
 
 
 def test_it_tells_of_a_gap_and_of_a_node_that_someone_else_removed(command, tmp_path):

@@ -46,9 +46,11 @@ def apply_backoffs(
             _apply_join(by_name[retry.group], groups, retry, survey, working)
         elif retry.group in by_name:
             _apply(by_name[retry.group], retry, survey, retries)
+    # A node that comes without being bought is a trial that no pod has to wait for.
+    trying = {each.group for each in state.requests if each.is_on_its_way and not each.at}
     for group in groups:
         # With no zone left to prefer, those whose wait is over compete with other groups again.
-        if group.failed_zones.keys() >= survey.templates[group.name].keys():
+        if group.failed_zones.keys() >= survey.templates[group.name].keys() and group.name not in trying:
             failed = group.failed_zones.items()
             group.failed_zones = {zone: r for zone, r in failed if survey.now < r.until or retries.is_waiting(r)}
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from ..._model.groups import Instance
@@ -51,6 +52,8 @@ class ClusterState:
     shifted_zones: frozenset[str] = frozenset()
     # The nodes that this plan adds.
     added: list[int] = field(default_factory=list)
+    # The nodes that this plan takes out of their groups.
+    removed: list[int] = field(default_factory=list)
     totals: Totals = field(default_factory=Totals)
 
     @property
@@ -142,16 +145,25 @@ class ClusterState:
     def add_node(self, group: PlannedGroup, zone: str, *, needs_zone: bool = False) -> int:
         index = self.expect(Member(group, zone, group.price, needs_zone=needs_zone))
         self.added.append(index)
-        self._resize(index, 1, group.weight)
+        self._count(index, 1)
         self.model.on_rollback(self._undo_add, index)
         return index
 
     def remove_node(self, index: int) -> None:
         """Takes a node out of its group. Its pods must have been moved."""
-        member = self.members[index]
-        weight = member.instance.weight if member.instance else member.group.weight
-        self._resize(index, -1, weight)
-        self.model.on_rollback(self._resize, index, 1, weight)
+        self._count(index, -1)
+        self.removed.append(index)
+        self.model.on_rollback(self._count, index, 1)
+        self.model.on_rollback(self.removed.pop)
+
+    @contextmanager
+    def before_removals(self) -> Iterator[None]:
+        """Counts the removed nodes again. A purchase is made before they go, so it may not use their allowance."""
+        for index in self.removed:
+            self._count(index, 1)
+        yield
+        for index in self.removed:
+            self._count(index, -1)
 
     def replace_node(self, index: int) -> None:
         """Like `remove_node`, but the group keeps its size. It has less working capacity until the cloud refills it."""
@@ -170,14 +182,15 @@ class ClusterState:
         member = self.members[index]
         return member.group in groups and member.zone not in member.group.closed_zones
 
-    def _resize(self, index: int, change: int, weight: int) -> None:
+    def _count(self, index: int, change: int) -> None:
         member = self.members[index]
+        weight = member.instance.weight if member.instance else member.group.weight
         is_working = member.instance is None or member.instance.id in member.group.working
         member.group.resize(member.zone, change, change * weight, is_working=is_working)
         self.totals = self.totals.plus(Totals(1, self.model.nodes[index].cores, member.price), change)
 
     def _undo_add(self, index: int) -> None:
-        self._resize(index, -1, self.members[index].group.weight)
+        self._count(index, -1)
         self.added.pop()
         self.upcoming.remove(index)
         del self.members[index]

@@ -53,7 +53,8 @@ def plan_scale_down(
         drain_never_ready(removals)
         removals.resume()
     if not (hold and hold.code is ReasonCode.PAUSED):
-        replacer.replace_interrupted()
+        with cluster.before_removals():
+            replacer.replace_interrupted()
     if not (hold or consolidator.resume(has_grown=has_grown)):
         removals.skip(after_scale_up("this pass adds nodes"), groups_under_pressure(cluster))
         removals.skip(_UNFILLED_ORDER, cluster.groups if is_withdrawing else ())
