@@ -181,6 +181,10 @@ class Cluster:
             for pod in [*node.pods, *(pod for pod in self.pods if pod.host == node.name)]:
                 pod.workload.disturbed = self.loop.now
                 self.remove(pod)
+            # The provisioner gives a claim back to the scheduler if its node has gone.
+            for claim in (each for workload in self.workloads.values() for each in workload.claims.values()):
+                if claim.selected_node == node.name and not claim.zone:
+                    claim.selected_node = ""
             self.scheduler.wake()  # a spread has one domain fewer
 
     # Pods

@@ -40,7 +40,7 @@ def make_plan(snapshot: Snapshot, policy: Policy) -> Plan:
     failed_launches, warnings = ([], []) if hold else end_unjoined(cluster)
     scale_up = paused_scale_up(snapshot, paused) if paused else plan_scale_up(cluster, headroom)
     if scale_up.ran_out:
-        flap_guard.note_shortage()
+        flap_guard.note_purchase()
     withdrawals = {} if hold else sizes_without_unwanted(cluster, scale_up.pending)
     scale_down = plan_scale_down(cluster, flap_guard, hold, is_withdrawing=bool(withdrawals))
 

@@ -161,11 +161,38 @@ def test_a_shortage_is_no_failed_replacement(world):
 
 
 def test_a_node_that_is_still_draining_leaves_no_allowance_for_a_replacement(world):
-    group, _ = busy_group(world, 2, is_spot=True)
-    slow = world.aws.add_group("old", 1)
-    world.cluster.deploy("slow", slow, cpu=100, seconds_to_stop=200)
+    group, _ = busy_group(world, 2)
+    world.cluster.deploy("slow", world.aws.add_group("old", 1, type="c5.2xlarge"), cpu=100, seconds_to_stop=200)
+    for each in group.live:
+        world.cluster.keep(each.node)
     world.options |= AT_ONCE | {"max_nodes_total": 3}
     assert world.make_pass()["summary"]["nodes_draining"] == 1
     world.cluster.taint(group.live[0].node, INTERRUPTED)
-    world.make_pass()
+    assert world.make_pass()["summary"]["nodes_bought"] == 0
     assert group.desired == 2
+
+
+def test_a_consolidation_leaves_a_node_that_has_just_failed(world):
+    world.options |= AT_ONCE | {"consolidate": True}
+    [node] = world.aws.add_group("large", 1, type="c5.2xlarge")
+    world.cluster.deploy("web", [node], cpu=1000)
+    world.aws.add_group("small")
+    assert world.make_pass()["summary"]["nodes_bought"] == 1
+    world.cluster.cut_off(node)
+    world.wait(3 * MINUTE)
+    assert not node.is_ready and world.make_pass()["summary"]["pods_evicted"] == 0
+
+
+def test_a_drain_does_not_tip_the_cluster_into_being_unhealthy(world):
+    nodes = world.aws.add_group("workers", 7, min=6)
+    for node in nodes[:3]:
+        world.cluster.keep(node)
+        world.cluster.cut_off(node)
+    world.api_server.has_load_balancer = True
+    world.wait(2 * MINUTE)
+    world.options |= AT_ONCE
+    world.aws.groups["workers"].min = 0
+    world.aws.changed(world.aws.groups["workers"])
+    world.schedule(every=20, scale_down_step_percentage=0.1)
+    world.wait(5 * MINUTE)
+    assert not told(world, " reopens ") and told(world, " terminates ")

@@ -146,7 +146,10 @@ def test_another_launch_template_ends_the_rest(world, live):
     live(2)
     world.defects = {}
     world.edit_group("workers", launch_key="corrected")
-    live(0.05)
+    launches = world.launches
+    live(1 / 30)
+    assert world.launches == launches + 1
+    live(0.1)
     assert not world.on("")
 
 

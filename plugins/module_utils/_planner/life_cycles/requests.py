@@ -72,7 +72,7 @@ class GroupRequests:
         if self._is_starting(node, instance) and request.failure in (None, "join"):
             return self._follow_start(request, instance, node)
         if request.is_on_its_way or request.failure == "join":
-            self._retries.clear(*(self._retries.find("join", self._group.name, zone) for zone in ("", instance.zone)))
+            self._note_success(instance)
             request = self._entering(request, "ready")
         return self._verdicts.judge(request, instance, node)
 
@@ -93,6 +93,13 @@ class GroupRequests:
 
     def _age(self, node: Node, instance: Instance) -> float:
         return self._now - max(node.created, instance.warm_start)
+
+    def _note_success(self, instance: Instance) -> None:
+        """If every zone had failed, the others are likely mended too. That is assumed if avoiding them takes nodes."""
+        group = self._group
+        failed = {each.zone: each for each in self._retries if (each.cause, each.group) == ("join", group.name)}
+        are_all_mended = failed.keys() >= set(group.zones) and (group.rebalancer or not group.launches_in_zone)
+        self._retries.clear(*(each for zone, each in failed.items() if are_all_mended or zone in ("", instance.zone)))
 
     def _fail(self, request: NodeRequest, instance: Instance, began: float, what: str) -> NodeRequest:
         if request.stage != "failed" and not self._is_by_chance(instance.zone, began):

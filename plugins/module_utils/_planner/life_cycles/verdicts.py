@@ -25,13 +25,19 @@ class Verdicts:
         self._intruders = Intruders(survey, retries)
 
     def review_retries(self) -> None:
-        """Ends the waits whose cause seems to have gone."""
+        """Ends the waits whose cause seems to have gone. A try that costs a node is still made with a single one."""
         group, survey, retries = self._group, self._survey, self._retries
         for retry in retries:
             is_about_launches = retry.group == group.name and retry.key and not retry.load
             # A launch template that could not be read has not changed.
-            if is_about_launches and group.launch.instance_types:
-                retries.clear(None if retry.key in (group.launch_key, survey.fingerprint(group)) else retry)
+            if not (is_about_launches and group.launch.instance_types):
+                continue
+            if retry.key in (group.launch_key, survey.fingerprint(group)):
+                continue
+            if retry.cause in ("join", "unsuited"):
+                retries.update(retry, key=survey.fingerprint(group), strikes=0, until=min(retry.until, self._now))
+            else:
+                retries.clear(retry)
         if (unsuited := retries.find("unsuited", group.name)) and unsuited.evidence:
             self._review_evidence(unsuited, unsuited.evidence)
 

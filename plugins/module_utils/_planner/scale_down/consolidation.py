@@ -119,7 +119,7 @@ class Consolidator:
         """Drains those that can still go, if that saves anything. Otherwise it says why not."""
         cluster, search = self._cluster, self._search
         spent = sum(group.price * current.new.get(group.name, 0) for group in cluster.groups)
-        old = [index for index in self._indices(current) if self._removals.may_go(index)]
+        old = [at for at in self._indices(current) if cluster.snapshot.nodes[at].ready and self._removals.may_go(at)]
         while search.price(old) > spent:
             with cluster.model.trial() as keep:
                 emptied = search.simulate_drains(old, is_resuming=True)

@@ -22,6 +22,12 @@ class FlapGuard:
         elif last:
             self.last_drain = LastDrain(last.at, last.load, min(last.nodes, staying), last.pods)
 
+    def note_purchase(self) -> None:
+        """Pods that already waited when the last drain began are not its doing."""
+        made = [pod.created for pod in self._snapshot.pods if pod.state == "unschedulable"]
+        if not (self.last_drain and made and max(made) < self.last_drain.at - 1):
+            self.note_shortage()
+
     def note_shortage(self) -> None:
         """Notes that a node was added or reopened. The last drain is blamed, unless load or nodes have changed."""
         snapshot, last, self.last_drain = self._snapshot, self.last_drain, None

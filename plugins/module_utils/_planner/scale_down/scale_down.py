@@ -95,7 +95,9 @@ def why_held(cluster: ClusterState, paused: str) -> NodeDecision | None:
         )
     # A node that has never worked says nothing of the cluster's health.
     unstarted = {name for name, each in cluster.state.unready.items() if each == NEVER_STARTED}
-    nodes = [node for node in snapshot.nodes if node.name not in cluster.state.removals and node.name not in unstarted]
+    # A ready node counts during its drain too, or its taint could tip the balance and have it reopened.
+    counted = (node for node in snapshot.nodes if node.ready or node.name not in cluster.state.removals)
+    nodes = [node for node in counted if node.name not in unstarted]
     unready = sum(not node.ready for node in nodes)
     if unready > 1 and 100 * unready > policy.max_total_unready_percentage * len(nodes):
         reason = f"the cluster is unhealthy: {unready} of {len(nodes)} nodes are not ready"
