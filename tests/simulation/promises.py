@@ -197,7 +197,7 @@ class Waste:
             is_open = node and node.is_ready and instance.ended is None
             return is_open and now - node.changed > _NEVER_USED and self._orders[instance][1]
         if instance.ended is None:
-            return now - instance.launched > _NEVER_OPENED
+            return now - (node.created if node else instance.launched) > _NEVER_OPENED
         return (
             instance.is_ended_by_us
             and instance.ended - instance.launched > _NEVER_OPENED - 120

@@ -49,9 +49,10 @@ _WAITS = {
     "replacement": Wait((0, 0, 12 * _HOUR), remembered=12 * _HOUR),
     # A spot node got a rebalance recommendation, although it came after the last one that was heeded.
     "recommendation": Wait((0, 30 * _MINUTE, 2 * _HOUR, 6 * _HOUR)),
-    # A consolidation was tried, or a drain had to be undone. Under the same load, it would end the same way.
+    # A consolidation was tried. Under the same load, it would end the same way.
     "consolidation": Wait((FOR_EVER,)),
-    "flap": Wait((FOR_EVER,)),
+    # So would a drain that had to be undone, unless some trouble was to blame the first time.
+    "flap": Wait((30 * _MINUTE, FOR_EVER)),
 }
 
 

@@ -37,7 +37,7 @@ def make_plan(snapshot: Snapshot, policy: Policy) -> Plan:
     flap_guard, hold = FlapGuard(cluster), why_held(cluster, paused)
 
     # Failed instances go first, to make way for the next try.
-    failed_launches, warnings = ([], []) if hold else end_unjoined(cluster)
+    failed_launches, warnings = end_unjoined(cluster, hold)
     scale_up = paused_scale_up(snapshot, paused) if paused else plan_scale_up(cluster, headroom)
     if scale_up.ran_out:
         flap_guard.note_purchase()

@@ -286,3 +286,15 @@ def test_a_node_that_lacked_resources_is_not_taken_for_the_groups_next(world, de
     world.wait(30 * MINUTE)
     del world.cluster.defects["workers"]
     assert until(world, is_served(web), 20 * MINUTE) and most_at_once(launched(world)) <= 2
+
+
+def test_failed_tries_do_not_halt_the_group_of_an_unhealthy_cluster(world):
+    group, _ = busy_group(world, 2)
+    world.cluster.defects["workers"] = "never joins"
+    for each in group.live:
+        world.cluster.cut_off(each.node)
+    web = world.cluster.deploy("new", cpu=1500)
+    world.schedule()
+    world.wait(80 * MINUTE)
+    del world.cluster.defects["workers"]
+    assert until(world, is_served(web), 20 * MINUTE)

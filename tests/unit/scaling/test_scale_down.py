@@ -368,8 +368,13 @@ def rebuy(world, node, pods=1, **base):
 FULL = {"allocatable": {"cpu": 1000, "memory": 2**32, "pods": 29}}
 
 
-def test_a_drain_that_was_bought_back_is_not_repeated_until_the_load_changes(world, drained):
+def test_a_drain_that_was_bought_back_twice_is_not_repeated_until_the_load_changes(world, drained):
     node = rebuy(world, drained, **FULL)
+    world.wait(25 * MINUTE)
+    assert world.codes(**AT_ONCE)[node] == "bounced"
+    world.wait(10 * MINUTE)
+    assert going(world, **AT_ONCE) == [node]
+    node = rebuy(world, node, **FULL)
     world.wait(24 * 60 * MINUTE)
     assert world.codes(**AT_ONCE)[node] == "bounced"
     world.snapshot.pods.clear()

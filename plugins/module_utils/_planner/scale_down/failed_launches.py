@@ -12,15 +12,21 @@ from ..._units import format_duration
 from ..cluster_state.cluster_state import ClusterState
 from ..cluster_state.planned_group import PlannedGroup
 from ..plan import Termination
-from ..reasons import SIZE_RULES, NodeDecision
+from ..reasons import SIZE_RULES, NodeDecision, ReasonCode
 from .removals import Removals
 
 
-def end_unjoined(cluster: ClusterState) -> tuple[list[Termination], list[str]]:
-    """An instance with no node needs no drain. Also returns a warning for each that stays."""
+def end_unjoined(cluster: ClusterState, hold: NodeDecision | None) -> tuple[list[Termination], list[str]]:
+    """An instance with no node needs no drain. Also returns a warning for each that stays.
+
+    In an unhealthy cluster only our own tries go. They would otherwise pile up, and halt the group that could mend it.
+    """
+    if hold and hold.code is not ReasonCode.UNHEALTHY:
+        return [], []
     terminations, warnings = [], []
     for group in cluster.groups:
-        for instance in _fullest_zone_first(group, [each.instance for each in group.failed if each.instance]):
+        failed = (each.instance for each in group.failed if not hold or (each.request and each.request.at))
+        for instance in _fullest_zone_first(group, list(filter(None, failed))):
             result = _doubt(cluster, group, instance) or _terminate(cluster, group, instance, group.removal_blocker)
             if isinstance(result, Termination):
                 terminations.append(result)

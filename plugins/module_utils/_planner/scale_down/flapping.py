@@ -1,4 +1,4 @@
-"""Stops flapping. Once a drain has had to be undone, no pod is evicted until the load changes."""
+"""Stops flapping. Once a drain has twice had to be undone, no pod is evicted until the load changes."""
 
 from __future__ import annotations
 
@@ -37,11 +37,13 @@ class FlapGuard:
             has_more_pods = last.pods is not None and _count_pods(snapshot) > last.pods
             has_grown = has_more_pods or load[0] > last.load[0] or load[1] > last.load[1]
             if not has_grown and is_load_near(snapshot, last.load):
+                under_this_load(self._cluster, "flap")  # a strike under another load does not count
                 own = min(self._cluster.state.groups)
                 self._cluster.retries.strike(Retry("flap", "the last drain had to be undone", own, load=load))
 
     def is_active(self) -> bool:
-        return bool(under_this_load(self._cluster, "flap"))
+        retry = under_this_load(self._cluster, "flap")
+        return bool(retry and not self._cluster.retries.is_due(retry))
 
     def _staying(self, marked: Collection[str]) -> int:
         return sum(node.ready and not node.cordoned and node.name not in marked for node in self._snapshot.nodes)
