@@ -49,6 +49,9 @@ def pod(pod):
     metadata |= {"creationTimestamp": timestamp(pod.created), "generation": 1 + pod.is_resized}
     if pod.is_resized:
         metadata["managedFields"] = [{"manager": "kubectl-patch", "operation": "Update", "subresource": "resize"}]
+    if workload.kind == "Operator" and not workload.selects_host:
+        named = {"f:spec": {"f:nodeName": {}}}
+        metadata["managedFields"] = [{"manager": "operator", "operation": "Update", "fieldsV1": named}]
     if pod.deleted is not None:
         metadata["deletionTimestamp"] = timestamp(pod.deleted)
     if workload.kind != "Pod":

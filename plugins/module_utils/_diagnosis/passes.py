@@ -99,7 +99,8 @@ def given_up(plan: Plan) -> Iterator[Finding]:
             evidence = [f"{name}: {problem}."]
             code = "group-halted" if min(retry.strikes, len(each.wasted)) >= MOST_WASTED else "group-backoff"
             yield finding(code, evidence, f"Passes do not grow {name}: {problem}.", _END_BACKOFF)
-        if retry.cause == "join" and not each.wasted:  # the retry is all that is left of them
+        has_failed = any(request.group == name and request.failure == "join" for request in plan.state.requests)
+        if retry.cause == "join" and not has_failed:  # the retry is all that is left of them
             summary = f"Instances of {name} never became nodes: {retry.reason}."
             yield finding("instances-unregistered", [f"{name}: {retry.reason}."], summary)
         elif retry.cause in ("zone", "unsuited", "displaced", "unbound") and (

@@ -37,7 +37,7 @@ def retry_warnings(cluster: ClusterState) -> Iterator[str]:
             yield f"{what} did not help: {retry.reason}. {again}."
         elif retry.cause == "join" and group and retry.zone in group.failed_zones and not cluster.problem(group):
             yield f"In {retry.zone}, the group {retry.group} is {why_backed_off(retry, retries)}."
-        elif retry.cause == "withdrawal" and group and group.unfilled:
+        elif retry.cause == "withdrawal" and group and group.unfilled and retries.is_waiting(retry):
             yield f"The unfilled order of the group {retry.group} is not withdrawn. {retry.reason}"
         elif retry.cause == "recommendation" and retries.is_waiting(retry):
             yield f"New nodes of {retry.group} keep getting rebalance recommendations. None is replaced before {until}."

@@ -23,7 +23,8 @@ class Retries:
         for request in state.requests:
             if request.stage == "failed":
                 self._failed[request.failure].append(request)
-        self._by_subject = {each.subject: each for each in state.retries if self._is_remembered(each)}
+        stored = (each if self._waits[each.cause].after else self._by_option(each) for each in state.retries)
+        self._by_subject = {each.subject: each for each in stored if self._is_remembered(each)}
 
     def __iter__(self) -> Iterator[Retry]:
         return iter(list(self._by_subject.values()))
@@ -91,6 +92,10 @@ class Retries:
         """The failed nodes that are still billed."""
         failed = (each for each in self._failed[retry.cause] if each.instance)
         return [each for each in failed if retry.group in ("", each.group) and retry.zone in ("", each.zone)]
+
+    def _by_option(self, retry: Retry) -> Retry:
+        """The option may have changed since the failure."""
+        return msgspec.structs.replace(retry, until=retry.failed + self._policy.scale_down_delay_after_failure)
 
     def _is_remembered(self, retry: Retry) -> bool:
         return not self._is_past(retry.until + self._waits[retry.cause].remembered, retry) or bool(self.wasted(retry))

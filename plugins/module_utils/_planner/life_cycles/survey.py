@@ -9,11 +9,12 @@ from functools import cache, cached_property
 from ..._digest import digest
 from ..._libraries import msgspec
 from ..._model.groups import Instance, NodeGroup
+from ..._model.labels import Taint, tolerates
 from ..._model.nodes import Node
 from ..._model.pods import Pod, PodClass, demand_key
 from ..._model.snapshot import Snapshot
 from ..._model.state import ObservedNode
-from ..._model.well_known import HOSTNAME, OUR_TAINT_KEYS
+from ..._model.well_known import HOSTNAME, NOT_READY_TAINT_KEY, OUR_TAINT_KEYS
 from ..._options.scale import Policy
 from ..cluster_state.group_policy import group_options, with_group_options
 from ..cluster_state.membership import prove_groups
@@ -22,6 +23,7 @@ from ..scheduler.model import SchedulerModel
 from ..templates.learning import is_current, observe_nodes, trusted_node
 from ..templates.templates import template_node
 
+_NOT_READY = Taint(NOT_READY_TAINT_KEY, "NoSchedule")
 # Each class of pod that does not fit, and why not.
 Misfits = dict[PodClass, str]
 
@@ -56,7 +58,10 @@ class Survey:
     def has_taken_pods(self, node: Node) -> bool:
         """A pod that names its node, or tolerates everything, is also bound to one that has never been ready."""
         was_ready = node.ready or node.ready_changed > node.created + self.policy.timings.registers_within
-        return was_ready and bool(self.workloads_on(node.name))
+        return any(
+            was_ready or not (pod.names_node or tolerates(pod.pod_class.tolerations, _NOT_READY))
+            for pod in self.workloads_on(node.name)
+        )
 
     @cached_property
     def pending(self) -> dict[PodClass, float]:
