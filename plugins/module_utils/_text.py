@@ -23,4 +23,4 @@ def counted(count: int, noun: str) -> str:
 
 
 def clock_time(moment: float) -> str:
-    return f"{datetime.fromtimestamp(moment, timezone.utc):%H:%M} UTC"
+    return f"{datetime.fromtimestamp(moment % 86400, timezone.utc):%H:%M} UTC"

@@ -120,6 +120,7 @@ _BY_FILE = {
     },
     "_planner/cluster_state/build.py": {
         "cluster.close_zones(group)": "pass",
+        "cluster.next_node(group), may_stay)": "cluster.next_node(group), 0)",
         "if group.name in self.snapshot.refreshing:": "if False:",
         "self.rules.expendable_below({pod.pod_class for pod in self.snapshot.pods})": "-10",
     },
@@ -163,6 +164,7 @@ _BY_FILE = {
     "_planner/life_cycles/requests.py": {
         " or has_started(node, instance, survey.snapshot, self._policy.timings)": "",
         " and (node.is_open or not node.ready)": "",
+        "list(filter(self._is_unseen, new))": "new",
     },
     "_options/timings.py": {"shows_within: float = 2 * _MINUTE": "shows_within: float = 50"},
     "_model/migration.py": {'old.get("sizes") or _sizes(old.get("purchase"))': 'old.get("sizes", {})'},

@@ -36,10 +36,14 @@ class ApiServer:
         self.stored.pop((_LEASES, "nodefit"), None)
         self._rules.note_holder(None)
 
+    def state(self):
+        stored = self.stored[_CONFIG_MAPS, "nodefit-state"]
+        return msgspec.json.decode(gzip.decompress(base64.b64decode(stored["binaryData"]["state.json.gz"])))
+
     def drop_from_state(self, *fields):
         if stored := self.stored.get((_CONFIG_MAPS, "nodefit-state")):
-            state = msgspec.json.decode(gzip.decompress(base64.b64decode(stored["binaryData"]["state.json.gz"])))
-            self.store_state({key: state[key] for key in state if key not in fields}, stored["data"]["format"])
+            kept = {key: value for key, value in self.state().items() if key not in fields}
+            self.store_state(kept, stored["data"]["format"])
 
     def store_state(self, state, version):
         content = {"state.json.gz": base64.b64encode(gzip.compress(msgspec.json.encode(state))).decode()}

@@ -474,6 +474,7 @@ class Troubles:
         def rewrite():
             if all(self._loop.now - group.history[-1][0] > 2 * LONGEST_LAG for group in self._aws.groups.values()):
                 self._world.api_server.drop_from_state("sizes", "unready")
+                self._rules.recovered = -1e9  # no later run can know when nodes came back
 
         self._loop.between(0, self._end, rewrite)
 

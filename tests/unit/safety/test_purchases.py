@@ -373,3 +373,14 @@ def test_a_launch_call_that_always_fails_does_not_block_its_group_for_ever(world
     grow(world, web, 6)
     world.wait(3600)
     assert len(web.ready) == 6, world.results[-1]["msg"]
+
+
+def test_an_instance_counts_towards_the_total_until_its_termination_is_certain(world):
+    group, web = busy_group(world)
+    world.aws.add_group("others", type="m5.xlarge")
+    world.options["max_nodes_total"], world.cluster.defects["workers"] = 3, "never joins"
+    grow(world, web, 3)
+    world.network.before(TERMINATE, fate(there=None, back=None))
+    world.schedule(every=15)
+    world.wait(20 * 60)
+    assert (group.desired, world.aws.groups["others"].desired, len(web.ready)) == (2, 1, 3)

@@ -298,3 +298,31 @@ def test_failed_tries_do_not_halt_the_group_of_an_unhealthy_cluster(world):
     world.wait(80 * MINUTE)
     del world.cluster.defects["workers"]
     assert until(world, is_served(web), 20 * MINUTE)
+
+
+def test_a_promised_resource_is_not_unlearnt_from_nodes_that_serve_other_pods(world):
+    world.aws.add_group("workers", 1, widgets=1)
+    world.schedule()
+    world.wait(MINUTE)
+    world.cluster.defects["workers"] = "no resource"
+    web = world.cluster.deploy("web", replicas=2, cpu=1500)
+    assert until(world, is_served(web), 5 * MINUTE)
+    world.aws.terminate(world.aws.groups["workers"].live[0], "a failed health check")
+    world.wait(20 * MINUTE)
+    del world.cluster.defects["workers"]
+    assert until(world, is_served(world.cluster.deploy("trainer", widgets=1)), 5 * MINUTE)
+
+
+def test_a_young_node_that_has_failed_takes_no_later_nodes_request(world):
+    world.aws.add_group("workers", 2, min=2)
+    world.aws.add_node(group := world.aws.groups["workers"], ZONES[0], 14 * MINUTE)
+    world.aws.changed(group)
+    world.schedule(every=15)
+    world.wait(MINUTE)
+    world.cluster.cut_off(group.live[-1].node, 0)
+    world.wait(MINUTE)
+    world.aws_api.lag = lambda: 60
+    world.cluster.deploy("web", replicas=5, cpu=1500)
+    world.wait(55)
+    requests = [each for each in world.api_server.state()["requests"] if "instance" not in each]
+    assert len(requests) == 3 and all(each.get("demands") for each in requests)

@@ -20,6 +20,7 @@ from ..prices import PriceList
 from ..reasons import NodeDecision, ReasonCode
 from ..scale_down.eviction_rules import EvictionRules
 from ..scheduler.model import SchedulerModel
+from ..sizes import unanswered_terminations
 from ..templates.templates import as_started, as_template
 from .backoffs import apply_backoffs
 from .cluster_state import ClusterState
@@ -66,7 +67,7 @@ class _Builder:
             self._add_members(cluster, group)
         load_daemons(cluster)
         for group in self.groups:
-            if group.templates and group.name not in survey.proofs.foreign:
+            if group.name not in survey.proofs.foreign:
                 self._add_requested(cluster, group)
             cluster.close_zones(group)
         cluster.usage, cluster.retired = model.usage(), retired_nodes(cluster)
@@ -162,14 +163,19 @@ class _Builder:
                 cluster.totals = cluster.totals.plus(Totals(cost=member.price))
 
     def _add_requested(self, cluster: ClusterState, group: PlannedGroup) -> None:
-        """Counts the capacity that has no node. An order that has failed may still be filled, so it counts too."""
+        """Counts the capacity that has no node. A failed order may yet be filled, and a termination may be lost."""
         instances, unfilled = {each.id: each for each in group.observed.in_service}, []
+        unanswered = unanswered_terminations(self.state).difference(self.survey.index_of)
+        may_stay = sum(each.id in unanswered for each in group.observed.instances)
+        cluster.totals = cluster.totals.plus(cluster.next_node(group), may_stay)
         for request in (each for each in self.requests[group.name] if not each.node and each.stage != "ended"):
             instance = instances.get(request.instance)
             member = (
                 cluster.member(group, instance, request) if instance else Member(group, "", group.price, None, request)
             )
             cluster.totals = cluster.totals.plus(cluster.next_node(group)._replace(cost=member.price))
+            if not group.templates:
+                continue
             if request.stage == "failed":
                 group.failed.append(member)
             elif instance:

@@ -132,7 +132,7 @@ class ClusterState:
 
     def next_node(self, group: PlannedGroup) -> Totals:
         """What the group's next node takes of the cluster's limits."""
-        return Totals(1, self.model.nodes[next(iter(group.templates.values()))].cores, group.price)
+        return Totals(1, next((self.model.nodes[at].cores for at in group.templates.values()), 0), group.price)
 
     def expect(self, member: Member) -> int:
         """Puts a node that is on its way into the model."""

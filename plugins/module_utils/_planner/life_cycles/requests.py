@@ -42,9 +42,11 @@ class GroupRequests:
         unfilled += [self._entering(each, "requested", instance="", node="") for each in lost]
         may_be_ours = bool(unfilled) or self._group.name not in self._survey.proofs.foreign
         new = [each for name, each in self._instances.items() if name not in known and self._is_new(each, may_be_ours)]
-        taken, unfilled = match_zones([each.zone for each in new], unfilled)
-        for instance, request in zip(new, taken, strict=True):
-            known[instance.id] = self._entering(request or NodeRequest(self._group.name), "launched")
+        known |= {each.id: self._entering(NodeRequest(self._group.name), "launched") for each in new}
+        unseen = list(filter(self._is_unseen, new))
+        taken, unfilled = match_zones([each.zone for each in unseen], unfilled)
+        for instance, request in zip(unseen, taken, strict=True):
+            known[instance.id] = self._entering(request or known[instance.id], "launched")
             self._retries.clear(*(self._retries.find(each, self._group.name, instance.zone) for each in _NO_LAUNCH))
         if any(taken):
             self._retries.clear(self._retries.find("capacity", self._group.name))
@@ -57,9 +59,12 @@ class GroupRequests:
         if node is None:
             return may_be_ours
         is_young = self._age(node, instance) < self._provision_time + self._policy.timings.never_ready_for
-        is_unseen = state.joined.get(instance.id, 0) <= instance.warm_start
-        has_just_joined = is_unseen and 0 < state.last_pass < node.created + self._policy.timings.shows_within
-        return has_just_joined or (is_young and self._is_starting(node, instance))
+        is_recent = 0 < state.last_pass < node.created + self._policy.timings.shows_within
+        return (is_recent and self._is_unseen(instance)) or (is_young and self._is_starting(node, instance))
+
+    def _is_unseen(self, instance: Instance) -> bool:
+        """One that an earlier pass has seen with a node cannot be what an unfilled request waits for."""
+        return self._survey.snapshot.state.joined.get(instance.id, 0) <= instance.warm_start
 
     def _follow(self, request: NodeRequest, instance: Instance) -> NodeRequest | None:
         node = self._survey.node_of(instance)

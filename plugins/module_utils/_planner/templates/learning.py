@@ -28,6 +28,7 @@ def observe_nodes(
     startup_taints, settled = policy.startup_taints, now - policy.timings.node_settles
     # A very new node may yet gain what the hints promise.
     nodes = [node for node in nodes if node.created <= settled or _keeps_promises(group, node)]
+    nodes = [node for node in nodes if not _has_lost_resources(group, node, earlier)]
     nodes = [node for node in nodes if node.instance_id not in unproven or not _lacks_resources(group, node, earlier)]
     if earlier is None and all(node.cordoned for node in nodes):
         nodes = [msgspec.structs.replace(node, cordoned=False) for node in nodes]
@@ -85,10 +86,19 @@ def _keeps_promises(group: NodeGroup, node: Node) -> bool:
     return not _lacks_resources(group, node, None) and group.hints.labels.keys() <= node.labels.keys()
 
 
+def _has_lost_resources(group: NodeGroup, node: Node, earlier: ObservedNode | None) -> bool:
+    """Whether it has none of something that a hint promises, and that earlier nodes have borne out."""
+    had = earlier.node.allocatable if earlier and _is_alike(group, earlier) else {}
+    return any(had.get(name) and not node.allocatable.get(name) for name in group.hints.resources)
+
+
+def _is_alike(group: NodeGroup, earlier: ObservedNode) -> bool:
+    return earlier.launch_key == group.launch_key and not earlier.node.outdated
+
+
 def _lacks_resources(group: NodeGroup, node: Node, earlier: ObservedNode | None) -> bool:
     """Whether it has less than earlier nodes of its type, or else none at all of something that a hint promises."""
-    is_alike = earlier and earlier.launch_key == group.launch_key and not earlier.node.outdated
-    if earlier and is_alike and node.labels.get(INSTANCE_TYPE) in earlier.node.seen_types:
+    if earlier and _is_alike(group, earlier) and node.labels.get(INSTANCE_TYPE) in earlier.node.seen_types:
         return any(node.allocatable.get(name, 0) < amount for name, amount in earlier.node.allocatable.items())
     return any(amount and not node.allocatable.get(name) for name, amount in group.hints.resources.items())
 
