@@ -3,7 +3,7 @@
 from .aws import TYPES
 from .objects import HOSTNAME, ZONE
 from .promises import BILL_RECOVERS, PODS_RECOVER, Recovery, Waste
-from .troubles import ZONES, Troubles
+from .troubles import KINDS, ZONES
 from .world import World
 
 TROUBLE_SECONDS, CALM_SECONDS = 80 * 60, BILL_RECOVERS
@@ -22,13 +22,12 @@ def live(seed):
         world.options |= _options(random)
         _add_groups(world, random)
         _add_workloads(world, random)
-        kinds = [kind for kind in Troubles.kinds() if random.random() < _CHANCES.get(kind, 0.2)]
+        kinds = [kind for kind in KINDS if random.random() < _CHANCES.get(kind, 0.2)]
         if "new_versions" in kinds and random.random() < 0.75:
             world.options["replace_outdated_nodes"] = True
         world.loop.log(f"options: {world.options}; troubles: {', '.join(kinds)}")
-        troubles = Troubles(world, TROUBLE_SECONDS)
         for kind in kinds:
-            getattr(troubles, kind)()
+            getattr(KINDS[kind](world, TROUBLE_SECONDS), kind)()
         _change_load(world, random)
         recovery = Recovery(world, TROUBLE_SECONDS, gap=_add_schedules(world, random))
         Waste(world)
