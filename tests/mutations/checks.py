@@ -49,6 +49,7 @@ _BY_FILE = {
     },
     "_operations/scale/gate/purchases.py": {
         "if units <= 0:": "if False:",
+        " and zone not in shifted": "",
         "fresh.doubt or ": "",
         "fresh.size.desired": "fresh.group.record.desired",
         "min(fresh.group.max_size, ": "min(10**9, ",

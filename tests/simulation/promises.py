@@ -118,6 +118,7 @@ class Waste:
         self._used, self._reported = set(), set()
         world.aws.on_order = self._on_order
         world.on_result = self._on_result
+        self._watch_uses()
 
     def _on_order(self, instance):
         cluster, group, zone = self._cluster, instance.group, instance.zone
@@ -140,6 +141,11 @@ class Waste:
         self._note_uses()
         if not (result.get("failed") or result["paused"]) and self._world.rules.has_read_all():
             self._judge()
+
+    def _watch_uses(self):
+        """A pod may come and go between two passes."""
+        self._note_uses()
+        self._loop.after(_SAMPLED_EVERY, self._watch_uses)
 
     def _note_uses(self):
         """A node that serves pods shows that what was known of its place holds no more."""

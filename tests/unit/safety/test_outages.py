@@ -5,7 +5,20 @@ import pytest
 from tests.simulation.cluster import STARTUP_TAINT
 from tests.simulation.troubles import ZONES
 
-from .scenes import ALL_AT_ONCE, AT_ONCE, TERMINATE, after_taint, decision, grow, is_open, recorded, told
+from .scenes import (
+    ALL_AT_ONCE,
+    AT_ONCE,
+    LAUNCH,
+    TERMINATE,
+    after_taint,
+    busy_group,
+    decision,
+    fate,
+    grow,
+    is_open,
+    recorded,
+    told,
+)
 
 
 @pytest.mark.parametrize("is_known", [False, True])
@@ -261,3 +274,19 @@ def test_two_spot_notices_in_a_zone_are_no_zonal_shift(world):
     world.schedule()
     world.wait(3600)
     assert len(db.ready) == 2, world.results[-1]
+
+
+def test_a_killed_passes_launch_is_not_repeated_in_a_zone_that_has_been_shifted_since(world):
+    _, web = busy_group(world, 3, zones=ZONES)
+    web.zone = ZONES[1]
+    grow(world, web, 4)
+    world.network.before(LAUNCH, lambda call: (fate(there=None)(call), world.loop.after(0, world.kill, call.run)))
+    assert world.make_pass() is None
+    shift(world, ZONES[1])
+    web.zone = ""
+    world.cluster.deploy("other", cpu=1500)
+    world.wait(41)
+    world.schedule()
+    world.wait(300)
+    assert [each.zone for each in world.aws.instances.values()].count(ZONES[1]) == 1
+    assert world.cluster.workloads["other"].ready

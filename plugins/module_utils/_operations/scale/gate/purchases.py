@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ...._libraries import msgspec
 from ...._model.state import SizeChange
 from ...._planner import sizes
+from ...._planner.cluster_state.zonal_shift import shifted_zones
 from ...._ports import Launched
 from ..context import PassContext
 
@@ -82,11 +83,16 @@ def _check(context: PassContext, fresh: sizes.TrueSize, order: Order) -> Purchas
     units = order.nodes * planned.weight
     if not order.zone:  # what someone else has added since the plan counts towards the order
         units = min(fresh.group.max_size, min(present, planned.desired) + units) - present
-    # Each repeat of a launch prolongs the doubt, so one that keeps failing is left to run out.
-    if (earlier := fresh.to_repeat) and (not earlier.zone or context.retries().may_name_zones(name)):
+    if (earlier := fresh.to_repeat) and (not earlier.zone or _may_launch_again(context, name, earlier.zone)):
         again = msgspec.structs.replace(earlier, at=now) if earlier.zone else SizeChange(now, 0)
         return Purchase(context, name, again, is_final=earlier.token == order.token if order.zone else units <= 0)
     if units <= 0:
         return Launched()
     change = SizeChange(now, units, zone=order.zone, token=order.token)
     return fresh.doubt or Purchase(context, name, change, is_final=True)
+
+
+def _may_launch_again(context: PassContext, name: str, zone: str) -> bool:
+    """Each repeat prolongs the doubt. So a launch that keeps failing is left to run out, as is one of no use."""
+    shifted = shifted_zones(context.plan.snapshot.nodes, context.clock.now(), context.options.timings)
+    return context.retries().may_name_zones(name) and zone not in shifted
