@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from .objects import HOSTNAME
+from .objects import HOSTNAME, Pod
 from .truth import SPOILING, STRANDING, can_avoid_a_zone, can_run, fits_new_node, tenants, waiting_pods
 from .twin import calm_twin
 
@@ -118,7 +118,7 @@ class Waste:
         self._used, self._reported = set(), set()
         world.aws.on_order = self._on_order
         world.on_result = self._on_result
-        self._watch_uses()
+        self._publish, world.cluster.on_change = world.cluster.on_change, self._on_change
 
     def _on_order(self, instance):
         cluster, group, zone = self._cluster, instance.group, instance.zone
@@ -138,22 +138,17 @@ class Waste:
         wasted = {name for each in retries for name in each["wasted"]}
         if result["summary"].get("nodes_wasted", 0) != len(wasted) or not wasted <= set(self._world.aws.instances):
             self._report("unsaid waste", "count", f"nodes_wasted does not match {sorted(wasted)}")
-        self._note_uses()
         if not (result.get("failed") or result["paused"]) and self._world.rules.has_read_all():
             self._judge()
 
-    def _watch_uses(self):
-        """A pod may come and go between two passes."""
-        self._note_uses()
-        self._loop.after(_SAMPLED_EVERY, self._watch_uses)
-
-    def _note_uses(self):
+    def _on_change(self, thing, is_gone):
         """A node that serves pods shows that what was known of its place holds no more."""
-        for instance in self._orders:
-            if instance not in self._used and instance.node and tenants(instance.node):
-                self._used.add(instance)
-                place = instance.group, instance.zone
-                self._known = {cause: at for cause, at in self._known.items() if cause[1:] != place}
+        self._publish(thing, is_gone)
+        instance = isinstance(thing, Pod) and thing.node and thing.node.instance
+        if instance in self._orders and instance not in self._used and tenants(instance.node):
+            self._used.add(instance)
+            place = instance.group, instance.zone
+            self._known = {cause: at for cause, at in self._known.items() if cause[1:] != place}
 
     def _judge(self):
         repeats = defaultdict(list)
