@@ -25,6 +25,7 @@ bugfixes:
   - scale - an expendable pod under a PodDisruptionBudget needs room elsewhere. Its drain would fail halfway, again and again.
   - scale - a group whose new node once lacked a resource is tried again.
   - scale - a group that is edited between a plan and its purchase is not enlarged by that plan.
+  - scale - a drain that uses up a budget no longer resets the timers of the other nodes under that budget.
   - scale - nodes that are booting do not count towards ``max_total_unready_percentage``.
 breaking_changes:
   - scale - the state and snapshots now have format 2. Those of format 1 are migrated as they are read, also in the middle of

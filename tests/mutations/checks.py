@@ -169,6 +169,7 @@ _BY_FILE = {
     },
     "_options/timings.py": {"shows_within: float = 2 * _MINUTE": "shows_within: float = 50"},
     "_model/migration.py": {'old.get("sizes") or _sizes(old.get("purchase"))': 'old.get("sizes", {})'},
+    "_operations/scale/withdraw.py": {" and may_stay.isdisjoint(protection.instances)": ""},
     "_operations/scale/gate/withdrawals.py": {
         "if not is_quiet(context.state(), name, context.clock.now(), timings):": "if False:",
         " if _as_it_matters(fresh.group) == _as_it_matters(planned) else None": "",

@@ -13,6 +13,8 @@ PRICES = {"m5.large": 0.096, "m5.xlarge": 0.192, "c5.xlarge": 0.17, "c5.2xlarge"
 _SPOT_SHARE = 0.35
 # A launch has failed after `max_node_provision_time`, and a node after its grace. Each has two minutes to be seen.
 _NEVER_OPENED, _NEVER_USED = 17 * 60, 5 * 60
+# A refusal shows only once the scheduler's own five minutes have passed, since a pass first saw the node open.
+_NEVER_BOUND = 7 * 60
 # Longer than a node's timer, and than the delay after a purchase that may follow it.
 _IDLE = 25 * 60
 _SAMPLED_EVERY = 30
@@ -107,8 +109,8 @@ def _is_held_though_dead(node):
 class Waste:
     """Judges the instances that runs have ordered. A cause is one kind of failure, in one zone of one group."""
 
-    def __init__(self, world):
-        self._world, self._loop, self._cluster = world, world.loop, world.cluster
+    def __init__(self, world, gap=60):
+        self._world, self._loop, self._cluster, self._gap = world, world.loop, world.cluster, gap
         # By instance: the workloads that it may have been ordered for, and whether that is all it can have been for.
         self._orders = {}
         # By cause: when a pass could first know of it, and the workloads that it has failed.
@@ -196,7 +198,8 @@ class Waste:
         now, node = self._loop.now, instance.node
         if kind not in STRANDING:
             is_open = node and node.is_ready and instance.ended is None
-            return is_open and now - node.changed > _NEVER_USED and self._orders[instance][1]
+            allowed = _NEVER_BOUND + max(0, self._gap - 60) if kind == "a refusal" else _NEVER_USED
+            return is_open and now - node.changed > allowed and self._orders[instance][1]
         if instance.ended is None:
             return now - (node.created if node else instance.launched) > _NEVER_OPENED
         return (

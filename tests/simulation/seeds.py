@@ -29,8 +29,8 @@ def live(seed):
         for kind in kinds:
             getattr(KINDS[kind](world, TROUBLE_SECONDS), kind)()
         _change_load(world, random)
-        recovery = Recovery(world, TROUBLE_SECONDS, gap=_add_schedules(world, random))
-        Waste(world)
+        recovery = Recovery(world, TROUBLE_SECONDS, gap := _add_schedules(world, random))
+        Waste(world, gap)
         world.wait(TROUBLE_SECONDS + CALM_SECONDS)
         _check_rest(world)
     recovery.check_bill()

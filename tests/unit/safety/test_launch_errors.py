@@ -4,7 +4,7 @@ import pytest
 
 from tests.simulation.troubles import ZONES
 
-from .scenes import FAILS_AFTERWARDS, LAUNCH, SET, busy_group, fate, grow, recorded, told
+from .scenes import AT_ONCE, FAILS_AFTERWARDS, LAUNCH, SET, TERMINATE, busy_group, fate, grow, recorded, told
 from .stories import MINUTE, PROTECT, complaints, is_served, largest_size, launched, live, plans, until
 
 
@@ -142,6 +142,19 @@ def test_a_withdrawal_leaves_someone_elses_protection(world):
     world.aws.protect(theirs := group.live[0])
     world.wait(25 * MINUTE)
     assert group.desired == 6 and [each for each in group.live if each.is_protected] == [theirs]
+
+
+def test_an_instance_whose_termination_was_lost_does_not_keep_our_protection(world):
+    group, web = mistake(world)
+    assert until(world, lambda: group.desired == 6 and group.live[0].is_protected, 20 * MINUTE)
+    world.network.before(TERMINATE, fate(there=None, back=None))
+    world.options |= AT_ONCE
+    grow(world, web, 5)
+    assert until(world, lambda: "TerminateInstance" in complaints(world), 2 * MINUTE)
+    grow(world, web, 6)
+    world.network.before(TERMINATE, fate(status=403), times=10**6)
+    world.wait(10 * MINUTE)
+    assert len(group.live) == 6 and not any(each.is_protected for each in group.live)
 
 
 def at_step(world, group, step, action):

@@ -326,3 +326,10 @@ def test_a_young_node_that_has_failed_takes_no_later_nodes_request(world):
     world.wait(55)
     requests = [each for each in world.api_server.state()["requests"] if "instance" not in each]
     assert len(requests) == 3 and all(each.get("demands") for each in requests)
+
+
+@pytest.mark.parametrize("rule", [{"max_unavailable": 1}, {"kind": "StatefulSet"}])
+def test_one_drain_does_not_start_the_timers_of_its_workloads_other_nodes_again(world, watch, rule):
+    world.cluster.deploy("web", world.aws.add_group("workers", 6), cpu=200, seconds_to_start=70, **rule)
+    world.schedule(watch=watch)
+    assert until(world, lambda: len(live(world)) == 1, 30 * MINUTE)

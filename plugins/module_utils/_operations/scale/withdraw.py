@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..._errors import ApiError
 from ..._model.state import Protection, Retry
+from ..._planner.sizes import unanswered_terminations
 from .context import PassContext
 from .gate.gate import Gate
 
@@ -23,13 +24,15 @@ def withdraw_orders(context: PassContext, gate: Gate) -> None:
 def lift_protections(context: PassContext, gate: Gate) -> None:
     """By then no request is under way. The record stays as long again, until no reading shows the protection."""
     plan, outcome, now = context.plan, context.outcome, context.clock.now()
+    # Only an instance in service can lose its protection, and a termination may have been lost.
+    may_stay = unanswered_terminations(context.state())
     for name, known in plan.state.known_groups.items():
         protection = known.protection
         if not protection or plan.paused or now - protection.at < context.options.timings.shows_within:
             continue
         if protection.is_lifted or not protection.instances:
             outcome.protections[name] = None
-        elif name in plan.groups:
+        elif name in plan.groups and may_stay.isdisjoint(protection.instances):
             in_service = {each.id for each in plan.groups[name].observed.in_service}
             try:
                 gate.lift_protection(name, [each for each in protection.instances if each in in_service])

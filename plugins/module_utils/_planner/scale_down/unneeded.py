@@ -17,6 +17,8 @@ from .removal_simulation import RemovalSimulator
 
 # Tighter packings that may be tried in vain. Every pass of a steady cluster pays for these.
 _MOST_FAILURES = 3
+# A drain causes these on other nodes, until its pods are ready again. Each node would then need a timer of its own.
+_AFTER_EVICTIONS = (ReasonCode.BUDGET, ReasonCode.LAST_READY_REPLICA, ReasonCode.STATEFUL_SET)
 _BOUNCED = NodeDecision(
     ReasonCode.BOUNCED, "under this load, the last drain had to be undone", "Wait for the load to change."
 )
@@ -41,12 +43,15 @@ class UnneededNodes:
         self._unchecked: set[str] = set()
 
     def find(self, candidates: Iterable[int], *, only_empty: bool) -> tuple[list[int], dict[int, NodeDecision]]:
-        """Returns the unneeded nodes, the best first, and why the others stay. Only the first keep their timers."""
+        """Returns the unneeded nodes, the best first, and why the others stay. It updates the timers."""
         blockers = {index: self.blocker(index, only_empty=only_empty) for index in candidates}
         staying = {index: blocker for index, blocker in blockers.items() if blocker}
         self._finishing = {
             index: blocker for index, blocker in staying.items() if blocker.code is ReasonCode.UNFINISHED_JOB
         }
+        last = self._cluster.state.last_drain
+        if last and self._now - last.at < self._policy.scale_down_unneeded_time:
+            self.leave_unchecked(index for index, blocker in staying.items() if blocker.code in _AFTER_EVICTIONS)
         order = sorted(
             (index for index in blockers if index in self._finishing or index not in staying), key=self._rank
         )
