@@ -88,3 +88,15 @@ def test_a_tainted_group_gets_one_node_at_a_time_while_another_serves(world, wat
         assert until(world, is_served(web), 20 * MINUTE)
         world.wait(10 * MINUTE)
     assert most_at_once([each for each in launched(world)[3:] if each.defect]) == 1
+
+
+def test_a_zone_that_has_failed_may_be_taken_out_of_its_group(world, watch):
+    group, _ = busy_group(world, 1, zones=ZONES[:1])
+    group.zones, world.cluster.defects[ZONES[1]] = ZONES[:2], "never joins"
+    world.cluster.deploy("zonal", zone=ZONES[1])
+    world.schedule(watch=watch)
+    assert until(world, lambda: "did not join" in complaints(world), 20 * MINUTE)
+    group.zones = ZONES[:1]
+    world.aws.changed(group)
+    web = world.cluster.deploy("new", cpu=1500)
+    assert until(world, is_served(web), 20 * MINUTE)

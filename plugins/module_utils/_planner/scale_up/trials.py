@@ -33,7 +33,14 @@ def try_failed_zones(cluster: ClusterState, pods: list[Pod]) -> list[Pod]:
     failed = {group: (group.failed_zones, group.trial) for group in cluster.groups if group.failed_zones}
     if not (failed and (waiting := [pod for pod in pods if pod.state != "spare"])):
         return pods
-    model, turns = cluster.model, [(group, *each) for group in failed for each in group.failed_zones.items()]
+    model = cluster.model
+    # The group may have lost the zone since, or its launch template may be unreadable.
+    turns = [
+        (group, zone, retry)
+        for group in failed
+        for zone, retry in group.failed_zones.items()
+        if zone in group.templates
+    ]
     for group, __, retry in turns:
         group.failed_zones, group.trial = {}, Trial(retry.reason, {group})
         cluster.close_zones(group)
