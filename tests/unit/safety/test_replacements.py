@@ -196,3 +196,15 @@ def test_a_drain_does_not_tip_the_cluster_into_being_unhealthy(world):
     world.schedule(every=20, scale_down_step_percentage=0.1)
     world.wait(5 * MINUTE)
     assert not told(world, " reopens ") and told(world, " terminates ")
+
+
+def test_a_node_that_has_just_been_drained_leaves_no_allowance_for_a_consolidation(world):
+    [large] = world.aws.add_group("large", 1, type="c5.2xlarge")
+    world.cluster.deploy("web", [large], cpu=1500)
+    world.aws.add_group("medium", type="m5.xlarge")
+    world.cluster.deploy("slow", world.aws.add_group("old", 1), cpu=600, seconds_to_stop=100)
+    world.options |= AT_ONCE | {"max_nodes_total": 2}
+    assert world.make_pass()["summary"]["nodes_draining"] == 1
+    world.wait(100)
+    world.schedule(consolidate=True)
+    assert until(world, lambda: large.instance.ended, 15 * MINUTE)

@@ -8,6 +8,7 @@ from ..._digest import digest
 from ..._libraries import msgspec
 from ..._model.state import Replacement, Retry
 from ..._text import clock_time
+from ..cluster_state.limits import is_limited
 from ..reasons import ABOUT_TO_GO, LACKS_ROOM, NodeDecision, ReasonCode
 from .consolidation_search import ConsolidationCandidate, ConsolidationSearch
 from .flapping import FlapGuard, load_of, under_this_load
@@ -68,7 +69,8 @@ class Consolidator:
             new = dict(sorted(Counter(group.name for group, zone in candidate.new).items()))
             wait = max(cluster.members[index].group.policy.scale_down_unneeded_time for index in candidate.old)
             self.current = Replacement("cost", old, new, due or cluster.now + wait, "proposed", candidate.saving)
-            if self.current.at <= cluster.now:
+            # The totals leave out the nodes that are going, but a purchase may not use their allowance yet.
+            if self.current.at <= cluster.now and not (cluster.removed and is_limited(cluster.policy)):
                 self.current = self._add_new_nodes(self.current, candidate)
             self._explain(self.current)
 
