@@ -209,7 +209,8 @@ def test_an_idle_pass_makes_no_call_for_each_node_or_pod(box):
         make_pass(box)
         box.calls.clear()
         assert not make_pass(box)["changed"]
-        return sorted(call.name for call in box.calls)
+        # How often the Lease is renewed depends on how long the pass takes.
+        return sorted(call.name for call in box.calls if call.name != "patch leases")
 
     few = calls_of_an_idle_pass()
     box.resize("workers", 20)
