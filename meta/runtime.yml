@@ -8,12 +8,16 @@ action_groups:
     - doctor_info
     - savings_info
     - scale
+    - verify
   k8s:
     - asg_tags
     - autoscaler_iam
     - cluster_autoscaler
     - cluster_info
     - doctor_info
+    - pause
     - savings_info
     - scale
     - scale_schedule
+    - switch
+    - verify

@@ -1,22 +1,43 @@
-"""Runs the module scale_schedule in this process, the way its action plugin does."""
+"""Runs the modules scale_schedule and switch in this process, the way their action plugins do."""
 
 import re
 import subprocess
 
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._documents import plain
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.deploy.cluster_info import cluster_info
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.iam.run import autoscaler_iam
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.schedule.run import scale_schedule
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.switch.run import switch_step
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.verify.run import verify
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
-from ansible_collections.nodefit.autoscaler.plugins.plugin_utils import _schedule
+from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._execute import REHEARSAL
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._registry import MODULES
+from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._schedule import Schedule
+from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._switch import Switch
 
-JOBS = {"cluster_info": cluster_info, "scale_schedule": scale_schedule}
+JOBS = {
+    "autoscaler_iam": autoscaler_iam,
+    "cluster_info": cluster_info,
+    "scale_schedule": scale_schedule,
+    "switch": switch_step,
+    "verify": verify,
+}
+
+
+def executor(check):
+    def execute(module, arguments):
+        given = plain({name: arguments[name] for name in arguments.keys() - REHEARSAL.keys()})
+        return plain(JOBS[module](load(MODULES[module], given), check or len(given) < len(arguments)))
+
+    return execute
 
 
 def schedule(check=False, **options):
-    def execute(module, arguments):
-        return JOBS[module](load(MODULES[module], arguments), check)
+    return Schedule(options, executor(check), None).apply()
 
-    return _schedule.schedule(options, execute, None)
+
+def switch(check=False, execute=None, **options):
+    return Switch(options, execute or executor(check), None, print).run(check)
 
 
 def folders(root):

@@ -1,4 +1,4 @@
-"""Writes everything that derives from the option definitions and pod.proto. Run by `make generate`."""
+"""Writes everything that derives from the option definitions, galaxy.yml and pod.proto. Run by `make generate`."""
 
 from __future__ import annotations
 
@@ -20,32 +20,45 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.spec i
     argument_spec,
     options_of,
 )
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.switch import Handover
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.verify import TrialOptions
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._registry import LOOKUPS, MODULES, ROLES, Role
 from tools.pod_schema import pod_schema
 from tools.troubleshooting import troubleshooting_page
 
 ROOT = Path(__file__).parent.parent
 NOTICE = "Generated from plugins/module_utils/_options by `make generate`."
+VERSION_FILE = '''"""Generated from galaxy.yml by `make generate`, since a module travels without that file."""
+
+from __future__ import annotations
+
+VERSION = "{}"
+'''
 CONNECTIONS = {"kubernetes": KubeConnection, "aws": AwsConnection}
 SHARED_VARIABLES = ("cluster_name", "region", "groups")
 JSON_TYPES = {"int": "integer", "float": "number", "bool": "boolean", "list": "array", "dict": "object"}
 
 
 def generated_files() -> dict[str, str]:
-    # savings_info has the options of scale, and shares its files.
+    # savings_info and verify have the options of scale, and share its files.
     plugins = {name: section for name, section in (MODULES | LOOKUPS).items() if name != "savings_info"}
+    plugins["verify"] = TrialOptions
     files = {
         f"plugins/doc_fragments/_{name}.py": fragment(section) for name, section in (CONNECTIONS | plugins).items()
     }
-    for name, section in plugins.items():
-        files[f"docs/schemas/{name}.json"] = json.dumps(json_schema(section), indent=1) + "\n"
+    for name in plugins:
+        if name not in ("switch", "verify"):  # no file holds only their options
+            files[f"docs/schemas/{name}.json"] = json.dumps(json_schema(plugins[name]), indent=1) + "\n"
     for name, role in ROLES.items():
         files[f"roles/{name}/meta/argument_specs.yml"] = yaml_file(role_spec(name, role))
         files[f"roles/{name}/defaults/main.yml"] = yaml_file(role_defaults(name, role))
-    sections = plugins | {f"{name} role": role.own for name, role in ROLES.items() if role.own} | CONNECTIONS
+    sections = plugins | {"switch": Handover}
+    sections |= {f"{name} role": role.own for name, role in ROLES.items() if role.own} | CONNECTIONS
     files["docs/options.md"] = reference(sections)
     files["docs/troubleshooting.md"] = troubleshooting_page()
     files["plugins/module_utils/_kube/pod_schema.py"] = pod_schema()
+    version = yaml.safe_load((ROOT / "galaxy.yml").read_bytes())["version"]
+    files["plugins/module_utils/_version.py"] = VERSION_FILE.format(version)
     return files
 
 

@@ -4,7 +4,9 @@ groups:
     rules:
       - alert: NodefitPassesStopped
         # The look back keeps it firing for a day after a loop's endpoint, or the text file, has gone.
-        expr: time() - max by (cluster) (max_over_time(nodefit_last_pass_timestamp_seconds[1d])) > 600
+        expr: >-
+          time() - max by (cluster) (max_over_time(nodefit_last_pass_timestamp_seconds[1d]))
+          > 1.8 * max by (cluster) (last_over_time(nodefit_expected_interval_seconds[1d]))
         labels: {severity: critical}
         annotations:
           summary: "No autoscaling pass has ended for {{ $labels.cluster }} in {{ $value | humanizeDuration }}."
@@ -15,7 +17,7 @@ groups:
         annotations:
           summary: "Passes for {{ $labels.cluster }} fail. The ConfigMap nodefit-status or their log says why."
       - alert: NodefitPodsGetNoNode
-        expr: max by (cluster) (nodefit_pods_unplaceable) > 0
+        expr: max by (cluster) (nodefit_pods_unplaceable + nodefit_pods_delayed) > 0
         for: 15m
         labels: {severity: warning}
         annotations:

@@ -6,8 +6,9 @@ from typing import Any
 
 from ..module_utils._documents import plain
 from ..plugin_utils._action import Action
-from ..plugin_utils._deploy.action import Execute, deploy
+from ..plugin_utils._deploy.action import deploy
 from ..plugin_utils._deploy.diff import readable_diff
+from ..plugin_utils._execute import Execute
 
 
 class ActionModule(Action):

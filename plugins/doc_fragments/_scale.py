@@ -9,8 +9,8 @@ options:
     description: Name of the cluster. Its groups are found by Cluster Autoscaler's tags.
     type: str
   groups:
-    description: Auto Scaling groups to manage. Without it or tagged groups, those of the worker
-      nodes are managed.
+    description: Auto Scaling groups or EKS node groups to manage. Without it or tagged groups,
+      those of the worker nodes are managed.
     type: list
     elements: str
   namespace:
@@ -99,7 +99,7 @@ options:
         elements: dict
         suboptions:
           name:
-            description: Name of a group, or a pattern such as C(spot-*).
+            description: Name of a group or of its EKS node group, or a pattern such as C(spot-*).
             type: str
             required: true
           priority:
@@ -274,8 +274,8 @@ options:
     description: Pause until this time, such as C(2030-01-31T18:00Z).
     type: raw
   prices:
-    description: Dollars an hour by instance type, or by group name. Without it, AWS's prices
-      are used, or else an estimate.
+    description: Dollars an hour by instance type, or by group. Without it, AWS's prices are
+      used, or else an estimate.
     type: dict
   group_options:
     description: Settings for some groups. A later entry wins over an earlier one.
@@ -283,7 +283,7 @@ options:
     elements: dict
     suboptions:
       name:
-        description: Name of a group, or a pattern such as C(spot-*).
+        description: Name of a group or of its EKS node group, or a pattern such as C(spot-*).
         type: str
         required: true
       priority:
@@ -504,9 +504,22 @@ options:
     default: 0.15
   watch:
     description: How long to follow the cluster, and make a pass whenever it changes. Unset
-      or at 0, there is one pass. A schedule watches for its interval less 5 s, unless you set
-      this or C(shadow).
+      or at 0, there is one pass. A schedule watches without a gap, unless you set this or C(shadow).
     type: str
+  expected_interval:
+    description: How often runs start. The doctor and the alerts report a second one that is
+      missed. A schedule sets it. Unset, it is the time between the last two passes, and at
+      least a minute.
+    type: str
+  heartbeat_url:
+    description: URL that gets a GET after each good run, for a cron monitor. Also read from
+      C(NODEFIT_HEARTBEAT_URL).
+    type: str
+  inherited:
+    description: Options that come from Cluster Autoscaler. Those that you set win, and C({})
+      drops them all. C(switch) sets it. Unset, C(savings) and a shadow read them from the live
+      Cluster Autoscaler.
+    type: dict
   drain_wait:
     description: How long a pass waits for drains. A longer drain goes on, and a later pass
       ends it.

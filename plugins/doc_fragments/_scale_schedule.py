@@ -13,16 +13,18 @@ options:
       - present
       - absent
   method:
-    description: 'What starts the passes: cron or a systemd timer on this machine, or a CronJob
-      in the cluster.'
+    description: 'What runs the passes: cron or a systemd service on this machine, or a CronJob
+      or a Deployment in the cluster.'
     type: str
     default: cron
     choices:
       - cron
       - systemd
       - cronjob
+      - deployment
   interval:
-    description: Time between runs. It must divide an hour into whole minutes.
+    description: Time between runs, or at most between passes. It must divide an hour into whole
+      minutes.
     type: str
     default: 1m
   scale:
@@ -31,6 +33,11 @@ options:
   extra_env:
     description: More environment variables. They go into a private file, or a Secret.
     type: dict
+  listen:
+    description: Where a service or a Deployment serves health and metrics. Unset, a Deployment
+      has C(:5000), and a service has a port on C(127.0.0.1) that follows from the schedule's
+      name.
+    type: str
   schedule_name:
     description: Name of the schedule on this machine. Unset, it is the cluster's name.
     type: str
@@ -59,15 +66,14 @@ options:
     type: bool
     default: true
   image:
-    description: Image for the CronJob, built from the Containerfile. The method C(cronjob)
-      needs it.
+    description: Image for a CronJob or a Deployment, built from the Containerfile.
     type: str
   image_pull_secrets:
     description: Names of Secrets for the registry.
     type: list
     elements: str
   service_account:
-    description: Name of the CronJob's service account.
+    description: Name of the pod's service account.
     type: str
     default: nodefit
   create_service_account:
@@ -79,8 +85,8 @@ options:
     type: bool
     default: false
   identity:
-    description: How the CronJob gets AWS credentials. With C(auto), the Ansible role chooses
-      IRSA on EKS.
+    description: How the pod gets AWS credentials. With C(auto), the Ansible role chooses IRSA
+      on EKS.
     type: str
     default: auto
     choices:

@@ -6,7 +6,7 @@ import signal
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from ansible.module_utils.basic import AnsibleModule, missing_required_lib
+from ansible.module_utils.basic import AnsibleModule, _load_params, missing_required_lib
 
 from ._errors import NodefitError
 from ._libraries import missing_libraries
@@ -26,8 +26,9 @@ def run(section: type[T], operation: Callable[[T, bool], dict[str, Any]]) -> Non
         module.fail_json(msg=missing_required_lib(", ".join(missing), reason="(see the collection's requirements.txt)"))
     # Unwinding, unlike dying on the spot, frees any lock that the operation holds.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    given = {name: module.params[name] for name in _load_params() if name in module.params}  # without the defaults
     try:
-        result = operation(load(section, module.params), module.check_mode)
+        result = operation(load(section, given), module.check_mode)
     except NodefitError as error:
         result = error.as_result()
     for warning in result.pop("warnings", ()):

@@ -17,7 +17,7 @@ from ._model.groups import NodeGroup
 from ._model.identity import Identity
 from ._model.nodes import Marks, Node
 from ._model.pods import Pod, PodClass, PodDisruptionBudget, Volume
-from ._model.snapshot import Pause, Snapshot, TrafficPolicy
+from ._model.snapshot import Inheritance, Pause, Snapshot, TrafficPolicy
 from ._model.state import Prices, State
 from ._planner.plan import Plan, Termination
 
@@ -144,6 +144,9 @@ class Cluster(Protocol):
 
     def find_contested_groups(self, snapshot: Snapshot) -> set[str]:
         """The groups that another live autoscaler manages."""
+
+    def read_inheritance(self, snapshot: Snapshot) -> Inheritance | None:
+        """The settings of the Cluster Autoscaler that runs in the cluster for these groups, if one does."""
 
     def set_marks(self, marks: Mapping[str, Marks], require_lock: Callable[[], None]) -> dict[str, ApiError]:
         """Gives each node exactly these of our taints and labels. Returns the refusals, by node."""

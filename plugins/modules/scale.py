@@ -69,6 +69,7 @@ windows:
 summary:
   description: Counts of C(nodes), C(nodes_bought), C(nodes_removed), C(nodes_draining), C(nodes_reopened),
     C(nodes_wasted), C(orders_withdrawn), C(pods_evicted), C(pods_pending) and C(pods_unplaceable).
+    C(pods_awaiting) wait for a new node, and C(pods_delayed) for one whose last try has failed.
   returned: success
   type: dict
 changes:

@@ -8,10 +8,13 @@ from typing import Any
 from ..module_utils._options.deploy import ClusterInfoOptions, DeployOptions, DeployRoleOptions
 from ..module_utils._options.doctor import DoctorOptions, DoctorRoleOptions
 from ..module_utils._options.iam import IamOptions
+from ..module_utils._options.pause import PauseModuleOptions
 from ..module_utils._options.render import RenderOptions
 from ..module_utils._options.scale import ScaleOptions
 from ..module_utils._options.schedule import ScheduleOptions, ScheduleRoleOptions
+from ..module_utils._options.switch import SwitchOptions
 from ..module_utils._options.tags import TagOptions
+from ..module_utils._options.verify import VerifyOptions
 
 
 @dataclass(frozen=True)
@@ -29,9 +32,12 @@ MODULES: dict[str, Any] = {
     "cluster_autoscaler": DeployOptions,
     "cluster_info": ClusterInfoOptions,
     "doctor_info": DoctorOptions,
+    "pause": PauseModuleOptions,
     "savings_info": ScaleOptions,
     "scale": ScaleOptions,
     "scale_schedule": ScheduleOptions,
+    "switch": SwitchOptions,
+    "verify": VerifyOptions,
 }
 
 LOOKUPS: dict[str, Any] = {"render": RenderOptions}
@@ -44,8 +50,8 @@ ROLES: dict[str, Role] = {
         ("asg_tags", "autoscaler_iam", "cluster_autoscaler"),
     ),
     "scheduled_scale": Role(
-        "Run autoscaling passes from cron, a systemd timer or a CronJob",
+        "Run autoscaling passes from cron, systemd, a CronJob or a Deployment",
         ScheduleRoleOptions,
-        ("autoscaler_iam", "scale", "scale_schedule"),
+        ("autoscaler_iam", "scale", "switch", "scale_schedule"),
     ),
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 from ..module_utils._cluster_autoscaler.versions import parse_version
@@ -14,62 +15,121 @@ from ..module_utils._options.loading import canonical, load
 from ..module_utils._options.scale import ScaleOptions
 from ..module_utils._options.schedule import ScheduleOptions
 from ..module_utils._options.spec import options_of
-from ._deploy.action import Execute
-from ._render.cron_job import render_cron_job
+from ._execute import REHEARSAL, Execute, succeed
+from ._render.schedule import render_schedule
 
 _CONNECTION = set(options_of(KubeConnection))
-# A run has to end before the next is due, or systemd and a CronJob would put that one off.
+# A run watches until the next one does. It takes less than this to start.
 _HANDOVER_SECONDS = 5
 
 
-def schedule(arguments: Mapping[str, Any], execute: Execute, collections: str | None) -> dict[str, Any]:
-    """Prepares the schedule and runs the module. `collections` is this collection's root, for a local task."""
-    given = canonical(ScheduleOptions, arguments)
-    if "payload" in given:
-        raise NodefitError("The option payload is internal. Remove it.")
-    options = load(ScheduleOptions, given)
-    scale = {name: given[name] for name in given.keys() & _CONNECTION} | canonical(ScaleOptions, options.scale)
-    each_pass = load(ScaleOptions, scale)
-    if each_pass.watch is None and not each_pass.shadow:
-        scale["watch"] = f"{options.interval * 60 - _HANDOVER_SECONDS}s"
-        each_pass = load(ScaleOptions, scale)
-    _check(options, each_pass)
-    timeout = each_pass.longest_pass
-    # Only the payload is hidden from logs, so whatever may hold a secret travels in it.
-    forwarded = {name: given[name] for name in given.keys() - _CONNECTION - {"scale", "extra_env", "patches"}}
-    payload: dict[str, Any]
-    if options.method == "cronjob":
-        connection = {name: scale[name] for name in scale.keys() & _CONNECTION}
-        forwarded |= connection
-        payload = {"scale": scale, "manifests": []}
-        if options.state == "present":
-            facts = execute("cluster_info", connection | {"namespace": each_pass.namespace})
-            if facts.get("failed"):
-                return facts
+class Schedule:
+    """`arguments` are the module's, and in `_role` those of autoscaler_iam if that is to be run."""
+
+    def __init__(self, arguments: Mapping[str, Any], execute: Execute, collections: str | None) -> None:
+        """`collections` is this collection's root, for a local task."""
+        self._execute, self._collections, self._iam = execute, collections, arguments.get("_role", {}).get("iam")
+        self._given = given = canonical(
+            ScheduleOptions, {name: arguments[name] for name in arguments.keys() - {"_role"}}
+        )
+        if "payload" in given:
+            raise NodefitError("The option payload is internal. Remove it.")
+        self.options = options = load(ScheduleOptions, given)
+        self.scale = {name: given[name] for name in given.keys() & _CONNECTION} | canonical(ScaleOptions, options.scale)
+        self._each_pass = load(ScaleOptions, self.scale)
+        self.name = options.schedule_name or self._each_pass.cluster_name or "default"
+        _check(options, self._each_pass)
+
+    @cached_property
+    def installed(self) -> dict[str, Any]:
+        """What a new install may have to keep of the present one."""
+        return dict(self._run(self._given, {"job": "read", "scale": self.scale})["installed"])
+
+    @property
+    def makes_iam(self) -> bool:
+        has_own = self.options.role_arn or self.options.credentials_secret
+        return self._iam is not None and self.options.is_in_cluster and not has_own
+
+    def apply(self, *, is_switch: bool = False, is_rehearsal: bool = False) -> dict[str, Any]:
+        """With IAM, both halves are rehearsed first, so that bad input changes nothing."""
+        mode = REHEARSAL if is_rehearsal else {}
+        if not self.makes_iam:
+            return self._apply(self._given | mode, is_switch)
+        iam = {**(self._iam or {}), **mode, "state": self.options.state}
+        iam["purpose"] = "shadow" if self._each_pass.shadow else "scale"
+        planned = succeed(self._execute("autoscaler_iam", iam | REHEARSAL))
+        given = self._given | mode | {name: planned[name] for name in ("identity", "role_arn") if planned[name]}
+        if not planned["changes"]:
+            return self._apply(given, is_switch)
+        if self.options.state == "absent":
+            parts = [self._apply(given, is_switch), succeed(self._execute("autoscaler_iam", iam))]
+        else:
+            self._apply(given | REHEARSAL, is_switch)
+            parts = [succeed(self._execute("autoscaler_iam", iam)), self._apply(given, is_switch)]
+        changes, warnings = ([each for part in parts for each in part.get(key, ())] for key in ("changes", "warnings"))
+        diff = [part["diff"] for part in parts]
+        return {
+            "changed": True,
+            "msg": f"{'; '.join(changes)}.",
+            "changes": changes,
+            "warnings": warnings,
+            "diff": diff,
+        }
+
+    def _apply(self, given: dict[str, Any], is_switch: bool) -> dict[str, Any]:
+        options = load(ScheduleOptions, {name: given[name] for name in given.keys() - REHEARSAL.keys()})
+        is_wanted, is_shadow = options.state == "present", self._each_pass.shadow
+        scale = _rhythm(options, is_shadow) | self.scale
+        # A shadow reads them from the live Cluster Autoscaler.
+        if is_wanted and not is_shadow and "inherited" in self.installed:
+            scale.setdefault("inherited", self.installed["inherited"])
+        payload: dict[str, Any] = {"job": "apply", "scale": scale}
+        if not options.is_in_cluster:
+            payload |= {"env": options.extra_env, "collections": self._collections}
+            return self._run(given, payload | {"may_be_contested": is_shadow or is_switch})
+        payload["manifests"] = []
+        if is_wanted:
+            namespace = self._each_pass.namespace
+            facts = succeed(self._execute("cluster_info", self._connection | {"namespace": namespace}))
             scale["region"] = scale.get("region") or facts["region"] or facts["environment_region"]
-            version = parse_version(facts["kubernetes_version"])
-            payload["manifests"] = render_cron_job(options, scale, each_pass.namespace, version, timeout)
-    else:
-        name = options.schedule_name or each_pass.cluster_name or "default"
-        payload = {"name": name, "scale": scale, "env": options.extra_env, "timeout": timeout}
-        payload |= {"collections": collections, "is_shadow": each_pass.shadow}
-    return execute("scale_schedule", {**forwarded, "payload": json.dumps(payload)})
+            payload["manifests"] = render_schedule(options, scale, parse_version(facts["kubernetes_version"]))
+        return self._run(given, payload)
+
+    @property
+    def _connection(self) -> dict[str, Any]:
+        return {name: self.scale[name] for name in self.scale.keys() & _CONNECTION}
+
+    def _run(self, given: dict[str, Any], payload: dict[str, Any]) -> dict[str, Any]:
+        """Only the payload is hidden from logs, so whatever may hold a secret travels in it."""
+        forwarded = {name: given[name] for name in given.keys() - _CONNECTION - {"scale", "extra_env", "patches"}}
+        forwarded |= self._connection if self.options.is_in_cluster else {"schedule_name": self.name}
+        return succeed(self._execute("scale_schedule", {**forwarded, "payload": json.dumps(payload)}))
+
+
+def _rhythm(options: ScheduleOptions, is_shadow: bool) -> dict[str, str]:
+    """The options of a pass that follow from the schedule."""
+    rhythm = {"expected_interval": f"{options.interval}m"}
+    if options.loops:
+        return rhythm | ({"watch": "0s"} if is_shadow else {})
+    # Two pods cannot share a claim, and a CronJob that forbids them would skip a run.
+    overlap = -_HANDOVER_SECONDS if options.history_claim else _HANDOVER_SECONDS
+    return rhythm | ({} if is_shadow else {"watch": f"{options.interval * 60 + overlap}s"})
 
 
 def _check(options: ScheduleOptions, each_pass: ScaleOptions) -> None:
-    if options.history_claim and options.method != "cronjob":
-        raise NodefitError("The option history_claim is for a CronJob. On a machine, set history_dir.")
-    if (
-        options.state == "present"
-        and options.method == "cronjob"
-        and each_pass.history_dir
-        and not options.history_claim
-    ):
-        raise NodefitError("A pod's files go with it. To keep the history, name a claim in the option history_claim.")
-    if options.state == "present" and options.method == "cronjob" and not options.image:
-        raise NodefitError("A CronJob needs the option image. Build one from the repository's Containerfile.")
-    if options.image and options.method != "cronjob":
-        raise NodefitError(f"The option image is for a CronJob, and the method is {options.method}. Set it to cronjob.")
+    for name in ("history_claim", "image"):
+        if getattr(options, name) and not options.is_in_cluster:
+            remedy = "Set it to deployment or cronjob" if name == "image" else "On a machine, set history_dir"
+            raise NodefitError(f"The option {name} is for a pod, and the method is {options.method}. {remedy}.")
+    if options.state == "present" and options.is_in_cluster:
+        if each_pass.history_dir and not options.history_claim:
+            raise NodefitError(
+                "A pod's files go with it. To keep the history, name a claim in the option history_claim."
+            )
+        if not options.image:
+            raise NodefitError("A pod needs the option image. Build one from the repository's Containerfile.")
+    if options.state == "present" and options.listen and not options.loops:
+        raise NodefitError(f"The method {options.method} serves nothing. Unset listen, or use systemd or deployment.")
     for name in options.extra_env:
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
             raise NodefitError(f"{name!r} in extra_env is not a variable's name. Use letters, digits and underscores.")

@@ -28,7 +28,7 @@ _BY_FILE = {
         "context.save()\n        return {name: answers": "return {name: answers",
         "if error.is_refusal and (error.is_final": "if (error.is_final",
         " or not change.zone):": " or True):",
-        "context.cloud.set_protection(name, batch, True, self._permit_since(now))": "pass",
+        "context.cloud.set_protection(name, batch, True, self._permit_since(now, removes=True))": "pass",
         "outcome.protections[name] = protection\n        context.save()": "outcome.protections[name] = protection",
         "is_safe := not has_new_node(context)": "is_safe := True",
         " if not each.protected": "",
@@ -36,7 +36,8 @@ _BY_FILE = {
         "self._steps.blocker(drain) or check": "check",
         " or check.blocker(drain, eviction)": "",
         "context.save()  # also with": "purchases and context.save()  # also with",
-        "            self.require_no_pause()\n": "",
+        "            self.require_no_pause(removes=removes)\n": "",
+        "removals=removes)": "removals=False)",
         "self._steps.take(drain)  # again": "pass  # again",
         "if begun:": "if False:",
         "if check.is_stale():": "if False:",
@@ -95,7 +96,7 @@ _BY_FILE = {
         "_shrink(self._groups[termination.group], termination, nodes=1)": "pass",
     },
     "_operations/scale/act.py": {
-        "drains.gate.require_no_pause()": "pass",
+        "drains.gate.require_no_pause(removes=True)": "pass",
         "clock.sleep(timings.settle)": "pass",
         " if drain.termination.instance.id not in ending": "",
         "if are_all_marked and drains.active:": "if drains.active:",
@@ -204,8 +205,10 @@ _BY_FILE = {
     "_kube/client.py": {"        last_check()\n": ""},
     "_kube/draining.py": {
         "retry=False, ": "",
-        "                require_lock()\n": "",
-        "others + msgspec.to_builtins(list(wanted.taints))": "msgspec.to_builtins(list(wanted.taints))",
+        "        require_lock()\n": "",
+    },
+    "_kube/nodes.py": {
+        "others + taints": "taints",
         '{"resourceVersion": current["metadata"]["resourceVersion"]}': "{}",
     },
     "_kube/lease.py": {

@@ -24,12 +24,13 @@ class ApiServer:
         self.has_load_balancer = False
         self._events, self._streams, self._encoded = {"nodes": [], "pods": []}, [], {}
 
-    def pause(self, is_paused=True):
-        self._loop.log("scaling is paused" if is_paused else "the pause ends")
-        self._rules.paused = self._loop.now if is_paused else None
+    def pause(self, is_paused=True, removals_only=False):
+        self._loop.log(f"{'removals are' if removals_only else 'scaling is'} paused" if is_paused else "the pause ends")
+        self._rules.paused, self._rules.may_grow = self._loop.now if is_paused else None, removals_only
         self.stored.pop((_CONFIG_MAPS, "nodefit-pause"), None)
         if is_paused:
-            self._store(_CONFIG_MAPS, {"metadata": {"name": "nodefit-pause"}})
+            data = {"removals_only": "true"} if removals_only else {}
+            self._store(_CONFIG_MAPS, {"metadata": {"name": "nodefit-pause"}, "data": data})
 
     def delete_lease(self):
         self._loop.log("someone deletes the Lease")

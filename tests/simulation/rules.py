@@ -36,6 +36,8 @@ class Rules:
         self.breaches, self.counts = [], Counter()
         # Since when scaling is paused, and since when a zone is shifted.
         self.paused, self.shifted = None, None
+        # Whether the pause holds for removals only.
+        self.may_grow = False
         # When a long outage began, when a node last came back from it, and when the API server last answered slowly.
         self.outage, self.recovered, self.slow = -1e9, -1e9, -1e9
         # The run that holds the Lease. By run: when it lost the Lease, and whether a read of its pass has failed.
@@ -90,9 +92,10 @@ class Rules:
         allowed = _FRESH + 30 * (now - 60 < self.slow)
         if run != self._holder and now - self._lost.get(run, -1e9) > allowed:
             self.report("lock", f"{run} sent {what} without the lock")
-        if self.paused is not None and now - self.paused > allowed:
+        is_removal = "Terminate" in call.name or not call.is_for_aws
+        if self.paused is not None and now - self.paused > allowed and (is_removal or not self.may_grow):
             self.report("pause", f"{run} sent {what}, {now - self.paused:.0f} s into the pause")
-        if run in self._has_failed_read and ("Terminate" in call.name or not call.is_for_aws):
+        if run in self._has_failed_read and is_removal:
             self.report("failed read", f"{run} sent {what} after a read had failed")
 
     # Sizes
@@ -103,6 +106,8 @@ class Rules:
             f"{call.run.name} takes {group.name} from {group.desired} to {size}" + f" in {zone}" * bool(zone)
         )
         self.counts["purchases"] += 1
+        if size < group.desired and self.paused is not None and call.sent - self.paused > _FRESH + 30:
+            self.report("pause", f"{call.run.name} lowered {group.name} during the pause")
         if size < group.desired and now - group.raised_by_others > _UNSEEN:
             self._check_cut(group, size)
         elif size < group.desired:

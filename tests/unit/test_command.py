@@ -1,6 +1,5 @@
 """The command's help and version."""
 
-import json
 import re
 import shutil
 import subprocess
@@ -27,11 +26,10 @@ def test_the_version_is_the_collections(capsys, command):
     assert printed(capsys, *command, "--version") == f"nodefit {version}\n"
 
 
-def test_a_copy_from_galaxy_gives_its_own_version(tmp_path):
+def test_a_copy_without_galaxy_yml_knows_its_version(capsys, tmp_path):
     shutil.copytree(ROOT / "plugins", tmp_path / "plugins")
-    (tmp_path / "MANIFEST.json").write_text(json.dumps({"collection_info": {"version": "7.8.9"}}))
     command = [sys.executable, "-c", "from plugins.plugin_utils._cli.main import main; main()", "--version"]
-    assert subprocess.check_output(command, cwd=tmp_path, text=True) == "nodefit 7.8.9\n"
+    assert subprocess.check_output(command, cwd=tmp_path, text=True) == printed(capsys, "--version")
 
 
 def test_the_help_of_scale_leads_with_ten_options_and_lists_all(capsys):

@@ -89,7 +89,13 @@ class AwsCloud:
         aws.forget_failures()
         remembered = state.groups if state.discovered is None else state.discovered
         found, warnings = discover(
-            aws, options.cluster_name, options.groups, nodes, remembered, options.include_master_nodes
+            aws,
+            options.cluster_name,
+            options.groups,
+            nodes,
+            remembered,
+            options.include_master_nodes,
+            may_lack_some=bool(state.last_pass),
         )
         records = with_warm_starts(aws, self._launch_specs.complete(aws, found))
         groups, self._records = list(map(as_node_group, records)), {each.name: each for each in records}
@@ -179,7 +185,7 @@ class AwsCloud:
             group
             for group in groups
             if group.launch
-            and group.name not in given
+            and given.keys().isdisjoint(group.names)
             and any(each.type not in given for each in group.launch.instance_types)
         ]
         keys, is_stale = {group.launch_key for group in unpriced}, now - state.prices.read_at > timings.prices_last

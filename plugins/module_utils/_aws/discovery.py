@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from .._errors import NodefitError, did_you_mean
 from .._model.nodes import Node
+from .._model.owners import other_owners, require_aws
 from .._text import abridged, some
 from .client import Aws
 from .groups import all_groups, groups_with_any_key, read_groups
-from .model.groups import AutoScalingGroup
-from .model.tags import ENABLED, cluster_tag, is_disabled, is_discovered, near_misses
+from .model.groups import EKS_NODEGROUP, AutoScalingGroup
+from .model.tags import EKS_CLUSTER, ENABLED, cluster_tag, is_disabled, is_discovered, near_misses
 
 _SHOWN = 10
 
@@ -22,13 +23,15 @@ def discover(
     nodes: list[Node],
     remembered: list[str],
     include_control_plane: bool,
+    may_lack_some: bool = False,
 ) -> tuple[list[AutoScalingGroup], list[str]]:
     """Finds the groups to manage: by name, else by discovery tags, else by the cluster's worker nodes.
 
     Returns them with warnings. `remembered` names the groups that held worker nodes earlier.
     """
     if names:
-        return named_groups(aws, names), []
+        return named_groups(aws, names, cluster_name, nodes, may_lack_some), []
+    require_aws(nodes)
     if cluster_name:
         candidates = groups_with_any_key(aws, cluster_tag(cluster_name))
         if tagged := [group for group in candidates if is_discovered(group, cluster_name)]:
@@ -47,14 +50,19 @@ def discover(
                 "Correct the tags or cluster_name, or name the groups in the option groups."
             )
     if not (managed := [group for group in workers if not is_disabled(group)]):
-        raise nothing_found(aws, everything, f"{untagged}, and none" if untagged else f"No group in {aws.region}")
+        subject = f"{untagged}, and none" if untagged else f"No group in {aws.region}"
+        raise nothing_found(aws, everything, nodes, subject)
     return managed, [f"{untagged}, so the groups of the worker nodes are managed."] if untagged else []
 
 
-def named_groups(aws: Aws, names: list[str]) -> list[AutoScalingGroup]:
-    groups = read_groups(aws, names)
-    if unknown := sorted(set(names) - {group.name for group in groups}):
-        known = [group.name for group in all_groups(aws)]
+def named_groups(
+    aws: Aws, names: list[str], cluster_name: str | None, nodes: list[Node], may_lack_some: bool = False
+) -> list[AutoScalingGroup]:
+    groups = find_groups(aws, names, cluster_name, nodes)
+    unknown = sorted(set(names).difference(*(group.names for group in groups)))
+    if unknown and not (may_lack_some and groups):
+        require_aws(nodes)
+        known = [name for group in all_groups(aws) for name in group.names]
         same = [name for name in known if name.lower() == unknown[0].strip().lower()]
         hint = f" Did you mean {same[0]}?" if same else did_you_mean(unknown[0], known)
         raise NodefitError(
@@ -62,6 +70,18 @@ def named_groups(aws: Aws, names: list[str]) -> list[AutoScalingGroup]:
             "Check the option groups, the region and the account."
         )
     return groups
+
+
+def find_groups(aws: Aws, names: Sequence[str], cluster_name: str | None, nodes: list[Node]) -> list[AutoScalingGroup]:
+    """Finds groups by their own names, or by those of this cluster's EKS node groups. Unknown names are left out."""
+    groups = {group.name: group for group in read_groups(aws, names)}
+    if aliases := set(names) - groups.keys():
+        managed = groups_with_any_key(aws, EKS_NODEGROUP)
+        # Other clusters have node groups of the same names.
+        clusters = {group.tags.get(EKS_CLUSTER) for group in worker_groups(managed, nodes)} or {cluster_name}
+        own = (group for group in managed if group.tags.get(EKS_CLUSTER, "") in clusters)
+        groups |= {group.name: group for group in own if group.tags[EKS_NODEGROUP] in aliases}
+    return [groups[name] for name in sorted(groups)]
 
 
 def worker_groups(
@@ -77,7 +97,9 @@ def worker_groups(
     return [group for group, ids in instances if (group.name in known or ids & joined) and not ids & avoided]
 
 
-def nothing_found(aws: Aws, everything: list[AutoScalingGroup], subject: str) -> NodefitError:
+def nothing_found(aws: Aws, everything: list[AutoScalingGroup], nodes: list[Node], subject: str) -> NodefitError:
+    if owners := other_owners(nodes):
+        return NodefitError(f"{owners} {subject} holds a worker node of this cluster, so nodefit has nothing to scale.")
     present = some((group.name for group in everything), _SHOWN)
     return NodefitError(
         f"{subject} that nodefit may manage holds a worker node of this cluster. "

@@ -13,6 +13,7 @@ from .._libraries import msgspec
 from .._model.groups import NodeGroup
 from .._model.identity import Identity, Membership
 from .._model.nodes import Node
+from .._model.owners import require_aws
 from .._options.connection import region_of_zone
 from .client import Aws, AwsError
 from .groups import all_groups
@@ -45,11 +46,12 @@ def identify(
     )
 
 
-def region_of(nodes: Iterable[Node]) -> str:
+def region_of(nodes: Sequence[Node]) -> str:
     """The nodes' region, from their provider IDs. Those look like aws:///ZONE/INSTANCE."""
     parts = {part for node in nodes if node.provider_id.startswith("aws:") for part in node.provider_id.split("/")[:-1]}
     regions = sorted(set(filter(None, map(region_of_zone, parts))))
     if len(regions) != 1:
+        require_aws(nodes)
         found = f"the nodes are in {' and '.join(regions)}" if regions else "no node has an AWS provider ID"
         raise NodefitError(f"Cannot tell the AWS region: {found}. Set the option region, or AWS_REGION.")
     return regions[0]

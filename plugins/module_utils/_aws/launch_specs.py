@@ -14,9 +14,9 @@ from .client import Aws, AwsError
 from .eks import Nodegroup, read_nodegroup
 from .instance_types import Image, matching_types, price_protection, read_images, read_instance_types
 from .launch_templates import LaunchTemplateData, LaunchTemplates
-from .model.groups import AutoScalingGroup, Ec2InstanceType, LaunchOverride, LaunchSpec, PriceProtection
+from .model.groups import EKS_NODEGROUP, AutoScalingGroup, Ec2InstanceType, LaunchOverride, LaunchSpec, PriceProtection
 from .model.kubelet import least_of
-from .model.tags import EKS_CLUSTER, EKS_NODEGROUP, parse_template_tags
+from .model.tags import EKS_CLUSTER, parse_template_tags
 
 # GiB: the root volume of the EKS images, and the most that Bottlerocket's read-only one takes.
 _USUAL_DISK, _OS_ONLY_DISK = 20, 4

@@ -12,9 +12,9 @@ from .client import Aws
 from .discovery import nothing_found, worker_groups
 from .eks import nodegroup_names, read_nodegroup
 from .groups import all_groups, groups_with_any_key, groups_with_tags, read_groups
-from .model.groups import AutoScalingGroup
+from .model.groups import EKS_NODEGROUP, AutoScalingGroup
 from .model.tag_ledger import TagChange
-from .model.tags import EKS_NODEGROUP, OWNER_PREFIX, cluster_tag, is_discovered, tagged_clusters
+from .model.tags import OWNER_PREFIX, cluster_tag, is_discovered, tagged_clusters
 
 _TAGS_PER_CALL = 25  # Auto Scaling's limit
 # Kept low by judgement, because the whole account shares Auto Scaling's rate limit for writes.
@@ -35,7 +35,7 @@ def cluster_groups(aws: Aws, cluster_name: str) -> list[AutoScalingGroup]:
 def untagged_worker_groups(aws: Aws, cluster_name: str, nodes: list[Node]) -> list[AutoScalingGroup]:
     everything = all_groups(aws)
     if not (groups := worker_groups(everything, nodes)):
-        raise nothing_found(aws, everything, f"No group in {aws.region} is tagged for {cluster_name}, and none")
+        raise nothing_found(aws, everything, nodes, f"No group in {aws.region} is tagged for {cluster_name}, and none")
     for group in groups:
         if others := tagged_clusters(group):
             raise NodefitError(

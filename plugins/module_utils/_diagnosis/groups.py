@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._aws.model.groups import AutoScalingGroup
-from .._aws.model.tags import EKS_NODEGROUP, parse_template_tags
+from .._aws.model.groups import EKS_NODEGROUP, AutoScalingGroup
+from .._aws.model.tags import parse_template_tags
 from .commands import on_group
 from .findings import Finding, finding
 

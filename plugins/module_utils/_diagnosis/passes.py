@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from .._errors import NodefitError
 from .._model.state import State
+from .._options.timings import longest_silence
 from .._planner.life_cycles.retries import MOST_WASTED
 from .._planner.plan import Plan
 from .._text import clock_time, some
-from .._units import format_duration
+from .._units import format_duration, parse_duration
 from .commands import command
 from .findings import Finding, finding
 
-_LEAST_SILENCE = 600
 _LONGEST_PASS = 120
 _END_BACKOFF = "Fix what made its launches fail. A new launch template version ends the wait at once."
 
@@ -29,20 +31,48 @@ class Schedule:
     failure: tuple[str, ...] = ()
 
 
-def is_recent(state: State, now: float, locked_at: float = 0) -> bool:
-    return now - max(state.last_pass, locked_at) <= max(_LEAST_SILENCE, 3 * state.interval)
+@dataclass(frozen=True)
+class Traces:
+    """What passes have left in the cluster."""
+
+    state: State
+    status: Mapping[str, Any]
+    # When one last held the lock, and whether it still does.
+    locked_at: float
+    is_locked: bool
+    now: float
+
+    @property
+    def interval(self) -> float:
+        with suppress(NodefitError):
+            return parse_duration(str(self.status.get("interval")))
+        return max(60, self.state.interval)
+
+    @property
+    def silence(self) -> float:
+        return self.now - max(self.state.last_pass, self.locked_at)
+
+    @property
+    def are_recent(self) -> bool:
+        return self.silence <= longest_silence(self.interval)
+
+    @property
+    def make_plans(self) -> bool:
+        is_planning = self.is_locked or self.now - self.state.last_pass <= longest_silence(self.interval)
+        return bool(self.state.last_pass) and is_planning
 
 
-def stopped(state: State, now: float, is_replaced: bool) -> Iterator[Finding]:
+def stopped(traces: Traces, is_replaced: bool) -> Iterator[Finding]:
     """Finds passes that have stopped. `is_replaced` is whether a Cluster Autoscaler now does the work."""
-    if state.last_pass and not is_recent(state, now):
-        rhythm = f" The one before came {format_duration(state.interval)} earlier." if state.interval else ""
-        evidence = f"The last pass was {format_duration(now - state.last_pass)} ago.{rhythm}"
+    if (traces.state.last_pass or traces.status) and not traces.are_recent:
+        silence, interval = map(format_duration, (traces.silence, traces.interval))
+        evidence = f"The last pass was {silence} ago. One is expected every {interval}."
         yield finding("passes-stopped", [evidence], severity="info" if is_replaced else None)
 
 
-def last_outcome(status: Mapping[str, Any]) -> Iterator[Finding]:
+def last_outcome(traces: Traces) -> Iterator[Finding]:
     """Reports a last pass that failed or was paused, from the status that it wrote."""
+    status = traces.status if traces.are_recent else {}
     evidence = [f"At {status.get('time')}: {status.get('message')}"]
     if status.get("outcome") == "failed":
         yield finding("passes-failing", evidence)
@@ -50,17 +80,17 @@ def last_outcome(status: Mapping[str, Any]) -> Iterator[Finding]:
         yield finding("passes-paused", evidence)
 
 
-def shadow(state: State, status: Mapping[str, Any], locked_at: float, now: float) -> Iterator[Finding]:
+def shadow(traces: Traces) -> Iterator[Finding]:
     """Finds a shadow schedule that fails or has stopped. It scales nothing, so neither harms the cluster."""
-    outcome = last_outcome(status) if is_recent(state, now, locked_at) else ()
-    for each in (*outcome, *stopped(state, now, is_replaced=False)):
+    for each in (*last_outcome(traces), *stopped(traces, is_replaced=False)):
         if each.code != "passes-paused":
             yield finding("shadow-not-recording", each.evidence)
 
 
-def unfinished(state: State, locked_at: float, is_locked: bool, now: float) -> Iterator[Finding]:
+def unfinished(traces: Traces) -> Iterator[Finding]:
     """Finds passes that take the lock, but fail before they store a state."""
-    if not is_locked and locked_at - state.last_pass > _LONGEST_PASS and now - locked_at <= _LEAST_SILENCE:
+    state, locked_at, now = traces.state, traces.locked_at, traces.now
+    if not traces.is_locked and locked_at - state.last_pass > _LONGEST_PASS and traces.are_recent:
         last = f"{format_duration(now - state.last_pass)} ago" if state.last_pass else "never"
         evidence = f"A pass held the lock {format_duration(now - locked_at)} ago, but one last made a plan {last}."
         fix = "`nodefit scale --dry-run`, with the schedule's options and credentials, shows the error."
@@ -77,15 +107,15 @@ def cron_job(schedule: Schedule) -> Iterator[Finding]:
         yield finding("passes-failing", schedule.failure, f"{name} fails.")
 
 
-def beside_autoscalers(state: State, now: float, claims: Mapping[str, set[str]], locked_at: float) -> Iterator[Finding]:
+def beside_autoscalers(traces: Traces, claims: Mapping[str, set[str]]) -> Iterator[Finding]:
     """Finds passes that share groups with a Cluster Autoscaler. `claims` gives each autoscaler's groups."""
-    last = max(state.last_pass, locked_at)
+    state = traces.state
     for install, groups in claims.items():
         shared = sorted(groups.intersection(state.groups) if state.last_pass else groups)
-        if shared and is_recent(state, now, locked_at):
+        if shared and traces.are_recent:
             yield finding(
                 "several-autoscalers",
-                [f"{install} manages {some(shared)}.", f"A pass ran {format_duration(now - last)} ago."],
+                [f"{install} manages {some(shared)}.", f"A pass ran {format_duration(traces.silence)} ago."],
                 f"nodefit scale runs beside {install}, and its passes refuse the groups that they share.",
                 "Remove the Cluster Autoscaler or the schedule, or give each its own groups.",
             )

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from .._aws.model.groups import AutoScalingGroup
-from .._aws.model.tags import EKS_CLUSTER, EKS_NODEGROUP
+from .._aws.model.groups import EKS_NODEGROUP, AutoScalingGroup
+from .._aws.model.tags import EKS_CLUSTER
 from .._cluster_autoscaler.command_line import is_on
 from .._cluster_autoscaler.iam import DESCRIBE_NODEGROUP, WRITES, actions
 from .._cluster_autoscaler.install import Install

@@ -11,7 +11,7 @@ from .._errors import ApiError
 from .._libraries import msgspec
 from .._model.nodes import Marks, Node
 from .._model.pods import Pod, PodClass, Volume
-from .._model.snapshot import Pause, Snapshot, TrafficPolicy
+from .._model.snapshot import Inheritance, Pause, Snapshot, TrafficPolicy
 from .._model.well_known import HOSTNAME
 from .._ports import Event, EvictionRefusal, LastCheck, Workloads
 from .._threads import concurrently, in_background
@@ -23,7 +23,7 @@ from .daemon_sets import read_daemon_sets
 from .draining import count_attachments, evict, read_traffic_policy, set_marks
 from .events import record
 from .nodes import read_node, read_nodes
-from .other_autoscalers import contested_groups
+from .other_autoscalers import contested_groups, read_inheritance, running_installs
 from .pause import read_pause
 from .pods import PodReader
 from .replacements import as_replaced, read_replacements, read_wanted_replicas
@@ -109,6 +109,10 @@ class KubeCluster:
 
     def find_contested_groups(self, snapshot: Snapshot) -> set[str]:
         return contested_groups(self._reader, snapshot, self._images)
+
+    def read_inheritance(self, snapshot: Snapshot) -> Inheritance | None:
+        installs = running_installs(self._reader, snapshot, self._images)
+        return next(filter(None, (read_inheritance(self._kube, each, snapshot.groups) for each in installs)), None)
 
     def set_marks(self, marks: Mapping[str, Marks], require_lock: Callable[[], None]) -> dict[str, ApiError]:
         refusals = concurrently(lambda node: set_marks(self._kube, node, marks[node], require_lock), marks)

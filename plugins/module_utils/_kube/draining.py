@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
+from typing import Any
 
 from .._errors import NotSent
 from .._libraries import field, msgspec
@@ -13,10 +14,9 @@ from .._model.snapshot import TrafficPolicy
 from .._model.well_known import EXCLUDED_BY_US, EXCLUDED_LABEL, OUR_TAINT_KEYS
 from .._ports import EvictionRefusal, LastCheck, RefusalKind
 from .client import Kube, KubeError, tolerating
+from .nodes import edit_node
 from .wire import Metadata, Wire
 
-# A kubelet writes its Node every few seconds, so a conflict is retried.
-_ATTEMPTS = 6
 _TARGET_TYPE = "service.beta.kubernetes.io/aws-load-balancer-nlb-target-type"
 
 
@@ -35,30 +35,20 @@ class _Object(Wire):
 
 def set_marks(kube: Kube, node: str, wanted: Marks, require_lock: Callable[[], None]) -> KubeError | None:
     """Sets our taints and label, and leaves everyone else's as they are. Returns the refusal, if there is one."""
+
+    def edit(labels: dict[str, str]) -> dict[str, Any]:
+        require_lock()
+        is_ours = labels.get(EXCLUDED_LABEL) in (None, EXCLUDED_BY_US)
+        value = EXCLUDED_BY_US if wanted.is_excluded else None
+        return {"metadata": {"labels": {EXCLUDED_LABEL: value}}} if is_ours else {}
+
     try:
-        _patch_marks(kube, node, wanted, require_lock)
+        edit_node(kube, node, OUR_TAINT_KEYS, msgspec.to_builtins(list(wanted.taints)), edit)
     except KubeError as error:
         if not error.is_answered:
             raise
         return error
     return None
-
-
-def _patch_marks(kube: Kube, node: str, wanted: Marks, require_lock: Callable[[], None]) -> None:
-    path = f"/api/v1/nodes/{node}"
-    for attempt in range(1, _ATTEMPTS + 1):
-        with tolerating(404) if attempt == _ATTEMPTS else tolerating(404, 409):
-            current = kube.find(path)
-            if current:
-                others = [taint for taint in current["spec"].get("taints", ()) if taint["key"] not in OUR_TAINT_KEYS]
-                metadata = {"resourceVersion": current["metadata"]["resourceVersion"]}
-                if current["metadata"].get("labels", {}).get(EXCLUDED_LABEL) in (None, EXCLUDED_BY_US):
-                    metadata["labels"] = {EXCLUDED_LABEL: EXCLUDED_BY_US if wanted.is_excluded else None}
-                taints = others + msgspec.to_builtins(list(wanted.taints))
-                # With the version, the patch cannot undo what a later holder of the lock has written.
-                require_lock()
-                kube.patch(path, {"metadata": metadata, "spec": {"taints": taints}})
-            return
 
 
 def read_traffic_policy(kube: Kube) -> TrafficPolicy:

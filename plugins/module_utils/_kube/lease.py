@@ -18,11 +18,15 @@ from .client import Kube, KubeError, tolerating
 NAME = "nodefit"
 
 
+def lease_path(namespace: str, name: str = NAME) -> str:
+    return f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases/{name}"
+
+
 class Lease:
     def __init__(self, kube: Kube, namespace: str, name: str = NAME) -> None:
         self._kube, self._name, self._timings = kube, name, kube.timings
-        self._collection = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
-        self._path = f"{self._collection}/{name}"
+        self._path = lease_path(namespace, name)
+        self._collection = self._path.rpartition("/")[0]
         self._identity = f"{socket.gethostname()}/{os.getpid()}/{secrets.token_hex(3)}"
         self._released, self._has_cleared = threading.Event(), threading.Event()
         self._is_claimed = False

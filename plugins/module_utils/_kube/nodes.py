@@ -1,16 +1,19 @@
-"""Reads nodes."""
+"""Reads nodes, and edits their taints."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Collection
 from typing import Any
 
 from .._libraries import field, msgspec
 from .._model.labels import Taint
 from .._model.nodes import Node
-from .client import Kube, Page, page_decoder
+from .client import Kube, Page, page_decoder, tolerating
 from .wire import Condition, Metadata, Wire, resources, seconds
 
 _KEEP_ANNOTATIONS = ("cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt")
+# A kubelet writes its Node every few seconds, so a conflict is retried.
+_ATTEMPTS = 6
 _DELAY_PREFIX = "delay-deletion.cluster-autoscaler.kubernetes.io/"
 
 
@@ -72,6 +75,22 @@ def read_nodes(kube: Kube) -> list[Node]:
 def read_node(kube: Kube, name: str) -> Node | None:
     wire = kube.find(f"/api/v1/nodes/{name}", _Node)
     return _node(wire) if wire else None
+
+
+def edit_node(
+    kube: Kube, name: str, keys: Collection[str], taints: list[Any], edit: Callable[[dict[str, str]], dict[str, Any]]
+) -> None:
+    """Puts `taints` in place of those with these keys. `edit` gets the labels, and returns the rest of the patch."""
+    path = f"/api/v1/nodes/{name}"
+    for attempt in range(1, _ATTEMPTS + 1):
+        with tolerating(404) if attempt == _ATTEMPTS else tolerating(404, 409):
+            if current := kube.find(path):
+                others = [taint for taint in current["spec"].get("taints", ()) if taint["key"] not in keys]
+                patch = edit(current["metadata"].get("labels", {}))
+                # With the version, the patch cannot undo what a later holder of the lock has written.
+                metadata = patch.get("metadata", {}) | {"resourceVersion": current["metadata"]["resourceVersion"]}
+                kube.patch(path, {"metadata": metadata, "spec": patch.get("spec", {}) | {"taints": others + taints}})
+            return
 
 
 def _node(wire: _Node) -> Node:

@@ -33,7 +33,7 @@ _KINDS = {
     "CronJob": ("batch/v1", "batch/v1beta1"),
 }
 _DEPLOY_KINDS = [kind for kind in _KINDS if kind != "CronJob"]
-CRON_JOB_KINDS = [kind for kind in _KINDS if kind.endswith(("Account", "Role", "Binding", "Secret", "Map", "CronJob"))]
+SCHEDULE_KINDS = [*list(_KINDS)[: list(_KINDS).index("Deployment") + 1], "CronJob"]
 # API groups that add-ons define. A cluster may not have them.
 _CUSTOM_APIS = ("monitoring.", "autoscaling.")
 _SOURCES = {

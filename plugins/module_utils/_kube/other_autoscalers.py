@@ -1,14 +1,18 @@
-"""Finds the groups that a live Cluster Autoscaler manages."""
+"""Finds a live Cluster Autoscaler, with the groups that it manages and its settings."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from .._cluster_autoscaler.command_line import Flags, is_autoscaler, manages, parse_flags
+from .._cluster_autoscaler.command_line import manages
+from .._cluster_autoscaler.flags import expanders
+from .._cluster_autoscaler.install import PRIORITY_CONFIGMAP, Install, installs_in
 from .._cluster_autoscaler.status import parse_status
+from .._cluster_autoscaler.translation import translate
+from .._model.groups import NodeGroup
 from .._model.pods import PodClass
-from .._model.snapshot import Snapshot
-from .client import Reader
+from .._model.snapshot import Inheritance, Snapshot
+from .client import Reader, tolerating
 from .lease import holder_of
 
 _STATUS, _LEASE = "cluster-autoscaler-status", "cluster-autoscaler"
@@ -17,7 +21,7 @@ _STATUS, _LEASE = "cluster-autoscaler-status", "cluster-autoscaler"
 def contested_groups(kube: Reader, snapshot: Snapshot, images: Mapping[PodClass, Collection[str]]) -> set[str]:
     """Goes by its pods' flags and by its status, since it may run outside the cluster or write no status."""
     names = {group.name for group in snapshot.groups}
-    command_lines = list(_command_lines(kube, snapshot, images))
+    command_lines = [install.flags for install in running_installs(kube, snapshot, images)]
     statuses = map(parse_status, kube.items("/api/v1/configmaps", fieldSelector=f"metadata.name={_STATUS}"))
     fresh = [status for status in statuses if status.is_fresh(snapshot.now)]
     reported = {group.name for status in fresh for group in status.groups}
@@ -31,7 +35,19 @@ def contested_groups(kube: Reader, snapshot: Snapshot, images: Mapping[PodClass,
     return names if is_alive and not any(status.running for status in fresh) else set()
 
 
-def _command_lines(kube: Reader, snapshot: Snapshot, images: Mapping[PodClass, Collection[str]]) -> Iterator[Flags]:
+def read_inheritance(kube: Reader, install: Install, groups: Sequence[NodeGroup]) -> Inheritance | None:
+    """None if it manages none of the groups."""
+    flags, priorities = install.flags, None
+    if not any(manages(flags, group.name, group.tags) for group in groups):
+        return None
+    if "priority" in expanders(flags):
+        with tolerating(403):
+            found = kube.find(f"/api/v1/namespaces/{install.status_namespace}/configmaps/{PRIORITY_CONFIGMAP}")
+            priorities = (found or {}).get("data", {}).get("priorities")
+    return translate(flags, priorities, [group.name for group in groups])
+
+
+def running_installs(kube: Reader, snapshot: Snapshot, images: Mapping[PodClass, Collection[str]]) -> Iterator[Install]:
     suspects = {
         pod_class
         for pod_class, names in images.items()
@@ -44,7 +60,4 @@ def _command_lines(kube: Reader, snapshot: Snapshot, images: Mapping[PodClass, C
     )
     for pod in pods.values():
         manifest = kube.find(f"/api/v1/namespaces/{pod.pod_class.namespace}/pods/{pod.name}")
-        for container in manifest["spec"]["containers"] if manifest else ():
-            command = [*container.get("command", ()), *container.get("args", ())]
-            if is_autoscaler(container["image"], command):
-                yield parse_flags(command)
+        yield from installs_in([manifest | {"kind": "Pod"}] if manifest else [])

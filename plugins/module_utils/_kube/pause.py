@@ -11,8 +11,12 @@ from .client import Reader
 NAME = "nodefit-pause"
 
 
+def pause_path(namespace: str) -> str:
+    return f"/api/v1/namespaces/{namespace}/configmaps/{NAME}"
+
+
 def read_pause(kube: Reader, namespace: str) -> Pause | None:
-    found = kube.find(f"/api/v1/namespaces/{namespace}/configmaps/{NAME}")
+    found = kube.find(pause_path(namespace))
     if found is None:
         return None
     by = f"the ConfigMap {namespace}/{NAME}"
@@ -22,4 +26,5 @@ def read_pause(kube: Reader, namespace: str) -> Pause | None:
         return Pause(f"{by}, with no end, since it cannot be read: {str(error).rstrip('.')}")
     created = parse_moment(found["metadata"]["creationTimestamp"])
     ends = (switch.until, None if switch.duration is None else created + switch.duration)
-    return Pause(f"{by} ({switch.reason[:200]})" if switch.reason else by, max(filter(None, ends), default=None))
+    by = f"{by} ({switch.reason[:200]})" if switch.reason else by
+    return Pause(by, max(filter(None, ends), default=None), switch.removals_only)

@@ -11,10 +11,13 @@ from collections.abc import Mapping
 from datetime import datetime, timezone
 from typing import Any
 
+from .._documents import parse_yaml
 from .._errors import NodefitError
 from .._libraries import msgspec
 from .._model.migration import read_state
 from .._model.state import FORMAT, State
+from .._options.timings import longest_silence
+from .._units import parse_duration
 from .client import Kube, KubeError
 from .lease import NAME, Lease
 from .objects import apply
@@ -97,14 +100,20 @@ class KubeStateStore:
 
     def _is_news(self, status: Mapping[str, Any]) -> bool:
         at, gist = self._reported
-        is_old = time.monotonic() - at >= self._kube.timings.status_lasts
+        is_old = time.monotonic() - at >= min(self._kube.timings.status_lasts, _silence(status) / 3)
         return is_old or _gist(status) != gist or bool(status.get("changes"))
+
+    def read_status(self) -> dict[str, Any]:
+        found = self._kube.find(f"{self._collection}/{self._status_name}") or {}
+        documents = parse_yaml(found.get("data", {}).get("status", ""), f"The ConfigMap {self._status_name}")
+        return next((each for each in documents if isinstance(each, dict)), {})
 
     def _write_status(self, status: Mapping[str, Any]) -> list[str]:
         import yaml
 
-        when = f"{datetime.fromtimestamp(self._kube.now(), timezone.utc):%Y-%m-%d %H:%M:%S} UTC"
-        text = yaml.dump({"time": when, **status}, Dumper=yaml.CSafeDumper, sort_keys=False, width=1000)
+        now = self._kube.now()
+        times = {"time": _time(now), "stale_after": _time(now + _silence(status))}
+        text = yaml.dump(times | dict(status), Dumper=yaml.CSafeDumper, sort_keys=False, width=1000)
         metadata = {"name": self._status_name, "namespace": self._namespace}
         data = {"format": str(_STATUS_FORMAT), "status": text}
         try:
@@ -113,6 +122,14 @@ class KubeStateStore:
             return [f"The status was not written. {error}"]
         self._reported = time.monotonic(), _gist(status)
         return []
+
+
+def _time(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment, timezone.utc):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def _silence(status: Mapping[str, Any]) -> float:
+    return longest_silence(parse_duration(status.get("interval", "1m")))
 
 
 def _gist(status: Mapping[str, Any]) -> object:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from fnmatch import fnmatchcase
 from typing import Any, Literal
 
 from .._libraries import Struct, field
@@ -86,6 +87,8 @@ class NodeGroup(Struct, frozen=True):
     desired: int
     zones: tuple[str, ...]
     instances: tuple[Instance, ...] = ()
+    # What users call it, if a managed service has made up its name.
+    aliases: tuple[str, ...] = ()
     # The name of its cloud, for messages.
     cloud: str = ""
     # Tells it from a group of the same name in another account or region.
@@ -121,6 +124,13 @@ class NodeGroup(Struct, frozen=True):
 
     # The cloud's own description, from which all of the above is derived. Snapshots store it.
     record: Any = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.name, *self.aliases
+
+    def matches(self, pattern: str) -> bool:
+        return any(name == pattern or fnmatchcase(name, pattern) for name in self.names)
 
     @property
     def in_service(self) -> list[Instance]:

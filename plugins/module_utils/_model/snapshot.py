@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Any, Literal
 
 from .._libraries import Struct, field
 from .groups import Instance, NodeGroup
@@ -18,6 +18,16 @@ TrafficPolicy = Literal["", "Cluster", "Local"]
 class Pause(Struct, frozen=True):
     by: str
     until: float | None = None
+    removals_only: bool = False
+
+
+class Inheritance(Struct, frozen=True):
+    """A Cluster Autoscaler's settings, in nodefit's terms."""
+
+    # Options of `Policy`, as a user would write them.
+    options: dict[str, Any]
+    # A sentence for each setting that has no counterpart.
+    left_out: list[str]
 
 
 class Snapshot(Struct, omit_defaults=True):
@@ -36,6 +46,8 @@ class Snapshot(Struct, omit_defaults=True):
     # The node that this pass runs on.
     own_node: str = ""
     pause: Pause | None = None
+    # Of a live Cluster Autoscaler. It is read only for a shadow pass or a saved snapshot.
+    inheritance: Inheritance | None = None
     # As in the state. It is never saved.
     schedule: str = ""
     # When the run began, if it watches and so makes many passes. It is never saved.

@@ -43,6 +43,9 @@ REMOVAL_TAINT = Taint(OUR_TAINT_KEYS[0], "NoSchedule")
 UNNEEDED_TAINT = Taint(OUR_TAINT_KEYS[1], "PreferNoSchedule")
 AVOID_TAINT = Taint(OUR_TAINT_KEYS[2], "PreferNoSchedule")
 
+# On the node of `nodefit verify`. The taint's value is the Unix time until which passes leave the node alone.
+TRIAL_KEY = "nodefit.io/trial"
+
 # EKS and kOps put these on the old nodes of a group that they are upgrading.
 UPGRADE_TAINT_KEYS = ("eks.amazonaws.com/nodegroup", "kops.k8s.io/scheduled-for-update")
 # EKS puts this on the nodes that a zonal shift has cordoned.
@@ -74,6 +77,7 @@ STARTUP_TAINT_SUFFIX = "/agent-not-ready"
 # Taints that tell a node's present condition, and so say nothing of its group's next node.
 STATUS_TAINT_PREFIXES = (
     *OUR_TAINT_KEYS,
+    TRIAL_KEY,
     "node.kubernetes.io/",
     "node.cloudprovider.kubernetes.io/",
     "status-taint.cluster-autoscaler.kubernetes.io/",

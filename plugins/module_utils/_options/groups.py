@@ -12,7 +12,7 @@ _OWN = "The group's own value for the option of this name."
 
 @dataclass(frozen=True)
 class GroupOptions:
-    name: str = option("Name of a group, or a pattern such as `spot-*`.", required=True)
+    name: str = option("Name of a group or of its EKS node group, or a pattern such as `spot-*`.", required=True)
     priority: int | None = option("Groups of higher priority are bought first, whatever they cost. Unset, it is 0.")
     min_size: int | None = option("Keep at least this size, within the group's own limits.", minimum=0)
     max_size: int | None = option("Buy no more than this size, within the group's own limits.", minimum=0)

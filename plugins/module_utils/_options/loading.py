@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from .._errors import NodefitError, did_you_mean
 from .spec import Kind, Option, options_of
@@ -29,7 +29,11 @@ _EXPECTED = {
 def load(section: type[T], given: Mapping[str, Any], path: str = "") -> T:
     """Builds a checked options object. None and the empty string count as unset. An unset list or mapping is empty."""
     values = canonical(section, given, path)
-    return section(**{name: _value(each, values.get(name), path + name) for name, each in options_of(section).items()})
+    options: Any = section(
+        **{name: _value(each, values.get(name), path + name) for name, each in options_of(section).items()}
+    )
+    # A section may have to tell a default from the same value that a user has set.
+    return cast("T", options.loaded(frozenset(values)) if hasattr(options, "loaded") else options)
 
 
 def canonical(section: Any, given: Mapping[str, Any], path: str = "") -> dict[str, Any]:

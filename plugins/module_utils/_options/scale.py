@@ -2,15 +2,28 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any
 
+from .._errors import NodefitError
 from .._units import MIB
 from .connection import AwsConnection, KubeConnection
 from .groups import GroupOptions
 from .headroom import Headroom
-from .spec import Age, Bytes, Seconds, option
+from .loading import canonical, load
+from .spec import Age, Bytes, Parsed, Seconds, option
 from .timetable import Timetable
 from .timings import Timings
+
+
+def _parse_url(text: str) -> str:
+    if not re.fullmatch(r"(?i:https?)://[\w.:\[\]-]+([/?][!-~]*)?", text.strip(), re.ASCII):
+        raise NodefitError("It is not an http or https URL. Leave out any user's name, and percent-encode spaces.")
+    return text.strip()
+
+
+_Url = Annotated[str, Parsed(_parse_url)]
 
 
 @dataclass(frozen=True)
@@ -18,7 +31,7 @@ class Policy(Timetable, Headroom):
     """Everything that decides a plan."""
 
     prices: dict[str, float] = option(
-        "Dollars an hour by instance type, or by group name. Without it, AWS's prices are used, or else an estimate.",
+        "Dollars an hour by instance type, or by group. Without it, AWS's prices are used, or else an estimate.",
         minimum=0,
     )
     group_options: list[GroupOptions] = option("Settings for some groups. A later entry wins over an earlier one.")
@@ -112,16 +125,34 @@ class Scope:
 
     cluster_name: str | None = option("Name of the cluster. Its groups are found by Cluster Autoscaler's tags.")
     groups: list[str] = option(
-        "Auto Scaling groups to manage. Without it or tagged groups, those of the worker nodes are managed."
+        "Auto Scaling groups or EKS node groups to manage. "
+        "Without it or tagged groups, those of the worker nodes are managed."
     )
     namespace: str = option("Namespace of the lock and the state. All passes must use the same.", default="kube-system")
+
+
+@dataclass(frozen=True)
+class _Inherited(Policy, Scope):
+    pass
 
 
 @dataclass(frozen=True)
 class ScaleOptions(AwsConnection, KubeConnection, Policy, Scope):
     watch: Seconds | None = option(
         "How long to follow the cluster, and make a pass whenever it changes. Unset or at 0, there is one pass. "
-        "A schedule watches for its interval less 5 s, unless you set this or `shadow`."
+        "A schedule watches without a gap, unless you set this or `shadow`."
+    )
+    expected_interval: Seconds | None = option(
+        "How often runs start. The doctor and the alerts report a second one that is missed. "
+        "A schedule sets it. Unset, it is the time between the last two passes, and at least a minute.",
+        minimum=1,
+    )
+    heartbeat_url: _Url | None = option(
+        "URL that gets a GET after each good run, for a cron monitor.", secret=True, env=("NODEFIT_HEARTBEAT_URL",)
+    )
+    inherited: dict[str, Any] = option(
+        "Options that come from Cluster Autoscaler. Those that you set win, and `{}` drops them all. "
+        "`switch` sets it. Unset, `savings` and a shadow read them from the live Cluster Autoscaler."
     )
     drain_wait: Seconds = option(
         "How long a pass waits for drains. A longer drain goes on, and a later pass ends it.", default="30s"
@@ -148,6 +179,20 @@ class ScaleOptions(AwsConnection, KubeConnection, Policy, Scope):
     history_max_size: Bytes = option(
         "Size of the history at which its oldest part is deleted.", default="256Mi", minimum=MIB
     )
+    # The names of the options that the user has set.
+    given: frozenset[str] = field(default=frozenset(), kw_only=True, repr=False, compare=False)
+
+    def loaded(self, given: frozenset[str]) -> ScaleOptions:
+        return replace(self, given=given).inheriting(self.inherited)
+
+    def inheriting(self, inherited: dict[str, Any]) -> ScaleOptions:
+        """These options on top of the inherited ones."""
+        if not inherited:
+            return self
+        theirs, names = load(_Inherited, inherited, "inherited."), canonical(_Inherited, inherited).keys() - self.given
+        changes = {name: getattr(theirs, name) for name in names}
+        changes |= {"group_options": theirs.group_options + self.group_options, "inherited": inherited}
+        return replace(self, **changes)
 
     @property
     def deadline(self) -> float:

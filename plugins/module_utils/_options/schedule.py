@@ -23,6 +23,7 @@ def parse_minutes(text: str) -> int:
 _Minutes = Annotated[int, Parsed(parse_minutes)]
 _Folder = Annotated[str, matching(r"[/~][^\\\x00-\x1f\x7f]*", "a full path, free of backslashes and line breaks")]
 _User = Annotated[str, matching(r"\w[\w.@-]*", "a user's name")]
+_Address = Annotated[str, matching(r"([\w.-]*|\[[\da-fA-F:]+\]):([1-5]?\d{1,4}|6[0-4]\d{3})", "an ADDRESS:PORT")]
 _Image = Annotated[str, matching(r"[!-~]+", "an image, like registry.example.com/nodefit:0.1.0")]
 
 
@@ -49,13 +50,13 @@ class OnMachine:
 
 @dataclass(frozen=True)
 class InCluster:
-    image: _Image | None = option("Image for the CronJob, built from the Containerfile. The method `cronjob` needs it.")
+    image: _Image | None = option("Image for a CronJob or a Deployment, built from the Containerfile.")
     image_pull_secrets: list[str] = option("Names of Secrets for the registry.")
-    service_account: str = option("Name of the CronJob's service account.", default="nodefit")
+    service_account: str = option("Name of the pod's service account.", default="nodefit")
     create_service_account: bool = option("Create the service account. If false, it must exist already.", default=True)
     adopt: bool = option("Take over objects of the same names that something else made.", default=False)
     identity: Identity = option(
-        "How the CronJob gets AWS credentials. With `auto`, the Ansible role chooses IRSA on EKS.", default="auto"
+        "How the pod gets AWS credentials. With `auto`, the Ansible role chooses IRSA on EKS.", default="auto"
     )
     role_arn: str | None = option("Existing IAM role for IRSA. With it, no role is made.")
     oidc_audience: str = option("Audience of the service account's token, for IRSA.", default=AUDIENCE)
@@ -71,12 +72,28 @@ class InCluster:
 @dataclass(frozen=True)
 class CommonScheduleOptions:
     state: Literal["present", "absent"] = option("`absent` removes only what nodefit made.", default="present")
-    method: Literal["cron", "systemd", "cronjob"] = option(
-        "What starts the passes: cron or a systemd timer on this machine, or a CronJob in the cluster.", default="cron"
+    method: Literal["cron", "systemd", "cronjob", "deployment"] = option(
+        "What runs the passes: cron or a systemd service on this machine, or a CronJob or a Deployment in the cluster.",
+        default="cron",
     )
-    interval: _Minutes = option("Time between runs. It must divide an hour into whole minutes.", default="1m")
+    interval: _Minutes = option(
+        "Time between runs, or at most between passes. It must divide an hour into whole minutes.", default="1m"
+    )
     scale: dict[str, Any] = option("Options of the module `scale`, for each pass. The role fills it from variables.")
     extra_env: dict[str, str] = option("More environment variables. They go into a private file, or a Secret.")
+    listen: _Address | None = option(
+        "Where a service or a Deployment serves health and metrics. Unset, a Deployment has `:5000`, "
+        "and a service has a port on `127.0.0.1` that follows from the schedule's name."
+    )
+
+    @property
+    def is_in_cluster(self) -> bool:
+        return self.method in ("cronjob", "deployment")
+
+    @property
+    def loops(self) -> bool:
+        """Whether one process makes all passes."""
+        return self.method in ("systemd", "deployment")
 
 
 @dataclass(frozen=True)
@@ -86,4 +103,4 @@ class ScheduleOptions(InCluster, OnMachine, CommonScheduleOptions, KubeConnectio
 
 @dataclass(frozen=True)
 class ScheduleRoleOptions:
-    manage_iam: bool = option("Whether to make the IAM role and policy for a CronJob.", default=True)
+    manage_iam: bool = option("Whether to make the IAM role and policy for a CronJob or a Deployment.", default=True)

@@ -86,6 +86,7 @@ class Timetable:
 class PauseSwitch:
     """The keys of the ConfigMap that pauses passes."""
 
-    until: Moment | None = option("When the pause ends.")
-    duration: Seconds | None = option("How long after the ConfigMap's creation it ends.")
+    removals_only: bool = option("Go on adding nodes, but evict no pod and remove no node.", default=False)
+    until: Moment | None = option("When the pause ends, such as `2030-01-31T18:00Z`.")
+    duration: Seconds | None = option("How long the pause lasts, such as `2h`.")
     reason: str | None = option("Shown with every paused pass.")

@@ -11,6 +11,11 @@ _MINUTE, _HOUR = 60, 3600
 FOR_EVER = 1e10
 
 
+def longest_silence(interval: float) -> float:
+    """After this long without a pass, the scaler counts as dead. That leaves time to tell within two intervals."""
+    return max(1.8 * interval, 10)  # a long pass renews its lock more often than that
+
+
 class Wait(NamedTuple):
     # After the first failure in a row, after the second, and so on. The last holds for all further ones.
     after: tuple[float, ...]
@@ -204,6 +209,9 @@ class Timings:
     aws_read_timeout: float = 8
     # Ample for a handshake with either, across the world.
     connect_timeout: float = 5
+    # A run that has ended waits for its heartbeat's answer only briefly. A loop leaves the request to itself.
+    heartbeat_wait: float = 2
+    heartbeat_timeout: float = 10
 
     # What is remembered
 

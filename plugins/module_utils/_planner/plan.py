@@ -89,6 +89,17 @@ class PendingPods:
 
 
 @dataclass(frozen=True)
+class AwaitedNode:
+    group: str
+    # The cloud picks one of these as it launches.
+    instance_types: tuple[str, ...]
+    # Its name, or else its instance's ID. Empty until it is launched.
+    name: str
+    # What became of the tries before it, if they failed.
+    failure: str
+
+
+@dataclass(frozen=True)
 class RetryPlan:
     retry: Retry
     # When its wait ends. That is sooner while pods have no node.
@@ -103,8 +114,9 @@ class Plan:
     # With the timetable's open windows applied.
     policy: Policy
     windows: Sequence[str]
-    # Why nothing may change, if scaling is paused.
+    # Why nothing may change, and why no node may go. Each is empty without such a pause.
     paused: str
+    removals_paused: str
     # Dollars an hour, before the pass.
     cost: float
     groups: Mapping[str, GroupPlan]
@@ -126,8 +138,8 @@ class Plan:
     # Instances that never became nodes.
     failed_launches: Sequence[Termination]
     pending: Sequence[PendingPods]
-    # The pods that count on a node which is on its way, each with that node's group.
-    awaiting: Mapping[Pod, str]
+    # The pods that count on a node which is on its way.
+    awaiting: Mapping[Pod, AwaitedNode]
     retries: Sequence[RetryPlan]
     warnings: Sequence[str]
     # When the first timer ends. It is infinite if none is running.

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from .._libraries import msgspec
+from .._model.owners import other_owners
+from .._model.pods import Pod
 from .._model.snapshot import Snapshot
 from .._options.scale import Policy
 from . import next_state
@@ -13,7 +15,7 @@ from .cluster_state.build import build_cluster_state
 from .cluster_state.cluster_state import ClusterState
 from .cluster_state.planned_group import PlannedGroup
 from .life_cycles.deadlines import next_deadline
-from .plan import GroupPlan, NodePlan, Plan
+from .plan import AwaitedNode, GroupPlan, NodePlan, Plan
 from .reasons import NodeDecision
 from .scale_down.failed_launches import end_unjoined
 from .scale_down.flapping import FlapGuard
@@ -23,18 +25,19 @@ from .scale_up.headroom import headroom_pods
 from .scale_up.requests import launches_in_zones
 from .scale_up.scale_up import paused_scale_up, plan_scale_up
 from .schedules import own_state
-from .setbacks import retry_plans, retry_warnings
+from .setbacks import retry_plans, retry_warnings, why_delayed
 from .timetable import open_windows, title, why_paused, within
 
 
 def make_plan(snapshot: Snapshot, policy: Policy) -> Plan:
     windows = open_windows(policy, snapshot.now)
-    policy, paused = within(policy, windows), why_paused(snapshot, policy)
+    policy, paused = within(policy, windows), why_paused(snapshot, policy, removals=False)
+    removals_paused = why_paused(snapshot, policy, removals=True)
     snapshot = msgspec.structs.replace(snapshot, state=own_state(snapshot, policy.timings))
     headroom = headroom_pods(policy, snapshot.groups)
     cluster = build_cluster_state(snapshot, policy, headroom)
     cost = cluster.totals.cost - sum(group.price * group.unfilled for group in cluster.groups)
-    flap_guard, hold = FlapGuard(cluster), why_held(cluster, paused)
+    flap_guard, hold = FlapGuard(cluster), why_held(cluster, removals_paused)
 
     # Failed instances go first, to make way for the next try.
     failed_launches, warnings = end_unjoined(cluster, hold)
@@ -50,6 +53,7 @@ def make_plan(snapshot: Snapshot, policy: Policy) -> Plan:
         policy=policy,
         windows=[title(window) for window in windows],
         paused=paused,
+        removals_paused=removals_paused,
         cost=cost,
         groups={group.name: _group_plan(cluster, group) for group in cluster.groups},
         nodes=_node_plans(cluster, scale_down.decisions),
@@ -62,9 +66,7 @@ def make_plan(snapshot: Snapshot, policy: Policy) -> Plan:
         avoided=scale_down.avoided,
         failed_launches=failed_launches,
         pending=scale_up.pending,
-        awaiting={
-            pod: members[at].group.name for at in cluster.upcoming for pod in cluster.model.pods[at] if pod.is_unbound
-        },
+        awaiting=_awaiting(cluster),
         retries=retry_plans(cluster),
         warnings=[
             *_reading_warnings(cluster),
@@ -96,8 +98,22 @@ def _node_plans(cluster: ClusterState, decisions: Mapping[int, NodeDecision]) ->
     return plans
 
 
+def _awaiting(cluster: ClusterState) -> dict[Pod, AwaitedNode]:
+    awaiting, nodes = dict[Pod, AwaitedNode](), cluster.snapshot.nodes
+    for index in cluster.upcoming:
+        member = cluster.members[index]
+        group, instance = member.group, member.instance
+        types = [instance.type] if instance else [each.name for each in group.observed.launch.instance_types]
+        name = nodes[index].name if index < len(nodes) else instance.id if instance else ""
+        awaited = AwaitedNode(group.name, tuple(types), name, why_delayed(cluster, member))
+        awaiting |= dict.fromkeys((pod for pod in cluster.model.pods[index] if pod.is_unbound), awaited)
+    return awaiting
+
+
 def _reading_warnings(cluster: ClusterState) -> Iterator[str]:
     yield from cluster.snapshot.warnings
+    if owners := other_owners(cluster.snapshot.nodes):
+        yield f"{owners} It may add nodes for the same pods, and its nodes are left alone."
     for group in cluster.snapshot.groups:
         yield from group.warnings
     for name, why in list(cluster.proofs.foreign.items())[:1]:

@@ -22,7 +22,7 @@ class PriceList:
 
     def of_instance(self, group: NodeGroup, instance_type: str) -> Price:
         key = price_key(instance_type, group.launch.spot)
-        for name in (group.name, key, instance_type):
+        for name in (*group.names, key, instance_type):
             if name in self._given:
                 return Price(self._given[name], "given")
         if key in self._known:

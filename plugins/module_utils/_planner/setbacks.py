@@ -8,6 +8,7 @@ from .._model.state import Retry
 from .._text import clock_time
 from .cluster_state.backoffs import why_backed_off
 from .cluster_state.cluster_state import ClusterState
+from .cluster_state.planned_group import Member
 from .plan import RetryPlan
 
 _DID_NOT_HELP = ("zone", "unsuited", "displaced", "unbound")
@@ -41,6 +42,14 @@ def retry_warnings(cluster: ClusterState) -> Iterator[str]:
             yield f"The unfilled order of the group {retry.group} is not withdrawn. {retry.reason}"
         elif retry.cause == "recommendation" and retries.is_waiting(retry):
             yield f"New nodes of {retry.group} keep getting rebalance recommendations. None is replaced before {until}."
+
+
+def why_delayed(cluster: ClusterState, member: Member) -> str:
+    """Why the last try for such a new node failed, if it did. An instance shows that launches work again."""
+    name, causes = member.group.name, ("join",) if member.instance else ("join", "capacity", "refused")
+    retries = (each for each in cluster.retries if each.group == name and each.zone in ("", member.zone))
+    failure = "" if member.instance else cluster.snapshot.launch_failures.get(name)
+    return (failure or next((each.reason for each in retries if each.cause in causes), "")).rstrip(".")
 
 
 def _own(cluster: ClusterState) -> list[Retry]:

@@ -34,18 +34,18 @@ def title(window: Window) -> str:
     return window.name or f"from {window.start} to {window.end}"
 
 
-def why_paused(snapshot: Snapshot, policy: Policy) -> str:
-    """Empty if passes are not paused."""
-    pauses = [snapshot.pause] if snapshot.pause else []
+def why_paused(snapshot: Snapshot, policy: Policy, *, removals: bool) -> str:
+    """Why no node may be removed, or why none may be added. Empty if that is not paused."""
+    pauses = [snapshot.pause] if snapshot.pause and (removals or not snapshot.pause.removals_only) else []
     if policy.paused or policy.paused_until is not None:
         pauses.append(Pause("an option", policy.paused_until))
-    for pause in pauses:
-        if pause.until is None:
-            return f"scaling is paused by {pause.by}"
-        if snapshot.now < pause.until:
-            until = datetime.fromtimestamp(pause.until, timezone.utc)
-            return f"scaling is paused until {until:%Y-%m-%d %H:%M} UTC by {pause.by}"
-    return ""
+    current = [pause for pause in pauses if pause.until is None or snapshot.now < pause.until]
+    return describe(min(current, key=lambda pause: pause.removals_only)) if current else ""
+
+
+def describe(pause: Pause) -> str:
+    end = f" until {datetime.fromtimestamp(pause.until, timezone.utc):%Y-%m-%d %H:%M} UTC" if pause.until else ""
+    return f"{'removals are' if pause.removals_only else 'scaling is'} paused{end} by {pause.by}"
 
 
 def _wall_clock(now: float, zone: ZoneInfo) -> datetime:

@@ -12,7 +12,7 @@ from .._model.groups import NodeGroup
 from .._model.identity import Identity
 from .._model.nodes import Marks, Node
 from .._model.pods import Pod, PodClass, Volume
-from .._model.snapshot import Pause, Snapshot, TrafficPolicy
+from .._model.snapshot import Inheritance, Pause, Snapshot, TrafficPolicy
 from .._model.state import State
 from .._model.well_known import EXCLUDED_BY_US, EXCLUDED_LABEL, OUR_TAINT_KEYS
 from .._planner.plan import Plan, Termination
@@ -129,6 +129,9 @@ class MemoryCluster:
 
     def find_contested_groups(self, snapshot: Snapshot) -> set[str]:
         return set()
+
+    def read_inheritance(self, snapshot: Snapshot) -> Inheritance | None:
+        return None
 
     def set_marks(self, marks: Mapping[str, Marks], require_lock: Callable[[], None]) -> dict[str, ApiError]:
         for name in marks.keys() & self._world.nodes.keys():

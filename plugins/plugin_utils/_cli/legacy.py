@@ -23,8 +23,9 @@ _VARIABLES = {name.upper(): name for name in _OPTIONS} | {"SCALE_DOWN_STEP_PRECE
 def read_scale_options(arguments: argparse.Namespace) -> ScaleOptions:
     """Returns the options of a pass. Flags win over the --config file, and that over the variables."""
     variables = {option: os.environ[name].strip() for name, option in _VARIABLES.items() if os.environ.get(name)}
-    options = load(ScaleOptions, variables | given_values(ScaleOptions, arguments))
+    given = variables | given_values(ScaleOptions, arguments)
     if not arguments.no_scale_down:
-        return options
+        return load(ScaleOptions, given)
+    options = load(ScaleOptions, given | {"scale_down_enabled": False})
     windows = [replace(window, scale_down_enabled=None) for window in options.timetable]
-    return replace(options, scale_down_enabled=False, timetable=windows)
+    return replace(options, timetable=windows)

@@ -8,14 +8,17 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
 from ...module_utils._errors import NodefitError
+from ...module_utils._operations.scale.heartbeat import is_good, send_heartbeat
 from ...module_utils._operations.scale.metrics import Metrics
-from ...module_utils._operations.scale.run import watched_passes
+from ...module_utils._operations.scale.run import scale, watched_passes
 from ...module_utils._options.scale import ScaleOptions
 
 # Each run connects anew, and so notices a new kubeconfig, new AWS keys or an upgraded API server.
@@ -24,16 +27,19 @@ _RUN_SECONDS = 3600
 
 class Loop:
     def __init__(self, options: ScaleOptions, interval: float, *, is_dry: bool) -> None:
-        self._options, self._interval, self._is_dry = options, interval, is_dry
+        self._options = replace(options, expected_interval=options.expected_interval or interval)
+        self._interval, self._is_dry = interval, is_dry
         self._has_failed, self._last_ended = False, time.monotonic()
         self._metrics: Metrics | None = None
+        self._heartbeat: Future[list[str]] | None = None
+        self._heartbeat_due = 0.0
 
     def run(self, report: Callable[[dict[str, Any]], dict[str, Any]]) -> NoReturn:
         """`report` is given each pass's result, and returns it with any failure of its own."""
         while True:
             try:
-                for result in watched_passes(self._options, _RUN_SECONDS, self._interval, check_mode=self._is_dry):
-                    self._note(report(result))
+                for result in self._passes():
+                    self._note(report(self._with_heartbeat(result)))
             except BrokenPipeError:
                 raise
             except Exception:  # even a bug that one cluster state brings out must not end the scaling
@@ -43,9 +49,11 @@ class Loop:
 
     def answer(self, path: str) -> tuple[int, str, bytes]:
         """Returns the status, the content type and the body for a GET of that path."""
-        if path == "/healthz":
+        if path in ("/healthz", "/livez"):
             is_stuck = time.monotonic() - self._last_ended > self._interval + self._options.longest_pass
-            status, word = (503, "UNHEALTHY") if self._has_failed or is_stuck else (200, "OK")
+            # A restart mends no failed pass.
+            is_bad = is_stuck or (self._has_failed and path == "/healthz")
+            status, word = (503, "UNHEALTHY") if is_bad else (200, "OK")
             return status, "application/json", json.dumps({"status": word}).encode()
         if path == "/metrics":
             from prometheus_client import generate_latest
@@ -55,7 +63,35 @@ class Loop:
                 "text/plain; version=0.0.4; charset=utf-8",
                 generate_latest(self._metrics) if self._metrics else b"",
             )
-        return 404, "text/plain", b"There are /healthz and /metrics.\n"
+        return 404, "text/plain", b"There are /healthz, /livez and /metrics.\n"
+
+    def _passes(self) -> Iterator[dict[str, Any]]:
+        options = replace(self._options, heartbeat_url=None)
+        if options.watch != 0:
+            yield from watched_passes(options, _RUN_SECONDS, self._interval, check_mode=self._is_dry)
+            return
+        started = time.monotonic()
+        try:
+            result = scale(options, self._is_dry)
+        except NodefitError as error:
+            result = error.as_result()
+        yield result | {"seconds": round(time.monotonic() - started, 3)}
+        if not self._has_failed:
+            time.sleep(max(0, started + self._interval - time.monotonic()))
+
+    def _with_heartbeat(self, result: dict[str, Any]) -> dict[str, Any]:
+        """Sends a few in an interval at most, and adds the warning of the last."""
+        if self._options.heartbeat_url and is_good(result) and not self._is_dry:
+            if self._heartbeat and self._heartbeat.done():
+                result["warnings"] += self._heartbeat.result()
+                self._heartbeat = None
+            # Passes come at any time up to an interval apart, so a longer wait could skip the one that is needed.
+            if not self._heartbeat and time.monotonic() >= self._heartbeat_due:
+                self._heartbeat, self._heartbeat_due = (
+                    send_heartbeat(self._options),
+                    time.monotonic() + self._interval / 4,
+                )
+        return result
 
     def _note(self, result: dict[str, Any]) -> None:
         self._has_failed, self._last_ended = bool(result.get("failed")), time.monotonic()

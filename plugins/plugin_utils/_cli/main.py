@@ -17,6 +17,9 @@ from .version import add_version_flag
 COMMANDS = {
     "savings": "Say what nodefit would save on this cluster, and what stands in the way. It only reads.",
     "scale": "Make one autoscaling pass.",
+    "pause": "Stop all passes from acting, and reopen the nodes that they drain.",
+    "resume": "End a pause, and clear the back-offs.",
+    "verify": "Try each kind of call on this AWS account: add a node, lead a pod to it, and remove it.",
     "doctor": "Say why an autoscaler is not working, and how to fix it.",
     "render": "Print Cluster Autoscaler's manifests, RBAC, IAM policies or image.",
     "import": "Print the variables that give the same Cluster Autoscaler as an install, a manifest or Helm values.",

@@ -56,8 +56,8 @@ _HEADINGS = {
     "headroom": ("buffer_*",),
     "timetable and pause": ("timetable", "time_zone", "paused*"),
     "shadow and history": ("shadow", "history_*"),
-    "watch and loop": ("watch",),
-    "output": ("metrics_file",),
+    "watch and loop": ("watch", "expected_interval"),
+    "output": ("metrics_file", "heartbeat_url"),
 }
 
 
@@ -80,7 +80,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = groups["watch and loop"].add_argument
     add("--interval", type=_seconds, metavar="SECONDS", help="Watch for ever, and make a pass at least this often: 1m.")
     add("--once", action="store_true", help="Make one pass, even with --watch or --interval.")
-    add("--enable-healthcheck-endpoint", action="store_true", help="Serve /healthz and /metrics on port 5000.")
+    add("--enable-healthcheck-endpoint", action="store_true", help="Serve /healthz, /livez and /metrics on port 5000.")
     add("--listen", metavar="ADDRESS:PORT", help="Serve them here instead.")
     add_flags(parser, ScaleOptions, {parser: _COMMON} | {groups[name]: each for name, each in _HEADINGS.items()})
 

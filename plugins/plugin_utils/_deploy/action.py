@@ -18,13 +18,12 @@ from ...module_utils._options.loading import canonical, load
 from ...module_utils._options.render import CloudProvider
 from ...module_utils._options.spec import options_of
 from ...module_utils._units import format_quantity, parse_quantity
+from .._execute import Execute
 from .._render.clouds import aws_identity
 from .._render.manifests import Objects
 from .._render.release import choose_release
 from .adoption import adopted_settings
 
-# Runs a module of this collection, by its short name, where the task runs.
-Execute = Callable[[str, dict[str, Any]], dict[str, Any]]
 _Run = Callable[..., dict[str, Any]]
 
 _CONNECTIONS = {*options_of(KubeConnection), *options_of(AwsConnection)}
@@ -99,6 +98,12 @@ def _install(
         }
 
     result = apply({} if request.iam is None else _likely_credentials(options, facts))
+    if real := result.get("real_names"):
+        groups = [replace(group, name=real.get(group.name, group.name)) for group in options.node_groups]
+        if groups == options.node_groups:
+            alias, name = next(iter(real.items()))
+            raise NodefitError(f"The flag --nodes names the EKS node group {alias}. Write {name}, or use node_groups.")
+        return _install(replace(options, node_groups=groups), role, facts, run, render)
     if "credentials" in result:
         result = apply(result["credentials"])
     return {

@@ -2,7 +2,7 @@
 # Generated from plugins/module_utils/_options by `make generate`.
 argument_specs:
   main:
-    short_description: Run autoscaling passes from cron, a systemd timer or a CronJob
+    short_description: Run autoscaling passes from cron, systemd, a CronJob or a Deployment
     options:
       nodefit_cluster_name:
         description: Name of the cluster. Its groups are found by Cluster Autoscaler's tags.
@@ -24,7 +24,7 @@ argument_specs:
           - scale
           - shadow
       scheduled_scale_identity:
-        description: How the CronJob gets AWS credentials. With C(auto), the Ansible role chooses
+        description: How the pod gets AWS credentials. With C(auto), the Ansible role chooses
           IRSA on EKS.
         type: str
         default: auto
@@ -39,7 +39,7 @@ argument_specs:
         type: str
         default: kube-system
       scheduled_scale_service_account:
-        description: Name of the CronJob's service account.
+        description: Name of the pod's service account.
         type: str
         default: nodefit
       scheduled_scale_kubernetes_version:
@@ -56,8 +56,8 @@ argument_specs:
         description: Labels that the pod's node must have.
         type: dict
       nodefit_groups:
-        description: Auto Scaling groups to manage. Without it or tagged groups, those of the
-          worker nodes are managed.
+        description: Auto Scaling groups or EKS node groups to manage. Without it or tagged
+          groups, those of the worker nodes are managed.
         type: list
         elements: str
       scheduled_scale_role_name:
@@ -160,7 +160,8 @@ argument_specs:
             elements: dict
             options:
               name:
-                description: Name of a group, or a pattern such as C(spot-*).
+                description: Name of a group or of its EKS node group, or a pattern such as
+                  C(spot-*).
                 type: str
                 required: true
               priority:
@@ -336,7 +337,7 @@ argument_specs:
         description: Pause until this time, such as C(2030-01-31T18:00Z).
         type: raw
       scheduled_scale_prices:
-        description: Dollars an hour by instance type, or by group name. Without it, AWS's prices
+        description: Dollars an hour by instance type, or by group. Without it, AWS's prices
           are used, or else an estimate.
         type: dict
       scheduled_scale_group_options:
@@ -345,7 +346,7 @@ argument_specs:
         elements: dict
         options:
           name:
-            description: Name of a group, or a pattern such as C(spot-*).
+            description: Name of a group or of its EKS node group, or a pattern such as C(spot-*).
             type: str
             required: true
           priority:
@@ -566,9 +567,23 @@ argument_specs:
         default: 0.15
       scheduled_scale_watch:
         description: How long to follow the cluster, and make a pass whenever it changes. Unset
-          or at 0, there is one pass. A schedule watches for its interval less 5 s, unless you
-          set this or C(shadow).
+          or at 0, there is one pass. A schedule watches without a gap, unless you set this
+          or C(shadow).
         type: str
+      scheduled_scale_expected_interval:
+        description: How often runs start. The doctor and the alerts report a second one that
+          is missed. A schedule sets it. Unset, it is the time between the last two passes,
+          and at least a minute.
+        type: str
+      scheduled_scale_heartbeat_url:
+        description: URL that gets a GET after each good run, for a cron monitor. Also read
+          from C(NODEFIT_HEARTBEAT_URL).
+        type: str
+      scheduled_scale_inherited:
+        description: Options that come from Cluster Autoscaler. Those that you set win, and
+          C({}) drops them all. C(switch) sets it. Unset, C(savings) and a shadow read them
+          from the live Cluster Autoscaler.
+        type: dict
       scheduled_scale_drain_wait:
         description: How long a pass waits for drains. A longer drain goes on, and a later pass
           ends it.
@@ -610,16 +625,18 @@ argument_specs:
         type: str
         default: 256Mi
       scheduled_scale_method:
-        description: 'What starts the passes: cron or a systemd timer on this machine, or a
-          CronJob in the cluster.'
+        description: 'What runs the passes: cron or a systemd service on this machine, or a
+          CronJob or a Deployment in the cluster.'
         type: str
         default: cron
         choices:
           - cron
           - systemd
           - cronjob
+          - deployment
       scheduled_scale_interval:
-        description: Time between runs. It must divide an hour into whole minutes.
+        description: Time between runs, or at most between passes. It must divide an hour into
+          whole minutes.
         type: str
         default: 1m
       scheduled_scale_scale:
@@ -628,6 +645,11 @@ argument_specs:
       scheduled_scale_extra_env:
         description: More environment variables. They go into a private file, or a Secret.
         type: dict
+      scheduled_scale_listen:
+        description: Where a service or a Deployment serves health and metrics. Unset, a Deployment
+          has C(:5000), and a service has a port on C(127.0.0.1) that follows from the schedule's
+          name.
+        type: str
       scheduled_scale_schedule_name:
         description: Name of the schedule on this machine. Unset, it is the cluster's name.
         type: str
@@ -657,8 +679,7 @@ argument_specs:
         type: bool
         default: true
       scheduled_scale_image:
-        description: Image for the CronJob, built from the Containerfile. The method C(cronjob)
-          needs it.
+        description: Image for a CronJob or a Deployment, built from the Containerfile.
         type: str
       scheduled_scale_image_pull_secrets:
         description: Names of Secrets for the registry.
@@ -695,7 +716,24 @@ argument_specs:
       scheduled_scale_payload:
         description: 'Internal: what the action plugin prepared, as JSON.'
         type: str
+      scheduled_scale_trial_group:
+        description: The group that the trial adds a node to. Unset, it is the cheapest with
+          room.
+        type: str
+      scheduled_scale_wait:
+        description: Wait until the new autoscaler works. A switch to nodefit then runs the
+          trial.
+        type: bool
+        default: true
+      scheduled_scale_wait_timeout:
+        description: How long to wait for it, besides two of the schedule's intervals.
+        type: str
+        default: 5m
+      scheduled_scale_ignore_gitops:
+        description: Switch although a GitOps controller manages Cluster Autoscaler.
+        type: bool
+        default: false
       scheduled_scale_manage_iam:
-        description: Whether to make the IAM role and policy for a CronJob.
+        description: Whether to make the IAM role and policy for a CronJob or a Deployment.
         type: bool
         default: true

@@ -1,5 +1,8 @@
 """What happens to nodefit's own runs."""
 
+import itertools
+from functools import partial
+
 from ..rules import LONGEST_LAG
 from .base import Troubles
 
@@ -38,9 +41,10 @@ class Runs(Troubles):
         self._on_calls(0.0005, lambda call: self._world.api_server.delete_lease(), at_actions=0.03)
 
     def pauses(self):
-        server = self._world.api_server
+        server, kinds = self._world.api_server, itertools.cycle([False, True])
 
         def pause(call):
-            self._for_a_while([0.3, 2], "there is a pause", server.pause, lambda: server.pause(False))
+            begin = partial(server.pause, removals_only=next(kinds))
+            self._for_a_while([0.3, 2], "there is a pause", begin, lambda: server.pause(False))
 
         self._on_calls(0.0005, pause, at_actions=0.08, where=lambda call: self._rules.paused is None)

@@ -66,8 +66,10 @@ def test_the_next_group_avoids_the_zone_that_has_failed(world, watch):
     assert until(world, is_served(web), 20 * MINUTE) and len(launched(world)) == 2
 
 
+@pytest.mark.parametrize("seed", range(3))  # the bad node may go before the good one has its pod, or after
 @pytest.mark.parametrize("defect", ["tainted", "small"])
-def test_a_zone_whose_nodes_do_not_suit_leaves_the_others_open(world, watch, defect):
+def test_a_zone_whose_nodes_do_not_suit_leaves_the_others_open(world, watch, defect, seed):
+    world.random.seed(seed)
     group, web = busy_group(world, 2, zones=ZONES[1:])
     group.zones, world.cluster.defects[ZONES[0]] = ZONES, defect
     grow(world, web, 3)

@@ -39,7 +39,9 @@ def test_five_busy_minutes_stay_within_their_share_of_an_hours_calls():
     busy = Hour(services, seed=0, seconds=300)
     assert busy.calls[READ_GROUPS] <= 2700 / 4 / 12
     assert busy.calls["ec2:DescribeInstances"] <= 2000 / 4 / 12
-    assert busy.kubernetes - busy.calls["PATCH pods/status"] <= 6000 / 12
+    # Nominations and Events go by the number of pods.
+    assert busy.kubernetes - busy.calls["PATCH pods/status"] - busy.calls["POST events"] <= 6000 / 12
+    assert busy.calls["POST events"] <= len(busy.reactions) + 20
     assert max(busy.reactions) < 6
 
 
@@ -53,7 +55,7 @@ def test_a_later_purchase_reads_only_what_the_gate_needs(world):
     world.wait(2)
     # The ConfigMap that is read is the pause.
     gate = {READ_GROUPS: 1, "GET configmaps": 1, SAVE: 2, "PATCH leases": 1, SET: 1}
-    assert calls == Counter(gate) + Counter([SAVE, "PUT leases", "PATCH leases", "PATCH configmaps"])
+    assert calls == Counter(gate) + Counter([SAVE, "PUT leases", "PATCH leases", "PATCH configmaps", "POST events"])
 
 
 def test_a_pod_that_fits_on_a_coming_node_costs_no_call_until_the_next_scan(world):

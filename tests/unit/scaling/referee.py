@@ -156,6 +156,9 @@ class Referee:
     def find_contested_groups(self, snapshot):
         return set()
 
+    def read_inheritance(self, snapshot):
+        return None
+
     def record_events(self, events):
         pass
 

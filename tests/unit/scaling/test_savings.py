@@ -24,7 +24,9 @@ HOSTNAME = "kubernetes.io/hostname"
 
 
 def estimate(world, **options):
-    return run.estimate(world.observed(), load(ScaleOptions, {"prices": {"workers": 1}, **options}))
+    snapshot = world.observed()
+    prices = {group.name: 1 for group in snapshot.groups if group.name == "workers"}
+    return run.estimate(snapshot, load(ScaleOptions, {"prices": prices, **options}))
 
 
 def four_nodes(group=None, **fields):

@@ -13,7 +13,7 @@ BUILDER = [sys.executable, "-m", "ansible_builder"]
 
 
 @pytest.mark.skipif(not shutil.which("promtool"), reason="promtool is not installed")
-def test_an_alert_fires_once_passes_stop_even_if_their_metrics_vanish(tmp_path):
+def test_alerts_fire_within_two_intervals_of_the_last_pass_and_while_launches_fail(tmp_path):
     def firing(minutes, count):
         labels = 'ALERTS{alertname="NodefitPassesStopped", alertstate="firing", cluster="prod", severity="critical"}'
         return {"expr": "ALERTS", "eval_time": f"{minutes}m", "exp_samples": [{"labels": labels, "value": 1}] * count}
@@ -21,10 +21,25 @@ def test_an_alert_fires_once_passes_stop_even_if_their_metrics_vanish(tmp_path):
     tests = [
         {
             "interval": "1m",
-            "input_series": [{"series": 'nodefit_last_pass_timestamp_seconds{cluster="prod"}', "values": values}],
-            "promql_expr_test": [firing(25, 0), firing(35, 1), firing(120, 1)],
+            "input_series": [
+                {"series": 'nodefit_last_pass_timestamp_seconds{cluster="prod"}', "values": values},
+                {"series": 'nodefit_expected_interval_seconds{cluster="prod"}', "values": "60x20 stale"},
+            ],
+            "promql_expr_test": [firing(21, 0), firing(22, 1), firing(120, 1)],
         }
         for values in ("0+60x20 1200x100", "0+60x20 stale")
+    ]
+    waiting = 'ALERTS{alertname="NodefitPodsGetNoNode", alertstate="firing", cluster="prod", severity="warning"}'
+    # The pods are now unplaceable, and now wait for the next try.
+    series = {"unplaceable": "5x5 0x20", "delayed": "0x5 5x20"}
+    tests += [
+        {
+            "interval": "1m",
+            "input_series": [{"series": f'nodefit_pods_{k}{{cluster="prod"}}', "values": v} for k, v in series.items()],
+            "promql_expr_test": [
+                {"expr": "ALERTS", "eval_time": "16m", "exp_samples": [{"labels": waiting, "value": 1}]}
+            ],
+        }
     ]
     file = tmp_path / "test.yml"
     file.write_text(yaml.safe_dump({"rule_files": [str(ROOT / "docs/examples/alerts.yml")], "tests": tests}))

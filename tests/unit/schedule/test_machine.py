@@ -6,6 +6,7 @@ import pwd
 import re
 import shlex
 import shutil
+import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -16,10 +17,13 @@ from hypothesis import strategies as st
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.schedule import paths
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import ScaleOptions
 from tests.scheduling import folders, run_like_cron, schedule
 
 ODD = 'it\'s "100%" $HOME `id` %i'
 SECRET = "distinctive-secret-value"
+UNIT = "nodefit-prod.service"
 
 CRONTAB = """\
 if [ "$1" = -l ]; then cat ~/crontab 2>/dev/null || { echo 'no crontab for you' >&2; exit 1; }
@@ -27,9 +31,10 @@ else sleep 0.05; cat > ~/new; mv ~/new ~/crontab; fi
 """
 SYSTEMCTL = """\
 case "$*" in
-  *show*) cat ~/timer 2>/dev/null; exit 0;;
-  *enable*) printf 'ActiveState=active\\nUnitFileState=enabled\\n' > ~/timer;;
-  *disable*) rm ~/timer;;
+  *show*) cat ~/enabled ~/active 2>/dev/null; exit 0;;
+  *disable*) rm -f ~/enabled ~/active;;
+  *enable*) echo UnitFileState=enabled > ~/enabled;;
+  *restart*) echo ActiveState=active > ~/active;;
 esac
 echo "$*" >> ~/calls
 """
@@ -67,7 +72,7 @@ def test_check_mode_predicts_installs_changes_and_removals(install, tmp_path, me
         planned = install(method=method, check=True, **options)
         assert planned["changed"]
         assert contents(tmp_path) == before
-        assert install(method=method, **options) == planned
+        assert install(method=method, **options) | {"warnings": []} == planned
         assert not install(method=method, **options)["changed"]
     assert not contents(tmp_path)
 
@@ -78,7 +83,7 @@ def test_switching_the_method_leaves_one_schedule_and_spares_other_clusters(inst
     install(scale={"cluster_name": "prod.eu"}, method="systemd")
 
     assert len(list((tmp_path / "cron_dir").iterdir())) == 1
-    assert sorted(path.suffix for path in (tmp_path / "systemd_dir").iterdir()) == [".service", ".timer"]
+    assert sorted(path.suffix for path in (tmp_path / "systemd_dir").iterdir()) == [".service"]
     assert len(list((tmp_path / "config_dir").iterdir())) == 2
 
 
@@ -92,6 +97,7 @@ def test_any_name_gives_a_file_name_that_cron_reads(one, other):
 def test_secrets_are_only_in_private_files(install, tmp_path, monkeypatch, method):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
     scale = {"api_key": SECRET, "kubeconfig": {"users": [{"token": SECRET}]}, "proxy": f"http://me:{SECRET}@proxy"}
+    scale["heartbeat_url"] = f"http://127.0.0.1:9/{SECRET}"
     results = [install(method=method, scale=scale, extra_env={"OTHER": SECRET})]
 
     holders = [tmp_path / name for name, text in contents(tmp_path).items() if SECRET in text]
@@ -109,15 +115,15 @@ def test_odd_names_reach_the_pass_as_they_are(install, tmp_path):
 
     assert "Cannot load the kubeconfig" in run_like_cron(entry, tmp_path).stderr
     options = yaml.safe_load((folder / "options.yml").read_text())
-    assert options == {"cluster_name": ODD, "kubeconfig": f"/{ODD}", "watch": "55s"}
+    assert options == {"cluster_name": ODD, "kubeconfig": f"/{ODD}", "watch": "65s", "expected_interval": "1m"}
     show = f'. {shlex.quote(str(folder / "environment"))}; printf %s "$ODD"'
     assert subprocess.check_output(["/bin/sh", "-c", show], text=True) == f"{ODD}\n"
 
 
 @pytest.mark.parametrize(
-    ("given", "watch"), [({}, "295s"), ({"watch": "0s"}, "0s"), ({"watch": "1m"}, "1m"), ({"shadow": True}, None)]
+    ("given", "watch"), [({}, "305s"), ({"watch": "0s"}, "0s"), ({"watch": "1m"}, "1m"), ({"shadow": True}, None)]
 )
-def test_a_schedule_watches_until_the_next_run_is_near(install, tmp_path, given, watch):
+def test_a_schedule_watches_until_the_next_run_does(install, tmp_path, given, watch):
     install(tmp_path, interval="5m", scale={"cluster_name": "prod", **given})
     assert yaml.safe_load((tmp_path / "config_dir/prod/options.yml").read_text()).get("watch") == watch
 
@@ -173,17 +179,48 @@ def test_parallel_installs_share_a_users_crontab(as_user, tmp_path):
     assert (tmp_path / "crontab").read_text() == theirs
 
 
-def test_a_users_timer_is_started_kept_running_and_stopped(as_user, tmp_path):
+def test_a_users_service_is_started_restarted_for_new_options_and_stopped(as_user, tmp_path):
     as_user(method="systemd")
     assert not as_user(method="systemd")["changed"]
-    (tmp_path / "timer").unlink()
-    assert as_user(method="systemd")["changes"] == ["Start nodefit-prod.timer"]
+    (tmp_path / "active").unlink()
+    assert as_user(method="systemd")["changes"] == ["Start nodefit-prod.service"]
+    assert as_user(method="systemd", extra_env={"A": "1"})["changes"][-1] == "Restart nodefit-prod.service"
     as_user(state="absent")
 
-    reload, start, stop = "daemon-reload", "enable --now nodefit-prod.timer", "disable --now nodefit-prod.timer"
+    reload, enable, start, stop = (
+        "daemon-reload",
+        *(f"{verb} {UNIT}" for verb in ("enable", "restart", "disable --now")),
+    )
     calls = (tmp_path / "calls").read_text().splitlines()
-    assert calls == [f"--user {call}" for call in (reload, start, start, stop, reload)]
+    assert calls == [f"--user {call}" for call in (reload, enable, start, start, start, stop, reload)]
     assert not contents(tmp_path / ".config")
+
+
+def test_the_timer_of_an_earlier_release_makes_way_for_the_service(as_user, tmp_path):
+    units = tmp_path / ".config/systemd/user"
+    units.mkdir(parents=True)
+    for name in ("nodefit-prod.timer", UNIT):
+        (units / name).write_text("# Made by nodefit.\n")
+    as_user(method="systemd")
+    assert [path.name for path in units.iterdir()] == [UNIT]
+    assert (tmp_path / "calls").read_text().startswith("--user disable --now nodefit-prod.timer\n")
+
+
+def test_a_service_that_could_not_listen_is_not_installed(as_user, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(NodefitError, match="Cannot listen on"):
+        as_user(method="systemd", listen=f"127.0.0.1:{taken.getsockname()[1]}")
+    assert not (tmp_path / ".config").exists()
+
+
+def test_inherited_options_outlast_later_installs_until_they_are_dropped(install, tmp_path):
+    def limit(**scale):
+        install(scale={"cluster_name": "prod", **scale})
+        return load(
+            ScaleOptions, yaml.safe_load((tmp_path / "config_dir/prod/options.yml").read_text())
+        ).max_nodes_total
+
+    given = ({"inherited": {"max_nodes_total": 7}}, {}, {"max_nodes_total": 9}, {}, {"inherited": {}}, {})
+    assert [limit(**each) for each in given] == [7, 7, 9, 7, None, None]
 
 
 @pytest.mark.parametrize(
@@ -192,7 +229,10 @@ def test_a_users_timer_is_started_kept_running_and_stopped(as_user, tmp_path):
         ({"interval": "90s"}, "does not divide an hour"),
         ({"interval": "7m"}, "does not divide an hour"),
         ({"method": "cronjob"}, "needs the option image"),
-        ({"image": "nodefit:1"}, "Set it to cronjob"),
+        ({"image": "nodefit:1"}, "Set it to deployment or cronjob"),
+        ({"listen": ":5000"}, "serves nothing"),
+        ({"method": "systemd", "listen": "a b:1"}, "not an ADDRESS:PORT"),
+        ({"scale": {"heartbeat_url": f"ftp://{SECRET}"}}, r"wrong: It is not an http or https URL\. Leave"),
         ({"user": "no-such-user"}, "has no user"),
         ({"cron_dir": "/tmp/a\n* * * * *"}, "line breaks"),
         ({"cron_dir": "/dev/null/cron"}, "Cannot write in"),

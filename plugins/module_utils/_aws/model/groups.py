@@ -9,6 +9,8 @@ from ..._model.groups import Instance
 from ..._model.labels import Taint
 from .kubelet import KubeletSettings
 
+EKS_NODEGROUP = "eks:nodegroup-name"
+
 # Most Nitro types have 28 attachment slots. The root volume and two network interfaces take three.
 USUAL_VOLUMES = 25
 
@@ -108,3 +110,8 @@ class AutoScalingGroup(Struct, frozen=True, omit_defaults=True, rename={"overrid
     distribution_strategy: str = "balanced-best-effort"
     # Whether EKS is updating its node group.
     updating: bool = False
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Users know a group that EKS has made by its node group's name."""
+        return (self.name, self.tags[EKS_NODEGROUP]) if EKS_NODEGROUP in self.tags else (self.name,)

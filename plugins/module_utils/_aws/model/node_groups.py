@@ -8,9 +8,9 @@ from ..._model.well_known import ARCH_LABELS, BETA_REGION, OS_LABELS, REGION, TY
 from ..._options.connection import region_of_zone
 from ..._units import parse_duration
 from .estimates import estimate_allocatable, estimate_price, guess_from_name
-from .groups import USUAL_VOLUMES, AutoScalingGroup, LaunchSpec
+from .groups import EKS_NODEGROUP, USUAL_VOLUMES, AutoScalingGroup, LaunchSpec
 from .tag_ledger import current_tags
-from .tags import EKS_NODEGROUP, discovery_names, owners, parse_template_tags
+from .tags import discovery_names, owners, parse_template_tags
 
 EBS_DRIVER = "ebs.csi.aws.com"
 _WINDOWS_BUILD = "node.kubernetes.io/windows-build"
@@ -32,6 +32,7 @@ def as_node_group(group: AutoScalingGroup) -> NodeGroup:
         group.desired,
         group.zones,
         group.instances,
+        aliases=group.names[1:],
         cloud="AWS",
         uid=group.uid,
         tags=group.tags,

@@ -21,7 +21,6 @@ LABEL_PREFIX = f"{TEMPLATE_PREFIX}label/"
 TAINT_PREFIX = f"{TEMPLATE_PREFIX}taint/"
 RESOURCE_PREFIX = f"{TEMPLATE_PREFIX}resources/"
 EKS_CLUSTER = "eks:cluster-name"
-EKS_NODEGROUP = "eks:nodegroup-name"
 OWNER_PREFIX = "kubernetes.io/cluster/"
 _OWNER_TAGS = (EKS_CLUSTER, "KubernetesCluster")
 # Prefixes of all the tags that a pass reads.

@@ -126,6 +126,11 @@ POD = {
         "Check the kubeconfig's context, or install one: "
         "`ansible-playbook nodefit.autoscaler.deploy -e nodefit_cluster_name=NAME`.",
     ),
+    "other-autoscaler": Code(
+        "info",
+        "Karpenter or EKS Auto Mode owns nodes. The doctor does not examine that autoscaler.",
+        "If pods wait for such nodes, read the Events of the pods and of the NodeClaims.",
+    ),
     "several-autoscalers": Code(
         "critical",
         "Two autoscalers act on the same cluster and undo each other's work.",

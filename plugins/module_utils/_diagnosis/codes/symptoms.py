@@ -83,8 +83,8 @@ SCHEDULED = {
     ),
     "passes-paused": Code(
         "warning",
-        "Scheduled passes of `nodefit scale` are paused, so they add and remove no nodes.",
-        "Delete the ConfigMap `nodefit-pause`, or unset the schedule's options `paused` and `paused_until`.",
+        "Scheduled passes of `nodefit scale` are paused, wholly or for removals.",
+        "Run `nodefit resume`, or unset the schedule's options `paused` and `paused_until`.",
         ("pods-waiting",),
     ),
     "passes-stopped": Code(

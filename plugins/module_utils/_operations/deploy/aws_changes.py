@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from ..._aws.client import Aws, AwsError
+from ..._aws.discovery import find_groups
 from ..._aws.groups import groups_with_tags
 from ..._aws.model.tags import cluster_tag
 from ..._cluster_autoscaler.command_line import Flags, discovery_tags, fixed_groups
@@ -46,6 +47,14 @@ class AwsChanges:
     def tags(self) -> dict[str, Any]:
         """The planned result of the module asg_tags. Empty if the tags are left alone."""
         return asg_tags(self._tag_options, True) if self._request.tags is not None else {}
+
+    def real_names(self) -> dict[str, str]:
+        """Cluster Autoscaler knows a group only by its own name. These are those of the EKS node groups in --nodes."""
+        given, found = fixed_groups(self._flags), []
+        if self._options.cloud_provider == "aws":
+            with suppress(AwsError):
+                found = find_groups(self._aws, given, self._options.cluster_name, [])
+        return {group.names[-1]: group.name for group in found if group.name not in given}
 
     def check_membership(self, kube: Kube) -> list[str]:
         """Fails if the groups are another cluster's. If AWS is not changed, a failed call gives only a warning."""

@@ -35,6 +35,7 @@ def install(kube: Kube, options: DeployOptions, request: Request, check_mode: bo
     """Plans and rolls out the install, and returns the module's result.
 
     If the manifests were rendered for the wrong AWS identity, it changes nothing and returns only `credentials`.
+    If they name EKS node groups, it returns only `real_names`.
     """
     installs = find_installs(kube)
     ours, others = ours_among(installs), others_among(installs)
@@ -44,8 +45,8 @@ def install(kube: Kube, options: DeployOptions, request: Request, check_mode: bo
     if new is None:
         raise NodefitError("No rendered object runs Cluster Autoscaler. Check the patch for the Deployment.")
     aws = AwsChanges(options, request, new.flags)
-    if aws.iam and (credentials := _credentials(aws.iam)) != request.credentials:
-        return {"credentials": credentials}
+    if corrections := _corrections(aws, request):
+        return corrections
     if not installs:
         refuse_external_autoscaler(kube)
     if any(marks.identity_of(each) == "node_role" for each in ours):
@@ -85,6 +86,13 @@ def install(kube: Kube, options: DeployOptions, request: Request, check_mode: bo
         if rollout.status and not rollout.status.groups and not aws.tags.get("changed"):
             result["warnings"].append("Cluster Autoscaler runs, but has found no node group. Run the doctor.")
     return result
+
+
+def _corrections(aws: AwsChanges, request: Request) -> dict[str, Any]:
+    if real_names := aws.real_names():
+        return {"real_names": real_names}
+    is_wrong = aws.iam and _credentials(aws.iam) != request.credentials
+    return {"credentials": _credentials(aws.iam)} if is_wrong else {}
 
 
 def _credentials(iam: dict[str, Any]) -> dict[str, str | None]:

@@ -21,6 +21,7 @@ from ..._errors import NodefitError
 from ..._kube.cluster_facts import is_dns_down
 from ..._kube.events import read_network_failures
 from ..._kube.installs import read_log
+from ..._model.owners import other_owners
 from ..._options.doctor import DoctorOptions
 from .access import refused_needs
 from .cluster import Autoscaler, Cluster
@@ -69,7 +70,8 @@ def _without_workload(cluster: Cluster) -> Iterator[Finding]:
     configmap = cluster.kube.find("/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status")
     status = parse_status(configmap or {})
     if not status.is_fresh(cluster.now):
-        yield finding("not-installed", [f"No workload of {cluster.kube.server} runs cluster-autoscaler."])
+        if not other_owners(cluster.nodes()):
+            yield finding("not-installed", [f"No workload of {cluster.kube.server} runs cluster-autoscaler."])
         return
     yield from liveness.reported(status) if status.running else ()
     raise NodefitError("A Cluster Autoscaler runs outside the cluster's workloads, so only its status was read.")
@@ -155,6 +157,8 @@ def _reported(autoscaler: Autoscaler) -> list[Finding]:
 
 def _nodes(cluster: Cluster, autoscalers: list[Autoscaler]) -> Iterator[Finding]:
     on_cloud = any(provider_of(each.install) in ("aws", "azure", "gce") for each in autoscalers)
+    if owners := other_owners(cluster.nodes()):
+        yield finding("other-autoscaler", [owners], f"{owners} The doctor does not examine that autoscaler.")
     if on_cloud or not autoscalers:
         yield from nodes.identities(cluster.nodes(), cluster.now)
     is_running_somewhere = any(is_running(pod) for each in autoscalers for pod in each.pods())

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import fields, replace
 from typing import Any
 
-from ..._cluster_autoscaler.command_line import Flags, value_of
+from ..._cluster_autoscaler.command_line import Flags
+from ..._cluster_autoscaler.translation import translate
 from ..._diagnosis import capacity, groups, passes
 from ..._diagnosis.findings import Finding
 from ..._diagnosis.template_tags import template_tags
@@ -27,17 +28,8 @@ from .report import Report
 
 # Cluster Autoscaler's default, under which it takes a node to be idle.
 _IDLE = 0.5
-# Its flags that the model has options for, of the same names and defaults.
-_SHARED_FLAGS = (
-    "expendable-pods-priority-cutoff",
-    "max-node-provision-time",
-    "max-total-unready-percentage",
-    "scale-down-enabled",
-    "scale-down-utilization-threshold",
-    "skip-nodes-with-custom-controller-pods",
-    "skip-nodes-with-local-storage",
-    "skip-nodes-with-system-pods",
-)
+# The doctor asks what keeps a node for good, and has none of the autoscaler's timers.
+_NOT_MIRRORED = ("group_options", "scale_down_unneeded_time", "scale_down_unready_time", "scale_down_delay_after_add")
 
 
 def explain_autoscaler(report: Report, autoscaler: Autoscaler) -> Iterator[Finding]:
@@ -109,12 +101,10 @@ def _observe(cluster: Cluster, options: ScaleOptions, state: State) -> Snapshot:
 
 
 def _mirrored(flags: Flags) -> dict[str, Any]:
+    options = translate(flags, None, ()).options
     return {
-        "scale-down-utilization-threshold": _IDLE,
-        **{name: value_of(flags, name) for name in _SHARED_FLAGS if name in flags},
-        "max_nodes_total": value_of(flags, "max-nodes-total").lstrip("0"),
-        "max_cores_total": value_of(flags, "cores-total").partition(":")[2],
-        "startup_taints": [*flags.get("startup-taint", ()), *flags.get("ignore-taint", ())],
+        "scale_down_utilization_threshold": _IDLE,
+        **{name: value for name, value in options.items() if name not in _NOT_MIRRORED},
         "scale_down_step_percentage": 1,
         "skip_nodes_with_jobs": False,
     }

@@ -17,6 +17,7 @@ from ..._options.loading import as_given
 from ..._options.scale import Policy, ScaleOptions
 from ..._planner.plan import Plan
 from ..scale.made_pass import MadePass
+from ..scale.read import inheriting
 from ..scale.result import expected
 from ..scale.snapshot_file import dump
 from .files import append
@@ -75,7 +76,7 @@ def _is_load(pod: Pod) -> bool:
 
 def _header(options: ScaleOptions, plan: Plan) -> Header:
     """Only the policy is stored. The other options include credentials."""
-    snapshot, policy = plan.snapshot, as_given(Policy, options)
+    snapshot, policy = plan.snapshot, as_given(Policy, inheriting(options, plan.snapshot))
     groups = [(each.name, each.launch_key, each.min_size, each.max_size, each.zones) for each in snapshot.groups]
     settings = digest(policy, groups, sorted(map(digest, snapshot.daemon_sets)), snapshot.can_steer)
     name, uid = options.cluster_name or "", snapshot.identity.uid

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from ..._aws import iam as reader
-from ..._aws.client import Aws
+from ..._aws.client import Aws, AwsError
+from ..._aws.discovery import find_groups
 from ..._aws.identity import region_of
 from ..._cluster_autoscaler import iam
 from ..._cluster_autoscaler.releases import release_for
@@ -82,7 +84,16 @@ class IamContext:
         scope = {"cluster_name": self.options.cluster_name, "region": self.aws.region, "account_id": self.account_id}
         if self.options.purpose == "shadow":
             return iam.read_only_policy(**scope)
-        return iam.permission_policy(self.release, groups=self.options.groups, **scope)
+        return iam.permission_policy(self.release, groups=self.groups, **scope)
+
+    @cached_property
+    def groups(self) -> list[str]:
+        """The named groups, as IAM knows them. A policy may name one that has yet to be made."""
+        given, found = self.options.groups, []
+        with suppress(AwsError):
+            found = find_groups(self.aws, given, self.options.cluster_name, [])
+        real = {name: group.name for group in found for name in group.names}
+        return [real.get(name, name) for name in given]
 
     @cached_property
     def trust_policy(self) -> iam.Document:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from ..._aws.client import Aws, AwsError
+from ..._aws.discovery import find_groups
 from ..._aws.groups import read_groups
 from ..._aws.tags import cluster_groups
 from ..._errors import NodefitError
@@ -20,7 +21,7 @@ def check_groups(kube: Kube, aws: Aws, cluster_name: str | None, nodes: list[Nod
     try:
         require_membership(kube, aws, cluster_name, nodes)
         if named:
-            require_membership(kube, aws, None, nodes, read_groups(aws, named))
+            require_membership(kube, aws, None, nodes, find_groups(aws, named, cluster_name, nodes))
     except AwsError as error:
         if not error.denied:
             raise
@@ -38,7 +39,7 @@ def check_identity(context: IamContext) -> list[str]:
         return []
     if options.state == "absent":
         with suppress(AwsError):
-            groups = cluster_groups(context.aws, options.cluster_name) + read_groups(context.aws, options.groups)
+            groups = cluster_groups(context.aws, options.cluster_name) + read_groups(context.aws, context.groups)
             if not (groups or context.eks_cluster):
                 return []
     return check_groups(context.kube, context.aws, options.cluster_name, nodes, options.groups)

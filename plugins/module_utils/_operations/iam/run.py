@@ -80,8 +80,8 @@ def _scope_warnings(context: IamContext) -> Iterator[str]:
     if options.purpose == "scale" and any("Condition" in each for each in context.policy["Statement"]):
         with suppress(AwsError):
             tagged = {group.name for group in groups_with_any_key(context.aws, tag)}
-            if not tagged or set(options.groups) - tagged:
-                untagged = ", ".join(sorted(set(options.groups) - tagged)) or "any group"
+            if not tagged or set(context.groups) - tagged:
+                untagged = ", ".join(sorted(set(context.groups) - tagged)) or "any group"
                 yield f"The policy allows scaling groups with the tag {tag}, which is not on {untagged}. Run asg_tags."
 
 

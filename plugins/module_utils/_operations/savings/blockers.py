@@ -10,10 +10,12 @@ from functools import partial
 from shlex import quote
 from typing import Any, Literal
 
-from ..._aws.model.tags import EKS_CLUSTER, EKS_NODEGROUP
+from ..._aws.model.groups import EKS_NODEGROUP
+from ..._aws.model.tags import EKS_CLUSTER
 from ..._model.groups import NodeGroup
 from ..._model.labels import Toleration
 from ..._model.nodes import Node
+from ..._model.owners import is_karpenter
 from ..._model.pods import Pod
 from ..._model.well_known import HOSTNAME
 from ..._planner.cluster_state.group_policy import group_options
@@ -97,7 +99,10 @@ def _node_blocker(why: NodeDecision, group: str, node: Node, scenario: Scenario)
             change = f"Run `kubectl annotate node {quote(node.name)} {quote(node.kept_by)}-`."
             return Blocker("node", node.name, code.value, reason, change, partial(lifts.unannotate, node.name))
         case ReasonCode.MINIMUM_SIZE:
-            change = _minimum_change(next(each for each in scenario.snapshot.groups if each.name == group), scenario)
+            found = next(each for each in scenario.snapshot.groups if each.name == group)
+            if _runs_karpenter(found, scenario):  # it cannot start the node that it runs on
+                return None
+            change = _minimum_change(found, scenario)
             return Blocker("group", group, code.value, reason, change, partial(lifts.drop_minimum, group))
         case ReasonCode.ZONE_BALANCE:
             return of_group(
@@ -120,6 +125,11 @@ def _node_blocker(why: NodeDecision, group: str, node: Node, scenario: Scenario)
         case ReasonCode.PREFERENCE | ReasonCode.ON_DEMAND | ReasonCode.DISABLED:
             return _option_blocker(code, reason)
     return None
+
+
+def _runs_karpenter(group: NodeGroup, scenario: Scenario) -> bool:
+    hosts = {pod.node for pod in scenario.snapshot.pods if is_karpenter(pod)}
+    return group.holds_any({node.instance_id for node in scenario.snapshot.nodes if node.name in hosts})
 
 
 def _minimum_change(group: NodeGroup, scenario: Scenario) -> str:

@@ -10,6 +10,7 @@ from ..._model.snapshot import Snapshot
 from ..._options.scale import ScaleOptions
 from ..._text import counted
 from ..scale.offline import take_snapshot, with_chosen_groups
+from ..scale.read import inheriting
 from .blockers import Blocker, find_blockers
 from .instance_types import with_similar_groups
 from .result import Estimate, Result, Saving, result
@@ -34,10 +35,13 @@ def savings(options: ScaleOptions, check_mode: bool) -> Result:
 
 
 def estimate(snapshot: Snapshot, options: ScaleOptions, progress: Progress = no_progress) -> Result:
-    start = without_waiting(with_chosen_groups(snapshot, options), options)
+    snapshot, options = with_chosen_groups(snapshot, options), inheriting(options, snapshot)
+    start = without_waiting(snapshot, options)
     most = _TOTAL if start.options.consolidate else _MOST_FOR_THE_FIRST
     after = (first := Allowance(most, progress)).simulate(start, "Scaling with these options")
     found, left = Estimate(start, after, find_blockers(after)), _TOTAL - (most - first.left)
+    if names := sorted(options.inherited.keys() - options.given):
+        found.left_out.append(f"Cluster Autoscaler's settings are kept: {', '.join(names)}. Options that you set win.")
     if options.timetable:
         found.left_out.append("The timetable is taken to stay as it is at this hour.")
     if not after.is_at_rest:

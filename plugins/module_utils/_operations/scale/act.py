@@ -8,7 +8,7 @@ from ..._planner.sizes import unanswered_terminations
 from .add_nodes import add_nodes, repeat_purchases
 from .context import PassContext
 from .drains import Drains
-from .events import record_events
+from .events import expect_events, record_events
 from .evict import evict_round
 from .gate.gate import Gate, Paused
 from .launch_in_zones import launch_in_zones
@@ -30,15 +30,16 @@ def act(context: PassContext) -> None:
         if context.plan.failed_launches:
             terminate_unjoined(context, gate)
         postponed = launch_in_zones(context, gate)
-        _carry_out(drains := Drains(context, gate), postponed)
+        carry_out(drains := Drains(context, gate), postponed)
     except Paused as pause:
         _stop(drains or Drains(context, gate), str(pause))
     record_events(context)
 
 
-def _carry_out(drains: Drains, postponed: set[str]) -> None:
+def carry_out(drains: Drains, postponed: set[str]) -> None:
     context, plan = drains.context, drains.context.plan
     exclude_early(drains)
+    expect_events(context)
     context.save()
     if context.ports.watch:
         context.ports.watch.follow(plan)
@@ -86,7 +87,7 @@ def _drain(drains: Drains) -> None:
     clock.sleep(timings.settle)
     while True:
         is_last = clock.now() >= end
-        drains.gate.require_no_pause()
+        drains.gate.require_no_pause(removes=True)
         remaining = drains.read_remaining(
             [drain for drain in drains.active if not awaits_load_balancers(drains, drain)]
         )

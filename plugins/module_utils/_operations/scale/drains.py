@@ -69,6 +69,9 @@ class Drains:
         """Notes what the drain waits for, in case the pass ends first."""
         self._outcome.decisions[drain.node] = waiting(reason)
 
+    def wait_emptied(self, drain: Drain, rest: str) -> None:
+        self.wait(drain, f"{'it is drained' if self.removal(drain).pods else 'it is empty'}, and {rest}")
+
     def end(self, drain: Drain, decision: NodeDecision) -> None:
         self.active.remove(drain)
         self._outcome.decisions[drain.node] = decision

@@ -9,6 +9,7 @@ from ..._planner.reasons import Action, NodeDecision, ReasonCode
 from ..._planner.scale_down.eviction_rules import RELAX_BUDGET
 from ..._ports import EvictionRefusal, RefusalKind
 from .drains import Drains
+from .events import record_evictions
 from .gate.evictions import EvictionCheck
 
 
@@ -24,6 +25,7 @@ def evict_round(drains: Drains, remaining: dict[Drain, list[Pod]]) -> None:
     if others := [(drain, each) for drain, each in due if not each.is_steered and (is_clear or _is_urgent(drain))]:
         check = drains.check if drains.check and not steered else EvictionCheck(drains.context)
         answers |= drains.gate.evict(check, others)
+    record_evictions(drains.context, ((drain, each.pod) for drain, each in due if answers.get(each.pod, True) is None))
     by_drain: dict[Drain, list[Pod]] = {drain: [] for drain in remaining}
     for drain, eviction in due:
         by_drain[drain].append(eviction.pod)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..._planner.outcome import Outcome, final_decisions
-from ..._planner.plan import Plan, Termination
+from ..._planner.plan import AwaitedNode, Plan, Termination
 from ..._planner.reasons import Action, NodeDecision
 
 
@@ -44,7 +44,7 @@ class MadePass:
 
     @property
     def paused(self) -> str:
-        return self.plan.paused or self.outcome.paused
+        return self.outcome.paused or self.plan.removals_paused
 
     @property
     def warnings(self) -> list[str]:
@@ -78,3 +78,8 @@ class MadePass:
     @property
     def pods_unplaceable(self) -> int:
         return sum(pod.state != "spare" for each in self.plan.pending for pod in each.pods)
+
+    @property
+    def pods_awaiting(self) -> list[AwaitedNode]:
+        """The node that each of them waits for."""
+        return [node for pod, node in self.plan.awaiting.items() if pod.state != "spare"]

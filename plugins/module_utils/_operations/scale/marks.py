@@ -20,7 +20,7 @@ from ..._planner.schedules import running_beside
 def changed_marks(plan: Plan, state: State) -> dict[str, Marks]:
     """The right marks for each node that has others."""
     return {
-        name: marks for name, marks in wanted_marks(plan, state).items() if marks != _marks_on(plan.nodes[name].node)
+        name: marks for name, marks in wanted_marks(plan, state).items() if marks != marks_on(plan.nodes[name].node)
     }
 
 
@@ -45,6 +45,6 @@ def wanted_marks(plan: Plan, state: State) -> dict[str, Marks]:
     return wanted
 
 
-def _marks_on(node: Node) -> Marks:
+def marks_on(node: Node) -> Marks:
     taints = tuple(taint for taint in node.taints if taint.key in OUR_TAINT_KEYS)
     return Marks(taints, node.labels.get(EXCLUDED_LABEL) == EXCLUDED_BY_US)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import time
 from collections import Counter
@@ -12,6 +13,7 @@ from typing import Any
 
 from ..._errors import NodefitError
 from ..._options.scale import ScaleOptions
+from ..._version import VERSION
 
 _COUNTS = {
     "nodes": "Nodes in the cluster.",
@@ -22,6 +24,7 @@ _COUNTS = {
     "pods_evicted": "Pods that the last pass evicted.",
     "pods_pending": "Pods that have no node.",
     "pods_unplaceable": "Pods that have no node, and get none.",
+    "pods_delayed": "Pods that wait for a new node whose last try has failed.",
 }
 _GROUP_FIGURES = {
     "group_size": ("after", "Desired capacity of the group."),
@@ -49,6 +52,8 @@ class Metrics:
         self._longest_gap = options.timings.long_gap
         samples = (sample for family in earlier for sample in family.samples)
         before = {each.name: each.value for each in samples if each.labels.get("cluster") == self._cluster}
+        self._gap = max(0, time.time() - before.get(_LAST_PASS, math.inf))
+        self._interval = options.expected_interval or max(60, self._gap)
         self._families = [*self._gauges(result, started), *self._counters(result, before)]
 
     def collect(self) -> list[Any]:
@@ -58,6 +63,8 @@ class Metrics:
         yield self._gauge("last_pass_timestamp_seconds", "When the last pass ended.", time.time())
         yield self._gauge("last_pass_duration_seconds", "How long it took.", time.monotonic() - started)
         yield self._gauge("last_pass_success", "1 if it succeeded.", not result.get("failed"))
+        yield self._gauge("expected_interval_seconds", "How often runs are meant to start.", self._interval)
+        yield self._gauge("build_info", "The version of nodefit.", {VERSION: 1}, "version")
         if not result.get("summary"):
             return
         yield self._gauge("paused", "1 while scaling is paused.", bool(result["paused"]))
@@ -76,9 +83,9 @@ class Metrics:
     def _counters(self, result: dict[str, Any], before: dict[str, float]) -> Iterator[Any]:
         from prometheus_client.core import CounterMetricFamily
 
-        summary, now = Counter[str](result.get("summary")), time.time()
+        summary = Counter[str](result.get("summary"))
         done = Counter[str]() if result.get("dry_run") or result.get("shadow") else summary
-        gap = min(max(0, now - before.get(_LAST_PASS, now)), self._longest_gap)
+        gap = min(self._gap, self._longest_gap)
         # The mean of the counts at both ends of the gap.
         waiting = (before.get("nodefit_pods_pending", 0) + summary["pods_pending"]) / 2
         increases: dict[str, tuple[float, str]] = {

@@ -8,11 +8,12 @@ from ..._errors import NodefitError, did_you_mean
 from ..._libraries import msgspec
 from ..._model.snapshot import Snapshot
 from ..._options.scale import ScaleOptions
+from ..._planner.names import require_known_names
 from ..._planner.outcome import predicted_outcome
 from ..._planner.planner import make_plan
 from .connect import connect
 from .deadline import deadline
-from .read import read_snapshot, with_refreshes
+from .read import read_snapshot, with_inheritance, with_name_warnings, with_refreshes
 from .result import result
 
 
@@ -20,7 +21,8 @@ def take_snapshot(options: ScaleOptions) -> Snapshot:
     """Reads all that any plan could need, whatever its options."""
     with deadline(options.max_pass_time):
         ports = connect(options)
-        snapshot = read_snapshot(ports, options, ports.store.read())
+        snapshot = with_inheritance(ports, read_snapshot(ports, options, ports.store.read()))
+        require_known_names(options, snapshot.groups)
         return with_refreshes(ports, snapshot, [group.name for group in snapshot.groups if group.instances])
 
 
@@ -30,8 +32,8 @@ def plan_from(snapshot: Snapshot, options: ScaleOptions) -> dict[str, Any]:
 
 
 def with_chosen_groups(snapshot: Snapshot, options: ScaleOptions) -> Snapshot:
-    known = [group.name for group in snapshot.groups]
+    known = [name for group in snapshot.groups for name in group.names]
     for name in set(options.groups).difference(known):
         raise NodefitError(f"The snapshot has no group {name}.{did_you_mean(name, known)} Correct the option groups.")
-    groups = [group for group in snapshot.groups if group.name in (options.groups or known)]
-    return msgspec.structs.replace(snapshot, groups=groups)
+    groups = [group for group in snapshot.groups if set(group.names).intersection(options.groups or known)]
+    return with_name_warnings(msgspec.structs.replace(snapshot, groups=groups), options, is_strict=True)

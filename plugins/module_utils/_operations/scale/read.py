@@ -16,6 +16,7 @@ from ..._model.state import State
 from ..._options.scale import ScaleOptions
 from ..._planner.cluster_state.membership import is_remembered
 from ..._planner.life_cycles.retries import Retries
+from ..._planner.names import name_warnings, require_known_names
 from ..._planner.plan import Plan
 from ..._planner.planner import make_plan
 from ..._planner.scale_up.nominations import with_own_nominations_pending
@@ -26,7 +27,7 @@ from ..._threads import concurrently, in_background
 
 def read_and_plan(ports: Ports, options: ScaleOptions, state: State) -> Plan:
     """Plans for the groups that no other autoscaler manages. It fails if there is none."""
-    snapshot = read_snapshot(ports, options, state)
+    snapshot = with_name_warnings(read_snapshot(ports, options, state), options)
     contested = _planning_view(ports).find_contested_groups(snapshot)
     if contested and len(contested) == len(snapshot.groups):
         raise NodefitError(_two_autoscalers(contested))
@@ -38,9 +39,12 @@ def read_and_plan(ports: Ports, options: ScaleOptions, state: State) -> Plan:
     return plan
 
 
-def read_and_plan_beside(ports: Ports, options: ScaleOptions) -> tuple[Plan, list[str]]:
+def read_and_plan_beside(ports: Ports, options: ScaleOptions, *, is_strict: bool) -> tuple[Plan, list[str]]:
     """Plans for a pass that changes nothing. Also returns the plan's groups that Cluster Autoscaler manages."""
-    snapshot = read_snapshot(ports, options, ports.store.read())
+    snapshot = with_name_warnings(read_snapshot(ports, options, ports.store.read()), options, is_strict=is_strict)
+    if options.shadow:
+        snapshot = with_inheritance(ports, snapshot)
+        options = inheriting(options, snapshot)
     contested = _planning_view(ports).find_contested_groups(snapshot)
     if len(contested) < len(snapshot.groups) and not options.shadow:  # a dry run shows what a real pass would do
         return plan_from(ports, options, _without(snapshot, contested)), []
@@ -87,6 +91,22 @@ def read_snapshot(ports: Ports, options: ScaleOptions, state: State) -> Snapshot
         watching_since=watch.since if watch else 0,
         can_steer=bool(watch and watch.can_steer()),
     )
+
+
+def with_name_warnings(snapshot: Snapshot, options: ScaleOptions, *, is_strict: bool = False) -> Snapshot:
+    """A schedule has to go on when a group is deleted, but whoever tries options out must not miss a typo."""
+    if is_strict:
+        require_known_names(options, snapshot.groups)
+    return msgspec.structs.replace(snapshot, warnings=snapshot.warnings + name_warnings(options, snapshot.groups))
+
+
+def with_inheritance(ports: Ports, snapshot: Snapshot) -> Snapshot:
+    return msgspec.structs.replace(snapshot, inheritance=_planning_view(ports).read_inheritance(snapshot))
+
+
+def inheriting(options: ScaleOptions, snapshot: Snapshot) -> ScaleOptions:
+    found = None if "inherited" in options.given else snapshot.inheritance
+    return options.inheriting(found.options) if found else options
 
 
 def with_refreshes(ports: Ports, snapshot: Snapshot, groups: Iterable[str]) -> Snapshot:

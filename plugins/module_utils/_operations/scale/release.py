@@ -32,7 +32,7 @@ def awaits_load_balancers(drains: Drains, drain: Drain) -> bool:
     # The cluster's time is known only to a second, so an earlier pass may seem to lie ahead.
     excluded_for = max(0, context.clock.now() - removal.excluded)
     if is_waiting := bool(serves and removal.entered and excluded_for < context.options.load_balancer_wait):
-        drains.wait(drain, "it is empty, and load balancers are dropping it")
+        drains.wait_emptied(drain, "load balancers are dropping it")
     return is_waiting
 
 
@@ -53,7 +53,7 @@ def released(drains: Drains, empty: list[Drain]) -> list[Drain]:
         # A node that is not ready cannot unmount anything.
         may_detach = node.ready and not removal.is_sent and empty_for < options.volume_detach_wait
         if may_detach and _is_detaching(context, node, attachments()):
-            drains.wait(drain, "it is empty, and its volumes are detaching")
+            drains.wait_emptied(drain, "its volumes are detaching")
         else:
             free.append(drain)
     return free

@@ -10,7 +10,7 @@ from typing import Any
 from ..._model.pods import Pod
 from ..._model.state import Replacement
 from ..._planner.outcome import Outcome
-from ..._planner.plan import Eviction, GroupPlan, NodePlan, PendingPods, Plan, RetryPlan
+from ..._planner.plan import AwaitedNode, Eviction, GroupPlan, NodePlan, PendingPods, Plan, RetryPlan
 from ..._planner.reasons import Action, NodeDecision
 from ..._text import counted
 from .made_pass import MadePass
@@ -78,10 +78,13 @@ def message(summary: dict[str, int], paused: str, *, dry_run: bool = False) -> s
             ("nodes_draining", "node", "drain {}", "{} draining"),
             ("nodes_reopened", "node", "reopen {}", "{} reopened"),
             ("pods_unplaceable", "pod", "leave {} pending", "{} left pending"),
+            ("pods_delayed", "pod", "leave {} delayed by failed launches", "{} delayed by failed launches"),
         )
-        if summary[key]
+        if summary.get(key)
     ]
-    because = f", since {paused}" * bool(paused)
+    if not parts and (waiting := summary.get("pods_awaiting")):
+        parts = [f"{'leave ' * dry_run}{counted(waiting, 'pod')} waiting for nodes that are on their way"]
+    because = f", {'while' if paused.startswith('removals') else 'since'} {paused}" * bool(paused)
     if dry_run:
         steps = " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
         return f"Dry run: a pass would {steps or 'do nothing'}{because}."
@@ -101,6 +104,8 @@ def _summary(made: MadePass) -> dict[str, int]:
         "pods_evicted": made.pods_evicted,
         "pods_pending": made.pods_pending,
         "pods_unplaceable": made.pods_unplaceable,
+        "pods_awaiting": len(made.pods_awaiting),
+        "pods_delayed": sum(bool(node.failure) for node in made.pods_awaiting),
     }
 
 
@@ -117,14 +122,22 @@ def _pending(pending: PendingPods) -> dict[str, Any]:
 def expected(plan: Plan) -> list[PendingPods]:
     """Every pod that has no node and is not among the pending."""
     pending = {pod for each in plan.pending for pod in each.pods}
+    awaited = {pod.workload: node for pod, node in plan.awaiting.items()}
     alike: dict[tuple[str, str], list[Pod]] = defaultdict(list)
     for pod in plan.snapshot.pods:
         if pod.state != "bound" and pod not in pending and not (pod.deleted or pod.pod_class.daemon):
-            reason = (
-                f"it will fit on a new node of {plan.awaiting[pod]}" if pod in plan.awaiting else _EXPECTED[pod.state]
-            )
+            reason = _why_expected(pod, plan.awaiting.get(pod), awaited.get(pod.workload))
             alike[pod.workload, reason].append(pod)
     return [PendingPods(sorted(alike[key], key=str), key[1]) for key in sorted(alike)]
+
+
+def _why_expected(pod: Pod, own: AwaitedNode | None, of_workload: AwaitedNode | None) -> str:
+    """Under a spread, a pod may have room and still wait for another pod's node."""
+    node = own or (of_workload if pod.state == "unschedulable" and pod.pod_class.spread else None)
+    if not node:
+        return _EXPECTED[pod.state]
+    failure = f", whose last try failed: {node.failure}" * bool(node.failure)
+    return f"it will fit {'on' if own else 'once there is'} a new node of {node.group}{failure}"
 
 
 def _group(planned: GroupPlan, size_after: int) -> dict[str, Any]:

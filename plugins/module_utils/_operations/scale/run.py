@@ -17,6 +17,7 @@ from .act import act
 from .connect import connect
 from .context import PassContext, Progress, no_progress
 from .deadline import Overdue, deadline
+from .heartbeat import with_heartbeat
 from .made_pass import MadePass
 from .metrics import with_metrics_file
 from .read import read_and_plan, read_and_plan_beside
@@ -33,7 +34,8 @@ Recorder = Callable[[MadePass, str], list[str]]
 def scale(options: ScaleOptions, check_mode: bool, progress: Progress = no_progress) -> dict[str, Any]:
     """Makes a pass on the real cluster and on AWS. With the option `watch`, it goes on making them for that long."""
     if check_mode or not options.watch:
-        return _real_pass(options, check_mode, progress, partial(connect, options), is_alone=True)
+        report = _real_pass(options, check_mode, progress, partial(connect, options), is_alone=True)
+        return report if check_mode else with_heartbeat(options, report)
     report = result_of_watch(options, watched_passes(options, options.watch))
     if report.pop("failed", False):
         raise NodefitError(report.pop("msg"), **report)
@@ -43,7 +45,7 @@ def scale(options: ScaleOptions, check_mode: bool, progress: Progress = no_progr
 def result_of_watch(options: ScaleOptions, passes: Iterable[dict[str, Any]]) -> dict[str, Any]:
     """Sums up the passes, and tells if the last ones were not recorded."""
     try:
-        return with_records(options, partial(result_of_run, passes))
+        return with_heartbeat(options, with_records(options, partial(result_of_run, passes)))
     except NodefitError as error:
         return error.as_result()
 
@@ -87,7 +89,7 @@ def _real_pass(
 
 
 def dry_run(ports: Ports, options: ScaleOptions) -> dict[str, Any]:
-    plan, contested = read_and_plan_beside(ports, options)
+    plan, contested = read_and_plan_beside(ports, options, is_strict=True)
     report = _predicted(plan, contested)
     if contested and not options.shadow:
         report["warnings"].append(
@@ -100,7 +102,7 @@ def shadow_pass(ports: Ports, options: ScaleOptions, record: Recorder) -> dict[s
     """A dry run that keeps its timers. The store must not be a real pass's."""
 
     def decide() -> dict[str, Any]:
-        plan, contested = read_and_plan_beside(ports, options)
+        plan, contested = read_and_plan_beside(ports, options, is_strict=False)
         if not plan.is_foreign:
             ports.store.write(without_actions(plan.state, plan.snapshot.state))
         report = _predicted(plan, contested)

@@ -7,28 +7,33 @@ from typing import Any
 
 from ..._diagnosis.redaction import redact
 from ..._options.published import publish
-from ..._options.scale import Policy
+from ..._options.scale import ScaleOptions
 from ..._text import abridged, counted
+from ..._units import format_duration
+from ..._version import VERSION
 
 # These keep the largest cluster's status well within a ConfigMap's megabyte.
 _MOST_ROWS, _MOST_GROUPS, _LONGEST_LINE = 30, 500, 1000
 
 
-def status(result: dict[str, Any], policy: Policy) -> dict[str, Any]:
-    waiting = [f"{each['workload']} ({each['count']}): {each['reason']}" for each in result.get("pending", ())]
+def status(result: dict[str, Any], options: ScaleOptions) -> dict[str, Any]:
+    pods = (*result.get("pending", ()), *result.get("expected", ()))
+    waiting = [f"{each['workload']} ({each['count']}): {each['reason']}" for each in pods]
     fields = {
         "outcome": "failed" if result.get("failed") else "paused" if result["paused"] else "succeeded",
         "message": redact(result["msg"])[:_LONGEST_LINE],
+        "version": VERSION,
+        "interval": options.expected_interval and format_duration(options.expected_interval),
         "open_windows": result.get("windows"),
         "changes": _some(result.get("changes", [])),
         "warnings": _some([redact(warning) for warning in result.get("warnings", ())]),
         "dollars_an_hour": result.get("cost", {}).get("after"),
         "groups": {group["name"]: _group(group) for group in result.get("groups", [])[:_MOST_GROUPS]},
         "retries": _some([redact(_retry(each)) for each in result.get("retries", ())]),
-        "why_pods_wait": _some(waiting),
+        "why_pods_wait": _some(list(map(redact, waiting))),
         "why_nodes_stay": dict(Counter(node["code"] for node in result.get("nodes", ()) if node["action"] == "keep")),
     }
-    return {key: value for key, value in fields.items() if value} | {"options": publish(policy)}
+    return {key: value for key, value in fields.items() if value} | {"options": publish(options)}
 
 
 def _retry(retry: dict[str, Any]) -> str:

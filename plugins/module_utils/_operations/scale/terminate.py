@@ -33,7 +33,7 @@ class _Terminator:
         # The first request goes alone, so that a cloud that refuses or does not answer is asked only once.
         self._most_unanswered = 1
         for drain in empty:
-            drains.wait(drain, "it is empty, and is about to be terminated")
+            drains.wait_emptied(drain, "is about to be terminated")
 
     def run(self) -> None:
         while self._queue or self._unanswered:
@@ -110,6 +110,6 @@ class _Terminator:
                 if blocker.action is Action.DRAIN:
                     drains.wait(drain, blocker.reason)
                 elif blocker.code is ReasonCode.ZONE_BALANCE and drain.termination.group in still_draining:
-                    drains.wait(drain, "it is empty, and waits for a node of another zone to go first")
+                    drains.wait_emptied(drain, "waits for a node of another zone to go first")
                 else:
                     drains.reopen(drain, blocker)

@@ -1,1 +1,1 @@
-"""Installs or removes a cron entry, systemd timer or CronJob that runs passes. Start at `run.scale_schedule`."""
+"""Installs or removes what runs the passes, on a machine or in the cluster. Start at `run.scale_schedule`."""

@@ -1,18 +1,32 @@
-"""Installs or removes a schedule as a CronJob and its supporting objects."""
+"""Installs or removes a schedule as a CronJob or a Deployment, with its supporting objects."""
 
 from __future__ import annotations
 
+import time
 from typing import Any
 
+from ..._documents import walk
 from ..._kube.client import Kube
-from ..._kube.objects import CRON_JOB_KINDS, Manifest, find_labelled, path_of
+from ..._kube.objects import SCHEDULE_KINDS, Manifest, find_labelled, label_selector, path_of
 from ..._options.loading import load
 from ..._options.scale import ScaleOptions
 from ..._options.schedule import ScheduleOptions
 from ..deploy.changes import Change, diff_of
-from ..deploy.plan import plan_deletions, plan_objects, require_references
+from ..deploy.plan import deletion, plan_deletions, plan_objects, require_references
+from ..pause.reopen import reopen_nodes
+from .launcher import installed_options
 from .rbac import LABELS, NAME
 from .verify import verify_membership
+
+_WORKLOADS = ("CronJob", "Deployment")
+# A pod gets 30 seconds to stop. One on a dead node never goes, and then the lock keeps it from acting for long.
+_PATIENCE = 40
+
+
+def read_installed(options: ScheduleOptions, *, scale: dict[str, Any]) -> dict[str, Any]:
+    """The options of the installed passes, with the claim of their history."""
+    kube = Kube(options)
+    return _installed(_owned(kube, load(ScaleOptions, scale).namespace))
 
 
 def schedule_in_cluster(
@@ -21,19 +35,51 @@ def schedule_in_cluster(
     """Applies the manifests and deletes the schedule's other objects. `manifests` is empty for a removal."""
     each_pass = load(ScaleOptions, scale)
     kube, namespace = Kube(options), each_pass.namespace
-    warnings = verify_membership(each_pass)
-    changes: list[Change] = []
+    warnings = verify_membership(each_pass, checks_names=bool(manifests) and options.verify)
+    owned, changes = _owned(kube, namespace), list[Change]()
+    old = _installed(owned)
+    # Passes that act are stopped before their rights go, or one could not free the lock.
+    stops = bool(old) and not old.get("shadow") and (each_pass.shadow or not manifests)
+    stopped = [deletion(each) for each in owned if stops and each["kind"] in _WORKLOADS]
     if manifests:
         require_references(kube, namespace, options)
         changes += filter(None, plan_objects(kube, namespace, manifests, options.adopt, LABELS))
-    owned = find_labelled(kube, LABELS, {namespace, *_earlier_namespaces(kube)}, CRON_JOB_KINDS)
-    changes += plan_deletions(owned, keep=manifests)
-    for change in [] if check_mode else changes:
+    changes += plan_deletions(owned, keep=[*manifests, *(each.manifest for each in stopped)])
+    lines = list(map(str, stopped + changes))
+    if stops and not check_mode:
+        _make(kube, stopped)
+        reopened, stay_closed = _stop(kube, old.get("namespace", "kube-system"))
+        _make(kube, changes + [Change("Create", each, after=each) for each in manifests if each["kind"] in _WORKLOADS])
+        lines, warnings = lines + reopened, warnings + stay_closed
+    elif not check_mode:
+        _make(kube, changes)
+    return {"changes": lines, "diff": diff_of(stopped + changes), "warnings": warnings}
+
+
+def _make(kube: Kube, changes: list[Change]) -> None:
+    for change in changes:
         if change.verb == "Delete":  # by default, an old API would leave a CronJob's Jobs behind
             kube.delete(path_of(change.manifest), propagationPolicy="Background")
         else:
             change.make(kube)
-    return {"changes": list(map(str, changes)), "diff": diff_of(changes), "warnings": warnings}
+
+
+def _stop(kube: Kube, namespace: str) -> tuple[list[str], list[str]]:
+    """Waits for the pods of a deleted workload to end, and reopens the nodes."""
+    end, query = time.monotonic() + _PATIENCE, {"labelSelector": label_selector(LABELS)}
+    while list(kube.items(f"/api/v1/namespaces/{namespace}/pods", **query)) and time.monotonic() < end:
+        time.sleep(0.3)
+    return reopen_nodes(kube, namespace)
+
+
+def _owned(kube: Kube, namespace: str) -> list[Manifest]:
+    return find_labelled(kube, LABELS, {namespace, *_earlier_namespaces(kube)}, SCHEDULE_KINDS)
+
+
+def _installed(owned: list[Manifest]) -> dict[str, Any]:
+    texts = (each.get("data", {}).get("options.yml", "") for each in owned if each["kind"] == "ConfigMap")
+    claim = next((part["claimName"] for part in walk(owned) if part.get("claimName")), None)
+    return installed_options(next(filter(None, texts), "")) | ({"history_claim": claim} if claim else {})
 
 
 def _earlier_namespaces(kube: Kube) -> list[str]:

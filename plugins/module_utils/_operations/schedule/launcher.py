@@ -14,24 +14,29 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ..._documents import parse_yaml
 from ..._errors import NodefitError
 from ..._kube.kubeconfig import current_context
 from ..._options.connection import AwsConnection, KubeConnection
+from ..._options.loading import canonical
+from ..._options.scale import ScaleOptions
 from ..._options.spec import options_of
 from ..._text import some
+from ..._version import VERSION
 from .paths import SchedulePaths
 from .steps import File
 from .verify import REFUSED
 
 _KEPT = re.compile(
-    r"PATH|PYTHONPATH|KUBECONFIG|(AWS|K8S_AUTH)_\w+|(?i:(https?|no)_proxy)|SSL_CERT_(FILE|DIR)|REQUESTS_CA_BUNDLE"
+    r"PATH|PYTHONPATH|KUBECONFIG|NODEFIT_HEARTBEAT_URL|"
+    r"(AWS|K8S_AUTH)_\w+|(?i:(https?|no)_proxy)|SSL_CERT_(FILE|DIR)|REQUESTS_CA_BUNDLE"
 )
 _PATHS = ("kubeconfig", "ca_cert", "client_cert", "client_key", "aws_ca_bundle", "metrics_file", "history_dir")
 _CRON_PATH = "/usr/bin:/bin"
 
 _SCRIPT = """\
 #!/bin/sh
-# Made by nodefit. It takes the flags of `nodefit scale`, such as --dry-run and --once.
+# Made by nodefit {version}. It takes the flags of `nodefit scale`, such as --dry-run and --once.
 set -e
 folder=$(dirname -- "$0")
 . "$folder/environment"
@@ -43,6 +48,7 @@ import sys; sys.path[:] = {paths!r} + list(filter(None, sys.path))
 from ansible_collections.nodefit.autoscaler.plugins.{module} import main
 sys.exit(main())"""
 _COMMAND, _VERIFIER = "plugin_utils._cli.main", "module_utils._operations.schedule.verify"
+_REOPENER = "module_utils._operations.schedule.stop"
 
 
 def launcher_files(
@@ -62,7 +68,9 @@ def launcher_files(
     }
 
 
-def verify_launcher(paths: SchedulePaths, files: dict[str, File], collections: str | None, *, is_shadow: bool) -> None:
+def verify_launcher(
+    paths: SchedulePaths, files: dict[str, File], collections: str | None, *, may_be_contested: bool
+) -> None:
     """Tries out the files. It fails if the groups are another cluster's or, with `verify`, if a dry run fails."""
     done = _run_like_cron(paths, files | {"run": _script(_VERIFIER, collections)})
     if done.returncode == REFUSED:
@@ -75,17 +83,33 @@ def verify_launcher(paths: SchedulePaths, files: dict[str, File], collections: s
             f"Nothing was installed. A dry run as {paths.account.pw_name}, in the schedule's environment, failed: "
             f"{cause}. To install without this check, set verify to false."
         )
-    if not is_shadow and (contested := json.loads(done.stdout.splitlines()[-1]).get("contested_groups")):
+    if not may_be_contested and (contested := json.loads(done.stdout.splitlines()[-1]).get("contested_groups")):
         raise NodefitError(
             f"Nothing was installed. A live Cluster Autoscaler manages {some(contested)}, so every pass would fail. "
-            "Scale it to zero first, or set the option shadow. To install all the same, set verify to false."
+            "Run the playbook nodefit.autoscaler.switch, or set the option shadow. "
+            "To install all the same, set verify to false."
         )
+
+
+def reopen_with(paths: SchedulePaths, files: dict[str, File], collections: str | None) -> list[str]:
+    """Reopens the nodes of the cluster that these files lead to, as the installer may not. Returns warnings."""
+    done = _run_like_cron(paths, files | {"run": _script(_REOPENER, collections)})
+    return done.stdout.splitlines() + ["Nodes may still be tainted. Run `nodefit pause`."] * bool(done.returncode)
+
+
+def installed_options(text: str) -> dict[str, Any]:
+    """Empty if the file is missing or damaged."""
+    with suppress(NodefitError, IndexError, AttributeError):
+        return canonical(ScaleOptions, parse_yaml(text, "options.yml")[0])
+    return {}
 
 
 def _script(module: str, collections: str | None) -> File:
     paths = [collections] if collections and collections not in sys.path else []
     program = _PROGRAM.format(paths=paths, module=module)
-    return File(_SCRIPT.format(python=shlex.quote(sys.executable), program=shlex.quote(program)), 0o755)
+    return File(
+        _SCRIPT.format(version=VERSION, python=shlex.quote(sys.executable), program=shlex.quote(program)), 0o755
+    )
 
 
 def _run_like_cron(paths: SchedulePaths, files: dict[str, File], *flags: str) -> subprocess.CompletedProcess[str]:
@@ -111,6 +135,7 @@ def _shown_options(text: str) -> str:
     import yaml
 
     hidden = (options_of(KubeConnection) | options_of(AwsConnection)).keys() - {"context", "region", "profile"}
+    hidden.add("heartbeat_url")
     with suppress(yaml.YAMLError, AttributeError, TypeError):
         known = {name: "(hidden)" if name in hidden else value for name, value in yaml.safe_load(text).items()}
         return str(yaml.safe_dump(known))

@@ -6,34 +6,44 @@ from contextlib import suppress
 from typing import Any
 
 from ..._errors import NodefitError
+from ..._options.loading import load
+from ..._options.scale import ScaleOptions
 from ..._options.schedule import ScheduleOptions
 from .cron import cron_steps
-from .launcher import DIFF_FILTERS, launcher_files, verify_launcher
+from .launcher import DIFF_FILTERS, installed_options, launcher_files, reopen_with, verify_launcher
 from .paths import SchedulePaths
-from .steps import Step, file_steps
-from .systemd import systemd_steps
+from .steps import File, Step, file_steps, text_of
+from .stop import stop_runs
+from .systemd import address, systemd_steps
+
+
+def read_installed(options: ScheduleOptions) -> dict[str, Any]:
+    return installed_options(text_of(SchedulePaths(options).folder / "options.yml"))
 
 
 def schedule_on_machine(
     options: ScheduleOptions,
     check_mode: bool,
     *,
-    name: str,
     scale: dict[str, Any],
     env: dict[str, str],
-    timeout: int,
     collections: str | None,
-    is_shadow: bool,
+    may_be_contested: bool,
 ) -> dict[str, Any]:
-    paths = SchedulePaths(options, name)
+    paths, warnings = SchedulePaths(options), list[str]()
     files = launcher_files(paths, scale, env, collections) if options.state == "present" else {}
-    folder = [
-        step for each, shown in DIFF_FILTERS.items() for step in file_steps(paths.folder / each, files.get(each), shown)
-    ]
-    triggers = [*cron_steps(paths), *systemd_steps(paths, timeout)]
-    steps = folder + triggers if files else triggers + folder
+    folder = {
+        name: list(file_steps(paths.folder / name, files.get(name), shown)) for name, shown in DIFF_FILTERS.items()
+    }
+    triggers = [*cron_steps(paths), *systemd_steps(paths, has_changed=any(folder.values()))]
+    stop = _stop_step(paths, collections, warnings, only_real=bool(files)) if not files or _is_shadow(scale) else []
+    if files:
+        steps = [*folder["options.yml"], *folder["environment"], *folder["run"], *stop, *triggers]
+    else:
+        # Cron may just be starting a run, which finds no script. The other files serve until the nodes are open.
+        steps = [*triggers, *folder["run"], *stop, *folder["options.yml"], *folder["environment"]]
     if files and steps:
-        verify_launcher(paths, files, collections, is_shadow=is_shadow)
+        verify_launcher(paths, files, collections, may_be_contested=may_be_contested)
     if not check_mode:
         _make(steps)
         if not files:
@@ -42,8 +52,28 @@ def schedule_on_machine(
     return {
         "changes": [f"{step.verb} {step.subject}" for step in steps],
         "script": str(paths.script),
+        **({"listen": address(paths)} if paths.is_wanted("systemd") else {}),
         "diff": [_diff(step) for step in steps if step.before or step.after],
+        "warnings": warnings,
     }
+
+
+def _stop_step(paths: SchedulePaths, collections: str | None, warnings: list[str], *, only_real: bool) -> list[Step]:
+    """Its warnings are added to the list once it is made."""
+    owner = paths.account.pw_uid
+    old = {name: File(text_of(paths.folder / name), 0o600, owner) for name in ("options.yml", "environment")}
+    installed = installed_options(old["options.yml"].text)
+
+    def stop() -> None:
+        stop_runs(paths)
+        warnings.extend(() if _is_shadow(installed) else reopen_with(paths, old, collections))
+
+    is_due = old["options.yml"].text and not (only_real and _is_shadow(installed))
+    return [Step("Stop", "the runs, and reopen the nodes", stop)] if is_due else []
+
+
+def _is_shadow(scale: dict[str, Any]) -> bool:
+    return load(ScaleOptions, {"shadow": scale.get("shadow")}).shadow
 
 
 def _make(steps: list[Step]) -> None:

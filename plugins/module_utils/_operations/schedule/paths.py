@@ -15,9 +15,9 @@ _LONGEST_NAME = 60  # by judgement, well inside systemd's 255 characters
 
 
 class SchedulePaths:
-    def __init__(self, options: ScheduleOptions, name: str) -> None:
+    def __init__(self, options: ScheduleOptions) -> None:
         self.options = options
-        self.slug = slug(name)
+        self.slug = slug(options.schedule_name or "default")
         self.unit = f"nodefit-{self.slug}"
         default = "/etc/nodefit" if self.is_root else "~/.config/nodefit"
         self.folder = Path(options.config_dir or default).expanduser() / self.slug

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._cluster_autoscaler.install import MANAGED_BY
+from ..._cluster_autoscaler.install import MANAGED_BY, PRIORITY_CONFIGMAP
 from ..._cluster_autoscaler.rbac import Rule
 from ..._kube.state import SHADOW_NAME
 
@@ -12,6 +12,7 @@ LABELS = {"app.kubernetes.io/name": NAME, MANAGED_BY: "nodefit"}
 _LEASES = "coordination.k8s.io"
 
 _ACTIONS = (Rule("", ("nodes",), ("patch",)), Rule("", ("pods/eviction", "events"), ("create",)))
+_INHERITING = (Rule("", ("configmaps",), ("get",), (PRIORITY_CONFIGMAP,)),)
 _READS = (
     Rule("", ("nodes", "pods"), ("get", "list")),
     Rule("apps", ("daemonsets",), ("list",)),
@@ -53,7 +54,7 @@ def rules(*, shadow: bool = False, watch: bool = False) -> tuple[Rule, ...]:
     name = SHADOW_NAME if shadow else NAME
     return (
         *_READS,
-        *(() if shadow else _ACTIONS),
+        *(_INHERITING if shadow else _ACTIONS),
         *(_WATCHES if watch else ()),
         *(_STEERING if watch and not shadow else ()),
         # RBAC cannot limit `create` to a name.
@@ -67,6 +68,6 @@ def rules(*, shadow: bool = False, watch: bool = False) -> tuple[Rule, ...]:
 
 READ_RULES = tuple(
     rule._replace(verbs=verbs)
-    for rule in rules()
+    for rule in (*rules(), *_INHERITING)
     if (verbs := tuple(verb for verb in rule.verbs if verb in ("get", "list")))
 )

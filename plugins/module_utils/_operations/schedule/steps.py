@@ -41,8 +41,7 @@ class File:
 
 def file_steps(path: Path, wanted: File | None, shown: Callable[[str], str] = str) -> Iterator[Step]:
     """The step, if any, that makes the file equal to `wanted`. None deletes it. `shown` filters the diff."""
-    exists = os.path.exists(path)  # noqa: PTH110 (Path.exists raises in a folder that cannot be entered)
-    text = read_file(str(path)).decode(errors="surrogateescape") if exists else ""
+    exists, text = os.path.exists(path), text_of(path)  # noqa: PTH110
     if wanted is None:
         if exists:
             _require_writable(path)
@@ -51,6 +50,12 @@ def file_steps(path: Path, wanted: File | None, shown: Callable[[str], str] = st
         _require_writable(path)
         verb = "Update" if exists else "Create"
         yield Step(verb, str(path), partial(wanted.write, path), shown(text) if exists else "", shown(wanted.text))
+
+
+def text_of(path: Path) -> str:
+    """Empty if there is no such file."""
+    exists = os.path.exists(path)  # noqa: PTH110 (Path.exists raises in a folder that cannot be entered)
+    return read_file(str(path)).decode(errors="surrogateescape") if exists else ""
 
 
 def run_program(*command: str, text: str = "", tolerated: tuple[str, ...] = ()) -> str:

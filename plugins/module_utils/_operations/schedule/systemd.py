@@ -1,72 +1,91 @@
-"""A schedule as a systemd service and timer."""
+"""A schedule as a systemd service that watches for ever."""
 
 from __future__ import annotations
 
+import socket
+import zlib
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from ..._errors import NodefitError
 from .paths import SchedulePaths
 from .steps import File, Step, file_steps, run_program
 
 _SERVICE = """\
 # Made by nodefit.
 [Unit]
-Description=Autoscaling pass for {slug}
+Description=Autoscaling for {slug}
+StartLimitIntervalSec=0
 {network}
 [Service]
-Type=oneshot
-ExecStart=/bin/sh "{script}" --quiet
+ExecStart=/bin/sh "{script}" --quiet --interval {minutes}m --listen {address}
 SyslogIdentifier={unit}
-TimeoutStartSec={timeout}
-{user}"""
-_NETWORK = "Wants=network-online.target\nAfter=network-online.target\n"
-
-_TIMER = """\
-# Made by nodefit.
-[Unit]
-Description=Autoscaling passes for {slug}
-
-[Timer]
-OnCalendar=*:{minutes} UTC
-AccuracySec=1s
-
+Restart=always
+RestartSec=5
+{user}
 [Install]
-WantedBy=timers.target
+WantedBy={target}
 """
+_NETWORK = "Wants=network-online.target\nAfter=network-online.target\n"
 _ESCAPES = str.maketrans({'"': r"\"", "%": "%%", "$": "$$"})
+_RUNNING = {"ActiveState=active", "UnitFileState=enabled"}
+# Below Kubernetes's node ports and Linux's own.
+_PORTS = range(20_000, 30_000)
 
 
-def systemd_steps(paths: SchedulePaths, timeout: int) -> Iterator[Step]:
-    is_wanted, timer = paths.is_wanted("systemd"), f"{paths.unit}.timer"
+def address(paths: SchedulePaths) -> str:
+    """One machine may run a fleet's schedules, so each has its own port."""
+    return paths.options.listen or f"127.0.0.1:{_PORTS[zlib.crc32(paths.slug.encode()) % len(_PORTS)]}"
+
+
+def systemd_steps(paths: SchedulePaths, *, has_changed: bool) -> Iterator[Step]:
+    """`has_changed` is whether the files that the service reads as it starts are to change."""
+    is_wanted, service, timer = paths.is_wanted("systemd"), f"{paths.unit}.service", f"{paths.unit}.timer"
     default = "/etc/systemd/system" if paths.is_root else "~/.config/systemd/user"
     folder = Path(paths.options.systemd_dir or default).expanduser()
-    units = _units(paths, timeout) if is_wanted else dict.fromkeys(("service", "timer"))
-    files = [step for kind, unit in units.items() for step in file_steps(folder / f"{paths.unit}.{kind}", unit)]
+    # Earlier releases started the service by a timer.
+    old = list(file_steps(folder / timer, None))
+    files = old + list(file_steps(folder / service, _service(paths) if is_wanted else None))
     if paths.options.systemd_dir or not (is_wanted or files):
         yield from files
         return
     systemctl = partial(run_program, "systemctl", *([] if paths.is_root else ["--user"]))
-    status = set(systemctl("show", "--property=ActiveState,UnitFileState", timer).split())
-    if not is_wanted and status & {"ActiveState=active", "UnitFileState=enabled"}:
-        yield Step("Stop", timer, partial(systemctl, "disable", "--now", timer))
+    status = set(systemctl("show", "--property=ActiveState,UnitFileState", service).split())
+    if is_wanted and "ActiveState=active" not in status:
+        _require_free(address(paths))
+    for unit in [timer] * bool(old) + [service] * (not is_wanted and len(files) > len(old)):
+        yield Step("Stop", unit, partial(systemctl, "disable", "--now", unit))
     yield from files
     if files:
         yield Step("Reload", "systemd", partial(systemctl, "daemon-reload"))
-    if is_wanted and status != {"ActiveState=active", "UnitFileState=enabled"}:
-        yield Step("Start", timer, partial(systemctl, "enable", "--now", timer))
+    if is_wanted and "UnitFileState=enabled" not in status:
+        yield Step("Enable", service, partial(systemctl, "enable", service))
+    if is_wanted and (files or has_changed or status != _RUNNING):
+        yield Step("Restart" if status == _RUNNING else "Start", service, partial(systemctl, "restart", service))
 
 
-def _units(paths: SchedulePaths, timeout: int) -> dict[str, File | None]:
-    interval = paths.options.interval
+def _require_free(listen: str) -> None:
+    """The service would fail at each start."""
+    host, __, port = listen.rpartition(":")
+    try:
+        socket.create_server(
+            (host.strip("[]"), int(port)), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        ).close()
+    except OSError as error:
+        raise NodefitError(f"Cannot listen on {listen}: {error.strerror}. Set the option listen.") from error
+
+
+def _service(paths: SchedulePaths) -> File:
     values = {
         "slug": paths.slug,
         "unit": paths.unit,
         "script": str(paths.script).translate(_ESCAPES),
-        "timeout": timeout,
-        "minutes": "00" if interval == 60 else f"00/{interval}",
-        # A user's own manager knows neither of these.
+        "minutes": paths.options.interval,
+        "address": address(paths),
+        # A user's own manager knows none of these.
         "network": _NETWORK * paths.is_root,
         "user": f"User={paths.account.pw_name}\n" * paths.is_root,
+        "target": "multi-user.target" if paths.is_root else "default.target",
     }
-    return {"service": File(_SERVICE.format_map(values)), "timer": File(_TIMER.format_map(values))}
+    return File(_SERVICE.format_map(values))

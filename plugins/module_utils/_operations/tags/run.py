@@ -7,8 +7,8 @@ from shlex import quote
 from typing import Any
 
 from ..._aws.client import Aws
-from ..._aws.discovery import named_groups
-from ..._aws.groups import all_groups, groups_with_tags, read_groups
+from ..._aws.discovery import find_groups, named_groups
+from ..._aws.groups import all_groups, groups_with_tags
 from ..._aws.identity import region_of
 from ..._aws.launch_specs import with_launch_specs
 from ..._aws.model.groups import AutoScalingGroup
@@ -80,7 +80,7 @@ def _groups_to_tag(
 ) -> tuple[list[AutoScalingGroup], list[AutoScalingGroup]]:
     """Selects the groups to tag. Also returns those that are left out."""
     name = options.cluster_name
-    named = named_groups(aws, options.groups)
+    named = named_groups(aws, options.groups, name, nodes)
     if options.match_tags:
         if not (found := only_workers(groups_with_tags(aws, options.match_tags), nodes, name)):
             raise NodefitError(
@@ -93,7 +93,7 @@ def _groups_to_tag(
     else:
         found = only_workers(cluster_groups(aws, name), nodes, name) or untagged_worker_groups(aws, name, nodes)
         left_out = opted_out(found, name)
-    left_out = [each for each in left_out if each.name not in options.groups] + _excluded(aws, options, named, found)
+    left_out = [each for each in left_out if each not in named] + _excluded(aws, options, named, found)
     unwanted = {group.name for group in left_out}
     groups = [group for group in named + found if group.name not in unwanted]
     for group in groups:
@@ -142,7 +142,7 @@ def _exclusions(left_out: list[AutoScalingGroup], options: TagOptions, region: s
 def _groups_to_untag(aws: Aws, options: TagOptions) -> list[AutoScalingGroup]:
     matched = groups_with_tags(aws, options.match_tags) if options.match_tags else []
     if options.groups or options.match_tags:
-        return read_groups(aws, options.groups) + matched
+        return find_groups(aws, options.groups, options.cluster_name, []) + matched
     return cluster_groups(aws, options.cluster_name)
 
 

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from ..._aws.model.groups import AutoScalingGroup
 from ..._aws.model.tag_ledger import LEDGER
-from ..._aws.model.tags import EKS_NODEGROUP, discovery_tags, is_disabled, is_discovered
+from ..._aws.model.tags import discovery_tags, is_disabled, is_discovered
 
 
 def opted_out(groups: list[AutoScalingGroup], cluster_name: str) -> list[AutoScalingGroup]:
@@ -27,5 +27,4 @@ def untagged_by_owner(groups: list[AutoScalingGroup], cluster_name: str) -> list
 
 def is_matched(group: AutoScalingGroup, patterns: list[str]) -> bool:
     """Whether a pattern matches the group's name, or the name of its EKS node group."""
-    names = (group.name, group.tags.get(EKS_NODEGROUP, group.name))
-    return any(name == pattern or fnmatchcase(name, pattern) for name in names for pattern in patterns)
+    return any(name == pattern or fnmatchcase(name, pattern) for name in group.names for pattern in patterns)

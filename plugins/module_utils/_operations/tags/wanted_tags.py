@@ -6,12 +6,11 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from ..._aws.model.groups import AutoScalingGroup
+from ..._aws.model.groups import EKS_NODEGROUP, AutoScalingGroup
 from ..._aws.model.node_groups import as_node_group
 from ..._aws.model.tag_ledger import LEDGER, Ledger, TagChange, current_tags, hardware_key, read_ledger
 from ..._aws.model.tags import (
     EFFECTS,
-    EKS_NODEGROUP,
     ENABLED,
     LABEL_PREFIX,
     RESOURCE_PREFIX,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import fields, replace
-from fnmatch import fnmatchcase
 from typing import Any
 
 from ..._model.groups import NodeGroup
@@ -19,7 +18,7 @@ def group_options(policy: Policy, group: NodeGroup) -> dict[str, Any]:
         "scale_down_unready_time": group.overrides.unready_time,
         "scale_down_utilization_threshold": group.overrides.utilization_threshold,
     }
-    entries = (vars(each) for each in policy.group_options if fnmatchcase(group.name, each.name))
+    entries = (vars(each) for each in policy.group_options if group.matches(each.name))
     return {name: value for given in (tags, *entries) for name, value in given.items() if value is not None}
 
 

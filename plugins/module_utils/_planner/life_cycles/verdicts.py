@@ -150,6 +150,8 @@ class Verdicts:
         pods = ((pod, node) for node in later for pod in survey.pods_on[node.name] if pod.state == "bound")
         zones = {node.zone for pod, node in pods if survey.demand_of(pod.pod_class) in retry.demands}
         working = [node for node in later if node.is_open and node.name not in survey.snapshot.state.removals]
+        # A node in another zone is about to show whether the fault lies with the first one's.
+        working = [node for node in working if node.zone == evidence.zone or not self._is_settling(node)]
         if zones:
             self._retries.clear(retry)
             if evidence.zone in self._templates.keys() - zones:  # the fault may lie with that zone

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ..._model.pods import Pod, PodClass
+from ..._model.well_known import TRIAL_KEY
 from ..cluster_state.cluster_state import ClusterState
 from ..reasons import SIZE_RULES, Cause, NodeDecision, ReasonCode
 from ..scale_up.headroom import HeadroomPools
@@ -48,6 +49,8 @@ class RemovalSimulator:
         cluster, node, member = self.cluster, self._snapshot.nodes[index], self.cluster.members[index]
         if index in cluster.upcoming or (member.instance and member.instance.state == "starting"):
             return NodeDecision(ReasonCode.STARTING, "it is still starting", "Wait for it to start.")
+        if any(each.key == TRIAL_KEY and each.value > f"{cluster.now:.0f}" for each in node.taints):
+            return NodeDecision(ReasonCode.STARTING, "`nodefit verify` is trying it out", "Wait for the trial to end.")
         if node.name == self._snapshot.own_node:
             return NodeDecision(ReasonCode.OWN_NODE, "this pass runs on it", "Run passes from elsewhere.")
         if node.is_control_plane and not cluster.policy.include_master_nodes:

@@ -132,7 +132,7 @@ class Removals:
         self._spend(index, self._spent)
         leaving = (pod for pod in pods if is_evicted(pod, removal) and (pod in moves or not holdout))
         evictions, is_replaced = self._evictions(leaving, moves, routing), simulator.is_replaced.get(index, False)
-        reason = "its pods fit elsewhere" if evictions else "it is empty"
+        reason = "its pods fit elsewhere" if evictions or removal.pods else "it is empty"
         decision = self.cluster.retired.get(index) or NodeDecision(ReasonCode.UNNEEDED, reason, action=Action.REMOVE)
         self.decisions[index] = replace(decision, action=Action.DRAIN, remedy=holdout.remedy) if holdout else decision
         simulator.tainted |= routing.nodes

@@ -44,12 +44,16 @@ class Room:
         # By UID, the pods on their way that have no room.
         self.stranded: dict[str, NodeDecision] = {}
         pending = [pod for pod in pods if pod.is_unbound and pod.state != "gated"]
-        for pod in largest_first(model, filter(self._holds_room, (*pending, *awaited))):
-            if pod.uid in moved or snapshot.now - pod.created < rules.timings.lands_within:
-                if blocker := self._place(pod, "", is_optional=False):
-                    self.stranded[pod.uid] = blocker
-            else:
-                place_all(model, [pod], like_the_scheduler(model))
+        waiting = largest_first(model, filter(self._holds_room, (*pending, *awaited)))
+        new = {
+            pod.uid for pod in waiting if pod.uid in moved or snapshot.now - pod.created < rules.timings.lands_within
+        }
+        # The scheduler may have given an older pod the room of a new node already, whatever its priority.
+        for pod in (each for each in waiting if each.uid not in new):
+            place_all(model, [pod], like_the_scheduler(model))
+        for pod in (each for each in waiting if each.uid in new):
+            if blocker := self._place(pod, "", is_optional=False):
+                self.stranded[pod.uid] = blocker
 
     def take(self, pod: Pod, destination: str) -> NodeDecision | None:
         """Sets room aside for the replacement of a running pod, or says why the pod has to stay for now."""

@@ -54,7 +54,7 @@ class Gate:
             context.save()  # also with nothing to buy, since the reading may have shown a raise by someone else
             if not purchases:
                 return {name: each for name, each in checked.items() if not isinstance(each, Purchase)}
-            last_check = self._permit_since(min(each.change.at for each in purchases.values()))
+            last_check = self._permit_since(min(each.change.at for each in purchases.values()), removes=False)
         except NodefitError:
             for purchase in purchases.values():
                 purchase.withdraw()
@@ -78,7 +78,7 @@ class Gate:
         for start in range(0, len(protection.instances), MOST_IN_A_PROTECTION):
             batch = protection.instances[start : start + MOST_IN_A_PROTECTION]
             try:
-                context.cloud.set_protection(name, batch, True, self._permit_since(now))
+                context.cloud.set_protection(name, batch, True, self._permit_since(now, removes=True))
             except ApiError as error:
                 outcome.protections[name] = None if error.is_refusal and not start else protection
                 raise
@@ -86,7 +86,7 @@ class Gate:
         try:
             context.save()
             if is_safe := not has_new_node(context):
-                last_check = self._permit_since(now)
+                last_check = self._permit_since(now, removes=True)
         except NodefitError:
             outcome.sizes[name] = before
             raise
@@ -104,7 +104,7 @@ class Gate:
     def lift_protection(self, name: str, instances: Sequence[str]) -> None:
         for start in range(0, len(instances), MOST_IN_A_PROTECTION):
             self._context.cloud.set_protection(
-                name, instances[start : start + MOST_IN_A_PROTECTION], False, self._permit()
+                name, instances[start : start + MOST_IN_A_PROTECTION], False, self._permit(removes=False)
             )
 
     def evict(
@@ -121,7 +121,7 @@ class Gate:
         if begun:
             context.save()
         for batch in (allowed[start : start + _BATCH] for start in range(0, len(allowed), _BATCH)):
-            last_check = self._permit()
+            last_check = self._permit(removes=True)
             if check.is_stale():
                 break
             refusals = self._send_evictions(batch, last_check)
@@ -145,7 +145,7 @@ class Gate:
             context.save()
             # The last look comes as late as it can, since a pod that names its node ignores the taint.
             if not (blocker := check.node_blocker(termination, drain)):
-                last_check = self._permit()
+                last_check = self._permit(removes=True)
                 blocker = check.why_stale()
         except NodefitError:
             context.outcome.sizes[name] = before
@@ -173,12 +173,12 @@ class Gate:
         check.note_termination(termination)
         context.outcome.sizes[name] = sizes.with_answer(context.size(name), instance_id, has_happened=True)
 
-    def require_no_pause(self) -> None:
+    def require_no_pause(self, *, removes: bool) -> None:
         context = self._context
         snapshot = msgspec.structs.replace(
             context.plan.snapshot, now=context.clock.now(), pause=context.cluster.read_pause()
         )
-        if reason := why_paused(snapshot, context.plan.policy):
+        if reason := why_paused(snapshot, context.plan.policy, removals=removes):
             raise Paused(reason)
 
     def _send_evictions(self, batch: list[tuple[Drain, Eviction]], last_check: LastCheck) -> dict[Pod, EvictionRefusal]:
@@ -207,20 +207,20 @@ class Gate:
             return error
         return purchase.note(Launched())
 
-    def _permit_since(self, recorded: float) -> LastCheck:
+    def _permit_since(self, recorded: float, *, removes: bool) -> LastCheck:
         """A change of size is sent soon after its record or not at all, so that later passes know when it is over."""
-        last_check = self._permit()
+        last_check = self._permit(removes=removes)
         if self._context.clock.now() - recorded > self._context.options.timings.sent_within:
             raise NodefitError(_HELD_UP)
         return last_check
 
-    def _permit(self) -> LastCheck:
+    def _permit(self, *, removes: bool) -> LastCheck:
         """An answer that was slow to come may be out of date, as when the process was stopped. So it is asked again."""
         context, clock, timings = self._context, self._context.clock, self._context.options.timings
         for __ in range(2):
             started = clock.now()
             context.store.require_lock()
-            self.require_no_pause()
+            self.require_no_pause(removes=removes)
             if (now := clock.now()) - started <= timings.permit_takes:
                 break
 

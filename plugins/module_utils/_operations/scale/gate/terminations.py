@@ -77,7 +77,7 @@ class TerminationCheck:
 
     def why_stale(self) -> NodeDecision | None:
         is_stale = self._context.clock.now() - self._began > self._context.options.timings.check_lasts
-        return waiting("it is empty, and is about to be terminated") if is_stale else None
+        return waiting("it is about to be terminated") if is_stale else None
 
     def note_termination(self, termination: Termination) -> None:
         self.unanswered.remove(termination)

@@ -1,0 +1,1 @@
+"""Pauses and resumes all passes of a cluster. Start at `run.py`."""

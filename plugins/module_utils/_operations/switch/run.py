@@ -1,0 +1,73 @@
+"""Runs the step that the action plugin asks for."""
+
+from __future__ import annotations
+
+import json
+import socket
+from typing import Any
+
+from ..._kube.client import Kube
+from ..._libraries import msgspec
+from ..._options.loading import load
+from ..._options.scale import ScaleOptions
+from ..._options.switch import SwitchOptions
+from . import autoscaler, traces
+from .examine import examine
+from .record import NAME, Record, read_record, record_path, write_record
+
+
+def switch_step(options: SwitchOptions, check_mode: bool) -> dict[str, Any]:
+    payload = json.loads(options.payload or "{}")
+    each_pass = load(ScaleOptions, payload["scale"])
+    steps = _Steps(options, each_pass, check_mode)
+    result: dict[str, Any] = getattr(steps, payload["step"])(**payload["arguments"])
+    return {"changed": bool(result.get("changes")), **result}
+
+
+class _Steps:
+    def __init__(self, options: SwitchOptions, each_pass: ScaleOptions, check_mode: bool) -> None:
+        self._options, self._each_pass, self._check_mode = options, each_pass, check_mode
+        self._kube, self._namespace = Kube(each_pass), each_pass.namespace
+
+    def examine(self) -> dict[str, Any]:
+        return examine(self._kube, self._options, self._each_pass, self._check_mode)
+
+    def recall(self) -> dict[str, Any]:
+        record = read_record(self._kube, self._namespace)
+        return {"record": msgspec.to_builtins(record), "is_here": bool(record and record.host == socket.gethostname())}
+
+    def remember(self, record: dict[str, Any]) -> dict[str, Any]:
+        if not self._check_mode:
+            write_record(
+                self._kube, self._namespace, msgspec.structs.replace(Record(**record), host=socket.gethostname())
+            )
+        return {}
+
+    def stop(self, record: dict[str, Any]) -> dict[str, Any]:
+        install = autoscaler.read_autoscaler(self._kube, Record(**record))
+        timeout = self._options.wait_timeout
+        return {"changes": autoscaler.stop(self._kube, install, self._each_pass, timeout, self._check_mode)}
+
+    def await_pass(self) -> dict[str, Any]:
+        traces.await_good_pass(
+            self._kube, self._namespace, self._options.wait_timeout + 2 * 60 * self._options.interval
+        )
+        return {}
+
+    def finish(self, record: dict[str, Any]) -> dict[str, Any]:
+        autoscaler.require_stopped(self._kube, autoscaler.read_autoscaler(self._kube, Record(**record)))
+        return self.remember(record | {"is_done": True})
+
+    def start(self, record: dict[str, Any]) -> dict[str, Any]:
+        stored = Record(**record)
+        install = autoscaler.read_autoscaler(self._kube, stored)
+        changes = autoscaler.set_replicas(self._kube, install, stored.replicas, self._check_mode)
+        waits = self._options.wait and not self._check_mode
+        problem = autoscaler.why_not_working(self._kube, install, self._options.wait_timeout) if waits else ""
+        return {"changes": changes, "problem": problem and f"The {install} does not work. {problem}"}
+
+    def forget(self, is_undo: bool) -> dict[str, Any]:
+        changes, warnings = traces.remove_traces(self._kube, self._namespace, self._check_mode, is_undo=is_undo)
+        if not self._check_mode:
+            self._kube.delete(record_path(self._namespace))
+        return {"changes": [*changes, f"Delete ConfigMap {self._namespace}/{NAME}"], "warnings": warnings}

@@ -1,0 +1,68 @@
+"""Waits for the first good pass, and removes all that passes leave in a cluster."""
+
+from __future__ import annotations
+
+import time
+from contextlib import suppress
+
+from ..._errors import NodefitError
+from ..._kube import trial
+from ..._kube.client import Kube
+from ..._kube.lease import NAME, lease_path
+from ..._kube.nodes import read_nodes
+from ..._kube.pause import NAME as PAUSE
+from ..._kube.state import SHADOW_NAME, KubeStateStore
+from ..._model.state import State
+from ..._model.well_known import TRIAL_KEY
+from ..._planner.schedules import running_beside
+from ..._text import some
+from ..._units import format_duration
+from ..pause.reopen import reopen_nodes
+
+
+def await_good_pass(kube: Kube, namespace: str, timeout: float) -> None:
+    """Passes fail for as long as Cluster Autoscaler lives, so only a status that is written from now on counts."""
+    store, end = KubeStateStore(kube, namespace), time.monotonic() + timeout
+    first = status = store.read_status()
+    while status == first or status.get("outcome") == "failed":
+        if time.monotonic() >= end:
+            cause = "Check that what starts the passes is running." if status == first else status.get("message")
+            raise NodefitError(f"No scheduled pass has succeeded in {format_duration(timeout)}. {cause}")
+        time.sleep(0.5)
+        status = store.read_status()
+
+
+def remove_traces(kube: Kube, namespace: str, check_mode: bool, *, is_undo: bool) -> tuple[list[str], list[str]]:
+    """Returns the changes and the warnings. After a failed switch, a shadow and a pause are not ours to remove."""
+    changes, warnings = reopen_nodes(kube, namespace, check_mode=check_mode)
+    for node in (each for each in read_nodes(kube) if any(taint.key == TRIAL_KEY for taint in each.taints)):
+        changes.append(f"reopen {node.name}")
+        if not check_mode:
+            trial.open_node(kube, node.name)
+            trial.delete_pods(kube, namespace)
+    state = State()
+    with suppress(NodefitError):
+        state = KubeStateStore(kube, namespace).read()
+    if running_beside(state, kube.now(), kube.timings):
+        return changes, [*warnings, "The lock, the state and the status stay, since another schedule uses them."]
+    warnings += _protection_warnings(state)
+    names = [NAME] if is_undo else [NAME, SHADOW_NAME]
+    maps = [f"{name}-{part}" for name in names for part in ("state", "status")] + [PAUSE] * (not is_undo)
+    paths = {f"ConfigMap {namespace}/{name}": f"/api/v1/namespaces/{namespace}/configmaps/{name}" for name in maps}
+    paths |= {f"Lease {namespace}/{name}": lease_path(namespace, name) for name in names}
+    for title, path in paths.items():
+        if kube.find(path):
+            changes.append(f"Delete {title}")
+            if not check_mode:
+                kube.delete(path)
+    return changes, warnings
+
+
+def _protection_warnings(state: State) -> list[str]:
+    """Lifting it now could let AWS pick a running instance, since the group's lower size may still be on its way."""
+    return [
+        f"A pass had protected {some(each.protection.instances)} of {name} from scale-in, to withdraw an order. "
+        "Lift that protection in two minutes."
+        for name, each in state.known_groups.items()
+        if each.protection and each.protection.instances and not each.protection.is_lifted
+    ]

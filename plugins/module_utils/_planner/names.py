@@ -1,0 +1,50 @@
+"""Finds the names in the options that match nothing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from .._errors import NodefitError, did_you_mean
+from .._model.groups import NodeGroup
+from .._options.scale import ScaleOptions
+from .._text import some
+
+# As in m5.large, u-6tb1.112xlarge, c7i.metal-24xl and m5.large/spot.
+_INSTANCE_TYPE = re.compile(r"[a-z][a-z-]*\d[a-z\d-]*\.(nano|micro|small|medium|(\d*x)?large|metal(-\d+xl)?)(/spot)?")
+
+
+def require_known_names(options: ScaleOptions, groups: Sequence[NodeGroup]) -> None:
+    if problems := list(unknown_names(options, groups)):
+        raise NodefitError(" ".join(problems[:3]))
+
+
+def name_warnings(options: ScaleOptions, groups: Sequence[NodeGroup]) -> list[str]:
+    """One price list may serve a fleet. So a type that is not in use is suspect only while another has no price."""
+    unpriced = _types([group for group in groups if options.prices.keys().isdisjoint(group.names)]) - {*options.prices}
+    used = _types(groups)
+    unused = [key for key in options.prices if _INSTANCE_TYPE.fullmatch(key) and key.partition("/")[0] not in used]
+    suspect = f"No group launches {some(unused)}, which is in prices, and {some(sorted(unpriced))} is not in them."
+    return [*unknown_names(options, groups), *[suspect] * bool(unused and unpriced)]
+
+
+def unknown_names(options: ScaleOptions, groups: Sequence[NodeGroup]) -> Iterator[str]:
+    known = [name for group in groups for name in group.names]
+    # An inherited entry is nobody's typo, and its group may have gone since.
+    inherited = {each.get("name") for each in options.inherited.get("group_options", ())}
+    entries = options.group_options + [each for window in options.timetable for each in window.group_options]
+    patterns = dict.fromkeys(each.name for each in entries if each.name not in inherited)
+    unknown = {
+        "groups": [name for name in options.groups if name not in known],
+        "group_options": [each for each in patterns if not any(group.matches(each) for group in groups)],
+        "prices": [key for key in options.prices if key not in known and not _INSTANCE_TYPE.fullmatch(key)],
+    }
+    for option, names in unknown.items():
+        kinds, candidates = (" or instance type", {*known, *_types(groups)}) if option == "prices" else ("", {*known})
+        for name in names:
+            hint = did_you_mean(name.lower(), sorted(candidates)) or f" The groups are {some(known, 10) or 'none'}."
+            yield f"{name} in the option {option} matches no managed group{kinds}.{hint}"
+
+
+def _types(groups: Sequence[NodeGroup]) -> set[str]:
+    return {name for group in groups for name in group.estimated_prices if name}

@@ -1,0 +1,43 @@
+"""What the commands share that run an operation, and print its changes and its message."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import signal
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from ...module_utils._errors import NodefitError
+from .._report.terminal import one_line
+from .flags import read_options
+
+T = TypeVar("T")
+
+
+def add_common_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--dry-run", action="store_true", help="Say what would be done, and change nothing.")
+    parser.add_argument(
+        "--output", "-o", choices=("table", "json"), default="table", help="json prints the module's result."
+    )
+
+
+def run_operation(
+    section: type[T], operation: Callable[[T, bool], dict[str, Any]], arguments: argparse.Namespace
+) -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwinding frees the lock
+    try:
+        result = operation(read_options(section, arguments), arguments.dry_run)
+    except NodefitError as error:
+        result = error.as_result()
+    if arguments.output == "json":
+        sys.stdout.write(json.dumps(result) + "\n")
+    else:
+        has_failed, message = result.get("failed", False), "Dry run: " * arguments.dry_run + result["msg"]
+        problems = [f"warning: {each}" for each in result.get("warnings", ())] + [message] * has_failed
+        sys.stdout.writelines(
+            f"{one_line(line)}\n" for line in result.get("changes", []) + [message] * (not has_failed)
+        )
+        sys.stderr.writelines(f"nodefit: {one_line(line)}\n" for line in problems)
+    return int(result.get("failed", False))
