@@ -39,7 +39,8 @@ def _advice(actions: Mapping[str, str]) -> Iterator[str]:
         yield f"Add this to the role's policy: `{json.dumps({'Effect': 'Allow', 'Action': reads, 'Resource': '*'})}`."
     if writes := sorted(actions.keys() & WRITES):
         yield (
-            f"Allow {' and '.join(writes)} on the cluster's groups, as `nodefit render iam_policy` does. If the policy "
+            f"Allow {' and '.join(writes)} on the cluster's groups, as "
+            "`nodefit render iam_policy --kubernetes-version VERSION --cluster-name NAME` does. If the policy "
             "has that already, make its tag condition match the group's tags."
         )
     if DESCRIBE_NODEGROUP in actions:

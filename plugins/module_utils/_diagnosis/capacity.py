@@ -9,7 +9,7 @@ from .._planner.plan import NodePlan, PendingPods, Plan
 from .._planner.reasons import ABOUT_TO_GO, Cause, ReasonCode
 from .._text import some
 from .._units import format_duration
-from .commands import command, on_group
+from .commands import command, in_region, on_group
 from .findings import Finding, finding
 
 # Many times an autoscaler's loop, or the minute between passes.
@@ -37,16 +37,20 @@ _PASSING = {
 
 
 def launches(snapshot: Snapshot, provision_time: float) -> Iterator[Finding]:
+    zones = {group.name: group.zones for group in snapshot.groups}
     for name, message in snapshot.launch_failures.items():
+        activities = on_group("describe-scaling-activities", name, zones.get(name, ()))
         fix = (
             "Act on AWS's message. For lack of capacity, add instance types, zones or a fallback group; for a limit, "
-            f"raise the quota. {on_group('describe-scaling-activities', name)} shows every attempt."
+            f"raise the quota. {activities} shows every attempt."
         )
         yield finding("launch-failed", [message], f"AWS fails to launch instances for {name}.", fix)
     for group in snapshot.groups:
         ages = {each.id: snapshot.now - snapshot.launched_at(each) for each in group.instances}
         if lost := {name: age for name, age in ages.items() if age > provision_time}:
-            boot_log = command("aws", "ec2", "get-console-output", "--instance-id", next(iter(lost)))
+            boot_log = command(
+                "aws", "ec2", "get-console-output", "--instance-id", next(iter(lost)), *in_region(group.zones)
+            )
             yield finding(
                 "instances-unregistered",
                 (f"{name} was launched {format_duration(age)} ago and has no node." for name, age in lost.items()),
@@ -98,7 +102,9 @@ def limits(plan: Plan) -> Iterator[Finding]:
     for group in plan.snapshot.groups:
         is_wanted = any(name == group.name and each.cause is Cause.GROUP_MAXIMUM for name, each in obstacles)
         if is_wanted or group.min_size < group.max_size <= group.desired:
-            larger = on_group("update-auto-scaling-group", group.name, "--max-size", str(2 * group.max_size or 1))
+            larger = on_group(
+                "update-auto-scaling-group", group.name, group.zones, "--max-size", str(2 * group.max_size or 1)
+            )
             yield finding(
                 "group-at-maximum",
                 [f"{group.name} has a size of {group.desired} and a maximum of {group.max_size}."],

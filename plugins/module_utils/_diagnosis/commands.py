@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import shlex
+from collections.abc import Sequence
 from typing import Any
 
 from .._cluster_autoscaler.install import Install
+from .._options.connection import region_of_zone
 
 _SOURCES = {"Helm": "the chart's values", "kOps": "the kOps cluster spec", "nodefit": "the deploy's variables"}
 
@@ -33,11 +35,20 @@ def patch_container(install: Install, **fields: Any) -> str:
     return patch_pod(install, containers=[{"name": install.container.get("name"), **fields}])
 
 
-def tag_group(group: str, tags: dict[str, str]) -> str:
+def in_region(zones: Sequence[str]) -> list[str]:
+    """The flag for the region of these zones. A region's own name serves as a zone.
+
+    Without it the AWS CLI takes its default region, which may hold another group of the same name.
+    """
+    region = next(map(region_of_zone, zones), None)
+    return ["--region", region] if region else []
+
+
+def tag_group(group: str, zones: Sequence[str], tags: dict[str, str]) -> str:
     target = {"ResourceId": group, "ResourceType": "auto-scaling-group", "PropagateAtLaunch": False}
     listed = [{**target, "Key": key, "Value": value} for key, value in tags.items()]
-    return command("aws", "autoscaling", "create-or-update-tags", "--tags", json.dumps(listed))
+    return command("aws", "autoscaling", "create-or-update-tags", "--tags", json.dumps(listed), *in_region(zones))
 
 
-def on_group(operation: str, group: str, *arguments: str) -> str:
-    return command("aws", "autoscaling", operation, "--auto-scaling-group-name", group, *arguments)
+def on_group(operation: str, group: str, zones: Sequence[str], *arguments: str) -> str:
+    return command("aws", "autoscaling", operation, "--auto-scaling-group-name", group, *arguments, *in_region(zones))

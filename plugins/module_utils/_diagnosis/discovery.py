@@ -51,7 +51,7 @@ def discovery(
     wanted = wanted_tags(install)
     if wanted and not managed:
         evidence = f"None of the {len(everything)} groups in {region} has the tags {some(wanted, 9)}."
-        fix = " ".join(f"Run {tag_group(name, _filled(wanted))}." for name in sorted(workers)[:3])
+        fix = " ".join(f"Run {tag_group(name, [region], _filled(wanted))}." for name in sorted(workers)[:3])
         yield finding("no-groups", [evidence], fix=fix)
     others = [group for group in everything if group not in managed and not is_disabled(group)]
     # While some groups are found, a similar name is more likely a sister cluster's than a slip.
@@ -82,7 +82,7 @@ def _near_miss(group: AutoScalingGroup, wanted: dict[str, str], is_only_cause: b
         "tag-near-miss",
         evidence,
         f"{'No group is discovered, and ' if is_only_cause else ''}{group.name} misses only by its tags.",
-        f"Correct `--node-group-auto-discovery`, or run {tag_group(group.name, _filled(unmet))}.",
+        f"Correct `--node-group-auto-discovery`, or run {tag_group(group.name, group.zones, _filled(unmet))}.",
     )
 
 

@@ -12,11 +12,11 @@ from .findings import Finding, finding
 
 def processes(group: AutoScalingGroup) -> Iterator[Finding]:
     if stopped := [name for name in ("Launch", "Terminate") if name in group.suspended]:
-        resume = on_group("resume-processes", group.name, "--scaling-processes", *stopped)
+        resume = on_group("resume-processes", group.name, group.zones, "--scaling-processes", *stopped)
         summary = f"The group {group.name} has {' and '.join(stopped)} suspended."
         yield finding("process-suspended", [f"Suspended: {', '.join(group.suspended)}."], summary, f"Run {resume}.")
     if len(group.zones) > 1 and "AZRebalance" not in group.suspended:
-        suspend = on_group("suspend-processes", group.name, "--scaling-processes", "AZRebalance")
+        suspend = on_group("suspend-processes", group.name, group.zones, "--scaling-processes", "AZRebalance")
         is_drained = EKS_NODEGROUP in group.tags  # by the lifecycle hook that EKS installs
         yield finding(
             "az-rebalance",

@@ -51,7 +51,11 @@ def denied(denials: Mapping[Denial, str], dispensable: Collection[str] = ()) -> 
     if missing := {each: evidence for each, evidence in denials.items() if each not in astray}:
         advice, commands = "Apply the RBAC rules of the image's version, or grant just these:", list(_grants(missing))
         if len(commands) > _MOST_COMMANDS:
-            advice = "Many rights are missing. Check the role bindings, or apply what `nodefit render rbac` prints."
+            advice = (
+                "Many rights are missing. Check the role bindings, or apply the roles and bindings that "
+                "`nodefit render rbac --kubernetes-version VERSION --namespace NAMESPACE --service-account NAME` "
+                "prints. Leave out its service account, which lacks your annotations."
+            )
             commands = []
         if next(iter(missing)).account.endswith(":default"):
             advice = f"The pod runs as the default service account, so set its `serviceAccountName`. {advice}"

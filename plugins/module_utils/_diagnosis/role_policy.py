@@ -120,7 +120,7 @@ def _mismatch(grants: Grants, group: AutoScalingGroup, request: Request) -> Find
         "iam-condition",
         evidence or [f"No statement's Resource covers {group.name}."],
         f"The role {grants.role} may call {request.action}, but not on the group {group.name}.",
-        f"Change the policy to match the group, or run {tag_group(group.name, tags)}."
+        f"Change the policy to match the group, or run {tag_group(group.name, group.zones, tags)}."
         if tags
         else f"Add `{request.resource.replace(':id:', ':*:')}` to the statement's Resource.",
     )

@@ -93,7 +93,7 @@ def _incomplete(group: NodeGroup, seen: Node | None, requested: set[str]) -> Ite
             (f"{group.name} lacks the tag {key}={value}." for key, value in missing.items()),
             f"While {group.name} is empty, the autoscaler does not know that its nodes have "
             f"{some([*labels, *map(str, taints), *resources])}.",
-            f"Run {tag_group(group.name, missing)}.",
+            f"Run {tag_group(group.name, group.zones, missing)}.",
         )
 
 
@@ -108,5 +108,5 @@ def _zone_label(group: NodeGroup) -> Iterator[Finding]:
         yield finding("volume-zone", [f"{group.name} spans {', '.join(group.zones)}."], summary)
     elif group.zones and group.tags.get(key) != group.zones[0]:
         summary = f"A pod with an EBS volume cannot start {group.name} from zero."
-        fix = f"Run {tag_group(group.name, {key: group.zones[0]})}."
+        fix = f"Run {tag_group(group.name, group.zones, {key: group.zones[0]})}."
         yield finding("volume-zone", [f"Volumes select {EBS_ZONE}, and no tag gives {group.name} it."], summary, fix)

@@ -32,12 +32,12 @@ def provider(issuer: str, found: dict[str, Any], audience: str, arn: str) -> Ite
         create = command("aws", "iam", "create-open-id-connect-provider", "--url", url, "--client-id-list", audience)
         yield finding("oidc-provider-missing", [f"There is no {arn}."], fix=f"Run {create}.")
     elif audience not in found.get("ClientIDList", ()):
-        add = ("add-client-id-to-open-id-connect-provider", "--open-id-connect-provider-arn", arn)
+        flags = ("--open-id-connect-provider-arn", arn, "--client-id", audience)
         yield finding(
             "audience-mismatch",
             [f"Accepted: {', '.join(found.get('ClientIDList', ())) or 'none'}.", f"The token has: {audience}."],
             f"The OIDC provider does not accept the token's audience, {audience}.",
-            f"Run {command('aws', 'iam', *add, '--client-id', audience)}.",
+            f"Run {command('aws', 'iam', 'add-client-id-to-open-id-connect-provider', *flags)}.",
         )
 
 
@@ -96,12 +96,17 @@ def pod_identity(install: Install, role: dict[str, Any]) -> Iterator[Finding]:
         )
 
 
-def pod_identity_support(install: Install, has_agent: bool) -> Iterator[Finding]:
+def pod_identity_support(install: Install, has_agent: bool, cluster: str, region: str) -> Iterator[Finding]:
     if install.version and not install.version.within(POD_IDENTITY):
         evidence = f"{install} runs {install.version}; Pod Identity needs {POD_IDENTITY.replace(',', ', ')} or later."
         yield finding("pod-identity-unsupported", [evidence])
     if not has_agent:
-        yield finding("pod-identity-agent", ["The cluster has no eks-pod-identity-agent, as add-on or DaemonSet."])
+        agent = "eks-pod-identity-agent"
+        add = command(
+            "aws", "eks", "create-addon", "--cluster-name", cluster, "--addon-name", agent, "--region", region
+        )
+        fix = f"Run {add}. The node's role needs `eks-auth:AssumeRoleForPodIdentity`."
+        yield finding("pod-identity-agent", [f"The cluster has no {agent}, as add-on or DaemonSet."], fix=fix)
 
 
 def injection(install: Install, pods: list[dict[str, Any]], variable: str, role_arn: str) -> Iterator[Finding]:
@@ -116,15 +121,17 @@ def injection(install: Install, pods: list[dict[str, Any]], variable: str, role_
             return
 
 
-def node_access(install: Install, instance_id: str, shares_credentials: bool, is_working: bool) -> Iterator[Finding]:
+def node_access(
+    install: Install, instance_id: str, region: str, shares_credentials: bool, is_working: bool
+) -> Iterator[Finding]:
     if not shares_credentials and not install.pod_spec.get("hostNetwork"):
         options = ("--instance-id", instance_id, "--http-endpoint", "enabled", "--http-put-response-hop-limit", "2")
         yield finding(
             "hop-limit",
             [f"{instance_id} needs IMDSv2 with a hop limit of 1, or has its metadata turned off."],
             fix="Give the service account a role of its own, through IRSA or Pod Identity. Or run "
-            f"{command('aws', 'ec2', 'modify-instance-metadata-options', *options)}, and set the same in the "
-            "launch template.",
+            f"{command('aws', 'ec2', 'modify-instance-metadata-options', *options, '--region', region)}, and set the "
+            "same in the launch template.",
             severity="warning" if is_working else None,
         )
 
@@ -154,5 +161,7 @@ def _claims(statements: list[Statement]) -> tuple[str, ...]:
 def _trusting(role: dict[str, Any], document: dict[str, Any]) -> str:
     """The fix that adds a document to the role's trust policy. It keeps what is there, which others may use."""
     merged = json.dumps({**document, "Statement": [*document["Statement"], *_trust(role)]})
-    update = ("update-assume-role-policy", "--role-name", role["RoleName"], "--policy-document", merged)
-    return f"Run {command('aws', 'iam', *update)}, then drop any statement that is stale or that denies it."
+    update = command(
+        "aws", "iam", "update-assume-role-policy", "--role-name", role["RoleName"], "--policy-document", merged
+    )
+    return f"Run {update}, then drop any statement that is stale or that denies it."

@@ -68,7 +68,7 @@ def _from_cluster(kube: Kube, arguments: argparse.Namespace) -> Imported:
 def _release(kube: Kube, arguments: argparse.Namespace) -> list[dict[str, Any]]:
     objects = read_helm_release(kube, arguments.release, arguments.namespace)
     if not objects:
-        raise NodefitError(f"No Helm release {arguments.release} is deployed there. Find it with helm list -A.")
+        raise NodefitError(f"No Helm release {arguments.release} is deployed there. Find it with `helm list -A`.")
     return objects
 
 

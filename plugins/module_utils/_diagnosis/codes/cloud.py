@@ -25,7 +25,8 @@ AWS_IDENTITY = {
         "critical",
         "The token's audience is not one that the OIDC provider or the role's trust policy accepts.",
         "Add the token's audience, normally `sts.amazonaws.com`, to the provider with "
-        "`aws iam add-client-id-to-open-id-connect-provider`, and use it in the trust policy's `aud` condition.",
+        "`aws iam add-client-id-to-open-id-connect-provider --open-id-connect-provider-arn ARN --client-id AUDIENCE`, "
+        "and use it in the trust policy's `aud` condition.",
         CUT_OFF,
     ),
     "trust-mismatch": Code(
@@ -90,7 +91,8 @@ AWS_IDENTITY = {
     "iam-denied": Code(
         "critical",
         "IAM denies an action that the autoscaler needs.",
-        "Allow the action in the role's policy: `nodefit render iam_policy` prints the whole of it.",
+        "Allow the action in the role's policy: "
+        "`nodefit render iam_policy --kubernetes-version VERSION --cluster-name NAME` prints the whole of it.",
         (*CUT_OFF, "scale-up-failed", "scale-down-failed"),
     ),
 }

@@ -77,7 +77,7 @@ GROUPS = {
     "process-suspended": Code(
         "warning",
         "A group cannot launch or terminate instances, because that process is suspended.",
-        "Resume it with `aws autoscaling resume-processes`.",
+        "Resume it with `aws autoscaling resume-processes --auto-scaling-group-name NAME --scaling-processes PROCESS`.",
         ("scale-up-failed", "instances-unregistered"),
     ),
     "group-at-maximum": Code(
@@ -129,7 +129,8 @@ NODES = {
         "warning",
         "Instances were launched but never became nodes.",
         causes(
-            "Look for the instance in `kubectl get nodes`. Read its boot log, as with `aws ec2 get-console-output`.",
+            "Look for the instance in `kubectl get nodes`. "
+            "Read its boot log, as with `aws ec2 get-console-output --instance-id ID`.",
             "It cannot join. Check its image, its user data, its route to the API server and its role's access entry.",
             "It has joined, but its node's `spec.providerID` is missing or differs from the cloud's.",
             "It belongs to another cluster, whose group has the same discovery tags.",
@@ -202,7 +203,7 @@ SCALING = {
         "warning",
         "The autoscaler adds no node for a pending pod, because it expects the pod to fit an existing node.",
         causes(
-            "If the pod stays pending, read the scheduler's reason with `kubectl describe pod`.",
+            "If the pod stays pending, read the scheduler's reason with `kubectl -n NAMESPACE describe pod POD`.",
             "The autoscaler's version is not the cluster's, so it lacks one of the scheduler's rules.",
             "A custom scheduler or plugin refuses the node, and the autoscaler does not simulate it.",
             "The node is at a limit that the autoscaler does not see, such as that of attached volumes.",
@@ -211,7 +212,7 @@ SCALING = {
     "pods-waiting": Code(
         "warning",
         "Pods wait although a group's node would suit them.",
-        "Read the autoscaler's reason with `kubectl describe pod`.",
+        "Read the autoscaler's reason with `kubectl -n NAMESPACE describe pod POD`.",
     ),
     "scale-down-blocked": Code(
         "warning",

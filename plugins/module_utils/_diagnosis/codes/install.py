@@ -87,7 +87,9 @@ KUBERNETES_ACCESS = {
     "rbac-missing": Code(
         "critical",
         "The service account lacks a permission. The pod can stay Ready and never scale.",
-        "Apply the RBAC rules of the image's version: `nodefit render rbac` prints them.",
+        "Apply the RBAC rules of the image's version: "
+        "`nodefit render rbac --kubernetes-version VERSION --namespace NAMESPACE --service-account NAME` prints them. "
+        "Leave out its service account, which lacks your annotations.",
         (*STALLS, "passes-stopped", "passes-failing"),
     ),
     "service-account-unusable": Code(
@@ -141,7 +143,8 @@ POD = {
         "critical",
         "The image cannot be pulled.",
         "Use a published tag, with its leading v, of `registry.k8s.io/autoscaling/cluster-autoscaler`: "
-        "`nodefit render image` prints it. For a mirror, check `imagePullSecrets` and the node's network.",
+        "`nodefit render image --kubernetes-version VERSION` prints it. "
+        "For a mirror, check `imagePullSecrets` and the node's network.",
         NEVER_STARTS,
     ),
     "host-certificates": Code(
@@ -223,7 +226,7 @@ POD = {
         "warning",
         "The autoscaler fails its liveness probe, so the kubelet restarts it.",
         causes(
-            "Run `kubectl logs --previous POD | nodefit doctor --logs -`.",
+            "Run `kubectl -n NAMESPACE logs --previous POD | nodefit doctor --logs -`.",
             "Its loop has been failing or idle for too long. The probe then gets the status 500.",
             "It exits or hangs at start-up. The probe then gets no answer.",
         ),

@@ -19,7 +19,7 @@ SYMPTOMS = {
             "The cause is in the line above the dump. "
             "Get it with `kubectl -n NAMESPACE logs --previous POD | nodefit doctor --logs -`.",
             "On AWS, the role's trust policy does not accept the service account, or a permission is missing.",
-            "The memory limit is too low. `kubectl describe pod` then shows OOMKilled.",
+            "The memory limit is too low. `kubectl -n NAMESPACE describe pod POD` then shows OOMKilled.",
             "The leader Lease was lost.",
         ),
         ("pod-crashing",),
@@ -28,7 +28,7 @@ SYMPTOMS = {
         "critical",
         "The autoscaler's container keeps exiting.",
         causes(
-            "Run `kubectl logs --previous POD | nodefit doctor --logs -`.",
+            "Run `kubectl -n NAMESPACE logs --previous POD | nodefit doctor --logs -`.",
             "The cloud refuses its credentials or its role. The exit code is then 255 or 1.",
             "Its memory limit is too low. The exit code is then 137.",
             "It does not know one of its flags. The exit code is then 2.",

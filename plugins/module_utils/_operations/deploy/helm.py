@@ -38,7 +38,7 @@ def plan_keep_policies(
                 updates.append(_update(record, release | {"manifest": manifest}))
             notes.append(
                 f"An upgrade of the Helm release {name} would bring the old autoscaler back. Once the new one works, "
-                f"run: helm uninstall -n {record['metadata']['namespace']} {name}. It leaves what the new one needs."
+                f"run `helm uninstall -n {record['metadata']['namespace']} {name}`. It leaves what the new one needs."
             )
         else:
             notes.append(

@@ -42,7 +42,8 @@ class _Identity:
         if self._irsa_role():
             yield from self._web_identity()
         elif arn := self._associated_role():
-            yield from trust.pod_identity_support(self._install, self._has_agent())
+            region = self._cluster.aws().region
+            yield from trust.pod_identity_support(self._install, self._has_agent(), self._eks()["name"], region)
             yield from self._injection("AWS_CONTAINER_CREDENTIALS_FULL_URI", arn)
             yield from trust.role_exists(arn, self._role())
             yield from trust.pod_identity(self._install, self._role()) if self._role() else ()
@@ -76,8 +77,8 @@ class _Identity:
 
     def _node_role(self) -> Iterator[Finding]:
         instance_id, host = self._host()
-        is_working = self._autoscaler.is_working()
-        yield from trust.node_access(self._install, instance_id, host.shares_credentials, is_working)
+        region, is_working = self._cluster.aws().region, self._autoscaler.is_working()
+        yield from trust.node_access(self._install, instance_id, region, host.shares_credentials, is_working)
         if not host.profile and is_working:
             raise NodefitError("The autoscaler works, but where it gets its AWS credentials cannot be seen.")
         if not host.profile:

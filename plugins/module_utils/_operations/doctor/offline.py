@@ -24,7 +24,8 @@ from .install import check_manifest, described, provider_of, supported_version
 from .report import Report
 
 _CHUNK = 64 * 1024
-_ARCHIVES = (b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh9")
+_GZIP = b"\x1f\x8b"
+_OTHER_ARCHIVES = (b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh9")
 
 
 def read_log(report: Report, path: str) -> None:
@@ -48,8 +49,12 @@ def _text_of(path: str) -> Iterator[str]:
         with open(0 if path == "-" else Path(path).expanduser(), "rb", closefd=path != "-") as file:
             first = file.read(_CHUNK)
             if not first:
-                raise NodefitError(f"{name} is empty. For a pod that has restarted, use `kubectl logs --previous`.")
-            if first.startswith(_ARCHIVES):
+                raise NodefitError(
+                    f"{name} is empty. For a pod that has restarted, use `kubectl -n NAMESPACE logs --previous POD`."
+                )
+            if first.startswith(_OTHER_ARCHIVES):
+                raise NodefitError(f"{name} is compressed. Unpack it first.")
+            if first.startswith(_GZIP):
                 raise NodefitError(
                     f"{name} is compressed. Unpack it first, as in `zcat FILE | nodefit doctor --logs -`."
                 )
@@ -68,7 +73,8 @@ def review_manifests(report: Report, path: str, kubernetes_version: str | None) 
         if not installs:
             raise NodefitError(
                 f"{_name(path)} holds no workload that runs Cluster Autoscaler. Give rendered manifests, "
-                "such as the output of `helm template` or `kubectl get -o yaml`."
+                "such as the output of `helm template CHART -f VALUES` or "
+                "`kubectl -n NAMESPACE get deployment NAME -o yaml`."
             )
         for install in installs:
             _review(report, install, objects, given)

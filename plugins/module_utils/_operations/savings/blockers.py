@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from ..._aws.model.groups import EKS_NODEGROUP
 from ..._aws.model.tags import EKS_CLUSTER
+from ..._diagnosis.commands import in_region
 from ..._model.groups import NodeGroup
 from ..._model.labels import Toleration
 from ..._model.nodes import Node
@@ -90,7 +91,11 @@ def _node_blocker(why: NodeDecision, group: str, node: Node, scenario: Scenario)
     """What the last pass gave as the node's reason, if that lies with the node, its group or an option."""
     code, reason = why.code, why.reason
 
+    def observed() -> NodeGroup:
+        return next(each for each in scenario.snapshot.groups if each.name == group)
+
     def of_group(command: str, flags: str, lift: Callable[..., Scenario], before: str = "Run") -> Blocker:
+        flags = " ".join([flags, *in_region(observed().zones)])
         change = f"{before} `aws autoscaling {command} --auto-scaling-group-name {quote(group)} {flags}`."
         return Blocker("group", group, code.value, reason, change, partial(lift, group))
 
@@ -103,6 +108,7 @@ def _node_blocker(why: NodeDecision, group: str, node: Node, scenario: Scenario)
             if _runs_karpenter(found, scenario):  # it cannot start the node that it runs on
                 return None
             change = _minimum_change(found, scenario)
+            change = _minimum_change(observed(), scenario)
             return Blocker("group", group, code.value, reason, change, partial(lifts.drop_minimum, group))
         case ReasonCode.ZONE_BALANCE:
             return of_group(
@@ -138,6 +144,7 @@ def _minimum_change(group: NodeGroup, scenario: Scenario) -> str:
     if EKS_NODEGROUP in group.tags and EKS_CLUSTER in group.tags:
         names = f"--cluster-name {quote(group.tags[EKS_CLUSTER])} --nodegroup-name {quote(group.tags[EKS_NODEGROUP])}"
         command = f"aws eks update-nodegroup-config {names} --scaling-config minSize=0"
+    command = " ".join([command, *in_region(group.zones)])
     steps = [f"Run `{command}`."] * bool(group.min_size)
     if group_options(scenario.options, group).get("min_size"):
         steps.append("Remove its `min_size` from `group_options`.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from shlex import quote
 from typing import Any
@@ -131,11 +132,12 @@ def _exclusions(left_out: list[AutoScalingGroup], options: TagOptions, region: s
         if discovery_tags(name).keys() & change.removed:
             yield change
         elif is_excluded:
-            tag = f"ResourceType=auto-scaling-group,ResourceId={group.name},Key={cluster_tag(name)}"
+            # As JSON, since the CLI's shorthand cannot hold a name with a comma.
+            tag = json.dumps({"ResourceType": "auto-scaling-group", "ResourceId": group.name, "Key": cluster_tag(name)})
             raise NodefitError(
                 f"The group {group.name} is in exclude_groups, but has discovery tags that nodefit did not add. "
-                "Nothing was changed. Remove one where it is defined, or run: "
-                f"aws autoscaling delete-tags --region {region} --tags {quote(tag)}"
+                "Nothing was changed. Remove one where it is defined, or run "
+                f"`aws autoscaling delete-tags --region {region} --tags {quote(tag)}`."
             )
 
 

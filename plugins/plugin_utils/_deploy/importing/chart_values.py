@@ -87,7 +87,9 @@ class Values:
             return action[1][1:-1]
         if re.fullmatch(r"\.Values(\.\w+)+", action[1]) and (value := self.get(action[1].removeprefix(".Values."))):
             return as_text(value)
-        raise NodefitError(f"Only Helm can work out {action[0]}. Pipe the output of helm template to nodefit import -.")
+        raise NodefitError(
+            f"Only Helm can work out {action[0]}. Run `helm template RELEASE CHART -f VALUES | nodefit import -`."
+        )
 
 
 def chart_objects(values: Values) -> list[Manifest]:

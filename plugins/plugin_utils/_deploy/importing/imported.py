@@ -33,4 +33,7 @@ def reporting_malformed_input() -> Iterator[None]:
         yield
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         cause = f"lacks the field {error}" if isinstance(error, KeyError) else "has a field of the wrong type"
-        raise NodefitError(f"The input {cause}. Check it with kubectl apply --dry-run=server, or helm lint.") from error
+        raise NodefitError(
+            f"The input {cause}. Check manifests with `kubectl apply --dry-run=server -f FILE`, "
+            "and chart values with `helm template CHART -f VALUES | kubectl apply --dry-run=server -f -`."
+        ) from error

@@ -66,7 +66,8 @@ RULES = (
         r"|IDPCommunicationError",
         "STS cannot verify tokens against the cluster's IAM OIDC provider.",
         "Check that the issuer's discovery document and keys are public, and correct the provider's thumbprint with "
-        "`aws iam update-open-id-connect-provider-thumbprint`.",
+        "`aws iam update-open-id-connect-provider-thumbprint --open-id-connect-provider-arn ARN "
+        "--thumbprint-list THUMBPRINT`.",
     ),
     Rule("audience-mismatch", r"Incorrect token audience"),
     Rule(

@@ -53,7 +53,8 @@ RULES = (
             _ABOVE_THE_DUMP,
             "The role's trust policy does not accept the service account.",
             "The pod has no credentials, or the role lacks a permission.",
-            "The memory limit is too low for the list of instance types. `kubectl describe pod` then shows OOMKilled.",
+            "The memory limit is too low for the list of instance types. "
+            "`kubectl -n NAMESPACE describe pod POD` then shows OOMKilled.",
         ),
         unless=_FIRST_LINE,
         last_resort=True,
@@ -64,7 +65,7 @@ RULES = (
         r"(?i:exit ?code):? +137\b",
         "The autoscaler's container was killed.",
         causes(
-            "Read the events in `kubectl describe pod`.",
+            "Read the events in `kubectl -n NAMESPACE describe pod POD`.",
             "It ran out of memory. Raise its memory limit.",
             "It failed its liveness probe.",
         ),

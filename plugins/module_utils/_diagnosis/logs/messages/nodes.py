@@ -63,7 +63,8 @@ _UNREGISTERED = (
         "A scale-up timed out: its new nodes did not register within `--max-node-provision-time`.",
         causes(
             "See whether the group has the new instances, as with `aws autoscaling describe-scaling-activities`.",
-            "They run, but cannot join the cluster. Read a boot log with `aws ec2 get-console-output`.",
+            "They run, but cannot join the cluster. "
+            "Read a boot log with `aws ec2 get-console-output --instance-id ID`.",
             "The cloud could not launch them, for lack of capacity or quota.",
             "They need longer to start than that flag allows.",
         ),

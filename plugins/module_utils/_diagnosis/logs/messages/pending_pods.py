@@ -15,7 +15,7 @@ _WRONG_ZONE = (
     r"volume node affinity conflict|didn't match PersistentVolume's node affinity|no available volume zone"
     r"|PersistentVolume and node mismatch|NoVolumeZoneConflict"
 )
-_COMPARE = "Compare `kubectl describe pod` with the group's nodes and tags."
+_COMPARE = "Compare `kubectl -n NAMESPACE describe pod POD` with the group's nodes and tags."
 
 # Why a pod does not fit a group's template node, in the scheduler's words: pattern, code, meaning and fix.
 _MISFITS = (
@@ -54,7 +54,7 @@ _MISFITS = (
         "pod-pending",
         "A pod waits for a volume that a new node would not provide.",
         causes(
-            "Read the claim's events with `kubectl describe pvc`.",
+            "Read the claim's events with `kubectl -n NAMESPACE describe pvc NAME`.",
             "The claim cannot be provisioned, or its class lacks `volumeBindingMode: WaitForFirstConsumer`.",
             "The volume is local, or its class allows only a topology that the group's template node lacks.",
         ),
