@@ -14,6 +14,7 @@ from tests.helm import helm_binary
 from tests.integration import deploying
 from tests.integration.deploying import DEPLOYMENT, add_foreign_autoscaler, as_role, deploy, failure, real_writes
 from tests.integration.examples import HELM_GUIDE
+from tests.integration.pasting import paste
 from tests.integration.test_autoscaler_iam import ROLE, add_group_with_role, add_role, roles
 
 CHART = os.environ.get("NODEFIT_TEST_CHART") or Path(__file__).with_name("chart")
@@ -129,8 +130,10 @@ def test_where_helm_owns_our_names_a_rollback_gives_them_back_and_an_uninstall_l
     install_chart(cluster, merge(values, other_role | {"image": {"tag": "v1.30.3"}}), version=version)
     install_chart(cluster, values, version=version)
 
-    assert deploy(cluster, adopt=True, **as_role())["working"]
-    helm(cluster, "uninstall", "ca", version=version)
+    adopted = deploy(cluster, adopt=True, **as_role())
+    assert adopted["working"]
+    paste(cluster, " ".join(adopted["warnings"]), "helm uninstall -n kube-system ca", helm=version)
+    assert not cluster.kube.items(f"{HOME}/secrets", labelSelector="owner=helm")
     assert_tuned(cluster)
     assert not deploy(cluster, **as_role())["changed"]
 

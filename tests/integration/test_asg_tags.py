@@ -4,6 +4,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.tags.run import asg_tags
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.tags import TagOptions
+from tests.integration.pasting import paste
 from tests.sandbox import faults
 
 TEMPLATE = "k8s.io/cluster-autoscaler/node-template/"
@@ -194,7 +195,7 @@ def test_an_excluded_group_ends_up_out_and_stays_out(box, was_tagged, selection)
     [
         ({"exclude_groups": ["databse"]}, "Did you mean database"),
         ({"exclude_groups": ["data*"], "groups": ["database"]}, "Both groups and exclude_groups"),
-        ({"exclude_groups": ["database"]}, f"did not add.*delete-tags .*ResourceId=database,Key={CLUSTER}"),
+        ({"exclude_groups": ["database"]}, "did not add"),
     ],
 )
 def test_an_exclusion_that_would_not_work_changes_nothing(box, options, message):
@@ -203,6 +204,15 @@ def test_an_exclusion_that_would_not_work_changes_nothing(box, options, message)
     with pytest.raises(NodefitError, match=message):
         tag(box, **options)
     assert not box.writes
+
+
+def test_the_command_for_discovery_tags_that_others_added_lets_the_exclusion_work(box):
+    box.add_group("db,old")
+    box.add_group("workers")
+    with pytest.raises(NodefitError) as refusal:
+        tag(box, exclude_groups=["db*"])
+    paste(box, str(refusal.value), "aws autoscaling delete-tags --region --tags")
+    assert names(tag(box, exclude_groups=["db*"])) == discovered(box) == ["workers"]
 
 
 def test_a_first_run_that_was_cut_short_is_finished_by_the_next(box):

@@ -14,6 +14,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.connec
     KubeConnection,
 )
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
+from tests.integration.pasting import paste
 from tests.integration.scaling import make_pass
 
 
@@ -77,6 +78,18 @@ def test_failures_name_their_cause(box):
     for message, options in failures.items():
         with pytest.raises(NodefitError, match=message):
             namespaces(**options)
+
+
+def test_the_commands_for_a_faulty_kubeconfig_show_the_fault(box):
+    with pytest.raises(NodefitError) as failure:
+        namespaces(context="missing")
+    assert box.server_url in paste(box, str(failure.value), "kubectl config view")
+
+    failing = kubeconfig(box, exec=credential_command("exit('session over')") | {"interactiveMode": "Never"})
+    Path(box.kubeconfig).write_text(json.dumps(failing))  # until the next reset
+    with pytest.raises(NodefitError) as failure:
+        namespaces()
+    assert "session over" in paste(box, str(failure.value), "kubectl version", status=1)
 
 
 def test_a_region_is_never_guessed(box, monkeypatch):

@@ -1,6 +1,7 @@
 """nodefit import against a real API server, real Helm and the deploy playbook."""
 
 import json
+from pathlib import Path
 
 import pytest
 import yaml
@@ -16,6 +17,7 @@ from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._deploy.importi
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._deploy.importing.files import import_documents
 from tests.helm import helm_binary
 from tests.integration.deploying import DEPLOYMENT, add_foreign_autoscaler, deploy
+from tests.integration.pasting import paste
 from tests.unit.importing.installs import CHART, CHART_VALUES, MANIFEST, PASSWORD, ROLE_ARN, lost, rendered
 
 
@@ -44,12 +46,39 @@ def variables(capsys, *arguments, status=0):
     return capsys.readouterr().out
 
 
+def refusal(capsys, *arguments):
+    assert main(["import", *map(str, arguments)]) == 1
+    return capsys.readouterr().err
+
+
 def test_an_install_its_release_and_its_manifest_give_the_same_variables(box, chart, capsys):
     helm(box, "install", "scaler", chart)
     from_file = variables(capsys, MANIFEST)
     assert "max-nodes-total: 40" in from_file
     assert PASSWORD not in from_file
     assert variables(capsys) == variables(capsys, "--release=scaler") == from_file
+    assert "scaler" in paste(box, refusal(capsys, "--release=other"), "helm list -A")
+
+
+def test_the_commands_for_files_that_cannot_be_imported(box, tmp_path, capsys):
+    file, chart = tmp_path / "file", Path(__file__).with_name("chart")
+    values = {"autoDiscovery": {"clusterName": "prod"}, "awsRegion": "us-east-1", "image": {"tag": "v1.31.5"}}
+    file.write_text(json.dumps(values | {"rbac": {"serviceAccount": {"annotations": {"site": '{{ upper "a" }}'}}}}))
+    blanks = {"RELEASE": "ca", "CHART": chart, "VALUES": file, "FILE": file}
+    printed = paste(box, refusal(capsys, file), "helm template RELEASE CHART -f VALUES | nodefit import -", **blanks)
+    assert "cluster_name: prod" in printed
+
+    file.write_text("apiVersion: apps/v1\nkind: Deployment")
+    message = refusal(capsys, file)
+    assert "name may not be empty" in paste(box, message, "kubectl apply --dry-run=server -f FILE", status=1, **blanks)
+    file.write_text(json.dumps(values | {"nodeSelector": "system"}))
+    assert "nodeSelector" in paste(
+        box,
+        refusal(capsys, file),
+        "helm template CHART -f VALUES | kubectl apply --dry-run=server -f -",
+        status=1,
+        **blanks,
+    )
 
 
 def test_what_else_the_release_holds_is_named(box, chart, capsys):

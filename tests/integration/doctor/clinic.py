@@ -8,7 +8,9 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.iam
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.doctor import DoctorOptions
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.iam import IamOptions
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
+from tests.sandbox.cluster_autoscaler import command_of
 from tests.unit.doctor.installs import of_kind, problems, rendered, text_of
+from tests.unit.doctor.test_logs import diagnose, klog
 
 TEMPLATE = "k8s.io/cluster-autoscaler/node-template/"
 STORAGE_TAG = {f"{TEMPLATE}resources/ephemeral-storage": "17Gi"}
@@ -26,6 +28,13 @@ def expect(code, *words, leading_to=(), **options):
     assert [word for word in words if word not in text_of(found[code])] == [], found[code]
     assert set(leading_to) <= {each["code"] for each in found[code]["consequences"]}
     return found[code]
+
+
+def fix_for_log(code, entry):
+    """The fix that one entry of a log gets. The entry starts with its level."""
+    found = diagnose(klog(entry))[0]
+    assert found.code == code
+    return found.fix
 
 
 def expect_health():
@@ -87,6 +96,11 @@ class Clinic:
     @property
     def deployment(self):
         return of_kind(self.manifests, "Deployment")
+
+    @property
+    def pod_name(self):
+        (pod,) = (each for each in self.box.pods(namespace="kube-system") if command_of(each))
+        return pod["metadata"]["name"]
 
     def tag(self, group, tags):
         """None deletes a tag."""

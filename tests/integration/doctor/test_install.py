@@ -1,14 +1,24 @@
+import gzip
+import json
 from copy import deepcopy
 from datetime import datetime, timedelta, timezone
+from pathlib import Path
+
+import pytest
+import yaml
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._diagnosis import pod_spec
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
+from tests.integration.pasting import paste
 from tests.sandbox import faults
 from tests.sandbox.autoscaler_status import status_text
+from tests.sandbox.binaries import kubectl
 from tests.unit.doctor.installs import (
     IMAGE,
     container,
     of_kind,
     problems,
+    rendered,
     unchecked,
     with_container,
     with_flags,
@@ -16,8 +26,11 @@ from tests.unit.doctor.installs import (
     with_pod,
     without_resource,
 )
+from tests.unit.doctor.messages import NO_SCALE_UP
 
-from .clinic import STATUS, examine, expect, expect_health, path_of
+from .clinic import STATUS, examine, expect, expect_health, fix_for_log, path_of
+
+CHART = Path(__file__).parents[1] / "chart"
 
 
 def test_a_sound_install_passes_every_check_and_nothing_is_written(box, clinic):
@@ -63,6 +76,42 @@ def test_faults_in_the_workload(box, clinic):
         }
         assert "volumeattachments" in found["rbac-missing"]["fix"]
 
+        paste(box, found["release-broken"]["fix"], "kubectl -n set image deployment/cluster-autoscaler =")
+        assert container([box.kube.get(path_of(clinic.deployment))])["image"].startswith(f"{IMAGE}:v1.32.")
+        assert "release-broken" not in problems(examine())
+        paste(box, found["version-mismatch"]["fix"], "kubectl -n set image deployment/cluster-autoscaler =")
+        paste(box, found["memory-too-low"]["fix"], "kubectl -n set resources -c --requests= --limits=")
+        paste(box, found["cpu-too-low"]["fix"], "kubectl -n patch -p containers resources")
+        paste(box, found["dns-policy"]["fix"], "kubectl -n patch -p dnsPolicy")
+        box.settle()
+        clinic.await_status()
+        assert problems(examine()).keys() == {"host-certificates"}
+
+
+def test_the_commands_for_missing_rights_grant_them(box, clinic):
+    lacking = [without_resource(each) for each in ("pods/eviction", "csinodes", "events")]
+    lacking += [without_resource(each, "Role") for each in ("leases", "configmaps")]
+    manifests = deepcopy(clinic.manifests)
+    for change in lacking:
+        change(manifests)
+    clinic.apply(manifests)
+    paste(box, problems(examine())["rbac-missing"]["fix"], "kubectl create")
+    clinic.await_status()
+    expect_health()
+
+    box.kube.delete(path_of(of_kind(manifests, "ClusterRoleBinding")))
+    fix, own = problems(examine())["rbac-missing"]["fix"], {"NAMESPACE": "kube-system", "NAME": "cluster-autoscaler"}
+    rules = paste(
+        box,
+        fix,
+        "nodefit render rbac --kubernetes-version VERSION --namespace NAMESPACE --service-account NAME",
+        VERSION=box.version,
+        **own,
+    )
+    roles = yaml.safe_dump_all(each for each in yaml.safe_load_all(rules) if each["kind"] != "ServiceAccount")
+    assert box.run([kubectl(box.version), "apply", "-f", "-"], input=roles).returncode == 0
+    expect_health()
+
 
 def test_a_ready_pod_that_cannot_work(box, clinic):
     long_ago = datetime.now(timezone.utc) - timedelta(hours=1)
@@ -87,12 +136,99 @@ def test_pods_that_do_not_run(box, clinic):
         ("CrashLoopBackOff", f"{fatal}lost master\n", "lease-lost", "CPU limit"),
         ("CrashLoopBackOff", f"{fatal}Failed to create AWS Manager: MissingRegion\n", "region-missing", "AWS_REGION"),
     ]
+    fixes = {}
     for reason, log, code, words in cases:
         with box.fail_pods("cluster-autoscaler", reason, log):
             box.settle()
-            expect(code, words, leading_to=["not-running"])
+            fixes[code] = expect(code, words, leading_to=["not-running"])["fix"]
+    paste(box, fixes["out-of-memory"], "set resources")
+    assert container([box.kube.get(path_of(clinic.deployment))])["resources"]["limits"]["memory"] == "1200Mi"
+    image = paste(
+        box, fixes["image-pull-failed"], "nodefit render image --kubernetes-version VERSION", VERSION=box.version
+    )
+    assert image == f"{IMAGE}:v1.31.5\n"
     with clinic.changed(lambda objects: of_kind(objects, "Deployment")["spec"].update(replicas=0)):
-        expect("not-running", "--replicas=1")
+        paste(box, expect("not-running")["fix"], "kubectl -n scale --replicas=1")
+        assert box.kube.get(path_of(clinic.deployment))["spec"]["replicas"] == 1
+
+    flags = container(clinic.manifests)["command"][1:]
+    with_container(image=f"{IMAGE}:1.31.5", command=None, args=flags)(clinic.manifests)
+    clinic.apply([clinic.deployment])
+    found = problems(examine())
+    paste(box, found["command-missing"]["fix"], "kubectl -n patch -p command")
+    paste(box, found["image-pull-failed"]["fix"], "kubectl -n set image deployment/cluster-autoscaler =")
+    box.settle()
+    clinic.await_status()
+    expect_health()
+
+
+def test_the_commands_that_lead_from_a_part_of_a_log_to_the_rest(box, clinic, tmp_path):
+    pod = {"NAMESPACE": "kube-system", "POD": clinic.pod_name}
+    fix = fix_for_log("not-leader", "I lock is held by scaler-6d-x2 and has not yet expired")
+    assert pod["POD"] in paste(box, fix, "kubectl -n kube-system get lease cluster-autoscaler")
+
+    box.fail_pods("cluster-autoscaler", "OOMKilled", "F0502 10:11:12.131415 1 main.go:9] lost master\n")
+    box.settle()
+    fix = fix_for_log("stack-dump", "I goroutine 71 [select]:")
+    assert "lease-lost" in paste(
+        box, fix, "kubectl -n NAMESPACE logs --previous POD | nodefit doctor --logs -", status=3, **pod
+    )
+    assert "OOMKilled" in paste(box, fix, "kubectl -n NAMESPACE describe pod POD", **pod)
+
+    file = tmp_path / "log"
+    file.touch()
+    log = paste(box, refusal(logs=str(file)), "kubectl -n NAMESPACE logs --previous POD", **pod)
+    file.write_bytes(gzip.compress(log.encode()))
+    assert "lease-lost" in paste(
+        box, refusal(logs=str(file)), "zcat FILE | nodefit doctor --logs -", status=3, FILE=file
+    )
+
+
+def refusal(**options):
+    with pytest.raises(NodefitError) as error:
+        examine(**options)
+    return str(error.value)
+
+
+def test_the_commands_that_give_or_check_manifests(box, tmp_path):
+    file, values = tmp_path / "manifests", tmp_path / "values"
+    values.write_text("{autoDiscovery: {clusterName: sandbox}, awsRegion: us-east-1, image: {tag: v1.31.5}}")
+    deployment = of_kind(rendered(), "Deployment")
+    box.kube.create(path_of(deployment).rpartition("/")[0], deployment)
+    message = refusal(manifests=str(values))
+    for printed in (
+        paste(box, message, "helm template CHART -f VALUES", CHART=CHART, VALUES=values),
+        paste(
+            box,
+            message,
+            "kubectl -n NAMESPACE get deployment NAME -o yaml",
+            NAMESPACE="kube-system",
+            NAME="cluster-autoscaler",
+        ),
+    ):
+        file.write_text(printed)
+        assert [each["version"] for each in examine(manifests=str(file))["autoscalers"]] == ["1.31.5"]
+
+    container([deployment])["env"] = {"AWS_REGION": "us-east-1"}
+    deployment["metadata"]["name"] = "new"
+    file.write_text(json.dumps(deployment))
+    assert "containers.env" in paste(
+        box, refusal(manifests=str(file)), "kubectl apply --dry-run=server -f FILE", status=1, FILE=file
+    )
+
+
+def test_the_commands_that_describe_what_a_log_names(box):
+    claim = {
+        "accessModes": ["ReadWriteOnce"],
+        "storageClassName": "absent",
+        "resources": {"requests": {"storage": "1"}},
+    }
+    box.kube.create(
+        "/api/v1/namespaces/kube-system/persistentvolumeclaims", {"metadata": {"name": "db"}, "spec": claim}
+    )
+    fix = fix_for_log("pod-pending", NO_SCALE_UP + "1 pod has unbound immediate PersistentVolumeClaims")
+    shown = paste(box, fix, "kubectl -n NAMESPACE describe pvc NAME", NAMESPACE="kube-system", NAME="db")
+    assert "absent" in shown and "Events:" in shown
 
 
 def test_two_autoscalers_at_once(box, clinic):
@@ -118,8 +254,11 @@ def test_a_pile_of_finished_pods(box, clinic, monkeypatch):
     for phase in ("Succeeded", "Failed"):
         box.add_pod(phase.lower(), nodeSelector={"pool": "none"})
         box.kube.patch(f"/api/v1/namespaces/default/pods/{phase.lower()}/status", {"status": {"phase": phase}})
-    expect("finished-pods", "1 nodes and 3 pods, of which 2 have finished")
-    box.kube.delete("/api/v1/namespaces/default/pods", fieldSelector="status.phase=Failed")
+    fix = expect("finished-pods", "1 nodes and 3 pods, of which 2 have finished")["fix"]
+    paste(box, fix, "kubectl delete pods -A --field-selector=status.phase=Succeeded")
+    assert [pod["metadata"]["name"] for pod in box.pods(namespace="default")] == ["failed"]
+    paste(box, fix.replace("Succeeded", "Failed"), "kubectl delete pods")
+    assert not box.pods(namespace="default")
     expect_health()
 
 

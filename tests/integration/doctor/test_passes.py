@@ -9,6 +9,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube.state imp
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.run import scale
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import ScaleOptions
+from tests.integration.pasting import paste
 from tests.sandbox import faults
 from tests.sandbox.kube import timestamp
 from tests.unit.doctor.installs import unchecked
@@ -42,12 +43,10 @@ def test_passes_that_stop_or_fail(box):
     box.fault(faults.fail(403, "AccessDenied"), "autoscaling:DescribeAutoScalingGroups")
     with pytest.raises(NodefitError):
         make_pass()
-    expect(
-        "passes-failing",
-        "--dry-run",
-        "AWS refused autoscaling:DescribeAutoScalingGroups",
-        leading_to=["passes-stopped"],
-    )
+    refused = "AWS refused autoscaling:DescribeAutoScalingGroups"
+    fix = expect("passes-failing", refused, leading_to=["passes-stopped"])["fix"]
+    box.fault(faults.fail(403, "AccessDenied"), "autoscaling:DescribeAutoScalingGroups")
+    assert refused in paste(box, fix, "nodefit scale --dry-run", status=1)
     make_pass()
     expect_health()
     box.kube.create("/api/v1/namespaces/kube-system/configmaps", {"metadata": {"name": "nodefit-pause"}})
@@ -78,8 +77,7 @@ def test_a_cron_job_that_fails_or_is_suspended(box):
     job = {"template": {"spec": {"restartPolicy": "Never", "containers": [container]}}}
     spec = {"schedule": "* * * * *", "jobTemplate": {"spec": job}, "suspend": True}
     cron_job = box.kube.create(f"{BATCH}/cronjobs", {"metadata": {"name": "scale"}, "spec": spec})
-    expect("passes-stopped", "patch cronjob scale")
-    box.kube.patch(f"{BATCH}/cronjobs/scale", {"spec": {"suspend": False}})
+    paste(box, expect("passes-stopped")["fix"], "kubectl -n patch cronjob scale")
     expect_health()
 
     owner = {"apiVersion": "batch/v1", "kind": "CronJob", "name": "scale", "uid": cron_job["metadata"]["uid"]}

@@ -1,5 +1,6 @@
 """The EC2 operations that concern groups: each by its name. moto serves the others."""
 
+import base64
 from fnmatch import fnmatchcase
 
 from . import instance_types
@@ -157,6 +158,20 @@ def terminate_instances(region, params):
             region.terminate(instance, "an instance was taken out of service in response to an EC2 health check")
             region.reconcile(instance.group)
     return {"TerminatingInstances": [{"InstanceId": item.id, "CurrentState": _state(item)} for item in instances]}
+
+
+def get_console_output(region, params):
+    describe_instances(region, {"InstanceIds": [params["InstanceId"]]})
+    log = f"Booting {region.instances[params['InstanceId']].hostname}\n"
+    return {"InstanceId": params["InstanceId"], "Output": base64.b64encode(log.encode()).decode()}
+
+
+def modify_instance_metadata_options(region, params):
+    describe_instances(region, {"InstanceIds": [params["InstanceId"]]})
+    instance, changes = region.instances[params["InstanceId"]], params.copy()
+    del changes["InstanceId"]
+    # A new dict, since the group's other instances share the template.
+    instance.template = instance.template | {"MetadataOptions": instance.template.get("MetadataOptions", {}) | changes}
 
 
 def describe_instance_types(region, params):

@@ -7,6 +7,8 @@ from . import autoscaling, ec2
 from .region import new_id, now
 from .wire import AwsError, page
 
+SIZES = {"minSize": "MinSize", "maxSize": "MaxSize", "desiredSize": "DesiredCapacity"}
+
 
 def _page(items, key, params):
     return page(items, key, params, size=100, most=100, size_key="maxResults", token_key="nextToken")
@@ -111,9 +113,16 @@ def _create_group(region, node_group):
 def describe_nodegroup(region, params):
     node_group = _find(region.node_groups, (_cluster_name(region, params), params["nodegroupName"]), "node group")
     if group := region.groups.get(node_group["resources"]["autoScalingGroups"][0]["name"]):
-        sizes = {"minSize": "MinSize", "maxSize": "MaxSize", "desiredSize": "DesiredCapacity"}
-        node_group["scalingConfig"] = {key: group.settings[setting] for key, setting in sizes.items()}
+        node_group["scalingConfig"] = {key: group.settings[setting] for key, setting in SIZES.items()}
     return {"nodegroup": node_group}
+
+
+def update_nodegroup_config(region, params):
+    """Only the sizes are modelled."""
+    node_group = describe_nodegroup(region, params)["nodegroup"]
+    sizes = {SIZES[key]: size for key, size in params["scalingConfig"].items()}
+    name = node_group["resources"]["autoScalingGroups"][0]["name"]
+    autoscaling.update_auto_scaling_group(region, {"AutoScalingGroupName": name, **sizes})
 
 
 def list_nodegroups(region, params):

@@ -55,7 +55,7 @@ class History:
 
 
 def _facts(group):
-    instances = [(each.id, each.state, each.protected, each.launched) for each in group.instances]
+    instances = [(each.id, each.state, each.protected, each.launched, each.template) for each in group.instances]
     return group.settings, group.tags, group.suspended, group.refreshes, len(group.activities), instances
 
 
