@@ -1,5 +1,8 @@
-"""Runs the real playbooks on the sandbox, and fails if a step does not hold."""
+"""Walks the README's path with the real playbooks on the sandbox, and fails if a step does not hold."""
 
+import json
+import os
+import re
 import sys
 import tempfile
 import time
@@ -8,15 +11,13 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Table
 
+from tests.integration.switching import cron, replicas, traces
 from tests.sandbox import Sandbox
-from tests.sandbox.usual_cluster import ZONE
+from tests.sandbox.commands import foreign_variables
+from tests.scheduling import folders
 
 DEPLOYMENT = "/apis/apps/v1/namespaces/kube-system/deployments/cluster-autoscaler"
-NO_TIMERS = {
-    "nodefit_scale_down_unneeded_time": "0s",
-    "nodefit_scale_down_delay_after_add": "0s",
-    "nodefit_scale_down_step_percentage": 1,
-}
+NO_TIMERS = ("--scale-down-unneeded-time=0s", "--scale-down-delay-after-add=0s", "--scale-down-step-percentage=1")
 
 console = Console(highlight=False, markup=False, soft_wrap=True)
 
@@ -33,15 +34,24 @@ def expect(holds, claim):
 
 
 def play(box, name, *, check=False, **variables):
+    """Returns the number of changed tasks. The schedule goes to the sandbox's folder, not to the real cron."""
     variables = {"nodefit_cluster_name": box.cluster_name, **variables}
     arguments = [f"nodefit.autoscaler.{name}", *["--check"] * check]
     arguments += [word for key, value in variables.items() for word in ("-e", f"{key}={value}")]
     console.print(f"$ ansible-playbook {' '.join(arguments)}", style="bold")
-    done = box.playbook(*arguments)
+    done = box.playbook(*arguments, **{f"nodefit_{name}": path for name, path in folders(box.folder).items()})
     if done.returncode:
         console.print(done.output)
         expect(False, "the playbook succeeds")
+    if name.startswith("switch"):
+        lines = json.loads(re.search(r'(?s)Show the outcome.*?"msg": (\[.*?\n    \])', done.stdout)[1])
+        console.print(*(f"  {line}" for line in lines), sep="\n")
     return done.recap["changed"]
+
+
+def run_schedule(box, *flags):
+    """One pass, by the script that cron starts."""
+    return box.run([box.folder / "config_dir" / box.cluster_name / "run", "--once", *flags])
 
 
 def show_zones(box):
@@ -64,59 +74,61 @@ def show_savings(box):
     return box.run([*command, "--output", "json"]).json()["nodes"]["after"]
 
 
-def deploy_and_remove(box):
-    step("1. Deploy Cluster Autoscaler")
-    expect(play(box, "deploy", check=True) and not box.writes, "check mode predicts changes, and writes nothing")
-    play(box, "deploy")
-    image = box.kube.get(DEPLOYMENT)["spec"]["template"]["spec"]["containers"][0]["image"]
-    expect(f":v{box.version}." in image, f"Kubernetes {box.version} runs {image}")
-    expect("k8s.io/cluster-autoscaler/enabled" in box.tags("general"), f"general has {len(box.tags('general'))} tags")
-    roles = [role["RoleName"] for role in box.aws("iam").list_roles()["Roles"] if "autoscaler" in role["RoleName"]]
-    expect(roles, f"the IAM role {', '.join(roles)} exists")
-    expect(not play(box, "deploy"), "a second run changes nothing")
-
-    step("2. Remove it")
-    play(box, "remove")
+def before(box):
+    step("A cluster under Cluster Autoscaler, whose load has fallen")
+    play(box, "deploy", cluster_autoscaler_extra_args="max-nodes-total=20,balance-similar-node-groups=true")
+    box.resize("general", 6)
     box.settle()
-    expect(not box.kube.find(DEPLOYMENT), "the Deployment is gone")
-
-
-def scale_up_and_down(box):
-    step("3. A burst of pods, one of them tied to the zone that has no node")
-    box.add_meshed_deployment("web", replicas=18, cpu="400m", memory="512Mi")
+    box.add_meshed_deployment("web", replicas=6, cpu="200m", memory="256Mi")
     box.settle()
-    box.add_statefulset("db", cpu="200m", memory="1Gi", nodeSelector={ZONE: box.region + "c"})
-    box.settle()
-    expect(box.pending(), f"the scheduler finds no room for {len(box.pending())} pods")
     show_zones(box)
 
-    step("4. A pass adds nodes")
-    console.print(f"$ nodefit scale --cluster-name {box.cluster_name} --dry-run", style="bold")
-    console.print(box.run(["nodefit", "scale", "--cluster-name", box.cluster_name, "--dry-run"]).output)
-    expect(play(box, "scale"), "the group has grown")
 
-    step("5. The real scheduler places the pods")
-    box.settle()
-    expect(not box.pending(), "every pod runs")
-    show_zones(box)
-    expect(not play(box, "scale"), "another pass changes nothing")
-
-    step("6. The load falls. What would passes save?")
-    box.scale_deployment("web", 2)
-    box.settle()
+def there(box):
+    step("1. See the saving")
     promised = show_savings(box)
 
-    step("7. Passes with no timers give the nodes back")
-    for _ in range(5):
-        if len(box.nodes()) > 2:
-            play(box, "scale", **NO_TIMERS)
+    step("2. Shadow")
+    play(box, "schedule", nodefit_shadow="true", nodefit_history_dir=box.folder / "history")
+    said = run_schedule(box, "--output", "json").json()["msg"]
+    expect("shadow pass" in said and len(box.nodes()) == 6, said)
+
+    step("3. Switch")
+    box.calls.clear()
+    expect(play(box, "switch", check=True) and not box.writes, "check mode shows all that, and writes nothing")
+    with cron(box, box.folder):
+        play(box, "switch")
+    expect(not replicas(box, DEPLOYMENT), "Cluster Autoscaler has stopped")
+    expect(not play(box, "switch"), "a second run changes nothing")
+    return promised
+
+
+def scale_down_and_up(box, promised):
+    step("Passes with no timers give the nodes back")
+    for _ in range(6):
+        if len(box.nodes()) > promised:
+            console.print(run_schedule(box, "--quiet", *NO_TIMERS).output, end="")
             box.settle()
     show_zones(box)
-    expect(len(box.nodes()) == 2 and not box.pending(), "the group is at its minimum, and every pod runs")
-    expect(len(box.nodes()) == promised, f"the estimate of {promised} nodes has come true")
-    expect(len({pod["spec"]["nodeName"] for pod in box.pods("coredns")}) == 2, "CoreDNS is still on two nodes")
+    expect(len(box.nodes()) == promised and not box.pending(), f"the estimate of {promised} nodes has come true")
     box.rebalance()
     expect(not box.casualties, "no pod died with its node, and AZRebalance has nothing to do")
+
+    step("An incident: removals stop, and a burst still gets its nodes")
+    console.print("$ nodefit pause --removals-only", style="bold")
+    console.print(box.run(["nodefit", "pause", "--removals-only"]).output, end="")
+    box.scale_deployment("web", 30)
+    box.settle()
+    console.print(run_schedule(box).output)
+    box.settle()
+    expect(not box.pending(), "the real scheduler has placed every pod")
+
+
+def back(box):
+    step("Go back")
+    play(box, "switch_back")
+    expect(replicas(box, DEPLOYMENT), "Cluster Autoscaler works again")
+    expect(not traces(box), "no taint, label or object of the passes is left")
 
 
 def main():
@@ -125,8 +137,12 @@ def main():
     with Sandbox() as box:
         box.add_usual_cluster()
         box.audit_kube()
-        deploy_and_remove(box)
-        scale_up_and_down(box)
+        for name in foreign_variables():
+            del os.environ[name]
+        os.environ.update(box.env)  # for the stand-in for cron
+        before(box)
+        scale_down_and_up(box, there(box))
+        back(box)
     console.print(f"\nEvery step held, in {time.monotonic() - started:.0f} s.", style="bold green")
 
 

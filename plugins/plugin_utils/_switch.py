@@ -35,8 +35,8 @@ class Switch:
             raise NodefitError("The option payload is internal. Remove it.")
         self._options = load(SwitchOptions, given)
         self._scale = {name: given[name] for name in given.keys() & options_of(KubeConnection).keys()}
-        # The variables of the shadow may still be set.
-        self._scale |= canonical(ScaleOptions, self._options.scale) | {"shadow": False}
+        self._scale |= canonical(ScaleOptions, self._options.scale)
+        self._scale.pop("shadow", None)  # the shadow's variables may still be set
         load(ScaleOptions, self._scale)
         self._changes: list[str] = []
         self._warnings: list[str] = []

@@ -55,7 +55,7 @@ LOADS = {"services": services, "batches": batches}
 class Hour:
     """Reaction is timed with probes: pods that come about once a minute, and each need a node of a group of theirs."""
 
-    def __init__(self, load, seed, seconds=3600):
+    def __init__(self, load, seed, seconds=3600, watch="65s"):
         self.calls, self.waits, self._probes, self._bound, nodes = Counter(), [], {}, set(), []
         with World(seed, prices={"probes": 10}) as world:
             self._world, self._publish, world.cluster.on_change = world, world.cluster.on_change, self._on_change
@@ -65,7 +65,7 @@ class Hour:
             # With dice of their own, so that the load does not depend on what nodefit does.
             load(world, Random(seed))
             self._probe(world.cluster.deploy("probe", replicas=0, cpu=1800, zone=_OWN_ZONE, priority=1), Random(-seed))
-            world.schedule(60, watch="55s")
+            world.schedule(60, watch=watch)
             for _ in range(seconds // 10):
                 world.wait(10)
                 nodes.append(sum(len(group.live) for group in world.aws.groups.values() if group.name != "probes"))

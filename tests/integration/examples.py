@@ -18,7 +18,7 @@ TUTORIAL = ROOT / "docs/tutorial.md"
 
 # A command or a block that is in neither table, and of no kind below, fails the collection of the tests.
 PROGRAMS_LEFT_OUT = {
-    **dict.fromkeys(("kubectl", "podman", "ansible-builder"), "the sandbox has no such program"),
+    **dict.fromkeys(("podman", "ansible-builder"), "the sandbox has no such program"),
     **dict.fromkeys(("pip", "ansible-galaxy", "mkdir", "cd"), "other tests build and install the collection"),
     **dict.fromkeys(("make", ".venv/bin/pytest"), "it runs tests itself"),
 }
@@ -30,7 +30,8 @@ LANGUAGES_LEFT_OUT = {
 
 class Example(NamedTuple):
     source: str
-    # commands, playbook_line, plays, tasks, variables, inventory or config.
+    # The kinds that need passes or an autoscaler in the cluster: kubectl, operation and switch.
+    # The others: commands, playbook_line, plays, tasks, variables, inventory or config.
     kind: str
     content: object
 
@@ -51,10 +52,15 @@ def find_examples():
 def _from_shell(source, text):
     commands = []
     for line in text.replace("\\\n", " ").splitlines():
+        if line.split()[:1] == ["kubectl"]:
+            yield Example(source, "kubectl", line.strip())
+            continue
         for command in filter(None, (shlex.split(part, comments=True) for part in line.split(" && "))):
             program = next(word for word in command if "=" not in word)
             if program == "ansible-playbook":
-                yield Example(source, "playbook_line", command)
+                yield Example(source, "switch" if "autoscaler.switch" in line else "playbook_line", command)
+            elif command[:2] in (["nodefit", "pause"], ["nodefit", "resume"], ["nodefit", "verify"]):
+                yield Example(source, "operation", command)
             elif program in ("nodefit", "printf"):
                 commands.append(command)
             elif program not in PROGRAMS_LEFT_OUT:
@@ -69,7 +75,7 @@ def _from_yaml(source, text):
     content = yaml.safe_load(text)
     if isinstance(content, list):
         are_plays = {"hosts", "ansible.builtin.import_playbook"} & content[0].keys()
-        yield Example(source, "plays" if are_plays else "tasks", content)
+        yield Example(source, "switch" if "autoscaler.switch" in text else "plays" if are_plays else "tasks", content)
     elif all(name.startswith(("nodefit_", "cluster_autoscaler_")) for name in content):
         yield Example(source, "variables", content)
     elif list(content) != ["nodefit"]:  # the artifact that AWX shows

@@ -123,7 +123,9 @@ def _add_schedules(world, random):
     """
     gaps = []
     for _ in range(random.choice([1, 1, 2])):
-        every, watch = random.choice([(60, "55s")] * 4 + [(300, "295s"), (60, "0s"), (15, "0s"), (300, "0s")])
+        every, watch = random.choice(
+            [(60, "65s")] * 3 + [(60, "55s"), (300, "305s"), (60, "0s"), (15, "0s"), (300, "0s")]
+        )
         world.loop.log(f"a schedule runs every {every} s, and watches for {watch}")
         world.loop.between(1, 60, lambda every=every, watch=watch: world.schedule(every, watch=watch))
         gaps.append(every if watch == "0s" else 60)

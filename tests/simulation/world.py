@@ -13,6 +13,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._kube import cl
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.run import scale, watched_passes
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loading import load
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.scale import ScaleOptions
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._units import parse_duration
 
 from .api_server import ApiServer
 from .aws import REGION, Aws
@@ -78,8 +79,9 @@ class World:
         return self.results[-1] if len(self.results) > before else None
 
     def schedule(self, every=60, last=None, **options):
-        """As cron does. A run that is still working keeps the next from starting, and one that is stopped does not."""
-        is_busy = last and not last.is_dead and last.stopped_until < self.loop.now
+        """A run that is still working keeps the next from starting, unless it is stopped or is meant to overlap."""
+        overlaps = parse_duration(options.get("watch", "0s")) > every
+        is_busy = last and not (overlaps or last.is_dead) and last.stopped_until < self.loop.now
         run = last if is_busy else self.start(**options)
         self.loop.after(every, lambda: self.schedule(every, run, **options))
 

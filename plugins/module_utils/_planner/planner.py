@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from .._libraries import msgspec
 from .._model.owners import other_owners
@@ -15,7 +15,7 @@ from .cluster_state.build import build_cluster_state
 from .cluster_state.cluster_state import ClusterState
 from .cluster_state.planned_group import PlannedGroup
 from .life_cycles.deadlines import next_deadline
-from .plan import AwaitedNode, GroupPlan, NodePlan, Plan
+from .plan import AwaitedNode, GroupPlan, NodePlan, PendingPods, Plan
 from .reasons import NodeDecision
 from .scale_down.failed_launches import end_unjoined
 from .scale_down.flapping import FlapGuard
@@ -66,7 +66,7 @@ def make_plan(snapshot: Snapshot, policy: Policy) -> Plan:
         avoided=scale_down.avoided,
         failed_launches=failed_launches,
         pending=scale_up.pending,
-        awaiting=_awaiting(cluster),
+        awaiting=_awaiting(cluster, scale_up.pending),
         retries=retry_plans(cluster),
         warnings=[
             *_reading_warnings(cluster),
@@ -98,7 +98,8 @@ def _node_plans(cluster: ClusterState, decisions: Mapping[int, NodeDecision]) ->
     return plans
 
 
-def _awaiting(cluster: ClusterState) -> dict[Pod, AwaitedNode]:
+def _awaiting(cluster: ClusterState, pending: Sequence[PendingPods]) -> dict[Pod, AwaitedNode]:
+    """A pod whose node is on trial is among the pending instead."""
     awaiting, nodes = dict[Pod, AwaitedNode](), cluster.snapshot.nodes
     for index in cluster.upcoming:
         member = cluster.members[index]
@@ -107,7 +108,8 @@ def _awaiting(cluster: ClusterState) -> dict[Pod, AwaitedNode]:
         name = nodes[index].name if index < len(nodes) else instance.id if instance else ""
         awaited = AwaitedNode(group.name, tuple(types), name, why_delayed(cluster, member))
         awaiting |= dict.fromkeys((pod for pod in cluster.model.pods[index] if pod.is_unbound), awaited)
-    return awaiting
+    left = {pod for each in pending for pod in each.pods}
+    return {pod: node for pod, node in awaiting.items() if pod not in left}
 
 
 def _reading_warnings(cluster: ClusterState) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """No timing makes an eviction cost work."""
 
+import re
 from itertools import pairwise
 
 import pytest
@@ -424,6 +425,17 @@ def test_a_pause_reopens_a_drain_that_is_waiting(world):
     world.loop.after(5, world.api_server.pause)
     result = world.make_pass()
     assert result["paused"] and is_open(node)
+
+
+def test_a_pause_of_removals_stops_a_drain_and_lets_the_cluster_grow(world):
+    node, _ = one_to_drain(world, 8, cpu=100, max_unavailable=1, seconds_to_start=2)
+    world.network.before(EVICT, lambda call: world.loop.after(1, world.api_server.pause, True, True))
+    result = world.make_pass()
+    assert result["summary"]["pods_evicted"] == 1 and decision(result, node) == ("reopen", "paused") and is_open(node)
+    assert not world.make_pass()["changed"]
+    world.cluster.deploy("large", replicas=4, cpu=1500)
+    world.wait(2)
+    assert re.fullmatch(r"\d nodes added, while removals are paused by .*", world.make_pass()["msg"])
 
 
 def test_a_member_that_blinks_while_another_starts_is_not_evicted(world):

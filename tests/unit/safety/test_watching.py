@@ -36,13 +36,26 @@ def watching(world, **options):
 
 
 def test_five_busy_minutes_stay_within_their_share_of_an_hours_calls():
-    busy = Hour(services, seed=0, seconds=300)
+    busy = Hour(services, seed=0, seconds=300, watch="55s")
     assert busy.calls[READ_GROUPS] <= 2700 / 4 / 12
     assert busy.calls["ec2:DescribeInstances"] <= 2000 / 4 / 12
     # Nominations and Events go by the number of pods.
     assert busy.kubernetes - busy.calls["PATCH pods/status"] - busy.calls["POST events"] <= 6000 / 12
-    assert busy.calls["POST events"] <= len(busy.reactions) + 20
+    assert busy.calls["POST events"] <= len(busy.waits)
     assert max(busy.reactions) < 6
+
+
+def test_runs_that_overlap_leave_no_gap(world):
+    group, web = busy_group(world)
+    world.schedule(60, watch="65s")
+    world.wait(57)
+    grow(world, web, 3)
+    world.wait(2)
+    assert group.desired == 3
+    world.wait(2)
+    grow(world, web, 4)  # both runs see this pod
+    world.wait(120)
+    assert group.desired == 4 == len(group.instances)
 
 
 def test_a_later_purchase_reads_only_what_the_gate_needs(world):

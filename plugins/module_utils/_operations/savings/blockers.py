@@ -104,10 +104,8 @@ def _node_blocker(why: NodeDecision, group: str, node: Node, scenario: Scenario)
             change = f"Run `kubectl annotate node {quote(node.name)} {quote(node.kept_by)}-`."
             return Blocker("node", node.name, code.value, reason, change, partial(lifts.unannotate, node.name))
         case ReasonCode.MINIMUM_SIZE:
-            found = next(each for each in scenario.snapshot.groups if each.name == group)
-            if _runs_karpenter(found, scenario):  # it cannot start the node that it runs on
+            if _runs_karpenter(observed(), scenario):  # it cannot start the node that it runs on
                 return None
-            change = _minimum_change(found, scenario)
             change = _minimum_change(observed(), scenario)
             return Blocker("group", group, code.value, reason, change, partial(lifts.drop_minimum, group))
         case ReasonCode.ZONE_BALANCE:

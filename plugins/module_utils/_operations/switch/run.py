@@ -15,6 +15,9 @@ from . import autoscaler, traces
 from .examine import examine
 from .record import NAME, Record, read_record, record_path, write_record
 
+# A run that began before Cluster Autoscaler had stopped has failed, so the next one is the first that can succeed.
+_INTERVALS = 2
+
 
 def switch_step(options: SwitchOptions, check_mode: bool) -> dict[str, Any]:
     payload = json.loads(options.payload or "{}")
@@ -50,7 +53,7 @@ class _Steps:
 
     def await_pass(self) -> dict[str, Any]:
         traces.await_good_pass(
-            self._kube, self._namespace, self._options.wait_timeout + 2 * 60 * self._options.interval
+            self._kube, self._namespace, self._options.wait_timeout + _INTERVALS * 60 * self._options.interval
         )
         return {}
 

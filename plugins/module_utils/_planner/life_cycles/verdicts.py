@@ -134,7 +134,9 @@ class Verdicts:
 
     def _fail(self, request: NodeRequest, failure: Retry, waiting: Sequence[PodClass]) -> NodeRequest:
         demands = tuple(map(self._survey.demand_of, waiting))
-        self._retries.strike(msgspec.structs.replace(failure, demands=demands), request.at)
+        retry = self._retries.strike(msgspec.structs.replace(failure, demands=demands), request.at)
+        if request.at:
+            self._retries.update(retry, failed=min(retry.failed, request.at + self._timings.judged_within))
         return msgspec.structs.replace(request, stage="failed", failure=failure.cause, load={})
 
     def _is_wasted(self, request: NodeRequest, pods: list[Pod]) -> bool:

@@ -1,0 +1,180 @@
+"""From Cluster Autoscaler to a schedule and back, with a failure or a kill at any step."""
+
+import json
+import re
+from itertools import count
+
+import pytest
+import yaml
+
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.savings.run import savings
+from tests.integration.scaling import make_pass, options_for
+from tests.integration.switching import add_autoscaler, cron, replicas, traces
+from tests.sandbox import faults
+from tests.scheduling import executor, folders, schedule, switch
+
+PRIORITIES = {
+    "metadata": {"name": "cluster-autoscaler-priority-expander"},
+    "data": {"priorities": "10: ['.*']\n50: ['.*dear.*']"},
+}
+
+
+@pytest.fixture
+def run(box, tmp_path):
+    def run(scale=None, **options):
+        given = {"cluster_name": box.cluster_name} if scale is None else scale
+        return switch(**folders(tmp_path) | {"wait": False, "scale": given} | options)
+
+    return run
+
+
+def installed(folder):
+    return [yaml.safe_load(path.read_text()) for path in folder.glob("config_dir/*/options.yml")]
+
+
+def test_the_old_rules_hold_for_savings_a_shadow_and_the_schedule(box, run, tmp_path):
+    box.add_group("cheap", desired=1)
+    box.add_group("dear", "m5.xlarge")
+    box.add_group("untagged", desired=1, discoverable=False, taints=["own=x:NoSchedule"])
+    box.kube.create("/api/v1/namespaces/kube-system/configmaps", PRIORITIES)
+    flags = ("--expander=priority,random", "--max-nodes-total=3", "--balance-similar-node-groups", "--v=4")
+    add_autoscaler(box, "--nodes=1:5:cheap", "--nodes=0:5:dear", *flags)
+    box.add_deployment("web", replicas=8, cpu="1500m")
+    box.settle()
+
+    assert savings(options_for(box), False)["nodes"]["after"] == 2
+    assert savings(options_for(box, inherited={}), False)["nodes"]["after"] > 2
+    assert make_pass(box, shadow=True)["changes"] == ["buy 1 node in dear: size 0 to 1"]
+    assert make_pass(box, shadow=True, max_nodes_total=4)["changes"] == ["buy 2 nodes in dear: size 0 to 2"]
+
+    result = run(scale={})
+    assert [line.split()[0] for line in result["left_out"]] == ["--balance-similar-node-groups", "--expander=random"]
+    assert not schedule(**folders(tmp_path))["changed"]
+    done = box.run([tmp_path / "config_dir/default/run", "--once", "-o", "json"]).json()
+    assert done["changes"] == ["buy 1 node in dear: size 0 to 1"]
+    assert [group["name"] for group in done["groups"]] == ["cheap", "dear"]
+
+
+def test_check_mode_lists_the_evictions_and_writes_nothing(box, run, tmp_path):
+    box.add_group("workers", "m5.2xlarge", desired=1)
+    box.settle()
+    box.add_deployment("many", replicas=3)
+    box.add_deployment("alone")
+    box.add_statefulset("store")
+    box.settle()
+    box.add_system_group()
+    add_autoscaler(box)
+    box.audit_kube()
+    box.calls.clear()
+
+    result = run(check=True, wait=True)
+
+    kinds = [(each["workload"].rpartition("/")[2], each["count"]) for each in result["evictions"]]
+    assert kinds == [("store", 1), ("alone", 1), ("many", 3)]
+    assert "Scale the Deployment kube-system/legacy-scaler to 0" in result["changes"]
+    assert not box.writes and not list(tmp_path.iterdir())
+
+
+def test_what_the_old_one_left_is_cleared(box, run):
+    box.add_group("workers", desired=3)
+    add_autoscaler(box, "--cordon-node-before-terminating")
+    draining, by_hand, _ = (node["metadata"]["name"] for node in box.nodes())
+    taint = {"key": "ToBeDeletedByClusterAutoscaler", "value": "1", "effect": "NoSchedule"}
+    soft = {"key": "DeletionCandidateOfClusterAutoscaler", "value": "1", "effect": "PreferNoSchedule"}
+    box.kube.patch(f"/api/v1/nodes/{draining}", {"spec": {"unschedulable": True, "taints": [taint]}})
+    box.kube.patch(f"/api/v1/nodes/{by_hand}", {"spec": {"unschedulable": True, "taints": [soft]}})
+
+    run()
+
+    assert "ClusterAutoscaler" not in json.dumps([node["spec"] for node in box.nodes()])
+    assert [node["metadata"]["name"] for node in box.nodes() if node["spec"].get("unschedulable")] == [by_hand]
+    assert make_pass(box)["summary"]["nodes"] == 3
+
+
+def test_a_failed_trial_brings_the_old_one_and_the_shadow_back(box, run, tmp_path):
+    box.add_group("workers", desired=1)
+    path = add_autoscaler(box)
+    scale = {"cluster_name": box.cluster_name, "shadow": True, "history_dir": str(tmp_path / "history")}
+    schedule(scale=scale, **folders(tmp_path))
+    before = installed(tmp_path)
+    box.fault(faults.fail(403, "AccessDenied"), "autoscaling:SetDesiredCapacity", times=None)
+
+    with cron(box, tmp_path):
+        result = run(wait=True)
+
+    assert result["failed"] and "SetDesiredCapacity" in result["msg"] and "running again" in result["msg"]
+    assert replicas(box, path) == 1 and installed(tmp_path) == before
+    assert [name for name in traces(box) if "shadow" not in name] == []
+
+
+def test_a_schedule_that_never_runs_is_no_replacement(box, run, tmp_path, monkeypatch):
+    box.add_group("workers", desired=1)
+    path = add_autoscaler(box)
+    module = "ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.switch.run"
+    monkeypatch.setattr(f"{module}._INTERVALS", 0)
+    result = run(wait=True, wait_timeout="3s")
+    assert "No scheduled pass has succeeded" in result["msg"]
+    assert replicas(box, path) == 1 and not installed(tmp_path) and not traces(box)
+
+
+def test_an_old_one_that_does_not_work_is_not_gone_back_to(box, run, tmp_path):
+    box.add_group("workers", desired=1)
+    path = add_autoscaler(box)
+    run()
+    box.fail_pods("legacy-scaler")
+    result = run(state="absent", wait=True, wait_timeout="2s")
+    assert result["failed"] and "the schedule goes on" in result["msg"]
+    assert replicas(box, path) == 0 and installed(tmp_path) and make_pass(box)["summary"]
+
+
+class Killed(BaseException):
+    pass
+
+
+def killed_after(calls):
+    numbers, execute = count(1), executor(False)
+
+    def run(module, arguments):
+        result = execute(module, arguments)
+        if module != "cluster_info" and '"job": "read"' not in arguments["payload"] and next(numbers) == calls:
+            raise Killed
+        return result
+
+    return run
+
+
+def test_a_kill_after_any_step_leaves_an_autoscaler_and_a_second_run_goes_on(box, run, tmp_path):
+    box.add_group("workers", desired=1)
+    path = add_autoscaler(box)
+    box.kube.patch(path, {"spec": {"replicas": 2}})
+    deployment = {"method": "deployment", "image": "registry.example.com/nodefit:1"}
+    ours = "/apis/apps/v1/namespaces/kube-system/deployments/nodefit"
+    for state, steps, wanted in (("present", 6, 0), ("absent", 4, 2)):
+        for calls in range(1, steps + 1):
+            with pytest.raises(Killed):
+                run(state=state, execute=killed_after(calls), **deployment)
+            assert replicas(box, path) or box.kube.find(ours)
+        assert not run(state=state, **deployment)["changed"]
+        assert replicas(box, path) == wanted
+    assert not traces(box)
+
+
+@pytest.mark.parametrize(
+    ("trouble", "words"),
+    [
+        ({"labels": {"argocd.argoproj.io/instance": "x"}}, "Argo CD manages .* set ignore_gitops"),
+        ({"second": True}, "Only one autoscaler can be replaced"),
+        ({"scale": {"group_options": [{"name": "wrokers", "min_size": 1}]}}, "Did you mean workers"),
+        ({"scale": {"max_nodes_total": 1}, "wait": True}, "at max_nodes_total.*set wait to false"),
+        ({"scale": {"paused": True}}, "End the pause first"),
+    ],
+)
+def test_a_switch_that_could_not_hold_changes_nothing(box, run, tmp_path, trouble, words):
+    box.add_group("workers", desired=1)
+    options = dict(trouble)
+    path = add_autoscaler(box, labels=options.pop("labels", None))
+    if options.pop("second", False):
+        add_autoscaler(box, name="another")
+    result = run(**options)
+    assert result["failed"] and re.search(words, result["msg"]) and not result["changed"]
+    assert replicas(box, path) == 1 and not traces(box) and not list(tmp_path.iterdir())
