@@ -62,7 +62,8 @@ options:
     type: bool
     default: true
   verify:
-    description: Make a dry run in cron's environment first. Install nothing if it fails.
+    description: Make a dry run in cron's environment first, or check the names for a pod. Install
+      nothing if that fails.
     type: bool
     default: true
   image:

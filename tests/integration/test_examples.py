@@ -36,9 +36,9 @@ def each(kind):
 def prod():
     with Sandbox(cluster_name="prod") as box:
         box.add_system_group(managed=True)
-        for name in ("general", "prod-general", "prod-spot", "prod-gpu"):
+        for name in ("general", "prod-general", "prod-spot", "prod-gpu", "spot-a", "gpu-a"):
             box.add_group(name, spot="spot" in name)
-        box.add_group("test-workers", cluster="test")
+        box.add_group("test-workers", cluster="test", managed="general")
         box.settle()
         yield box
 

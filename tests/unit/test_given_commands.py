@@ -17,6 +17,7 @@ NOT_RUN = {
     "kubectl describe machine": "the sandbox has no Cluster API",
     "ansible-playbook nodefit.autoscaler.deploy -e nodefit_cluster_name=NAME": "it is slow, and the tests of the "
     "deploy run that playbook",
+    "nodefit scale --config /etc/nodefit/options.yml ... ...": "it is a pod's command, which test_noticing.py runs",
     "nodefit scale": "it names the scaler, and asks for nothing to be run",
 }
 # The functions that put a command together from their arguments.

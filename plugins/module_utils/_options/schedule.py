@@ -45,7 +45,10 @@ class OnMachine:
         "Save the current `PATH`, `KUBECONFIG`, `AWS_*`, `K8S_AUTH_*` and proxy variables in a private file.",
         default=True,
     )
-    verify: bool = option("Make a dry run in cron's environment first. Install nothing if it fails.", default=True)
+    verify: bool = option(
+        "Make a dry run in cron's environment first, or check the names for a pod. Install nothing if that fails.",
+        default=True,
+    )
 
 
 @dataclass(frozen=True)

@@ -675,7 +675,8 @@ argument_specs:
         type: bool
         default: true
       scheduled_scale_verify:
-        description: Make a dry run in cron's environment first. Install nothing if it fails.
+        description: Make a dry run in cron's environment first, or check the names for a pod.
+          Install nothing if that fails.
         type: bool
         default: true
       scheduled_scale_image:

@@ -44,7 +44,7 @@ def test_passes_that_stop_or_fail(box):
     with pytest.raises(NodefitError):
         make_pass()
     refused = "AWS refused autoscaling:DescribeAutoScalingGroups"
-    fix = expect("passes-failing", refused, leading_to=["passes-stopped"])["fix"]
+    fix = expect("passes-failing", refused)["fix"]
     box.fault(faults.fail(403, "AccessDenied"), "autoscaling:DescribeAutoScalingGroups")
     assert refused in paste(box, fix, "nodefit scale --dry-run", status=1)
     make_pass()

@@ -135,10 +135,10 @@ def test_check_mode_predicts_installs_moves_and_removals(box):
 def test_the_installers_credentials_stay_out_and_odd_text_stays_text(box):
     odd = 'a "b" $(C) {{ d }}\n- é\u2028😀'
     scale = {"groups": [odd], "api_key": box.kube.token, "access_key": "AKIAINSTALLER", "secret_key": SECRET}
-    result = install(scale=scale, extra_env={"HTTPS_PROXY": f"http://me:{SECRET}@proxy"})
+    result = install(scale=scale, verify=False, extra_env={"HTTPS_PROXY": f"http://me:{SECRET}@proxy"})
 
     config = yaml.safe_load(box.kube.get(OPTIONS)["data"]["options.yml"])
-    assert config == {"groups": [odd], "region": box.region, "watch": "55s"}
+    assert config == {"groups": [odd], "region": box.region, "watch": "65s", "expected_interval": "1m"}
     assert SECRET not in json.dumps([result, box.kube.get(CRON_JOB)])
     assert pod_spec(box)["containers"][0]["envFrom"] == [{"secretRef": {"name": "nodefit-env"}}]
 

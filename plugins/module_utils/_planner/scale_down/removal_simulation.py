@@ -50,7 +50,7 @@ class RemovalSimulator:
         if index in cluster.upcoming or (member.instance and member.instance.state == "starting"):
             return NodeDecision(ReasonCode.STARTING, "it is still starting", "Wait for it to start.")
         if any(each.key == TRIAL_KEY and each.value > f"{cluster.now:.0f}" for each in node.taints):
-            return NodeDecision(ReasonCode.STARTING, "`nodefit verify` is trying it out", "Wait for the trial to end.")
+            return NodeDecision(ReasonCode.STARTING, "a trial is using it", "Wait for the trial to end.")
         if node.name == self._snapshot.own_node:
             return NodeDecision(ReasonCode.OWN_NODE, "this pass runs on it", "Run passes from elsewhere.")
         if node.is_control_plane and not cluster.policy.include_master_nodes:
