@@ -4,6 +4,7 @@ import re
 import subprocess
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._documents import plain
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.deploy.cluster_info import cluster_info
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.iam.run import autoscaler_iam
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.schedule.run import scale_schedule
@@ -13,7 +14,8 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.loadin
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._execute import REHEARSAL
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._registry import MODULES
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._schedule import Schedule
-from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._switch import Switch
+from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._switch.run import run_switch
+from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._switch.steps import Switch
 
 JOBS = {
     "autoscaler_iam": autoscaler_iam,
@@ -27,7 +29,10 @@ JOBS = {
 def executor(check):
     def execute(module, arguments):
         given = plain({name: arguments[name] for name in arguments.keys() - REHEARSAL.keys()})
-        return plain(JOBS[module](load(MODULES[module], given), check or len(given) < len(arguments)))
+        try:
+            return plain(JOBS[module](load(MODULES[module], given), check or len(given) < len(arguments)))
+        except NodefitError as error:
+            return plain(error.as_result())
 
     return execute
 
@@ -37,7 +42,7 @@ def schedule(check=False, **options):
 
 
 def switch(check=False, execute=None, **options):
-    return Switch(options, execute or executor(check), None, print).run(check)
+    return run_switch(Switch(options, execute or executor(check), None, print), check)
 
 
 def folders(root):

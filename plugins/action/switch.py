@@ -6,9 +6,10 @@ from typing import Any
 
 from ..plugin_utils._action import Action
 from ..plugin_utils._execute import Execute
-from ..plugin_utils._switch import Switch
+from ..plugin_utils._switch.run import run_switch
+from ..plugin_utils._switch.steps import Switch
 
 
 class ActionModule(Action):
     def job(self, arguments: dict[str, Any], execute: Execute) -> dict[str, Any]:
-        return Switch(arguments, execute, self.collections, self._display.display).run(self._task.check_mode)
+        return run_switch(Switch(arguments, execute, self.collections, self._display.display), self._task.check_mode)

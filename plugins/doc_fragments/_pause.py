@@ -5,6 +5,9 @@ from __future__ import annotations
 class ModuleDocFragment:
     DOCUMENTATION = r"""
 options:
+  cluster_name:
+    description: Name of the cluster. Nothing is changed if the passes there have another.
+    type: str
   namespace:
     description: Namespace of the passes' lock and state.
     type: str

@@ -40,10 +40,17 @@ class Schedule:
         self.name = options.schedule_name or self._each_pass.cluster_name or "default"
         _check(options, self._each_pass)
 
+    def read(self, *, identifies: bool = False) -> dict[str, Any]:
+        """What is `installed`, what a new install has `inherited`, and if asked, the `cluster_uid` of the first."""
+        payload = {"job": "read", "scale": self.scale, "collections": self._collections, "identifies": identifies}
+        return self._run(self._given, payload)
+
     @cached_property
-    def installed(self) -> dict[str, Any]:
-        """What a new install may have to keep of the present one."""
-        return dict(self._run(self._given, {"job": "read", "scale": self.scale})["installed"])
+    def _inherited(self) -> dict[str, Any] | None:
+        """A shadow reads them from the live Cluster Autoscaler."""
+        is_kept = self.options.state == "present" and not self._each_pass.shadow and "inherited" not in self.scale
+        found: dict[str, Any] | None = self.read()["inherited"] if is_kept else self.scale.get("inherited")
+        return found
 
     @property
     def makes_iam(self) -> bool:
@@ -55,7 +62,10 @@ class Schedule:
         mode = REHEARSAL if is_rehearsal else {}
         if not self.makes_iam:
             return self._apply(self._given | mode, is_switch)
-        iam = {**(self._iam or {}), **mode, "state": self.options.state}
+        scope = {name: value for name, value in (self._inherited or {}).items() if name in ("cluster_name", "groups")}
+        iam = {**scope, **(self._iam or {}), **mode, "state": self.options.state}
+        if "cluster_name" not in iam:
+            raise NodefitError("The IAM role needs the cluster's name. Set nodefit_cluster_name, or give role_arn.")
         iam["purpose"] = "shadow" if self._each_pass.shadow else "scale"
         planned = succeed(self._execute("autoscaler_iam", iam | REHEARSAL))
         given = self._given | mode | {name: planned[name] for name in ("identity", "role_arn") if planned[name]}
@@ -80,9 +90,7 @@ class Schedule:
         options = load(ScheduleOptions, {name: given[name] for name in given.keys() - REHEARSAL.keys()})
         is_wanted, is_shadow = options.state == "present", self._each_pass.shadow
         scale = _rhythm(options, is_shadow) | self.scale
-        # A shadow reads them from the live Cluster Autoscaler.
-        if is_wanted and not is_shadow and "inherited" in self.installed:
-            scale.setdefault("inherited", self.installed["inherited"])
+        scale |= {} if self._inherited is None else {"inherited": self._inherited}
         payload: dict[str, Any] = {"job": "apply", "scale": scale}
         if not options.is_in_cluster:
             payload |= {"env": options.extra_env, "collections": self._collections}

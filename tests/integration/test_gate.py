@@ -1,5 +1,6 @@
 """The gate on the real control plane and the real botocore, with the times that users get."""
 
+import contextlib
 import signal
 
 import pytest
@@ -13,6 +14,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.timing
 from tests.integration.faulting import EVICT, NO_WAIT, SET_DESIRED, TERMINATE, called, one_to_drain, outwait_lock
 from tests.integration.scaling import codes, make_pass, our_taints, shrink
 from tests.sandbox import faults
+from tests.sandbox.kube import KubeError
 from tests.sandbox.workloads import pod_template
 
 ZONE = "topology.kubernetes.io/zone"
@@ -25,6 +27,16 @@ def sizes_written(box):
 def add_priority(box, value):
     name = f"priority{value}"
     box.kube.create("/apis/scheduling.k8s.io/v1/priorityclasses", {"metadata": {"name": name}, "value": value})
+
+    def is_admitted():
+        pod = {
+            "metadata": {"name": "probe"},
+            "spec": pod_template("probe", "1m", "1Mi", priorityClassName=name)["spec"],
+        }
+        with contextlib.suppress(KubeError):
+            return box.kube.create("/api/v1/namespaces/default/pods?dryRun=All", pod)
+
+    box.wait(is_admitted, 10, "admission to know the class")
     return name
 
 

@@ -16,6 +16,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.sav
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.run import scale
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.timings import Timings
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._version import VERSION
+from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._cli.main import main
 from tests.integration.deploying import as_role, container, deploy
 from tests.integration.doctor.clinic import examine
 from tests.integration.scaling import make_pass, options_for, shrink
@@ -147,6 +148,16 @@ def test_pods_that_failed_launches_delay_show_everywhere(box, tmp_path):
     assert make_pass(box)["msg"] == "2 pods left pending."
 
 
+def test_nodes_that_never_join_fail_the_doctor_while_pods_wait(box):
+    box.add_group("workers", desired=1)
+    box.add_deployment("web", replicas=3, cpu="1500m")
+    box.settle()
+    box.hold_nodes()
+    box.wait(lambda: make_pass(box, max_node_provision_time="1s")["failed_launches"], 15, "the verdict")
+    box.settle()
+    assert "left pending" in make_pass(box)["msg"] and findings()["instances-unregistered"]["severity"] == "critical"
+
+
 def test_an_eks_node_groups_name_works_wherever_a_group_is_named(box):
     box.add_group(FRONTEND, desired=1, managed="frontend")
     box.add_group("eks-frontend-of-another", managed="frontend", cluster="other")
@@ -167,7 +178,7 @@ def test_an_eks_node_groups_name_works_wherever_a_group_is_named(box):
         ({"groups": ["workers", "deleted"]}, "deleted"),
     ],
 )
-def test_a_name_that_matches_nothing_fails_an_install_and_only_warns_a_pass(box, options, words):
+def test_a_name_that_matches_nothing_fails_an_install_and_only_warns_a_pass(box, options, words, tmp_path, capsys):
     box.add_group("workers", min=1)
     box.settle()
     make_pass(box)
@@ -175,7 +186,9 @@ def test_a_name_that_matches_nothing_fails_an_install_and_only_warns_a_pass(box,
         make_pass(box, check=True, **options)
     with pytest.raises(NodefitError, match=words):
         schedule(method="cronjob", image="nodefit:1", scale={"cluster_name": box.cluster_name, **options})
-    assert words in make_pass(box, **options)["warnings"][0]
+    (config := tmp_path / "options.yml").write_text(yaml.safe_dump(options))
+    assert main(["scale", "--config", str(config), "--quiet"]) == 0 and words in capsys.readouterr().err
+    assert words in findings()["name-unmatched"]["evidence"][0]
 
 
 def test_karpenters_nodes_are_named_and_its_group_keeps_its_minimum(box):
@@ -201,3 +214,5 @@ def test_another_cloud_is_told_that_scale_is_for_aws(box, region):
     box.kube.create("/api/v1/nodes", {"metadata": {"name": "vm"}, "spec": {"providerID": "gce://project/zone/vm"}})
     with pytest.raises(NodefitError, match="Google Cloud, and `scale` is for AWS"):
         scale(replace(options_for(box), region=region), True)
+    with pytest.raises(NodefitError, match="Google Cloud"):
+        schedule(method="deployment", image="nodefit:1", scale={"region": region})

@@ -62,7 +62,7 @@ def test_the_way_there_an_incident_and_the_way_back(isolated, tmp_path, monkeypa
         main(["pause"])
         make_pass(box)
         (paused,) = (each for each in examine()["findings"] if each["code"] == "passes-paused")
-        assert "The pause has ended" in paste(box, paused["fix"], "nodefit resume")
+        assert "the pause has ended" in paste(box, paused["fix"], "nodefit resume")
 
         main(["pause"])
         play(back)

@@ -3,9 +3,12 @@
 import pytest
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.scale.run import watched_passes
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._cli.main import main
+from tests.integration.doctor.clinic import examine
+from tests.integration.doctor.test_passes import let_an_hour_go_by
 from tests.integration.pasting import paste
-from tests.integration.scaling import AT_ONCE, make_pass, our_taints, shrink
+from tests.integration.scaling import AT_ONCE, make_pass, options_for, our_taints, shrink
 from tests.integration.switching import traces
 from tests.sandbox import faults
 from tests.scheduling import folders, schedule
@@ -36,6 +39,26 @@ def test_a_pause_reopens_what_a_dead_pass_left_and_resume_ends_it(draining):
     assert (summary["nodes_bought"], summary["nodes_draining"]) == (1, 0)
     assert main(["resume"]) == 0
     assert not shrink(box)["paused"]
+
+
+def test_a_pause_is_for_the_right_cluster_hides_no_death_and_needs_no_state(draining, capsys):
+    box, maps = draining, "/api/v1/namespaces/kube-system/configmaps"
+    shrink(box, drain_wait="0s")
+    let_an_hour_go_by(box)
+    assert main(["pause", "--cluster-name", "staging"]) == 1 and not box.kube.find(f"{maps}/nodefit-pause")
+    assert main(["pause", "--cluster-name", box.cluster_name, "--reason", "theirs \udcff"]) == 0
+    assert "passes-stopped" in [each["code"] for each in examine()["findings"]]
+    for name in ("status", "state"):
+        box.kube.patch(f"{maps}/nodefit-{name}", {"data": {"status": "{", "format": "x"}})
+    assert main(["pause", "--removals-only"]) == 0 and "another pause: scaling is paused" in capsys.readouterr().err
+    assert main(["resume"]) == 0 and not box.kube.find(f"{maps}/nodefit-pause")
+
+
+def test_a_long_drain_does_not_keep_a_loop_from_reporting(draining):
+    passes = watched_passes(options_for(draining, drain_wait="5m", **AT_ONCE), 60, interval=6)
+    first = next(passes)
+    passes.close()
+    assert first["summary"]["nodes_draining"] and first["seconds"] < 20
 
 
 def test_resume_clears_a_back_off(box, capsys):

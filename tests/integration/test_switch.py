@@ -7,10 +7,12 @@ from itertools import count
 import pytest
 import yaml
 
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.history.run import replay
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.savings.run import savings
 from tests.integration.scaling import make_pass, options_for
 from tests.integration.switching import add_autoscaler, cron, replicas, traces
-from tests.sandbox import faults
+from tests.sandbox import Sandbox, faults
 from tests.scheduling import executor, folders, schedule, switch
 
 PRIORITIES = {
@@ -35,7 +37,7 @@ def installed(folder):
 def test_the_old_rules_hold_for_savings_a_shadow_and_the_schedule(box, run, tmp_path):
     box.add_group("cheap", desired=1)
     box.add_group("dear", "m5.xlarge")
-    box.add_group("untagged", desired=1, discoverable=False, taints=["own=x:NoSchedule"])
+    box.add_group("not-its-own", desired=1, taints=["own=x:NoSchedule"])
     box.kube.create("/api/v1/namespaces/kube-system/configmaps", PRIORITIES)
     flags = ("--expander=priority,random", "--max-nodes-total=3", "--balance-similar-node-groups", "--v=4")
     add_autoscaler(box, "--nodes=1:5:cheap", "--nodes=0:5:dear", *flags)
@@ -44,7 +46,13 @@ def test_the_old_rules_hold_for_savings_a_shadow_and_the_schedule(box, run, tmp_
 
     assert savings(options_for(box), False)["nodes"]["after"] == 2
     assert savings(options_for(box, inherited={}), False)["nodes"]["after"] > 2
-    assert make_pass(box, shadow=True)["changes"] == ["buy 1 node in dear: size 0 to 1"]
+    history = str(tmp_path / "history")
+    assert make_pass(box, shadow=True, history_dir=history)["changes"] == ["buy 1 node in dear: size 0 to 1"]
+    sets = {"more": {"group_options": [{"name": "cheap", "max_size": 4}]}, "free": {"inherited": {}}}
+    recorded, more, free = (each["launches"] for each in replay(history, sets)["replays"])
+    assert recorded == more < free
+    with pytest.raises(NodefitError, match="Did you mean cheap"):
+        replay(history, {"typo": {"prices": {"chaep": 1}}})
     assert make_pass(box, shadow=True, max_nodes_total=4)["changes"] == ["buy 2 nodes in dear: size 0 to 2"]
 
     result = run(scale={})
@@ -95,7 +103,7 @@ def test_a_failed_trial_brings_the_old_one_and_the_shadow_back(box, run, tmp_pat
     box.add_group("workers", desired=1)
     path = add_autoscaler(box)
     scale = {"cluster_name": box.cluster_name, "shadow": True, "history_dir": str(tmp_path / "history")}
-    schedule(scale=scale, **folders(tmp_path))
+    schedule(scale=scale | {"max_cost_total": 9}, interval="2m", **folders(tmp_path))
     before = installed(tmp_path)
     box.fault(faults.fail(403, "AccessDenied"), "autoscaling:SetDesiredCapacity", times=None)
 
@@ -113,7 +121,7 @@ def test_a_schedule_that_never_runs_is_no_replacement(box, run, tmp_path, monkey
     module = "ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.switch.run"
     monkeypatch.setattr(f"{module}._INTERVALS", 0)
     result = run(wait=True, wait_timeout="3s")
-    assert "No scheduled pass has succeeded" in result["msg"]
+    assert "No scheduled pass has succeeded" in result["msg"] and "Scale the" not in str(result["changes"])
     assert replicas(box, path) == 1 and not installed(tmp_path) and not traces(box)
 
 
@@ -125,6 +133,50 @@ def test_an_old_one_that_does_not_work_is_not_gone_back_to(box, run, tmp_path):
     result = run(state="absent", wait=True, wait_timeout="2s")
     assert result["failed"] and "the schedule goes on" in result["msg"]
     assert replicas(box, path) == 0 and installed(tmp_path) and make_pass(box)["summary"]
+
+
+def test_a_schedule_that_works_stays_if_the_old_one_does_not_come_back(box, run, tmp_path):
+    box.add_group("workers", desired=1)
+    path = add_autoscaler(box)
+    box.fault(
+        faults.before(lambda call: box.fail_pods("legacy-scaler"), faults.fail(403, "AccessDenied")), "*:SetDesired*"
+    )
+    with cron(box, tmp_path):
+        result = run(wait=True, wait_timeout="3s")
+    assert "the schedule goes on" in result["msg"] and replicas(box, path) == 0 and installed(tmp_path)
+
+
+def test_the_way_back_finds_a_schedule_that_was_moved_and_an_autoscaler_that_was_renamed(box, run, tmp_path):
+    box.make_eks()
+    box.add_namespace("scaling")
+    box.add_group("workers", desired=1, discoverable=False)
+    path = add_autoscaler(box, "--nodes=1:5:workers", "--max-nodes-total=7")
+    scale, role = (
+        {"cluster_name": box.cluster_name, "namespace": "scaling"},
+        {"iam": {"cluster_name": box.cluster_name}},
+    )
+    run(scale=scale)
+    moved = schedule(method="deployment", image="nodefit:1", scale=scale, _role=role)
+    assert (
+        "max_nodes_total: '7'"
+        in box.kube.get("/api/v1/namespaces/scaling/configmaps/nodefit-options")["data"]["options.yml"]
+    )
+    assert "autoScalingGroupName/workers" in str(moved["diff"])
+    box.kube.delete(path)
+    add_autoscaler(box, "--nodes=1:5:workers", name="renamed")
+
+    assert not run(state="absent", _role=role).get("failed")
+    box.settle()
+    assert not installed(tmp_path) and not traces(box)
+
+
+def test_another_clusters_schedule_of_the_same_name_is_left_alone(box, run, tmp_path):
+    box.add_group("workers", desired=1)
+    add_autoscaler(box)
+    with Sandbox(api_only=True) as other:
+        schedule(scale={"kubeconfig": other.kubeconfig}, verify=False, **folders(tmp_path))
+        before = installed(tmp_path)
+        assert "is another cluster's" in run(scale={})["msg"] and installed(tmp_path) == before
 
 
 class Killed(BaseException):

@@ -91,16 +91,24 @@ def test_an_order_that_aws_cannot_fill_is_withdrawn(busy):
     assert busy.sizes() == {"workers": 2} and not any(each.protected for each in busy.instances())
 
 
-def test_a_node_that_another_pod_has_reached_stays(busy):
+def test_a_node_that_another_pod_has_reached_stays_and_the_trial_starts_again(busy):
     def say(line):
-        if "Lead a pod" in line:
+        if "Lead a pod" in line and not busy.pods("guest"):
             (node,) = (each for each in busy.nodes() if "nodefit.io/trial" in each["metadata"]["labels"])
             busy.add_deployment("guest", nodeName=node["metadata"]["name"])
             busy.settle()
+            busy.fault(faults.throttle(), "autoscaling:DescribeAutoScalingGroups", times=5)
 
     result = trial(busy, say)
-    assert "guest" in result["msg"] and "is left in workers" in result["warnings"][0]
-    assert len(busy.pods("guest", phase="Running")) == 1 and traces(busy) == STORED
+    assert outcomes(result) == {"Drain and terminate it": "skipped"} and not result.get("failed")
+    assert len(busy.pods("guest", phase="Running")) == 1 and busy.sizes() == {"workers": 3} and traces(busy) == STORED
+
+
+def test_a_group_of_mixed_weights_is_not_tried(box):
+    weighted = [{"InstanceType": name, "WeightedCapacity": str(n)} for name, n in (("m5.large", 1), ("m5.xlarge", 2))]
+    box.add_group("mixed", desired=2, overrides=weighted)
+    box.settle()
+    assert "several instances" in trial(box)["msg"] and box.sizes() == {"mixed": 2}
 
 
 @pytest.mark.parametrize(("step", "number"), [("Raise", signal.SIGINT), ("Lead a pod", signal.SIGKILL)])

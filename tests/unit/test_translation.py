@@ -42,7 +42,14 @@ def test_a_flag_gives_its_option(line, name, value):
 
 @pytest.mark.parametrize(
     "line",
-    ["--memory-total=0:9", "--new-flag=secret", "--cores-total=4:8", "--max-nodes-total=$(N)", "--expander=priority"],
+    [
+        "--memory-total=0:9",
+        "--new-flag=secret",
+        "--cores-total=4:8",
+        "--max-nodes-total=$(N)",
+        "--expander=priority",
+        "--skip-nodes-with-local-storage=$KEEP",
+    ],
 )
 def test_what_is_not_carried_over_is_named(line):
     (note,) = translated(line).left_out

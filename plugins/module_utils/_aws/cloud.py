@@ -95,7 +95,7 @@ class AwsCloud:
             nodes,
             remembered,
             options.include_master_nodes,
-            may_lack_some=bool(state.last_pass),
+            may_lack_some=bool(state.last_pass or options.expected_interval),
         )
         records = with_warm_starts(aws, self._launch_specs.complete(aws, found))
         groups, self._records = list(map(as_node_group, records)), {each.name: each for each in records}

@@ -83,6 +83,12 @@ class Install:
         return parse_flags([re.sub(r"\$\$|\$\((\w+)\)", lambda at: _expand(at, env), word) for word in words])
 
     @property
+    def unknown_arguments(self) -> list[str]:
+        """The variables that stand for whole arguments, as in a shell's line. They may hold more flags."""
+        names = re.findall(r"""(?:^|\s)["']?\$[{(]?([A-Za-z_]\w*)""", " ".join(_argv(self.container)))
+        return [name for name in names if name not in self.namespace_variables]
+
+    @property
     def status_namespace(self) -> str:
         """The namespace of its Lease and ConfigMaps, which may differ from the pod's."""
         return value_of(self.flags, "namespace")

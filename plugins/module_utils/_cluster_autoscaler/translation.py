@@ -13,7 +13,7 @@ from .._errors import NodefitError
 from .._model.snapshot import Inheritance
 from .._options.loading import load
 from .._options.scale import Policy
-from .command_line import Flags, is_on, value_of
+from .command_line import FALSE, TRUE, Flags, value_of
 from .flags import expanders
 
 # Each has an option of the same name and meaning.
@@ -51,7 +51,7 @@ def translate(flags: Flags, priorities: str | None, groups: Sequence[str]) -> In
         if _is_valid(name, value):
             options[name] = value
         else:
-            notes.append(f"--{flag} has a value that {name} does not take.")
+            notes.append(f"--{flag} is left out, since its value cannot be read. Set {name} yourself.")
     entries = list(_size_limits(flags))
     if "priority" in expanders(flags):
         try:
@@ -63,8 +63,8 @@ def translate(flags: Flags, priorities: str | None, groups: Sequence[str]) -> In
 
 def _plain_options(flags: Flags) -> Iterator[tuple[str, str, Any]]:
     for flag in (each for each in _SHARED if each in flags):
-        is_switch = flag.startswith("skip-") or flag.endswith("-enabled")
-        yield flag, flag.replace("-", "_"), is_on(flags, flag) if is_switch else value_of(flags, flag)
+        value, is_switch = value_of(flags, flag), flag.startswith("skip-") or flag.endswith("-enabled")
+        yield flag, flag.replace("-", "_"), value in TRUE if is_switch and value in TRUE + FALSE else value
     if limit := value_of(flags, "max-nodes-total").lstrip("0"):  # at 0 there is none
         yield "max-nodes-total", "max_nodes_total", limit
     if "cores-total" in flags:

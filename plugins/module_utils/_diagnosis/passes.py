@@ -11,11 +11,14 @@ from .._errors import NodefitError
 from .._model.state import State
 from .._options.timings import longest_silence
 from .._planner.life_cycles.retries import MOST_WASTED
+from .._planner.names import MATCHES_NOTHING
 from .._planner.plan import Plan
 from .._text import clock_time, some
 from .._units import format_duration, parse_duration
+from .codes.code import Severity
 from .commands import command
 from .findings import Finding, finding
+from .pods import timestamp
 
 _LONGEST_PASS = 120
 _END_BACKOFF = "Fix what made its launches fail. A new launch template version ends the wait at once."
@@ -37,7 +40,7 @@ class Traces:
 
     state: State
     status: Mapping[str, Any]
-    # When one last held the lock, and whether it still does.
+    # When one last renewed a lock that it has not freed, and whether that still holds.
     locked_at: float
     is_locked: bool
     now: float
@@ -50,7 +53,14 @@ class Traces:
 
     @property
     def silence(self) -> float:
-        return self.now - max(self.state.last_pass, self.locked_at)
+        return self.now - max(self.state.last_pass, self.tried_at)
+
+    @property
+    def tried_at(self) -> float:
+        """A lock that was freed tells nothing, since a pause or a trial takes it too."""
+        with suppress(ValueError):
+            return max(self.locked_at, timestamp(str(self.status.get("time")).replace(" UTC", "Z")))
+        return self.locked_at
 
     @property
     def are_recent(self) -> bool:
@@ -78,18 +88,20 @@ def last_outcome(traces: Traces) -> Iterator[Finding]:
         yield finding("passes-failing", evidence)
     elif status.get("outcome") == "paused":
         yield finding("passes-paused", evidence)
+    if unmatched := [each for each in status.get("warnings") or () if MATCHES_NOTHING in str(each)]:
+        yield finding("name-unmatched", unmatched)
 
 
 def shadow(traces: Traces) -> Iterator[Finding]:
     """Finds a shadow schedule that fails or has stopped. It scales nothing, so neither harms the cluster."""
     for each in (*last_outcome(traces), *stopped(traces, is_replaced=False)):
-        if each.code != "passes-paused":
+        if each.code in ("passes-failing", "passes-stopped"):
             yield finding("shadow-not-recording", each.evidence)
 
 
 def unfinished(traces: Traces) -> Iterator[Finding]:
     """Finds passes that take the lock, but fail before they store a state."""
-    state, locked_at, now = traces.state, traces.locked_at, traces.now
+    state, locked_at, now = traces.state, traces.tried_at, traces.now
     if not traces.is_locked and locked_at - state.last_pass > _LONGEST_PASS and traces.are_recent:
         last = f"{format_duration(now - state.last_pass)} ago" if state.last_pass else "never"
         evidence = f"A pass held the lock {format_duration(now - locked_at)} ago, but one last made a plan {last}."
@@ -123,16 +135,19 @@ def beside_autoscalers(traces: Traces, claims: Mapping[str, set[str]]) -> Iterat
 
 def given_up(plan: Plan) -> Iterator[Finding]:
     """The groups that passes do not grow, and the scale-ups that they do not repeat."""
+    severity: Severity | None = (
+        "critical" if plan.pending or any(node.failure for node in plan.awaiting.values()) else None
+    )
     for each in plan.retries:
         retry, name = each.retry, each.retry.group
         if retry.cause in ("capacity", "join") and (problem := plan.groups[name].problem):
             evidence = [f"{name}: {problem}."]
             code = "group-halted" if min(retry.strikes, len(each.wasted)) >= MOST_WASTED else "group-backoff"
-            yield finding(code, evidence, f"Passes do not grow {name}: {problem}.", _END_BACKOFF)
+            yield finding(code, evidence, f"Passes do not grow {name}: {problem}.", _END_BACKOFF, severity=severity)
         has_failed = any(request.group == name and request.failure == "join" for request in plan.state.requests)
         if retry.cause == "join" and not has_failed:  # the retry is all that is left of them
             summary = f"Instances of {name} never became nodes: {retry.reason}."
-            yield finding("instances-unregistered", [f"{name}: {retry.reason}."], summary)
+            yield finding("instances-unregistered", [f"{name}: {retry.reason}."], summary, severity=severity)
         elif retry.cause in ("zone", "unsuited", "displaced", "unbound") and (
             each.wasted or plan.snapshot.now < each.due
         ):

@@ -38,13 +38,15 @@ def contested_groups(kube: Reader, snapshot: Snapshot, images: Mapping[PodClass,
 def read_inheritance(kube: Reader, install: Install, groups: Sequence[NodeGroup]) -> Inheritance | None:
     """None if it manages none of the groups."""
     flags, priorities = install.flags, None
-    if not any(manages(flags, group.name, group.tags) for group in groups):
+    if not (own := [group.name for group in groups if manages(flags, group.name, group.tags, install.version)]):
         return None
     if "priority" in expanders(flags):
         with tolerating(403):
             found = kube.find(f"/api/v1/namespaces/{install.status_namespace}/configmaps/{PRIORITY_CONFIGMAP}")
             priorities = (found or {}).get("data", {}).get("priorities")
-    return translate(flags, priorities, [group.name for group in groups])
+    found = translate(flags, priorities, own)
+    unread = [f"The flags in ${name}, if it has any, are not read." for name in install.unknown_arguments]
+    return Inheritance(({"groups": own} if len(own) < len(groups) else {}) | found.options, found.left_out + unread)
 
 
 def running_installs(kube: Reader, snapshot: Snapshot, images: Mapping[PodClass, Collection[str]]) -> Iterator[Install]:

@@ -10,6 +10,7 @@ from .spec import Parsed
 
 AUDIENCE = "sts.amazonaws.com"
 TAG_PREFIX = "k8s.io/cluster-autoscaler/"
+HOST, PORT = r"([\w.-]+|\[[\da-fA-F:]+\])", r"([1-5]?\d{1,4}|6[0-4]\d{3}|65[0-4]\d\d)"
 # How a pod gets its AWS credentials.
 Identity = Literal["auto", "irsa", "pod_identity", "node_role", "secret"]
 

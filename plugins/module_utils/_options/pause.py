@@ -12,6 +12,7 @@ from .timetable import PauseSwitch
 
 @dataclass(frozen=True)
 class ResumeOptions(KubeConnection):
+    cluster_name: str | None = option("Name of the cluster. Nothing is changed if the passes there have another.")
     namespace: str = option("Namespace of the passes' lock and state.", default="kube-system")
 
 

@@ -12,13 +12,14 @@ from .connection import AwsConnection, KubeConnection
 from .groups import GroupOptions
 from .headroom import Headroom
 from .loading import canonical, load
+from .names import HOST, PORT
 from .spec import Age, Bytes, Parsed, Seconds, option
 from .timetable import Timetable
 from .timings import Timings
 
 
 def _parse_url(text: str) -> str:
-    if not re.fullmatch(r"(?i:https?)://[\w.:\[\]-]+([/?][!-~]*)?", text.strip(), re.ASCII):
+    if not re.fullmatch(rf"(?i:https?)://{HOST}(:{PORT})?([/?][!-~]*)?", text.strip(), re.ASCII):
         raise NodefitError("It is not an http or https URL. Leave out any user's name, and percent-encode spaces.")
     return text.strip()
 
@@ -193,6 +194,10 @@ class ScaleOptions(AwsConnection, KubeConnection, Policy, Scope):
         changes = {name: getattr(theirs, name) for name in names}
         changes |= {"group_options": theirs.group_options + self.group_options, "inherited": inherited}
         return replace(self, **changes)
+
+    @property
+    def own_group_options(self) -> list[GroupOptions]:
+        return self.group_options[len(load(_Inherited, self.inherited).group_options) :]
 
     @property
     def deadline(self) -> float:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from .._errors import NodefitError
 from .._units import parse_duration
 from .connection import KubeConnection
-from .names import AUDIENCE, Identity, matching
+from .names import AUDIENCE, HOST, PORT, Identity, matching
 from .spec import Bytes, Parsed, option
 
 
@@ -23,7 +23,7 @@ def parse_minutes(text: str) -> int:
 _Minutes = Annotated[int, Parsed(parse_minutes)]
 _Folder = Annotated[str, matching(r"[/~][^\\\x00-\x1f\x7f]*", "a full path, free of backslashes and line breaks")]
 _User = Annotated[str, matching(r"\w[\w.@-]*", "a user's name")]
-_Address = Annotated[str, matching(r"([\w.-]*|\[[\da-fA-F:]+\]):([1-5]?\d{1,4}|6[0-4]\d{3})", "an ADDRESS:PORT")]
+_Address = Annotated[str, matching(rf"{HOST}?:{PORT}", "an ADDRESS:PORT")]
 _Image = Annotated[str, matching(r"[!-~]+", "an image, like registry.example.com/nodefit:0.1.0")]
 
 

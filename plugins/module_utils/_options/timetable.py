@@ -54,6 +54,8 @@ def parse_moment(given: Any) -> float:
 
 
 Cron = Annotated[str, Parsed(parse_cron)]
+# A shell can pass bytes that are no text.
+_Text = Annotated[str, Parsed(lambda text: text.encode(errors="replace").decode())]
 Zone = Annotated[ZoneInfo, Parsed(parse_zone)]
 Moment = Annotated[float, Parsed(parse_moment, "raw", lambda at: datetime.fromtimestamp(at, timezone.utc).isoformat())]
 
@@ -89,4 +91,4 @@ class PauseSwitch:
     removals_only: bool = option("Go on adding nodes, but evict no pod and remove no node.", default=False)
     until: Moment | None = option("When the pause ends, such as `2030-01-31T18:00Z`.")
     duration: Seconds | None = option("How long the pause lasts, such as `2h`.")
-    reason: str | None = option("Shown with every paused pass.")
+    reason: _Text | None = option("Shown with every paused pass.")

@@ -10,6 +10,7 @@ from .._model.groups import NodeGroup
 from .._options.scale import ScaleOptions
 from .._text import some
 
+MATCHES_NOTHING = "matches no managed group"
 # As in m5.large, u-6tb1.112xlarge, c7i.metal-24xl and m5.large/spot.
 _INSTANCE_TYPE = re.compile(r"[a-z][a-z-]*\d[a-z\d-]*\.(nano|micro|small|medium|(\d*x)?large|metal(-\d+xl)?)(/spot)?")
 
@@ -31,9 +32,8 @@ def name_warnings(options: ScaleOptions, groups: Sequence[NodeGroup]) -> list[st
 def unknown_names(options: ScaleOptions, groups: Sequence[NodeGroup]) -> Iterator[str]:
     known = [name for group in groups for name in group.names]
     # An inherited entry is nobody's typo, and its group may have gone since.
-    inherited = {each.get("name") for each in options.inherited.get("group_options", ())}
-    entries = options.group_options + [each for window in options.timetable for each in window.group_options]
-    patterns = dict.fromkeys(each.name for each in entries if each.name not in inherited)
+    entries = options.own_group_options + [each for window in options.timetable for each in window.group_options]
+    patterns = dict.fromkeys(each.name for each in entries)
     unknown = {
         "groups": [name for name in options.groups if name not in known],
         "group_options": [each for each in patterns if not any(group.matches(each) for group in groups)],
@@ -43,7 +43,7 @@ def unknown_names(options: ScaleOptions, groups: Sequence[NodeGroup]) -> Iterato
         kinds, candidates = (" or instance type", {*known, *_types(groups)}) if option == "prices" else ("", {*known})
         for name in names:
             hint = did_you_mean(name.lower(), sorted(candidates)) or f" The groups are {some(known, 10) or 'none'}."
-            yield f"{name} in the option {option} matches no managed group{kinds}.{hint}"
+            yield f"{name} in the option {option} {MATCHES_NOTHING}{kinds}.{hint}"
 
 
 def _types(groups: Sequence[NodeGroup]) -> set[str]:

@@ -17,10 +17,12 @@ from typing import Any
 
 from ...module_utils._diagnosis.redaction import redact
 from ...module_utils._errors import NodefitError
+from ...module_utils._operations.scale import heartbeat
 from ...module_utils._operations.scale.run import result_of_watch, scale, watched_passes
 from ...module_utils._operations.scale.watch.result import new_changes
 from ...module_utils._options.scale import Policy, ScaleOptions, Scope
 from ...module_utils._options.spec import options_of
+from ...module_utils._planner.names import MATCHES_NOTHING
 from ...module_utils._units import parse_duration
 from .._report.page import check_destination, write_page
 from .._report.terminal import drain_progress, one_line, show
@@ -31,6 +33,8 @@ from .version import add_version_flag
 
 _log = logging.getLogger("nodefit")
 _EVERY_ADDRESS = ":5000"
+# Warnings about the options, which do not pass by themselves. So even --quiet prints them.
+_MISTAKES = (MATCHES_NOTHING, heartbeat.FAILED)
 # With --dry-run, --output and --config, these are the ten options that --help leads with.
 _COMMON = (
     "cluster_name",
@@ -71,7 +75,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--no-scale-down", action="store_true", help="Remove no node, whatever the timetable says."
     )
     add = groups["output"].add_argument
-    add("--quiet", "-q", action="store_true", help="Print only errors, and one line for each change.")
+    add(
+        "--quiet",
+        "-q",
+        action="store_true",
+        help="Print only errors, mistakes in the options, and one line for each change.",
+    )
     add("--debug", "-d", action="store_true", help="Also log the options, each API call and each node's outcome.")
     add("--report", metavar="FILE.html", help="Also write the pass as one self-contained page.")
     add_version_flag(groups["output"])  # a schedule's script takes only the flags of `scale`
@@ -156,7 +165,8 @@ def _print(result: dict[str, Any], arguments: argparse.Namespace) -> None:
     view = _view(result, arguments)
     stamp = _stamp() if _loops(arguments) else ""
     lines: list[str] = []
-    problems = [] if arguments.quiet else [f"warning: {warning}" for warning in view["warnings"]]
+    warnings = (each for each in view["warnings"] if not arguments.quiet or any(words in each for words in _MISTAKES))
+    problems = [f"warning: {warning}" for warning in warnings]
     if arguments.output == "json":
         sys.stdout.write(json.dumps(result) + "\n")
         problems = []

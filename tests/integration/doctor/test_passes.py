@@ -1,3 +1,4 @@
+import re
 import time
 
 import pytest
@@ -30,7 +31,9 @@ def let_an_hour_go_by(box, name="nodefit"):
     state = store.read()
     store.write(replace(state, last_pass=state.last_pass - 3600))
     store.unlock(None)
-    box.kube.delete(LEASE.removesuffix("nodefit") + name)
+    path = f"/api/v1/namespaces/kube-system/configmaps/{name}-status"
+    status = re.sub(r"(?m)^time: \d+", "time: 2020", box.kube.get(path)["data"]["status"])
+    box.kube.patch(path, {"data": {"status": status}})
 
 
 def test_passes_that_stop_or_fail(box):
@@ -95,7 +98,7 @@ def test_passes_beside_a_cluster_autoscaler(box, clinic):
     with pytest.raises(NodefitError):
         make_pass()
     expect("several-autoscalers", "nodefit scale", "workers")
-    box.kube.delete(LEASE)
+    box.kube.delete("/api/v1/namespaces/kube-system/configmaps/nodefit-status")
     expect_health()
 
 

@@ -87,10 +87,16 @@ SCHEDULED = {
         "Run `nodefit resume`, or unset the schedule's options `paused` and `paused_until`.",
         ("pods-waiting",),
     ),
+    "name-unmatched": Code(
+        "warning",
+        "A name in the schedule's options matches nothing, so its setting has no effect.",
+        "Correct or remove the name, and install the schedule again.",
+    ),
     "passes-stopped": Code(
         "critical",
         "Scheduled passes of `nodefit scale` have stopped.",
-        "Start the schedule again. If it was retired, delete the ConfigMap `nodefit-state` and the Lease `nodefit`.",
+        "Start the schedule again. If it was retired, delete the ConfigMaps `nodefit-state` and `nodefit-status`, "
+        "and the Lease `nodefit`.",
         ("pods-waiting", "taint-leftover"),
     ),
     "shadow-not-recording": Code(

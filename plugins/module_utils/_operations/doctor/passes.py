@@ -26,7 +26,7 @@ class Passes:
         self._namespace = cluster.options.namespace
 
     def exist(self) -> bool:
-        return bool(self._real().state.last_pass or self._real().locked_at or self._schedules())
+        return bool(self._real().state.last_pass or self._real().tried_at or self._schedules())
 
     def check(self, report: Report, claims: Mapping[str, set[str]]) -> None:
         """Runs every check of scheduled passes. `claims` gives each running Cluster Autoscaler's groups."""
@@ -79,5 +79,6 @@ class Passes:
     def _read(self, name: str) -> passes.Traces:
         kube, now = self._cluster.kube, self._cluster.now
         store, held = KubeStateStore(kube, self._namespace, name), kube.find(lease.lease_path(self._namespace, name))
-        locked_at = timestamp((held or {}).get("spec", {}).get("renewTime"))
+        spec = (held or {}).get("spec", {})
+        locked_at = timestamp(spec.get("renewTime")) if spec.get("holderIdentity") else 0
         return passes.Traces(store.read(), store.read_status(), locked_at, bool(lease.holder_of(held, now)), now)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +77,12 @@ def _is_load(pod: Pod) -> bool:
 
 def _header(options: ScaleOptions, plan: Plan) -> Header:
     """Only the policy is stored. The other options include credentials."""
-    snapshot, policy = plan.snapshot, as_given(Policy, inheriting(options, plan.snapshot))
+    snapshot, options = plan.snapshot, inheriting(options, plan.snapshot)
+    # They are kept apart, so that a replay's options go on top of the inherited ones as a pass's do.
+    own = as_given(Policy, replace(options, group_options=options.own_group_options))
+    taken = options.inherited.keys() - options.given
+    policy = {name: value for name, value in own.items() if name not in taken}
+    policy |= {"inherited": options.inherited} if options.inherited else {}
     groups = [(each.name, each.launch_key, each.min_size, each.max_size, each.zones) for each in snapshot.groups]
     settings = digest(policy, groups, sorted(map(digest, snapshot.daemon_sets)), snapshot.can_steer)
     name, uid = options.cluster_name or "", snapshot.identity.uid

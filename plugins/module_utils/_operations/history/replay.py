@@ -9,6 +9,7 @@ from ..._model.snapshot import Snapshot
 from ..._options.loading import canonical, load
 from ..._options.published import known_options
 from ..._options.scale import ScaleOptions
+from ..._planner.names import require_known_names
 from ..._planner.reasons import ReasonCode
 from ..scale.simulator import Simulator, replacement_stage
 from ..scale.snapshot_file import parse
@@ -32,7 +33,7 @@ class Replay(Simulator):
         self._changes, self._step, self._header = changes, step, header
         snapshot, options = _snapshot(header), self._options_of(header)
         super().__init__(snapshot, options, world=RecordedWorld(snapshot, options, record))
-        self.tally, self.passes = Tally(), 0
+        self.tally, self.passes, self._groups = Tally(), 0, list(snapshot.groups)
         self._cost, self._due, self._is_resting = record.cost, 0.0, False
         # The pods that the last pass saw waiting.
         self._waiting: set[str] = set()
@@ -41,13 +42,18 @@ class Replay(Simulator):
         if header is not self._header:
             self._header, self._is_resting = header, False
             self._use(self._options_of(header))
-            self.world.reconfigure(_snapshot(header), self._options)
+            self.world.reconfigure(snapshot := _snapshot(header), self._options)
+            self._groups += snapshot.groups
         self._is_resting &= not self.world.follow(record)
         waiting = set(map(str, self.world.unbound_pods()))
         self.tally.sample(record.at, self._cost, len(self.world.nodes), len(waiting))
         if (record.at >= self._due and not self._is_resting) or not waiting <= self._waiting:
             self._count_pass(record.at)
             self._waiting = waiting
+
+    def require_known_names(self) -> None:
+        """To be called at the end, since a group may come late."""
+        require_known_names(load(ScaleOptions, self._changes), self._groups)
 
     def _count_pass(self, now: float) -> None:
         made = self.make_pass()
@@ -63,7 +69,8 @@ class Replay(Simulator):
 
     def _options_of(self, header: Header) -> ScaleOptions:
         watch = {"watch": "1m"} if header.steers else {}
-        return load(ScaleOptions, known_options(header.options) | watch | canonical(ScaleOptions, self._changes))
+        recorded = known_options(header.options) | {"inherited": known_options(header.options.get("inherited", {}))}
+        return load(ScaleOptions, recorded | watch | canonical(ScaleOptions, self._changes))
 
 
 def _snapshot(header: Header) -> Snapshot:

@@ -34,6 +34,8 @@ def replay(
         for each in replays.values():
             each.follow(header, record)
         progress((record.at - start) / max(1, end - start))
+    for each in replays.values():
+        each.require_known_names()
     is_shadow = bool(recorded.shadow_passes)
     return {
         "cluster_name": header.cluster_name,

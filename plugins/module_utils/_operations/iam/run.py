@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from ..._aws.client import AwsError
-from ..._aws.groups import groups_with_any_key
+from ..._aws.groups import groups_with_any_key, read_groups
 from ..._aws.model.tags import cluster_tag
 from ..._errors import NodefitError
 from ..._options.iam import IamOptions
@@ -80,8 +80,11 @@ def _scope_warnings(context: IamContext) -> Iterator[str]:
     if options.purpose == "scale" and any("Condition" in each for each in context.policy["Statement"]):
         with suppress(AwsError):
             tagged = {group.name for group in groups_with_any_key(context.aws, tag)}
-            if not tagged or set(context.groups) - tagged:
-                untagged = ", ".join(sorted(set(context.groups) - tagged)) or "any group"
+            known = {group.name for group in read_groups(context.aws, context.groups)}
+            for name in sorted(set(context.groups) - known):
+                yield f"There is no group {name} in {context.aws.region}. Check the option groups."
+            if not tagged or known - tagged:
+                untagged = ", ".join(sorted(known - tagged)) or "any group"
                 yield f"The policy allows scaling groups with the tag {tag}, which is not on {untagged}. Run asg_tags."
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from contextlib import suppress
 from typing import Any
 
 from ..._errors import NodefitError
@@ -25,47 +27,68 @@ def pause_or_resume(options: PauseModuleOptions, check_mode: bool) -> dict[str, 
 
 
 def pause(options: PauseOptions, check_mode: bool) -> dict[str, Any]:
-    kube, namespace = Kube(options), options.namespace
+    kube, namespace, path = Kube(options), options.namespace, pause_path(options.namespace)
+    status, now = _status_of_the_right_cluster(kube, options), kube.now()
     if options.until and options.duration is not None:
         raise NodefitError("The options until and duration both say when the pause ends. Keep one.")
-    until = options.until if options.duration is None else float(int(kube.now() + options.duration))
-    if until is not None and until <= kube.now():
+    until = options.until if options.duration is None else float(int(now + options.duration))
+    if until is not None and until <= now:
         raise NodefitError("That pause would be over already. Give a later end, or none.")
-    switch = PauseSwitch(options.removals_only, until, None, options.reason)
-    data = {key: str(value).lower() if value is True else value for key, value in as_given(PauseSwitch, switch).items()}
-    wanted, present = {key: value for key, value in data.items() if value}, kube.find(pause_path(namespace))
-    is_new = present is None or present.get("data", {}) != wanted
+    given = as_given(PauseSwitch, PauseSwitch(options.removals_only, until, None, options.reason))
+    data = {key: "true" if value is True else value for key, value in given.items() if value}
+    present, earlier = kube.find(path), read_pause(kube, namespace)
+    is_new = present is None or present.get("data", {}) != data
     if is_new and not check_mode:
-        body = {"metadata": {"name": NAME}, "data": wanted}
-        if present:
-            kube.replace(pause_path(namespace), body)
-        else:
-            kube.create(pause_path(namespace).rpartition("/")[0], body)
+        save, target = (kube.replace, path) if present else (kube.create, path.rpartition("/")[0])
+        save(target, {"metadata": {"name": NAME}, "data": data})
     reopened, warnings = reopen_nodes(kube, namespace, check_mode=check_mode)
-    if not KubeStateStore(kube, namespace).read_status():
-        warnings.append(f"No pass has left a status in {namespace} at {kube.server}. Check the context and namespace.")
+    if is_new and earlier and (earlier.until or math.inf) > now:
+        warnings.append(f"This replaces another pause: {describe(earlier)}.")
+    if not status:
+        warnings.append(f"No pass has left a status in {namespace}. Check the context and the namespace.")
     text = describe(Pause(f"the ConfigMap {namespace}/{NAME}", until, options.removals_only))
-    return _result(f"{text[0].upper()}{text[1:]}.", ["pause the passes"] * is_new + reopened, warnings)
+    return _result(f"At {kube.server}, {text}.", ["pause the passes"] * is_new + reopened, warnings)
 
 
 def resume(options: ResumeOptions, check_mode: bool) -> dict[str, Any]:
     kube, namespace = Kube(options), options.namespace
-    store, was_paused, warnings = KubeStateStore(kube, namespace), bool(read_pause(kube, namespace)), []
-    # The pause ends first, since nothing below may keep it.
+    status, was_paused = _status_of_the_right_cluster(kube, options), bool(read_pause(kube, namespace))
     if was_paused and not check_mode:
         kube.delete(pause_path(namespace))
-    cleared = _back_offs(store.read())
-    if cleared and not check_mode:
-        with between_passes(store, kube.timings.lease_lasts + 5) as holder:
-            if holder:
-                raise NodefitError(f"The back-offs stay, since {holder} keeps the lock. Try again.", changed=was_paused)
-            cleared = _back_offs(state := store.read())
-            store.write(msgspec.structs.replace(state, retries=[each for each in state.retries if each not in cleared]))
-    if (store.read_status().get("options") or {}).keys() & {"paused", "paused_until"}:
+    cleared, warnings = list[Retry](), list[str]()
+    try:
+        cleared = _clear_back_offs(kube, namespace, check_mode)
+    except NodefitError as error:
+        warnings.append(f"The back-offs were not cleared. {error}")
+    if {"paused", "paused_until"}.intersection(status.get("options") or ()):
         warnings.append("The schedule has the option paused or paused_until. Install it again without that.")
     changes = ["end the pause"] * was_paused + [f"clear the back-off: {each.reason or each.cause}" for each in cleared]
-    message = "The pause has ended." if was_paused else "There was no pause."
+    message = f"At {kube.server}, {'the pause has ended' if was_paused else 'there was no pause'}."
     return _result(message + f" {counted(len(cleared), 'back-off')} cleared." * bool(cleared), changes, warnings)
+
+
+def _status_of_the_right_cluster(kube: Kube, options: ResumeOptions) -> dict[str, Any]:
+    """Empty if it cannot be read, which must not stand in the way of a pause."""
+    status: dict[str, Any] = {}
+    with suppress(NodefitError):
+        status = KubeStateStore(kube, options.namespace).read_status()
+    if options.cluster_name and status.get("cluster", options.cluster_name) != options.cluster_name:
+        raise NodefitError(
+            f"The passes at {kube.server} are for the cluster {status['cluster']}, not {options.cluster_name}. "
+            "Nothing was changed. Check the kubeconfig's context."
+        )
+    return status
+
+
+def _clear_back_offs(kube: Kube, namespace: str, check_mode: bool) -> list[Retry]:
+    store = KubeStateStore(kube, namespace)
+    if (cleared := _back_offs(store.read())) and not check_mode:
+        with between_passes(store, kube.timings.lease_lasts + 5) as holder:
+            if holder:
+                raise NodefitError(f"The pass {holder} keeps the lock. Try again.")
+            cleared = _back_offs(state := store.read())
+            store.write(msgspec.structs.replace(state, retries=[each for each in state.retries if each not in cleared]))
+    return cleared
 
 
 def _back_offs(state: State) -> list[Retry]:

@@ -145,7 +145,12 @@ def _minimum_change(group: NodeGroup, scenario: Scenario) -> str:
     command = " ".join([command, *in_region(group.zones)])
     steps = [f"Run `{command}`."] * bool(group.min_size)
     if group_options(scenario.options, group).get("min_size"):
-        steps.append("Remove its `min_size` from `group_options`.")
+        is_inherited = any(group.matches(each["name"]) for each in scenario.options.inherited.get("group_options", ()))
+        steps.append(
+            "Give it `min_size: 0` in `group_options`."
+            if is_inherited
+            else "Remove its `min_size` from `group_options`."
+        )
     return " ".join(steps)
 
 

@@ -35,13 +35,15 @@ def savings(options: ScaleOptions, check_mode: bool) -> Result:
 
 
 def estimate(snapshot: Snapshot, options: ScaleOptions, progress: Progress = no_progress) -> Result:
-    snapshot, options = with_chosen_groups(snapshot, options), inheriting(options, snapshot)
-    start = without_waiting(snapshot, options)
+    options = inheriting(options, snapshot)
+    start = without_waiting(with_chosen_groups(snapshot, options), options)
     most = _TOTAL if start.options.consolidate else _MOST_FOR_THE_FIRST
     after = (first := Allowance(most, progress)).simulate(start, "Scaling with these options")
     found, left = Estimate(start, after, find_blockers(after)), _TOTAL - (most - first.left)
-    if names := sorted(options.inherited.keys() - options.given):
+    if names := sorted(options.inherited.keys() - (options.given - {"group_options"})):
         found.left_out.append(f"Cluster Autoscaler's settings are kept: {', '.join(names)}. Options that you set win.")
+    if snapshot.inheritance and "inherited" not in options.given:
+        found.left_out += snapshot.inheritance.left_out
     if options.timetable:
         found.left_out.append("The timetable is taken to stay as it is at this hour.")
     if not after.is_at_rest:

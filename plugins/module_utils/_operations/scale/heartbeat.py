@@ -8,6 +8,8 @@ from typing import Any
 from ..._options.scale import ScaleOptions
 from ..._threads import in_background
 
+FAILED = "The heartbeat failed"
+
 
 def is_good(result: dict[str, Any]) -> bool:
     """A run that only found the lock held shows nothing about the scaling."""
@@ -37,4 +39,4 @@ def _get(url: str, timeout: float) -> list[str]:
             return []
     except (OSError, HTTPException, ValueError) as error:  # its text may quote the URL
         cause = f"status {error.code}" if hasattr(error, "code") else type(getattr(error, "reason", error)).__name__
-        return [f"The heartbeat failed ({cause}). Check the option heartbeat_url."]
+        return [f"{FAILED} ({cause}). Check the option heartbeat_url."]

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 from ..._errors import NodefitError, did_you_mean
-from ..._libraries import msgspec
 from ..._model.snapshot import Snapshot
 from ..._options.scale import ScaleOptions
 from ..._planner.names import require_known_names
@@ -13,7 +12,7 @@ from ..._planner.outcome import predicted_outcome
 from ..._planner.planner import make_plan
 from .connect import connect
 from .deadline import deadline
-from .read import read_snapshot, with_inheritance, with_name_warnings, with_refreshes
+from .read import inheriting, read_snapshot, with_inheritance, with_name_warnings, with_named_groups, with_refreshes
 from .result import result
 
 
@@ -27,6 +26,7 @@ def take_snapshot(options: ScaleOptions) -> Snapshot:
 
 
 def plan_from(snapshot: Snapshot, options: ScaleOptions) -> dict[str, Any]:
+    options = inheriting(options, snapshot) if options.shadow else options
     plan = make_plan(with_chosen_groups(snapshot, options), options)
     return result(plan, predicted_outcome(plan))
 
@@ -35,5 +35,4 @@ def with_chosen_groups(snapshot: Snapshot, options: ScaleOptions) -> Snapshot:
     known = [name for group in snapshot.groups for name in group.names]
     for name in set(options.groups).difference(known):
         raise NodefitError(f"The snapshot has no group {name}.{did_you_mean(name, known)} Correct the option groups.")
-    groups = [group for group in snapshot.groups if set(group.names).intersection(options.groups or known)]
-    return with_name_warnings(msgspec.structs.replace(snapshot, groups=groups), options, is_strict=True)
+    return with_named_groups(with_name_warnings(snapshot, options, is_strict=True), options)

@@ -24,6 +24,8 @@ from ..._planner.sizes import true_size
 from ..._ports import Cluster, Ports
 from ..._threads import concurrently, in_background
 
+LIVE_AUTOSCALER = "A live Cluster Autoscaler manages"
+
 
 def read_and_plan(ports: Ports, options: ScaleOptions, state: State) -> Plan:
     """Plans for the groups that no other autoscaler manages. It fails if there is none."""
@@ -43,8 +45,8 @@ def read_and_plan_beside(ports: Ports, options: ScaleOptions, *, is_strict: bool
     """Plans for a pass that changes nothing. Also returns the plan's groups that Cluster Autoscaler manages."""
     snapshot = with_name_warnings(read_snapshot(ports, options, ports.store.read()), options, is_strict=is_strict)
     if options.shadow:
-        snapshot = with_inheritance(ports, snapshot)
-        options = inheriting(options, snapshot)
+        options = inheriting(options, snapshot := with_inheritance(ports, snapshot))
+        snapshot = with_named_groups(snapshot, options)
     contested = _planning_view(ports).find_contested_groups(snapshot)
     if len(contested) < len(snapshot.groups) and not options.shadow:  # a dry run shows what a real pass would do
         return plan_from(ports, options, _without(snapshot, contested)), []
@@ -109,6 +111,11 @@ def inheriting(options: ScaleOptions, snapshot: Snapshot) -> ScaleOptions:
     return options.inheriting(found.options) if found else options
 
 
+def with_named_groups(snapshot: Snapshot, options: ScaleOptions) -> Snapshot:
+    groups = [group for group in snapshot.groups if not options.groups or set(group.names).intersection(options.groups)]
+    return msgspec.structs.replace(snapshot, groups=groups)
+
+
 def with_refreshes(ports: Ports, snapshot: Snapshot, groups: Iterable[str]) -> Snapshot:
     answers = ports.cloud.find_refreshing(groups)
     return msgspec.structs.replace(
@@ -160,6 +167,6 @@ def _without(snapshot: Snapshot, contested: set[str]) -> Snapshot:
 
 def _two_autoscalers(contested: set[str]) -> str:
     return (
-        f"A live Cluster Autoscaler manages {', '.join(sorted(contested))}, and two autoscalers would fight. "
+        f"{LIVE_AUTOSCALER} {', '.join(sorted(contested))}, and two autoscalers would fight. "
         "Remove it, scale it to zero, give each its own groups, or set the option shadow."
     )

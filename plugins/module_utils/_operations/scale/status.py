@@ -22,6 +22,7 @@ def status(result: dict[str, Any], options: ScaleOptions) -> dict[str, Any]:
     fields = {
         "outcome": "failed" if result.get("failed") else "paused" if result["paused"] else "succeeded",
         "message": redact(result["msg"])[:_LONGEST_LINE],
+        "cluster": options.cluster_name,
         "version": VERSION,
         "interval": options.expected_interval and format_duration(options.expected_interval),
         "open_windows": result.get("windows"),

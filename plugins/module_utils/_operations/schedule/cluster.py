@@ -23,10 +23,9 @@ _WORKLOADS = ("CronJob", "Deployment")
 _PATIENCE = 40
 
 
-def read_installed(options: ScheduleOptions, *, scale: dict[str, Any]) -> dict[str, Any]:
+def read_installed(options: ScheduleOptions, namespace: str) -> dict[str, Any]:
     """The options of the installed passes, with the claim of their history."""
-    kube = Kube(options)
-    return _installed(_owned(kube, load(ScaleOptions, scale).namespace))
+    return _installed(_owned(Kube(options), namespace))
 
 
 def schedule_in_cluster(

@@ -45,8 +45,8 @@ exec {python} -c {program} scale --config "$folder/options.yml" "$@"
 # With -c, Python would first look for modules in the working directory.
 _PROGRAM = """\
 import sys; sys.path[:] = {paths!r} + list(filter(None, sys.path))
-from ansible_collections.nodefit.autoscaler.plugins.{module} import main
-sys.exit(main())"""
+from ansible_collections.nodefit.autoscaler.plugins.{module} import {function}
+sys.exit({function}())"""
 _COMMAND, _VERIFIER = "plugin_utils._cli.main", "module_utils._operations.schedule.verify"
 _REOPENER = "module_utils._operations.schedule.stop"
 
@@ -78,10 +78,10 @@ def verify_launcher(
     if not paths.options.verify:
         return
     if (done := _run_like_cron(paths, files, "--dry-run", "--output", "json")).returncode:
-        cause = done.stderr.strip().rpartition("\n")[2].removeprefix("nodefit: ").rstrip(".")
+        cause = done.stderr.strip().rpartition("\n")[2].removeprefix("nodefit: ")
         raise NodefitError(
             f"Nothing was installed. A dry run as {paths.account.pw_name}, in the schedule's environment, failed: "
-            f"{cause}. To install without this check, set verify to false."
+            f"{cause}{'.' * (cause[-1:] not in '.?')} To install without this check, set verify to false."
         )
     if not may_be_contested and (contested := json.loads(done.stdout.splitlines()[-1]).get("contested_groups")):
         raise NodefitError(
@@ -97,6 +97,11 @@ def reopen_with(paths: SchedulePaths, files: dict[str, File], collections: str |
     return done.stdout.splitlines() + ["Nodes may still be tainted. Run `nodefit pause`."] * bool(done.returncode)
 
 
+def cluster_uid_of(paths: SchedulePaths, files: dict[str, File], collections: str | None) -> str:
+    """That of the cluster which these files lead to. Empty if it cannot be read."""
+    return _run_like_cron(paths, files | {"run": _script(_VERIFIER, collections, "print_cluster_uid")}).stdout
+
+
 def installed_options(text: str) -> dict[str, Any]:
     """Empty if the file is missing or damaged."""
     with suppress(NodefitError, IndexError, AttributeError):
@@ -104,9 +109,9 @@ def installed_options(text: str) -> dict[str, Any]:
     return {}
 
 
-def _script(module: str, collections: str | None) -> File:
+def _script(module: str, collections: str | None, function: str = "main") -> File:
     paths = [collections] if collections and collections not in sys.path else []
-    program = _PROGRAM.format(paths=paths, module=module)
+    program = _PROGRAM.format(paths=paths, module=module, function=function)
     return File(
         _SCRIPT.format(version=VERSION, python=shlex.quote(sys.executable), program=shlex.quote(program)), 0o755
     )

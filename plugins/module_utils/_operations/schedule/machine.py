@@ -10,7 +10,7 @@ from ..._options.loading import load
 from ..._options.scale import ScaleOptions
 from ..._options.schedule import ScheduleOptions
 from .cron import cron_steps
-from .launcher import DIFF_FILTERS, installed_options, launcher_files, reopen_with, verify_launcher
+from .launcher import DIFF_FILTERS, cluster_uid_of, installed_options, launcher_files, reopen_with, verify_launcher
 from .paths import SchedulePaths
 from .steps import File, Step, file_steps, text_of
 from .stop import stop_runs
@@ -19,6 +19,15 @@ from .systemd import address, systemd_steps
 
 def read_installed(options: ScheduleOptions) -> dict[str, Any]:
     return installed_options(text_of(SchedulePaths(options).folder / "options.yml"))
+
+
+def read_cluster_uid(options: ScheduleOptions, collections: str | None) -> str:
+    return cluster_uid_of(paths := SchedulePaths(options), _installed_files(paths), collections)
+
+
+def _installed_files(paths: SchedulePaths) -> dict[str, File]:
+    owner = paths.account.pw_uid
+    return {name: File(text_of(paths.folder / name), 0o600, owner) for name in ("options.yml", "environment")}
 
 
 def schedule_on_machine(
@@ -41,7 +50,7 @@ def schedule_on_machine(
         steps = [*folder["options.yml"], *folder["environment"], *folder["run"], *stop, *triggers]
     else:
         # Cron may just be starting a run, which finds no script. The other files serve until the nodes are open.
-        steps = [*triggers, *folder["run"], *stop, *folder["options.yml"], *folder["environment"]]
+        steps = [*triggers, *folder["run"], *stop, *folder["environment"], *folder["options.yml"]]
     if files and steps:
         verify_launcher(paths, files, collections, may_be_contested=may_be_contested)
     if not check_mode:
@@ -60,8 +69,7 @@ def schedule_on_machine(
 
 def _stop_step(paths: SchedulePaths, collections: str | None, warnings: list[str], *, only_real: bool) -> list[Step]:
     """Its warnings are added to the list once it is made."""
-    owner = paths.account.pw_uid
-    old = {name: File(text_of(paths.folder / name), 0o600, owner) for name in ("options.yml", "environment")}
+    old = _installed_files(paths)
     installed = installed_options(old["options.yml"].text)
 
     def stop() -> None:

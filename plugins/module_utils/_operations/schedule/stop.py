@@ -9,13 +9,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from ..._documents import parse_yaml, read_file
 from ..._errors import NodefitError
 from ..._kube.client import Kube
-from ..._options.loading import load
-from ..._options.scale import ScaleOptions
 from ..pause.reopen import reopen_nodes
 from .paths import SchedulePaths
+from .verify import given_options
 
 # Ample for a run to free its lock.
 _PATIENCE = 8
@@ -45,9 +43,9 @@ def _runs(paths: SchedulePaths) -> set[int]:
 
 
 def main() -> int:
-    """Reopens the nodes in a pass's environment. The last argument is the path of the options file."""
+    """Reopens the nodes in a pass's environment."""
     try:
-        options = load(ScaleOptions, parse_yaml(read_file(sys.argv[-1]), sys.argv[-1])[0])
+        options = given_options()
         sys.stdout.writelines(f"{each}\n" for each in reopen_nodes(Kube(options), options.namespace)[1])
     except NodefitError as error:
         sys.stdout.write(f"Nodes may still be tainted, and `nodefit pause` reopens them. {error}\n")

@@ -1,1 +1,1 @@
-"""The steps of a switch, each of which may be repeated. `plugin_utils/_switch.py` puts them in order."""
+"""The steps of a switch, each of which may be repeated. `plugin_utils/_switch/` puts them in order."""

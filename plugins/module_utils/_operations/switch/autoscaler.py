@@ -7,7 +7,7 @@ from ..._cluster_autoscaler.install import Install, installs_in
 from ..._diagnosis.nodes import DELETION_TAINT
 from ..._errors import NodefitError
 from ..._kube.client import Kube
-from ..._kube.installs import read_pods
+from ..._kube.installs import find_installs, read_pods
 from ..._kube.nodes import edit_node, read_nodes
 from ..._kube.objects import path_of, title_of
 from ..._model.state import State
@@ -20,11 +20,11 @@ _TAINTS = (DELETION_TAINT, "DeletionCandidateOfClusterAutoscaler")
 
 
 def read_autoscaler(kube: Kube, record: Record) -> Install:
-    for install in installs_in(filter(None, [kube.find(path_of(record.workload))])):
-        return install
-    raise NodefitError(
-        f"The {title_of(record.workload)} has gone. Install it again under that name, and run this again."
-    )
+    """It may have been installed again under another name."""
+    found = list(installs_in(filter(None, [kube.find(path_of(record.workload))]))) or find_installs(kube)
+    if len(found) != 1:
+        raise NodefitError(f"The {title_of(record.workload)} has gone. Install it again, and run this again.")
+    return found[0]
 
 
 def set_replicas(kube: Kube, install: Install, replicas: int, check_mode: bool) -> list[str]:

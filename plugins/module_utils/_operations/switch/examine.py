@@ -15,6 +15,7 @@ from ..._cluster_autoscaler.gitops import gitops_controller
 from ..._cluster_autoscaler.install import Install
 from ..._errors import NodefitError
 from ..._kube.client import Kube
+from ..._kube.cluster_facts import cluster_uid
 from ..._kube.installs import find_installs
 from ..._kube.nodes import read_nodes
 from ..._kube.other_autoscalers import read_inheritance
@@ -32,26 +33,31 @@ from ..scale.connect import connect
 from ..scale.read import read_snapshot, with_refreshes
 from ..verify.choice import announcement, choose_group
 from .forecast import first_hour
-from .record import Record, read_record
+from .record import Record, find_namespace, read_record
 
 
 def examine(kube: Kube, options: SwitchOptions, each_pass: ScaleOptions, check_mode: bool) -> dict[str, Any]:
-    record, nodes = read_record(kube, each_pass.namespace), read_nodes(kube)
+    if (namespace := find_namespace(kube, each_pass.namespace)) != each_pass.namespace:
+        raise NodefitError(f"This cluster was switched with the namespace {namespace}. Give that again.")
+    earlier, nodes = read_record(kube, namespace), read_nodes(kube)
     require_aws(nodes)
-    install = _the_autoscaler(kube, record, nodes)
-    record = record or Record(install.kind, install.namespace, install.name, max(1, install.replicas))
+    install = _the_autoscaler(kube, earlier, nodes)
     inheritance, warnings = _inheritance(kube, install, each_pass, nodes)
     warnings += _who_would_start_it(install, refuses=not (options.ignore_gitops or check_mode))
     inherited = each_pass.inherited if "inherited" in each_pass.given else inheritance.options
+    replicas = install.replicas or (earlier.replicas if earlier else 1)
+    workload = {"kind": install.kind, "namespace": install.namespace, "name": install.name, "replicas": replicas}
     found = {
-        "record": msgspec.to_builtins(record),
+        "record": msgspec.to_builtins(earlier or Record("", "", "", 0)) | workload | {"inherited": inherited},
+        "is_resumed": bool(earlier),
+        "cluster_uid": cluster_uid(kube),
         "autoscaler": str(install),
         "replicas": install.replicas,
         "inherited": inherited,
         "left_out": inheritance.left_out,
         "warnings": warnings,
     }
-    if record.is_done and not install.replicas:
+    if earlier and earlier.is_done and not install.replicas:
         return found
     each_pass = each_pass if "inherited" in each_pass.given else each_pass.inheriting(inherited)
     ports = connect(each_pass, kube)
@@ -60,7 +66,7 @@ def examine(kube: Kube, options: SwitchOptions, each_pass: ScaleOptions, check_m
     plan = make_plan(with_refreshes(ports, snapshot, [group.name for group in snapshot.groups]), each_pass)
     if plan.removals_paused:
         raise NodefitError(f"Nothing was changed, since {plan.removals_paused}. End the pause first.")
-    if options.wait:
+    if options.wait and not earlier:  # the node of a trial that was killed may fill the group
         try:
             found["trial"] = announcement(choose_group(plan, options.trial_group))
         except NodefitError as error:
@@ -121,7 +127,9 @@ def _inheritance(
     orphans = [name for name in names if name not in ours]
     warnings = [f"Nothing will scale {some(orphans)}, which the option groups leaves out."] * bool(orphans)
     scope = {name: value for name, value in scope.items() if name not in options.given}
-    return Inheritance(scope | inheritance.options, inheritance.left_out), warnings
+    frozen = ["Its discovery tags have no counterpart, so a new group has to be added to the option groups."]
+    left_out = inheritance.left_out + frozen * bool("groups" in scope and discovery_tags(flags))
+    return Inheritance(scope | inheritance.options, left_out), warnings
 
 
 def _who_would_start_it(install: Install, *, refuses: bool) -> Iterator[str]:

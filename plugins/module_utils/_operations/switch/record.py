@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..._errors import NodefitError
-from ..._kube.client import Kube
+from ..._kube.client import Kube, tolerating
 from ..._kube.objects import Manifest, apply, path_of
 from ..._libraries import Struct, field, msgspec
 
@@ -20,9 +20,11 @@ class Record(Struct, frozen=True):
     name: str
     replicas: int
     # Where the schedule is: the machine, and the options of scale_schedule and autoscaler_iam. None is secret.
+    is_in_cluster: bool = False
     host: str = ""
     schedule: dict[str, Any] = field(default_factory=dict)
     iam: dict[str, Any] | None = None
+    inherited: dict[str, Any] = field(default_factory=dict)
     was_shadow: bool = False
     is_done: bool = False
 
@@ -46,6 +48,17 @@ def read_record(kube: Kube, namespace: str) -> Record | None:
         raise NodefitError(
             f"The ConfigMap {namespace}/{NAME} is damaged ({error}). Delete it, and run the playbook switch again."
         ) from error
+
+
+def find_namespace(kube: Kube, usual: str) -> str:
+    """Where a switch is recorded, since a later run may lack that variable."""
+    with tolerating(403):
+        found = [
+            each["metadata"]["namespace"]
+            for each in kube.items("/api/v1/configmaps", fieldSelector=f"metadata.name={NAME}")
+        ]
+        return usual if usual in found else next(iter(found), usual)
+    return usual
 
 
 def write_record(kube: Kube, namespace: str, record: Record) -> None:

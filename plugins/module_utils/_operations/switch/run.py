@@ -7,13 +7,14 @@ import socket
 from typing import Any
 
 from ..._kube.client import Kube
+from ..._kube.cluster_facts import cluster_uid
 from ..._libraries import msgspec
 from ..._options.loading import load
 from ..._options.scale import ScaleOptions
 from ..._options.switch import SwitchOptions
 from . import autoscaler, traces
 from .examine import examine
-from .record import NAME, Record, read_record, record_path, write_record
+from .record import NAME, Record, find_namespace, read_record, record_path, write_record
 
 # A run that began before Cluster Autoscaler had stopped has failed, so the next one is the first that can succeed.
 _INTERVALS = 2
@@ -36,8 +37,13 @@ class _Steps:
         return examine(self._kube, self._options, self._each_pass, self._check_mode)
 
     def recall(self) -> dict[str, Any]:
-        record = read_record(self._kube, self._namespace)
-        return {"record": msgspec.to_builtins(record), "is_here": bool(record and record.host == socket.gethostname())}
+        record = read_record(self._kube, namespace := find_namespace(self._kube, self._namespace))
+        return {
+            "record": msgspec.to_builtins(record),
+            "namespace": namespace,
+            "cluster_uid": cluster_uid(self._kube),
+            "is_here": bool(record and record.host == socket.gethostname()),
+        }
 
     def remember(self, record: dict[str, Any]) -> dict[str, Any]:
         if not self._check_mode:
@@ -51,14 +57,14 @@ class _Steps:
         timeout = self._options.wait_timeout
         return {"changes": autoscaler.stop(self._kube, install, self._each_pass, timeout, self._check_mode)}
 
-    def await_pass(self) -> dict[str, Any]:
-        traces.await_good_pass(
-            self._kube, self._namespace, self._options.wait_timeout + _INTERVALS * 60 * self._options.interval
-        )
+    def await_pass(self, may_be_refused: bool) -> dict[str, Any]:
+        timeout = self._options.wait_timeout + _INTERVALS * 60 * self._options.interval
+        traces.await_pass(self._kube, self._namespace, timeout, may_be_refused=may_be_refused)
         return {}
 
     def finish(self, record: dict[str, Any]) -> dict[str, Any]:
-        autoscaler.require_stopped(self._kube, autoscaler.read_autoscaler(self._kube, Record(**record)))
+        if not self._check_mode:
+            autoscaler.require_stopped(self._kube, autoscaler.read_autoscaler(self._kube, Record(**record)))
         return self.remember(record | {"is_done": True})
 
     def start(self, record: dict[str, Any]) -> dict[str, Any]:

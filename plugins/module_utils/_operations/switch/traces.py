@@ -18,18 +18,22 @@ from ..._planner.schedules import running_beside
 from ..._text import some
 from ..._units import format_duration
 from ..pause.reopen import reopen_nodes
+from ..scale.read import LIVE_AUTOSCALER
 
 
-def await_good_pass(kube: Kube, namespace: str, timeout: float) -> None:
-    """Passes fail for as long as Cluster Autoscaler lives, so only a status that is written from now on counts."""
+def await_pass(kube: Kube, namespace: str, timeout: float, *, may_be_refused: bool) -> None:
+    """Only a status from now on counts. A pass that Cluster Autoscaler holds off has read all that it needs."""
     store, end = KubeStateStore(kube, namespace), time.monotonic() + timeout
-    first = status = store.read_status()
-    while status == first or status.get("outcome") == "failed":
+    first = store.read_status()
+    while True:
+        status = store.read_status()
+        is_refused = may_be_refused and LIVE_AUTOSCALER in status.get("message", "")
+        if status != first and (status.get("outcome") != "failed" or is_refused):
+            return
         if time.monotonic() >= end:
-            cause = "Check that what starts the passes is running." if status == first else status.get("message")
+            cause = "Check that cron, the service or the pod runs." if status == first else status.get("message")
             raise NodefitError(f"No scheduled pass has succeeded in {format_duration(timeout)}. {cause}")
         time.sleep(0.5)
-        status = store.read_status()
 
 
 def remove_traces(kube: Kube, namespace: str, check_mode: bool, *, is_undo: bool) -> tuple[list[str], list[str]]:

@@ -27,6 +27,7 @@ from ..scale.gate.gate import Gate
 from ..scale.gate.purchases import Order
 from ..scale.read import read_and_plan
 from ..scale.unjoined import terminate_unjoined
+from .steps import Skipped, until
 
 
 @contextmanager
@@ -36,7 +37,7 @@ def acting(options: ScaleOptions, kube: Kube) -> Iterator[PassContext]:
     with between_passes(ports.store, options.deadline) as holder:
         if holder:
             raise NodefitError(f"The pass {holder} keeps the lock. Try again later.")
-        plan = read_and_plan(ports, options, ports.store.read())
+        plan = until(lambda: read_and_plan(ports, options, ports.store.read()), options.timings.lease_lasts, "")
         idle = replace(plan, state=plan.snapshot.state, new_nodes={}, withdrawals={}, drains=[], failed_launches=[])
         yield PassContext(ports, options, idle, no_progress)
 
@@ -62,9 +63,11 @@ def end_instance(context: PassContext, group: str, instance: Instance) -> bool:
         for error in outcome.errors:
             raise NodefitError(error)
         return bool(outcome.ended)
-    # The gate takes any other pod for a newcomer, and then reopens the node.
-    own = (pod for pod in plan.snapshot.pods if pod.node == node and TRIAL_KEY in pod.pod_class.labels)
-    evictions = tuple(Eviction(pod, "", 0, is_only_replica=False) for pod in own)
+    pods = [pod for pod in plan.snapshot.pods if pod.node == node and pod.state == "bound" and not pod.pod_class.daemon]
+    # One that comes even later is a newcomer to the gate, which then reopens the node.
+    for pod in (each for each in pods if TRIAL_KEY not in each.pod_class.labels):
+        raise Skipped(f"The pod {pod} has landed on {node}, which stays for it.")
+    evictions = tuple(Eviction(pod, "", 0, is_only_replica=False) for pod in pods)
     decision = NodeDecision(ReasonCode.UNNEEDED, "the trial is over", action=Action.REMOVE)
     removals = {node: Removal(instance.id, plan.snapshot.now, group), **plan.state.removals}
     state = msgspec.structs.replace(plan.state, removals=removals)

@@ -21,7 +21,9 @@ def choose_group(plan: Plan, name: str | None) -> GroupPlan:
     obstacles = {each.observed.name: _obstacle(plan, each) for each in groups}
     if not (usable := [each for each in groups if not obstacles[each.observed.name]]):
         reasons = "; ".join(abridged((f"{group}: {why}" for group, why in obstacles.items()), 5))
-        raise NodefitError(f"No group can take a node for a trial. {reasons}. Mend that, or try again later.")
+        raise NodefitError(
+            f"No group can take a node for a trial. {reasons}. Mend that, or try again later.", no_room=True
+        )
     return min(usable, key=lambda each: (not each.observed.launches_in_zone, each.price, each.observed.name))
 
 
@@ -43,6 +45,7 @@ def _obstacle(plan: Plan, planned: GroupPlan) -> str:
     """Why the group could not take a node, or could not lose it again."""
     group, policy, nodes = planned.observed, plan.policy, plan.snapshot.nodes
     counts = Counter(each.zone for each in group.in_service)
+    weights = {each.weight for each in group.launch.instance_types}.union(each.weight for each in group.in_service)
     sizes = [counts[zone] for zone in group.zones] or [0]
     cores = sum(node.cores for node in nodes) + max((each.cores for each in group.launch.instance_types), default=0)
     totals = {"nodes": len(nodes) + 1, "cores": cores, "cost": plan.cost + planned.price}
@@ -53,6 +56,7 @@ def _obstacle(plan: Plan, planned: GroupPlan) -> str:
         or group.cannot_shrink
         or f"the cluster is at {reached}" * bool(reached)
         or "it is at its maximum size" * (group.desired + group.weight > planned.max_size)
+        or "one order may launch several instances" * (len(weights) > 1)
         or "it is below its minimum size" * (group.desired < planned.min_size)
         or "it is adding or removing instances" * (group.launched_units != group.desired)
         or "it is in an upgrade" * (group.name in plan.snapshot.refreshing)

@@ -9,62 +9,68 @@ from typing import Any
 from ..._errors import NodefitError
 from ..._kube import trial
 from ..._kube.client import Kube
+from ..._model.nodes import Node
 from ..._model.well_known import TRIAL_KEY
 from ..._options.verify import VerifyOptions
 from ..._planner.names import require_known_names
-from ..._planner.plan import Plan
+from ..._planner.plan import GroupPlan, Plan
 from ..._planner.planner import make_plan
-from ..._ports import Ports
 from ..scale.connect import connect
 from ..scale.read import read_and_plan, with_refreshes
 from .choice import announcement, choose_group
-from .steps import Steps, line
+from .steps import Skipped, Steps, line
 from .trial_node import TrialNode
 
 _LAGS = {"purchase": "A reading shows the new size", "termination": "A reading shows the termination"}
 
 
+# On a busy cluster, pending pods may take the trial's nodes. Then it starts again, this often.
+_MOST_RESTARTS = 2
+
+
 def verify(options: VerifyOptions, check_mode: bool, say: Callable[[str], None] = lambda line: None) -> dict[str, Any]:
     """`say` is told what will be done, and then each step."""
-    trial_run = _Trial(options, say)
+    attempt = _Trial(options, say)
     if check_mode:
-        return {"changed": True, "msg": announcement(choose_group(trial_run.read(), options.trial_group)), "steps": []}
-    failure = trial_run.run()
-    steps = trial_run.steps.done
-    lags = {
-        kind: max((each["seconds"] for each in steps if each["name"] == name), default=None)
-        for kind, name in _LAGS.items()
-    }
-    result = {
-        "changed": trial_run.has_begun,
-        "steps": steps,
-        "lines": list(map(line, steps)),
-        "lag": lags,
-        "warnings": trial_run.warnings,
-    }
-    failed = (
-        f'The trial failed at "{each["name"]}". {each["detail"]}' for each in steps if each["outcome"] == "failed"
-    )
-    if failure := next(failed, failure):
+        return {"changed": True, "msg": announcement(choose_group(attempt.read(), options.trial_group)), "steps": []}
+    try:
+        attempt.run()
+    except (NodefitError, KeyboardInterrupt) as error:
+        details = error.result if isinstance(error, NodefitError) else {}
+        failure = attempt.failure() or str(error) or "The trial was stopped."
+        raise NodefitError(failure, **details | attempt.result()) from error
+    result = attempt.result()
+    if failure := attempt.failure():
         raise NodefitError(failure, **result)
-    skipped = sum(each["outcome"] == "skipped" for each in steps)
-    held = (
-        f"{len(steps) - skipped} of {len(steps)} steps held, and the rest were skipped"
-        if skipped
-        else "Every step held"
-    )
-    return result | {"msg": f"{held}. Reads lagged by up to {max(filter(None, lags.values()), default=0):.1f} s."}
+    skipped = sum(each["outcome"] == "skipped" for each in result["steps"])
+    held = f"No step failed, and {skipped} had to be skipped" if skipped else "Every step held"
+    return result | {"msg": f"{held}. Reads lagged by up to {max(result['lag'].values()):.1f} s."}
 
 
 class _Trial:
     def __init__(self, options: VerifyOptions, say: Callable[[str], None]) -> None:
         self._options, self._kube = options, Kube(options, options.timings)
-        self._ports: Ports = connect(options, self._kube)
-        self.steps, self.warnings, self.has_begun = Steps(say), list[str](), False
+        self._steps, self._warnings = Steps(say), list[str]()
+
+    def result(self) -> dict[str, Any]:
+        steps = self._steps.done
+        seconds = {kind: [each["seconds"] for each in steps if each["name"] == name] for kind, name in _LAGS.items()}
+        return {
+            "changed": bool(steps),
+            "steps": steps,
+            "lines": list(map(line, steps)),
+            "lag": {kind: max(each) for kind, each in seconds.items() if each},
+            "warnings": self._warnings,
+        }
+
+    def failure(self) -> str:
+        failed = (each for each in self._steps.done if each["outcome"] == "failed")
+        return next((f'The trial failed at "{each["name"]}". {each["detail"]}' for each in failed), "")
 
     def read(self) -> Plan:
         """Makes every read that a pass may need."""
-        options, ports = self._options, self._ports
+        options = self._options
+        self._ports = ports = connect(options, self._kube)
         if options.shadow:
             raise NodefitError("A shadow changes nothing, and a trial does. Unset the option shadow.")
         snapshot = read_and_plan(ports, options, ports.store.read()).snapshot
@@ -75,36 +81,42 @@ class _Trial:
             raise NodefitError(f"Passes would remove no node, since a read fails. {failure}")
         return make_plan(snapshot, options)
 
-    def run(self) -> str:
-        """Returns why it stopped, if no step says so."""
+    def run(self) -> None:
         plan = self.read()
         tainted = (each for each in plan.nodes.values() if any(taint.key == TRIAL_KEY for taint in each.node.taints))
         if leftovers := [each for each in tainted if each.group]:
             for each in leftovers:
-                self._clean_up(self._node(each.group, each.node.instance_id), each.node.name)
-            self._ports = connect(self._options, self._kube)
+                self._clean_up(self._node(each.group, each.node))
             plan = self.read()
-        group = choose_group(plan, self._options.trial_group)
-        self.steps.say(announcement(group))
-        for by_zone in (False, True)[: 1 + group.observed.launches_in_zone]:
-            node = self._node(group.observed.name)
+        for restarts in range(_MOST_RESTARTS + 1):
+            if self._try_group(choose_group(self.read() if restarts else plan, self._options.trial_group)):
+                return
+        raise NodefitError("Pending pods have taken each node of the trial. Try again at a quieter time.", no_room=True)
+
+    def _try_group(self, group: GroupPlan) -> bool:
+        """Returns False if another pod has taken a node."""
+        name, launches_in_zone = group.observed.name, group.observed.launches_in_zone
+        self._steps.say(announcement(group))
+        for by_zone in (False, True)[: 1 + launches_in_zone]:
+            node = self._node(name)
             try:
                 self._try(node, by_zone=by_zone)
-            except (NodefitError, KeyboardInterrupt) as error:
-                self._clean_up(node, node.node)
-                return str(error) or "The trial was stopped."
-        if not group.observed.launches_in_zone:
-            self.warnings.append(
-                f"No launch by zone was tried, since the settings of {group.observed.name} allow none."
-            )
-        return ""
+            except Skipped:
+                self._delete_pods()
+                node.give_up()
+                return False
+            except (NodefitError, KeyboardInterrupt):
+                self._clean_up(node)
+                raise
+        if not launches_in_zone:
+            self._warnings.append(f"No launch by zone was tried, since the settings of {name} allow none.")
+        return True
 
-    def _node(self, group: str, instance: str = "") -> TrialNode:
-        self.has_begun = True
-        return TrialNode(self._options, self._kube, self._ports, group, instance)
+    def _node(self, group: str, leftover: Node | None = None) -> TrialNode:
+        return TrialNode(self._options, self._kube, self._ports, group, leftover)
 
     def _try(self, node: TrialNode, *, by_zone: bool) -> None:
-        step = self.steps.step
+        step = self._steps.step
         with step("Launch an instance in a zone" if by_zone else "Raise the group's size"):
             node.order(by_zone=by_zone)
         with step(_LAGS["purchase"]):
@@ -122,20 +134,19 @@ class _Trial:
             with step("Set its protection from scale-in", is_needed=False):
                 node.lift_protection()
         with step("Drain and terminate it"):
-            node.end(self.steps.say)
+            node.end(self._steps.say)
         with step(_LAGS["termination"]):
             node.await_end()
         self._delete_pods()
 
-    def _clean_up(self, node: TrialNode, name: str) -> None:
-        node.node = name
-        self.steps.say("Cleaning up. If this is stopped, the node is left to the autoscaler.")
+    def _clean_up(self, node: TrialNode) -> None:
+        self._steps.say("Cleaning up, which can take minutes. If this is stopped, the node is left to the autoscaler.")
         try:
             self._delete_pods()
-            with suppress(KeyboardInterrupt), self.steps.step("Clean up", is_needed=False):
-                node.end(self.steps.say)
+            with suppress(KeyboardInterrupt), self._steps.step("Clean up", is_needed=False):
+                node.end(self._steps.say)
         finally:
-            self.warnings += filter(None, [node.give_up()])
+            self._warnings += filter(None, [node.give_up()])
 
     def _delete_pods(self) -> None:
         with suppress(NodefitError):  # whoever may not delete one has made none

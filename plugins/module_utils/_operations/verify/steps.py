@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from ..._errors import NodefitError
+from ..._errors import ApiError, NodefitError
 from ..._units import format_duration
 
 T = TypeVar("T")
@@ -24,7 +24,7 @@ class Steps:
 
     @contextmanager
     def step(self, name: str, *, is_needed: bool = True) -> Iterator[None]:
-        """A failure is raised only if the steps after it need this one."""
+        """A step that does not hold raises only if the steps after it need this one."""
         started, outcome, detail = time.monotonic(), "held", ""
         try:
             yield
@@ -34,8 +34,8 @@ class Steps:
             {"name": name, "outcome": outcome, "seconds": round(time.monotonic() - started, 1), "detail": detail}
         )
         self.say(line(self.done[-1]))
-        if outcome == "failed" and is_needed:
-            raise NodefitError(detail)
+        if outcome != "held" and is_needed:
+            raise (Skipped if outcome == "skipped" else NodefitError)(detail)
 
 
 def line(step: dict[str, Any]) -> str:
@@ -45,8 +45,14 @@ def line(step: dict[str, Any]) -> str:
 def until(look: Callable[[], T | None], seconds: float, failure: str) -> T:
     """Returns the first thing that `look` finds. `failure` has a place for the time."""
     start = time.monotonic()
-    while not (found := look()):
-        if (waited := time.monotonic() - start) >= seconds:
+    while True:
+        waited = time.monotonic() - start
+        try:
+            if found := look():
+                return found
+        except ApiError as error:  # passes outlast throttling too
+            if error.is_final or waited >= seconds:
+                raise
+        if waited >= seconds:
             raise NodefitError(failure.format(format_duration(seconds)))
         time.sleep(min(_POLL, 0.1 + waited / 5))
-    return found

@@ -26,13 +26,14 @@ _NOT_SHOWN = "AWS does not show it after {}, and passes count on that."
 
 
 class TrialNode:
-    def __init__(self, options: ScaleOptions, kube: Kube, ports: Ports, group: str, instance: str = "") -> None:
-        """`ports` have read the groups. An `instance` is what an earlier trial has left."""
+    def __init__(self, options: ScaleOptions, kube: Kube, ports: Ports, group: str, leftover: Node | None) -> None:
+        """`ports` have read the groups. A `leftover` is the node of an earlier trial."""
         self._options, self._kube, self._ports, self._timings = options, kube, ports, options.timings
         self._acting = partial(acting, options, kube)
-        self.group, self.instance, self.node = group, instance, ""
+        self.group = group
+        self.instance, self.node = (leftover.instance_id, leftover.name) if leftover else ("", "")
         # The group's instances before the order. None if nothing is ordered that could be left behind.
-        self._before: set[str] | None = set() if instance else None
+        self._before: set[str] | None = set() if leftover else None
         self._size = 0
 
     def order(self, *, by_zone: bool) -> None:
@@ -119,6 +120,7 @@ class TrialNode:
         with suppress(NodefitError):
             if self.node:
                 trial.open_node(self._kube, self.node)
+        self._before = None
         what = f"The instance {self.instance}" if self.instance else "An order for one node"
         return f"{what} is left in {self.group}. An autoscaler removes it when it is unneeded."
 

@@ -42,6 +42,8 @@ class KubeWatch:
         self.triggers = Triggers(options.timings)
         # The monotonic time at which the last plan needs another pass.
         self.timer = math.inf
+        # That at which the present pass has to stop waiting, and report.
+        self.pass_ends = math.inf
 
     def ports(self) -> Ports:
         """For one pass. Each takes the lock anew, so that other runs get their turn."""
@@ -97,7 +99,8 @@ class KubeWatch:
 
     def interrupts(self, seconds: float) -> bool:
         until = time.monotonic() + seconds
-        return self.triggers.wait(min(until, self._end), only_urgent=True) or until >= self._end
+        end = min(self._end, self.pass_ends)
+        return self.triggers.wait(min(until, end), only_urgent=True) or until >= end
 
     def _start(self) -> Kube:
         kube = Kube(self._options, self._options.timings)

@@ -9,6 +9,7 @@ from typing import Any
 
 from ...._errors import NodefitError
 from ...._options.scale import ScaleOptions
+from ...._options.timings import longest_silence
 from ...._ports import Ports
 from .connection import KubeWatch
 
@@ -28,6 +29,8 @@ def watch(
     try:
         while True:
             started = time.monotonic()
+            # A long drain must not look like death.
+            connection.pass_ends = started + longest_silence(interval) - interval - 1
             result = _when_unlocked(connection, make_pass, min(end, started + interval), timings.lock_retry)
             has_planned = has_planned or bool(result.get("summary"))
             if result.get("summary") and connection.failure:

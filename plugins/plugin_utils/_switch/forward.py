@@ -1,0 +1,117 @@
+"""From Cluster Autoscaler to a schedule, and the way back if a step fails."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+from ...module_utils._errors import NodefitError
+from ...module_utils._options.schedule import parse_minutes
+from .._execute import succeed
+from .steps import Switch, is_same
+from .summary import summary
+
+_REPORTED: tuple[str, ...] = ("autoscaler", "inherited", "left_out", "evictions")
+# The installed options that say how the schedule runs, and are worked out anew.
+_NOT_KEPT = ("shadow", "watch", "expected_interval", "inherited", "history_claim", "namespace")
+
+
+class Forward:
+    def __init__(self, switch: Switch) -> None:
+        self._switch, present = switch, switch.schedule()
+        earlier = present.read(identifies=True)
+        self._installed = installed = earlier["installed"]
+        if earlier["cluster_uid"] and not is_same(earlier["cluster_uid"], switch.step("recall")["cluster_uid"]):
+            raise NodefitError(
+                f"The schedule {present.name} on this machine is another cluster's. Nothing was changed. "
+                "Give this one its own cluster_name or schedule_name."
+            )
+        # What a shadow was tried with holds for the real passes too, and so its history carries on.
+        kept = {name: value for name, value in installed.items() if value is not None and name not in _NOT_KEPT}
+        if present.options.is_in_cluster and "history_claim" in installed:
+            switch.given.setdefault("history_claim", installed["history_claim"])
+        with suppress(NodefitError):  # then it is the user's own, and not the schedule's interval
+            if "expected_interval" not in switch.scale and parse_minutes(str(installed.get("expected_interval"))):
+                switch.given.setdefault("interval", installed["expected_interval"])
+        if "heartbeat_url" in installed.keys() - switch.scale.keys():
+            switch.note({"warnings": ["The installed heartbeat_url is a secret, and is dropped. Give it again."]})
+        switch.scale = kept | switch.scale
+        self._found = found = switch.step("examine")
+        self._schedule = switch.schedule(scale=switch.scale | {"inherited": found["inherited"]})
+        self._record = found["record"] | switch.location(self._schedule, found["record"])
+        self._record["was_shadow"] |= bool(installed.get("shadow"))
+        self._has_worked = False
+
+    def run(self, check_mode: bool) -> dict[str, Any]:
+        switch, found, record = self._switch, self._found, self._record
+        result = {key: found[key] for key in _REPORTED if key in found} | {"summary": summary(found, switch.scale)}
+        done = f"nodefit {'would take' if check_mode else 'has taken'} the place of the {found['autoscaler']}."
+        if check_mode or (record["is_done"] and not found["replicas"]):
+            switch.note(self._schedule.apply(is_switch=True))
+            self._stop_autoscaler()
+            self._finish()
+            return result | {"msg": done}
+        self._schedule.apply(is_switch=True, is_rehearsal=True)  # so that bad input changes nothing
+        switch.step("remember", record=record | {"is_done": False})
+        try:
+            trial = self._hand_over()
+        except NodefitError as error:
+            trial = {"trial": error.result["lines"]} if "lines" in error.result else {}
+            raise NodefitError(f"{error} {self._undo()}", **result | trial) from error
+        return result | trial | {"msg": done}
+
+    def _hand_over(self) -> dict[str, Any]:
+        switch = self._switch
+        switch.note(self._schedule.apply(is_switch=True))
+        if switch.options.wait:
+            switch.say("The schedule is installed. Waiting for it to run.")
+            switch.step("await_pass", may_be_refused=True)
+        self._stop_autoscaler()
+        trial = self._try_out() if switch.options.wait else {}
+        self._finish()
+        return trial
+
+    def _stop_autoscaler(self) -> None:
+        if before := self._found["replicas"]:
+            headers = dict.fromkeys(("before_header", "after_header"), self._found["autoscaler"])
+            self._switch.note({"diff": {"before": f"replicas: {before}\n", "after": "replicas: 0\n", **headers}})
+        self._switch.step("stop", record=self._record)
+
+    def _try_out(self) -> dict[str, Any]:
+        switch = self._switch
+        switch.say(f"The {self._found['autoscaler']} has stopped. Waiting for the first good pass.")
+        switch.step("await_pass", may_be_refused=False)
+        self._has_worked = True
+        switch.say(self._found.get("trial", "The trial adds a node, and removes it again."))
+        group = {"trial_group": switch.options.trial_group} if switch.options.trial_group else {}
+        trial = switch.note(switch.execute("verify", self._schedule.scale | group))
+        # The passes have just used the room that there was, which is no fault of theirs.
+        if trial.get("no_room") and not any(each["outcome"] == "failed" for each in trial["steps"]):
+            switch.note({"warnings": [f"The trial is left for later. {trial['msg']}"]})
+            return {"trial": trial["lines"]}
+        return {"trial": succeed(trial)["lines"]}
+
+    def _finish(self) -> None:
+        """A shadow or an earlier switch may have put its schedule in the other place."""
+        switch = self._switch
+        switch.step("finish", record=self._record)
+        other = switch.removal(self._record, in_cluster=not self._schedule.options.is_in_cluster)
+        if switch.is_installed(other, self._found["cluster_uid"]):
+            switch.note(other.apply())
+
+    def _undo(self) -> str:
+        """Returns how things stand afterwards."""
+        switch, record, found = self._switch, self._record, self._found
+        if self._installed and not (record["was_shadow"] or found["replicas"] or found["is_resumed"]):
+            return "The schedule stays, since it was scaling before. The playbook switch_back removes it."
+        try:
+            problem = switch.step("start", record=record)["problem"]
+            if problem and self._has_worked:
+                switch.step("stop", record=record)
+                return f"The switch was not undone, and the schedule goes on. {problem}"
+            earlier = {"scale": switch.scale | {"shadow": True}} if record["was_shadow"] else {"state": "absent"}
+            switch.note(switch.schedule(**earlier).apply())
+            switch.step("forget", is_undo=True)
+        except NodefitError as error:
+            return f"The switch could not be undone. {error} Run the playbook nodefit.autoscaler.switch_back."
+        return f"The switch was undone. {problem or 'Cluster Autoscaler is running again.'}"

@@ -1,0 +1,32 @@
+"""Says what a switch takes over, what it leaves out, and what will follow."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from ...module_utils._text import counted
+
+
+def summary(found: dict[str, Any], scale: dict[str, Any]) -> list[str]:
+    trial = [found["trial"]] if "trial" in found else []
+    return [*_settings(found["inherited"], scale), *found["left_out"], *_evictions(found.get("evictions")), *trial]
+
+
+def _settings(inherited: dict[str, Any], scale: dict[str, Any]) -> Iterator[str]:
+    for name, value in inherited.items():
+        text = value if isinstance(value, str) else json.dumps(value)
+        if name in scale and name != "group_options":
+            yield f"{name} is as you have set it, and not Cluster Autoscaler's {text}."
+        else:
+            yield f"{name} is {text}, from Cluster Autoscaler."
+
+
+def _evictions(workloads: list[dict[str, Any]] | None) -> Iterator[str]:
+    if workloads == []:
+        yield "The first hour would evict no pod."
+    for each in workloads or ():
+        traits = " and ".join(trait for trait in ("stateful", "single") if each[trait])
+        workload = each["workload"] + f" ({traits})" * bool(traits)
+        yield f"The first hour would evict {counted(each['count'], 'pod')} of {workload}: {', '.join(each['pods'])}."
