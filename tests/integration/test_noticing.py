@@ -98,6 +98,7 @@ def test_a_deployment_runs_with_its_rights_serves_its_health_and_is_missed_when_
     with box.spawn([*command, "--expected-interval", "1s"], env) as process:
         try:
             box.wait(lambda: monitor.paths, 30, "a heartbeat")
+            box.wait(lambda: urllib3.request("GET", f"http://127.0.0.1:{port}/metrics").data, 10, "metrics")
             paths = [pod[probe]["httpGet"]["path"] for probe in ("readinessProbe", "livenessProbe")]
             answers = [urllib3.request("GET", f"http://127.0.0.1:{port}{path}") for path in (*paths, "/metrics")]
         finally:

@@ -82,8 +82,9 @@ class Timings:
     led_for: float = 30
     # The scheduler retries an unschedulable pod at least every five minutes.
     scheduler_retries_within: float = 6 * _MINUTE
-    # From the request to the verdict on its node. What a slower try takes beyond this counts towards its pods' wait.
-    judged_within: float = 10 * _MINUTE
+    # What an unsuited node took beyond this to register counts towards the wait of its pods for the next try.
+    # With the time to settle and the wait, a try then takes under 20 minutes.
+    slow_boot: float = 10 * _MINUTE
     # A node that did not help is drained and terminated by then, unless something keeps it.
     given_back_within: float = 3 * _MINUTE
     # Later than this after its deadline, a node that does not work is taken to have broken down.

@@ -88,7 +88,7 @@ def test_a_cron_job_that_fails_or_is_suspended(box):
     conditions = [{"type": kind, "status": "True", "message": "backoff limit"} for kind in ("FailureTarget", "Failed")]
     box.kube.patch(f"{BATCH}/jobs/scale-1/status", {"status": {"startTime": timestamp(), "conditions": conditions}})
     box.add_pod("scale-1-x", namespace="kube-system", labels={"job-name": "scale-1"})
-    box.add_log("scale-1-x", "nodefit: Cannot reach AWS\n")
+    box.add_log("scale-1-", "nodefit: Cannot reach AWS\n")
     box.settle()
     expect("passes-failing", "scale-1", "Cannot reach AWS")
     box.kube.delete(f"{BATCH}/cronjobs/scale")

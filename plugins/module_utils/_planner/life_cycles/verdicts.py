@@ -135,8 +135,9 @@ class Verdicts:
     def _fail(self, request: NodeRequest, failure: Retry, waiting: Sequence[PodClass]) -> NodeRequest:
         demands = tuple(map(self._survey.demand_of, waiting))
         retry = self._retries.strike(msgspec.structs.replace(failure, demands=demands), request.at)
-        if request.at:
-            self._retries.update(retry, failed=min(retry.failed, request.at + self._timings.judged_within))
+        if request.at and failure.evidence:
+            waited = max(0, failure.evidence.created - request.at - self._timings.slow_boot)
+            self._retries.update(retry, failed=retry.failed - waited)
         return msgspec.structs.replace(request, stage="failed", failure=failure.cause, load={})
 
     def _is_wasted(self, request: NodeRequest, pods: list[Pod]) -> bool:
@@ -152,8 +153,6 @@ class Verdicts:
         pods = ((pod, node) for node in later for pod in survey.pods_on[node.name] if pod.state == "bound")
         zones = {node.zone for pod, node in pods if survey.demand_of(pod.pod_class) in retry.demands}
         working = [node for node in later if node.is_open and node.name not in survey.snapshot.state.removals]
-        # A node in another zone is about to show whether the fault lies with the first one's.
-        working = [node for node in working if node.zone == evidence.zone or not self._is_settling(node)]
         if zones:
             self._retries.clear(retry)
             if evidence.zone in self._templates.keys() - zones:  # the fault may lie with that zone
@@ -164,6 +163,9 @@ class Verdicts:
             node = msgspec.structs.replace(latest, taints=taints, cordoned=latest.cordoned and evidence.cordoned)
             daemons = [pod for pod in survey.pods_on[node.name] if pod.pod_class.daemon]
             self._retries.update(retry, evidence=node, daemons=as_daemons(daemons))
+            is_unlike = (node.taints, node.allocatable) != (evidence.taints, evidence.allocatable)
+            if is_unlike and evidence.zone in self._templates.keys() - {node.zone}:  # as above, before its pod comes
+                self._retries.update(retry, zone=evidence.zone, evidence=None, daemons=())
 
     def _is_settling(self, node: Node) -> bool:
         is_fresh = self._now - max(node.created, node.ready_changed) < self._timings.node_settles
