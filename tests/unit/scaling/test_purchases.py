@@ -143,11 +143,11 @@ def test_another_launch_template_ends_the_rest(world, live):
     busy_group(world)
     world.defects = {"workers": "taint"}
     add(world, replicas=3)
-    live(2)
+    assert "One node is tried at 08:11" in live(6 / 60)["warnings"][0]
     world.defects = {}
     world.edit_group("workers", launch_key="corrected")
     launches = world.launches
-    live(1 / 30)
+    live(4 / 60)  # the failed nodes are given back first
     assert world.launches == launches + 1
     live(0.1)
     assert not world.on("")
