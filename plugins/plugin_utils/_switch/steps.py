@@ -72,9 +72,10 @@ class Switch:
 
     def removal(self, record: dict[str, Any], *, in_cluster: bool) -> Schedule:
         """Removes the schedule in the cluster, or that on this machine, of either method."""
-        iam = self._role.get("iam") if record["iam"] is None else (self._role.get("iam") or {}) | record["iam"]
+        has_own_role = record["is_in_cluster"] and record["iam"] is None
+        iam = {} if has_own_role else (self._role.get("iam") or {}) | (record["iam"] or {})
         arguments = {"state": "absent", "method": "deployment" if in_cluster else "cron", "scale": self.scale}
-        arguments["_role"] = {"iam": iam if "cluster_name" in (iam or {}) else None}
+        arguments["_role"] = {"iam": iam if "cluster_name" in iam else None}
         return Schedule(record["schedule"] | arguments, self.execute, self._collections)
 
     def is_installed(self, schedule: Schedule, cluster_uid: str) -> bool:
