@@ -25,4 +25,5 @@ bugfixes:
   - scale - an eviction does not count on the room of a new node that an older pending pod is about to take.
   - scale - a zone whose nodes do not suit stays closed when its last node goes before another zone's has its pod.
   - scale - a trial node that boots slowly and fails no longer makes its pods wait for the whole back-off too.
+  - scale - an order counts towards the limits until its withdrawal is answered.
   - The commands in messages have the region, the namespace and the flags that they need.

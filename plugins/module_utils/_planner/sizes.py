@@ -81,6 +81,12 @@ def unanswered_terminations(state: State) -> set[str]:
     return {change.terminated for change in changes if change.terminated and not change.is_answered}
 
 
+def unanswered_withdrawals(state: State, group: str) -> int:
+    """In capacity units."""
+    changes = state.sizes[group].changes if group in state.sizes else ()
+    return -sum(each.units for each in changes if each.units < 0 and not (each.terminated or each.is_answered))
+
+
 def _past_sizes(size: Size) -> list[int]:
     """Those that a reading may show, the newest first."""
     return list(accumulate((-each.units for each in reversed(size.changes)), initial=size.desired))

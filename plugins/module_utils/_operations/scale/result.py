@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime, timezone
 from typing import Any
 
@@ -122,22 +122,23 @@ def _pending(pending: PendingPods) -> dict[str, Any]:
 def expected(plan: Plan) -> list[PendingPods]:
     """Every pod that has no node and is not among the pending."""
     pending = {pod for each in plan.pending for pod in each.pods}
-    awaited = {pod.workload: node for pod, node in plan.awaiting.items()}
+    awaiting = {pod.workload for pod in (*plan.awaiting, *pending)}
     alike: dict[tuple[str, str], list[Pod]] = defaultdict(list)
     for pod in plan.snapshot.pods:
         if pod.state != "bound" and pod not in pending and not (pod.deleted or pod.pod_class.daemon):
-            reason = _why_expected(pod, plan.awaiting.get(pod), awaited.get(pod.workload))
+            reason = _why_expected(pod, plan.awaiting.get(pod), awaiting)
             alike[pod.workload, reason].append(pod)
     return [PendingPods(sorted(alike[key], key=str), key[1]) for key in sorted(alike)]
 
 
-def _why_expected(pod: Pod, own: AwaitedNode | None, of_workload: AwaitedNode | None) -> str:
-    """Under a spread, a pod may have room and still wait for another pod's node."""
-    node = own or (of_workload if pod.state == "unschedulable" and pod.pod_class.spread else None)
-    if not node:
-        return _EXPECTED[pod.state]
-    failure = f", whose last try failed: {node.failure}" * bool(node.failure)
-    return f"it will fit {'on' if own else 'once there is'} a new node of {node.group}{failure}"
+def _why_expected(pod: Pod, node: AwaitedNode | None, awaiting: Collection[str]) -> str:
+    """`awaiting` are the workloads with a pod that needs a new node. Under a spread, the others wait for that too."""
+    if node:
+        failure = f", whose last try failed: {node.failure}" * bool(node.failure)
+        return f"it will fit on a new node of {node.group}{failure}"
+    if pod.state == "unschedulable" and pod.pod_class.spread and pod.workload in awaiting:
+        return "it will fit once another pod of its spread has a new node"
+    return _EXPECTED[pod.state]
 
 
 def _group(planned: GroupPlan, size_after: int) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
@@ -20,7 +21,7 @@ from ..prices import PriceList
 from ..reasons import NodeDecision, ReasonCode
 from ..scale_down.eviction_rules import EvictionRules
 from ..scheduler.model import SchedulerModel
-from ..sizes import unanswered_terminations
+from ..sizes import unanswered_terminations, unanswered_withdrawals
 from ..templates.templates import as_started, as_template
 from .backoffs import apply_backoffs
 from .cluster_state import ClusterState
@@ -163,10 +164,11 @@ class _Builder:
                 cluster.totals = cluster.totals.plus(Totals(cost=member.price))
 
     def _add_requested(self, cluster: ClusterState, group: PlannedGroup) -> None:
-        """Counts the capacity that has no node. A failed order may yet be filled, and a termination may be lost."""
+        """Counts the capacity that has no node. A failed order may yet be filled, and a cut in size may be lost."""
         instances, unfilled = {each.id: each for each in group.observed.in_service}, []
         unanswered = unanswered_terminations(self.state).difference(self.survey.index_of)
         may_stay = sum(each.id in unanswered for each in group.observed.instances)
+        may_stay += math.ceil(unanswered_withdrawals(self.state, group.name) / group.observed.weight)
         cluster.totals = cluster.totals.plus(cluster.next_node(group), may_stay)
         for request in (each for each in self.requests[group.name] if not each.node and each.stage != "ended"):
             instance = instances.get(request.instance)
