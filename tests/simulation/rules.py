@@ -162,7 +162,8 @@ class Rules:
 
     def _check_need(self, run, group):
         """A pass has bought, and nothing has happened since that could call for more."""
-        changes = [self._cluster.scheduler.newly_unschedulable, self._cluster.disturbed, self.slow]
+        scheduler = self._cluster.scheduler
+        changes = [scheduler.newly_unschedulable, scheduler.newly_shown, self._cluster.disturbed, self.slow]
         changes += [max(node.created, node.changed) for node in self._cluster.nodes.values()]
         changes += [each.disturbed for each in self._cluster.workloads.values()]
         last = self._last_purchase

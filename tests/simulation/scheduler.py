@@ -15,6 +15,8 @@ class Scheduler:
         # Is told of each pod that makes way for another.
         self.on_preemption = lambda pod, victim: None
         self.newly_unschedulable = -1e9
+        # When a pod last showed on the node whose room it had held unseen, while its volume was being made.
+        self.newly_shown = -1e9
 
     def wake(self):
         if not self._is_awake:
@@ -118,6 +120,7 @@ class Scheduler:
     def _bind(self, pod):
         if not pod.is_gone:
             if pod.claim:
+                self.newly_shown = self.newly_shown if pod.claim.zone else self._loop.now
                 pod.claim.zone = pod.node.zone
             self._cluster.bind(pod)
 

@@ -213,13 +213,13 @@ def test_an_order_that_is_filled_during_its_withdrawal_costs_no_node(world, step
 
 def test_an_order_whose_withdrawal_was_lost_counts_towards_the_total(world):
     group, _ = mistake(world)
-    other = world.aws.add_group("other", zones=ZONES[2:])
     struck = at_step(world, group, "cut", fate(there=None, back=None))
     assert until(world, lambda: struck, 25 * MINUTE)
+    world.aws.add_group("other", zones=ZONES[2:])
     world.options |= {"max_nodes_total": group.desired}
     world.cluster.deploy("more", cpu=1500, zone=ZONES[2])
     world.wait(90)
-    assert group.desired > 6 and not other.desired
+    assert group.desired > 6 and not world.aws.groups["other"].desired
 
 
 def test_without_the_right_to_protect_no_node_is_risked(world):
