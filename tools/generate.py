@@ -20,8 +20,6 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.spec i
     argument_spec,
     options_of,
 )
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.switch import Handover
-from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.verify import TrialOptions
 from ansible_collections.nodefit.autoscaler.plugins.plugin_utils._registry import LOOKUPS, MODULES, ROLES, Role
 from tools.pod_schema import pod_schema
 from tools.troubleshooting import troubleshooting_page
@@ -35,14 +33,15 @@ from __future__ import annotations
 VERSION = "{}"
 '''
 CONNECTIONS = {"kubernetes": KubeConnection, "aws": AwsConnection}
+# Other plugins extend these, whose options are documented once.
+BASES = (*CONNECTIONS.values(), MODULES["scale"], MODULES["scale_schedule"])
 SHARED_VARIABLES = ("cluster_name", "region", "groups")
 JSON_TYPES = {"int": "integer", "float": "number", "bool": "boolean", "list": "array", "dict": "object"}
 
 
 def generated_files() -> dict[str, str]:
-    # savings_info and verify have the options of scale, and share its files.
+    # savings_info has the options of scale, and shares its files.
     plugins = {name: section for name, section in (MODULES | LOOKUPS).items() if name != "savings_info"}
-    plugins["verify"] = TrialOptions
     files = {
         f"plugins/doc_fragments/_{name}.py": fragment(section) for name, section in (CONNECTIONS | plugins).items()
     }
@@ -52,8 +51,7 @@ def generated_files() -> dict[str, str]:
     for name, role in ROLES.items():
         files[f"roles/{name}/meta/argument_specs.yml"] = yaml_file(role_spec(name, role))
         files[f"roles/{name}/defaults/main.yml"] = yaml_file(role_defaults(name, role))
-    sections = plugins | {"switch": Handover}
-    sections |= {f"{name} role": role.own for name, role in ROLES.items() if role.own} | CONNECTIONS
+    sections = plugins | {f"{name} role": role.own for name, role in ROLES.items() if role.own} | CONNECTIONS
     files["docs/options.md"] = reference(sections)
     files["docs/troubleshooting.md"] = troubleshooting_page()
     files["plugins/module_utils/_kube/pod_schema.py"] = pod_schema()
@@ -63,8 +61,7 @@ def generated_files() -> dict[str, str]:
 
 
 def own_options(section: Any) -> dict[str, Option]:
-    """Without those of the connections, which are documented once."""
-    inherited = [each for each in CONNECTIONS.values() if each is not section and issubclass(section, each)]
+    inherited = [each for each in BASES if each is not section and issubclass(section, each)]
     return {
         name: declared
         for name, declared in options_of(section).items()

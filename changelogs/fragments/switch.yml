@@ -26,4 +26,4 @@ bugfixes:
   - scale - a zone whose nodes do not suit stays closed when its last node goes before another zone's has its pod.
   - scale - a trial node that boots slowly and fails no longer makes its pods wait for the whole back-off too.
   - scale - an order counts towards the limits until its withdrawal is answered.
-  - The commands in messages have the region, the namespace and the flags that they need.
+  - The commands in messages have the region, the namespace, the context and the flags that they need.

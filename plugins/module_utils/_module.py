@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from ansible.module_utils.basic import AnsibleModule, _load_params, missing_required_lib
 
+from ._connection_flags import with_connection_flags
 from ._errors import NodefitError
 from ._libraries import missing_libraries
 from ._options.loading import load
@@ -27,10 +28,12 @@ def run(section: type[T], operation: Callable[[T, bool], dict[str, Any]]) -> Non
     # Unwinding, unlike dying on the spot, frees any lock that the operation holds.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     given = {name: module.params[name] for name in _load_params() if name in module.params}  # without the defaults
+    options = None
     try:
-        result = operation(load(section, given), module.check_mode)
+        result = operation(options := load(section, given), module.check_mode)
     except NodefitError as error:
         result = error.as_result()
+    result = with_connection_flags(result, options)
     for warning in result.pop("warnings", ()):
         module.warn(warning)
     if result.pop("failed", False):

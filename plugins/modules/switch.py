@@ -14,6 +14,7 @@ description:
   - With O(state=absent) it switches back, from what it has stored in the ConfigMap C(nodefit-switch).
 extends_documentation_fragment:
   - nodefit.autoscaler._switch
+  - nodefit.autoscaler._scale_schedule
   - nodefit.autoscaler._kubernetes
   - nodefit.autoscaler._attributes
 """

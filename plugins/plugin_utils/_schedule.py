@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from ..module_utils._cluster_autoscaler.versions import parse_version
 from ..module_utils._errors import NodefitError
@@ -17,6 +17,8 @@ from ..module_utils._options.schedule import ScheduleOptions
 from ..module_utils._options.spec import options_of
 from ._execute import REHEARSAL, Execute, succeed
 from ._render.schedule import render_schedule
+
+T = TypeVar("T", bound=ScheduleOptions)
 
 _CONNECTION = set(options_of(KubeConnection))
 # A run watches until the next one does. It takes less than this to start.
@@ -29,16 +31,10 @@ class Schedule:
     def __init__(self, arguments: Mapping[str, Any], execute: Execute, collections: str | None) -> None:
         """`collections` is this collection's root, for a local task."""
         self._execute, self._collections, self._iam = execute, collections, arguments.get("_role", {}).get("iam")
-        self._given = given = canonical(
-            ScheduleOptions, {name: arguments[name] for name in arguments.keys() - {"_role"}}
-        )
-        if "payload" in given:
-            raise NodefitError("The option payload is internal. Remove it.")
-        self.options = options = load(ScheduleOptions, given)
-        self.scale = {name: given[name] for name in given.keys() & _CONNECTION} | canonical(ScaleOptions, options.scale)
+        self._given, self.options, self.scale = read_arguments(ScheduleOptions, arguments)
         self._each_pass = load(ScaleOptions, self.scale)
-        self.name = options.schedule_name or self._each_pass.cluster_name or "default"
-        _check(options, self._each_pass)
+        self.name = self.options.schedule_name or self._each_pass.cluster_name or "default"
+        _check(self.options, self._each_pass)
 
     def read(self, *, identifies: bool = False) -> dict[str, Any]:
         """What is `installed`, what a new install has `inherited`, and if asked, the `cluster_uid` of the first."""
@@ -112,6 +108,16 @@ class Schedule:
         forwarded = {name: given[name] for name in given.keys() - _CONNECTION - {"scale", "extra_env", "patches"}}
         forwarded |= self._connection if self.options.is_in_cluster else {"schedule_name": self.name}
         return succeed(self._execute("scale_schedule", {**forwarded, "payload": json.dumps(payload)}))
+
+
+def read_arguments(section: type[T], arguments: Mapping[str, Any]) -> tuple[dict[str, Any], T, dict[str, Any]]:
+    """Returns them as given and as loaded, and the options of the passes as given."""
+    given = canonical(section, {name: arguments[name] for name in arguments.keys() - {"_role"}})
+    if "payload" in given:
+        raise NodefitError("The option payload is internal. Remove it.")
+    options = load(section, given)
+    connection = {name: given[name] for name in given.keys() & _CONNECTION}
+    return given, options, connection | canonical(ScaleOptions, options.scale)
 
 
 def _rhythm(options: ScheduleOptions, is_shadow: bool) -> dict[str, str]:

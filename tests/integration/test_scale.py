@@ -5,6 +5,7 @@ import json
 import pytest
 
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
+from ansible_collections.nodefit.autoscaler.plugins.module_utils._options.timings import Timings
 from tests.integration.scaling import codes, make_pass, our_taints, shrink
 
 
@@ -208,9 +209,9 @@ def test_an_idle_pass_makes_no_call_for_each_node_or_pod(box):
         box.settle()
         make_pass(box)
         box.calls.clear()
-        assert not make_pass(box)["changed"]
-        # How often the Lease is renewed depends on how long the pass takes.
-        return sorted(call.name for call in box.calls if call.name != "patch leases")
+        # With the usual times, a slow pass would renew its Lease more often.
+        assert not make_pass(box, timings=Timings(lease_confirmation_lasts=30, lease_renewal=30))["changed"]
+        return sorted(call.name for call in box.calls)
 
     few = calls_of_an_idle_pass()
     box.resize("workers", 20)

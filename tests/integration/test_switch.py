@@ -83,7 +83,7 @@ def test_check_mode_lists_the_evictions_and_writes_nothing(box, run, tmp_path):
     assert not box.writes and not list(tmp_path.iterdir())
 
 
-def test_what_the_old_one_left_is_cleared(box, run):
+def test_what_the_old_one_left_is_cleared(box, run, tmp_path):
     box.add_group("workers", desired=3)
     add_autoscaler(box, "--cordon-node-before-terminating")
     draining, by_hand, _ = (node["metadata"]["name"] for node in box.nodes())
@@ -97,6 +97,8 @@ def test_what_the_old_one_left_is_cleared(box, run):
     assert "ClusterAutoscaler" not in json.dumps([node["spec"] for node in box.nodes()])
     assert [node["metadata"]["name"] for node in box.nodes() if node["spec"].get("unschedulable")] == [by_hand]
     assert make_pass(box)["summary"]["nodes"] == 3
+    (warning,) = schedule(state="absent", schedule_name=box.cluster_name, **folders(tmp_path))["warnings"]
+    assert "legacy-scaler has been stopped since the switch" in warning
 
 
 def test_a_failed_trial_brings_the_old_one_and_the_shadow_back(box, run, tmp_path):

@@ -54,8 +54,9 @@ def discovery(
         fix = " ".join(f"Run {tag_group(name, [region], _filled(wanted))}." for name in sorted(workers)[:3])
         yield finding("no-groups", [evidence], fix=fix)
     others = [group for group in everything if group not in managed and not is_disabled(group)]
-    # While some groups are found, a similar name is more likely a sister cluster's than a slip.
-    resembling = {} if managed else near_misses(others, cluster_in_tags(install), workers)
+    # A similar name is more likely a sister cluster's than a slip if some groups are found, or if it has other nodes.
+    unclaimed = [group for group in others if group.name in workers or not group.instances]
+    resembling = {} if managed else near_misses(unclaimed, cluster_in_tags(install), workers)
     for group in others:
         if wanted and (group.name in resembling or _is_meant(group, wanted, workers)):
             yield _near_miss(group, wanted, is_only_cause=not managed)
@@ -82,7 +83,8 @@ def _near_miss(group: AutoScalingGroup, wanted: dict[str, str], is_only_cause: b
         "tag-near-miss",
         evidence,
         f"{'No group is discovered, and ' if is_only_cause else ''}{group.name} misses only by its tags.",
-        f"Correct `--node-group-auto-discovery`, or run {tag_group(group.name, group.zones, _filled(unmet))}.",
+        "If the group is this cluster's, correct `--node-group-auto-discovery`, "
+        f"or run {tag_group(group.name, group.zones, _filled(unmet))}.",
     )
 
 

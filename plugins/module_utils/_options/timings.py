@@ -203,8 +203,8 @@ class Timings:
     kube_read_timeout: float = 15
     # A dead connection shows only when its watch should have ended, and no pod or node is noticed until then.
     watch_lasts: int = 10
-    # For what is neither a node nor a pod: one watch serves a run, and a dead connection misleads only a plan.
-    long_watch_lasts: int = 60
+    # For what is neither a node nor a pod: one watch serves a run of 65 s, and a dead connection misleads only a plan.
+    long_watch_lasts: int = 70
     # From the start of one watch to the next, to spare a failing server. It doubles with each failure in a row.
     first_watch_pause: float = 0.2
     longest_watch_pause: float = 10
@@ -220,7 +220,7 @@ class Timings:
 
     # A reading of the groups serves a watch's plans for so long. With AWS's own lag, it must fit in `shows_within`.
     groups_last: float = 15
-    # One reading of the launch templates serves a run of 55 s, and passes a minute apart each read afresh.
+    # Passes a minute apart each read the launch templates afresh.
     launch_specs_last: float = 58
     # The status is for people. Within a run it is written this often, and at once if there is news.
     status_lasts: float = 30

@@ -7,6 +7,7 @@ import json
 import sys
 from typing import Any, get_args
 
+from ...module_utils._connection_flags import with_connection_flags
 from ...module_utils._diagnosis.findings import reaches
 from ...module_utils._operations.doctor.run import doctor
 from ...module_utils._options.doctor import DoctorOptions, Threshold
@@ -30,7 +31,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    result = doctor(read_options(DoctorOptions, arguments))
+    options = read_options(DoctorOptions, arguments)
+    result = with_connection_flags(doctor(options), options)
     if arguments.output == "json":
         sys.stdout.write(json.dumps(result, indent=2) + "\n")
     else:

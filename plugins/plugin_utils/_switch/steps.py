@@ -8,13 +8,12 @@ from contextlib import suppress
 from typing import Any
 
 from ...module_utils._errors import NodefitError
-from ...module_utils._options.connection import KubeConnection
-from ...module_utils._options.loading import canonical, load
+from ...module_utils._options.loading import load
 from ...module_utils._options.scale import ScaleOptions
 from ...module_utils._options.spec import options_of
 from ...module_utils._options.switch import Handover, SwitchOptions
 from .._execute import Execute, succeed
-from .._schedule import Schedule
+from .._schedule import Schedule, read_arguments
 
 # What it takes to find a schedule again, and its IAM role.
 _LOCATION = ("schedule_name", "user", "config_dir", "cron_dir", "systemd_dir", "service_account", "identity")
@@ -26,12 +25,7 @@ class Switch:
         self, arguments: Mapping[str, Any], execute: Execute, collections: str | None, say: Callable[[str], None]
     ) -> None:
         self.execute, self._collections, self.say, self._role = execute, collections, say, arguments.get("_role", {})
-        self.given = given = canonical(SwitchOptions, {name: arguments[name] for name in arguments.keys() - {"_role"}})
-        if "payload" in given:
-            raise NodefitError("The option payload is internal. Remove it.")
-        self.options = load(SwitchOptions, given)
-        self.scale = {name: given[name] for name in given.keys() & options_of(KubeConnection).keys()}
-        self.scale |= canonical(ScaleOptions, self.options.scale)
+        self.given, self.options, self.scale = read_arguments(SwitchOptions, arguments)
         self.scale.pop("shadow", None)  # the shadow's variables may still be set
         load(ScaleOptions, self.scale)
         self._sums: dict[str, list[Any]] = {"changes": [], "warnings": [], "diff": []}

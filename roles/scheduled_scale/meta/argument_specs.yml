@@ -624,6 +624,23 @@ argument_specs:
         description: Size of the history at which its oldest part is deleted.
         type: str
         default: 256Mi
+      scheduled_scale_trial_group:
+        description: The group that the trial adds a node to. Unset, it is the cheapest with
+          room.
+        type: str
+      scheduled_scale_wait:
+        description: Wait until the new autoscaler works. A switch to nodefit then runs the
+          trial.
+        type: bool
+        default: true
+      scheduled_scale_wait_timeout:
+        description: How long to wait for it, besides two of the schedule's intervals.
+        type: str
+        default: 5m
+      scheduled_scale_ignore_gitops:
+        description: Switch although a GitOps controller manages Cluster Autoscaler.
+        type: bool
+        default: false
       scheduled_scale_method:
         description: 'What runs the passes: cron or a systemd service on this machine, or a
           CronJob or a Deployment in the cluster.'
@@ -717,23 +734,6 @@ argument_specs:
       scheduled_scale_payload:
         description: 'Internal: what the action plugin prepared, as JSON.'
         type: str
-      scheduled_scale_trial_group:
-        description: The group that the trial adds a node to. Unset, it is the cheapest with
-          room.
-        type: str
-      scheduled_scale_wait:
-        description: Wait until the new autoscaler works. A switch to nodefit then runs the
-          trial.
-        type: bool
-        default: true
-      scheduled_scale_wait_timeout:
-        description: How long to wait for it, besides two of the schedule's intervals.
-        type: str
-        default: 5m
-      scheduled_scale_ignore_gitops:
-        description: Switch although a GitOps controller manages Cluster Autoscaler.
-        type: bool
-        default: false
       scheduled_scale_manage_iam:
         description: Whether to make the IAM role and policy for a CronJob or a Deployment.
         type: bool

@@ -31,13 +31,13 @@ def test_groups_that_are_not_found(box, clinic):
         paste(box, found["region-wrong"]["fix"], "kubectl -n set env AWS_REGION=")
         assert "region-wrong" not in problems(examine())
 
-    clinic.autoscaling.delete_auto_scaling_group(AutoScalingGroupName="sisters")  # it would count as a near miss
+    box.resize("sisters", 1)  # with a node in another cluster, it is no near miss
     box.resize("workers", 1)
     clinic.tag("workers", dict.fromkeys(box.tags("workers").keys() - STORAGE_TAG.keys()))
     fix = CODES["group-not-found"].fix
     assert "workers" in paste(box, fix, "aws autoscaling describe-auto-scaling-groups", region=box.region)
     fix = fix_for_log("no-groups", "I Regenerating instance to ASG map for ASGs: []")
-    assert "None of the 2 groups" in paste(box, fix, "nodefit doctor", status=3)
+    assert "None of the 3 groups" in paste(box, fix, "nodefit doctor", status=3)
     paste(box, expect("no-groups")["fix"], "create-or-update-tags")
     assert {"k8s.io/cluster-autoscaler/enabled", CLUSTER_TAG} <= box.tags("workers").keys()
 

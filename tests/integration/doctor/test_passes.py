@@ -36,7 +36,7 @@ def let_an_hour_go_by(box, name="nodefit"):
     box.kube.patch(path, {"data": {"status": status}})
 
 
-def test_passes_that_stop_or_fail(box):
+def test_passes_that_stop_or_fail(box, monkeypatch):
     box.add_group("workers", min=1)
     make_pass()
     result = examine()
@@ -55,6 +55,11 @@ def test_passes_that_stop_or_fail(box):
     box.kube.create("/api/v1/namespaces/kube-system/configmaps", {"metadata": {"name": "nodefit-pause"}})
     make_pass()
     expect("passes-paused", "nodefit-pause")
+
+    report = paste(box, f"`nodefit doctor --kubeconfig {box.kubeconfig}`", "nodefit doctor")
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setenv("KUBECONFIG", "/nonexistent")
+        assert "the pause has ended" in paste(box, " ".join(report.split()), "nodefit resume")
 
 
 def test_a_shadow_that_fails_or_stops_before_real_passes_take_over(box):

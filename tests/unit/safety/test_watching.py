@@ -35,12 +35,13 @@ def watching(world, **options):
     return run
 
 
-def test_five_busy_minutes_stay_within_their_share_of_an_hours_calls():
-    busy = Hour(services, seed=0, seconds=300, watch="55s")
+@pytest.mark.parametrize("watch", [55, 65])
+def test_five_busy_minutes_stay_within_their_share_of_an_hours_calls(watch):
+    busy = Hour(services, seed=0, seconds=300, watch=f"{watch}s")
     assert busy.calls[READ_GROUPS] <= 2700 / 4 / 12
     assert busy.calls["ec2:DescribeInstances"] <= 2000 / 4 / 12
-    # Nominations and Events go by the number of pods.
-    assert busy.kubernetes - busy.calls["PATCH pods/status"] - busy.calls["POST events"] <= 6000 / 12
+    # Nominations and Events go by the number of pods, and the rest by the time that is watched.
+    assert busy.kubernetes - busy.calls["PATCH pods/status"] - busy.calls["POST events"] <= 6000 / 12 * watch / 55
     assert busy.calls["POST events"] <= len(busy.waits)
     assert max(busy.reactions) < 6
 

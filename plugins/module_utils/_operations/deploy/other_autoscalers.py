@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator
 
 from ..._cluster_autoscaler import marks
@@ -12,6 +11,7 @@ from ..._cluster_autoscaler.status import parse_status
 from ..._errors import NodefitError
 from ..._kube.client import Kube
 from ..._options.deploy import DeployOptions
+from ..._waiting import wait_until
 
 # Seconds after which a status counts as abandoned: two and a half of upstream's 10 s scan intervals.
 STALE_STATUS_AGE = 25
@@ -60,12 +60,9 @@ def refuse_external_autoscaler(kube: Kube) -> None:
         configmap = kube.find("/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status")
         return parse_status(configmap).updated if configmap else 0
 
-    latest = first = last_written()
-    deadline = time.monotonic() + min(STALE_STATUS_AGE, first + STALE_STATUS_AGE - kube.now())
-    while latest == first and time.monotonic() < deadline:
-        time.sleep(0.5)
-        latest = last_written()
-    if latest > first:
+    first = last_written()
+    fresh_for = min(STALE_STATUS_AGE, first + STALE_STATUS_AGE - kube.now())
+    if fresh_for > 0 and wait_until(lambda: last_written() > first, fresh_for, 0.5):
         raise NodefitError(
             "A Cluster Autoscaler is writing kube-system/cluster-autoscaler-status. Two would fight over the nodes. "
             "Turn off the cloud's built-in autoscaler, as on AKS or GKE, or wait until the old pod has ended."

@@ -16,6 +16,7 @@ from ..._diagnosis.pods import diagnose_pods, has_just_restarted, is_current, is
 from ..._kube.client import Kube, KubeError
 from ..._kube.installs import read_log, read_pods, read_status
 from ..._kube.objects import Manifest, label_selector, path_of
+from ..._waiting import wait_until
 
 # Seconds in which a stuck pod may recover, as when a new IAM role propagates. It spans the kubelet's first two retries.
 STARTUP_GRACE = 60
@@ -89,9 +90,7 @@ def await_working(kube: Kube, workload: Manifest, timeout: float) -> RolloutStat
 
 
 def await_gone(kube: Kube, install: Install, timeout: float) -> None:
-    deadline = time.monotonic() + min(timeout, STARTUP_GRACE)
-    while read_pods(kube, install) and time.monotonic() < deadline:
-        time.sleep(0.3)
+    wait_until(lambda: not read_pods(kube, install), min(timeout, STARTUP_GRACE))
 
 
 def explain(kube: Kube, rollout: RolloutStatus) -> list[Finding]:

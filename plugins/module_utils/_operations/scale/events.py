@@ -63,7 +63,7 @@ def _for_waiting_pods(plan: Plan, bought: Mapping[str, int]) -> dict[str, Event]
     workloads: dict[str, list[tuple[str, Event]]] = defaultdict(list)
     for each in plan.pending:
         for pod in (pod for pod in each.pods if pod.uid):
-            event = Event(pod, "NotTriggerScaleUp", f"No node is added for it: {each.reason}")
+            event = Event(pod, "NotTriggerScaleUp", f"It stays pending: {each.reason}")
             workloads[pod.workload].append((pod.uid + each.reason, event))
     not_bought = Counter(plan.new_nodes) - Counter(bought)
     for pod, node in plan.awaiting.items():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from typing import Any
 
 from ..._documents import walk
@@ -11,9 +10,10 @@ from ..._kube.objects import SCHEDULE_KINDS, Manifest, find_labelled, label_sele
 from ..._options.loading import load
 from ..._options.scale import ScaleOptions
 from ..._options.schedule import ScheduleOptions
+from ..._waiting import wait_until
 from ..deploy.changes import Change, diff_of
 from ..deploy.plan import deletion, plan_deletions, plan_objects, require_references
-from ..pause.reopen import reopen_nodes
+from .aftermath import tidy_up
 from .launcher import installed_options
 from .rbac import LABELS, NAME
 from .verify import verify_membership
@@ -47,9 +47,9 @@ def schedule_in_cluster(
     lines = list(map(str, stopped + changes))
     if stops and not check_mode:
         _make(kube, stopped)
-        reopened, stay_closed = _stop(kube, old.get("namespace", "kube-system"))
+        reopened, left_to_do = _stop(kube, old.get("namespace", "kube-system"))
         _make(kube, changes + [Change("Create", each, after=each) for each in manifests if each["kind"] in _WORKLOADS])
-        lines, warnings = lines + reopened, warnings + stay_closed
+        lines, warnings = lines + reopened, warnings + left_to_do
     elif not check_mode:
         _make(kube, changes)
     return {"changes": lines, "diff": diff_of(stopped + changes), "warnings": warnings}
@@ -65,10 +65,9 @@ def _make(kube: Kube, changes: list[Change]) -> None:
 
 def _stop(kube: Kube, namespace: str) -> tuple[list[str], list[str]]:
     """Waits for the pods of a deleted workload to end, and reopens the nodes."""
-    end, query = time.monotonic() + _PATIENCE, {"labelSelector": label_selector(LABELS)}
-    while list(kube.items(f"/api/v1/namespaces/{namespace}/pods", **query)) and time.monotonic() < end:
-        time.sleep(0.3)
-    return reopen_nodes(kube, namespace)
+    pods, selector = f"/api/v1/namespaces/{namespace}/pods", label_selector(LABELS)
+    wait_until(lambda: not any(kube.items(pods, labelSelector=selector)), _PATIENCE)
+    return tidy_up(kube, namespace)
 
 
 def _owned(kube: Kube, namespace: str) -> list[Manifest]:

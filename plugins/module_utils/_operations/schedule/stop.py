@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ..._errors import NodefitError
 from ..._kube.client import Kube
-from ..pause.reopen import reopen_nodes
+from .aftermath import tidy_up
 from .paths import SchedulePaths
 from .verify import given_options
 
@@ -46,7 +46,7 @@ def main() -> int:
     """Reopens the nodes in a pass's environment."""
     try:
         options = given_options()
-        sys.stdout.writelines(f"{each}\n" for each in reopen_nodes(Kube(options), options.namespace)[1])
+        sys.stdout.writelines(f"{each}\n" for each in tidy_up(Kube(options), options.namespace)[1])
     except NodefitError as error:
         sys.stdout.write(f"Nodes may still be tainted, and `nodefit pause` reopens them. {error}\n")
     return 0

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from contextlib import suppress
 
 from ..._errors import NodefitError
@@ -17,23 +16,25 @@ from ..._model.well_known import TRIAL_KEY
 from ..._planner.schedules import running_beside
 from ..._text import some
 from ..._units import format_duration
+from ..._waiting import wait_until
 from ..pause.reopen import reopen_nodes
 from ..scale.read import LIVE_AUTOSCALER
 
 
 def await_pass(kube: Kube, namespace: str, timeout: float, *, may_be_refused: bool) -> None:
     """Only a status from now on counts. A pass that Cluster Autoscaler holds off has read all that it needs."""
-    store, end = KubeStateStore(kube, namespace), time.monotonic() + timeout
+    store = KubeStateStore(kube, namespace)
     first = store.read_status()
-    while True:
+
+    def has_passed() -> bool:
         status = store.read_status()
         is_refused = may_be_refused and LIVE_AUTOSCALER in status.get("message", "")
-        if status != first and (status.get("outcome") != "failed" or is_refused):
-            return
-        if time.monotonic() >= end:
-            cause = "Check that cron, the service or the pod runs." if status == first else status.get("message")
-            raise NodefitError(f"No scheduled pass has succeeded in {format_duration(timeout)}. {cause}")
-        time.sleep(0.5)
+        return status != first and (status.get("outcome") != "failed" or is_refused)
+
+    if not wait_until(has_passed, timeout, 0.5):
+        last = store.read_status()
+        cause = "Check that cron, the service or the pod runs." if last == first else last.get("message")
+        raise NodefitError(f"No scheduled pass has succeeded in {format_duration(timeout)}. {cause}")
 
 
 def remove_traces(kube: Kube, namespace: str, check_mode: bool, *, is_undo: bool) -> tuple[list[str], list[str]]:
