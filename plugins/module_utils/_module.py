@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import signal
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -13,7 +12,7 @@ from ._errors import NodefitError
 from ._libraries import missing_libraries
 from ._options.loading import load
 from ._options.spec import argument_spec
-from ._runtime import tune
+from ._runtime import tune, unwind_on_signals
 
 T = TypeVar("T")
 
@@ -25,8 +24,7 @@ def run(section: type[T], operation: Callable[[T, bool], dict[str, Any]]) -> Non
     module.no_log_values.update(_kubeconfig_secrets(module.params.get("kubeconfig")))
     if missing := missing_libraries():
         module.fail_json(msg=missing_required_lib(", ".join(missing), reason="(see the collection's requirements.txt)"))
-    # Unwinding, unlike dying on the spot, frees any lock that the operation holds.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    unwind_on_signals()
     given = {name: module.params[name] for name in _load_params() if name in module.params}  # without the defaults
     options = None
     try:

@@ -36,17 +36,18 @@ class Schedule:
         self.name = self.options.schedule_name or self._each_pass.cluster_name or "default"
         _check(self.options, self._each_pass)
 
-    def read(self, *, identifies: bool = False) -> dict[str, Any]:
-        """What is `installed`, what a new install has `inherited`, and if asked, the `cluster_uid` of the first."""
-        payload = {"job": "read", "scale": self.scale, "collections": self._collections, "identifies": identifies}
+    def find(self, cluster_uid: str) -> dict[str, Any]:
+        """The cluster's `schedule` in this method's place, unless what has this name `is_another_clusters`."""
+        payload = {"job": "find", "scale": self.scale, "collections": self._collections, "cluster_uid": cluster_uid}
         return self._run(self._given, payload)
 
     @cached_property
     def _inherited(self) -> dict[str, Any] | None:
         """A shadow reads them from the live Cluster Autoscaler."""
         is_kept = self.options.state == "present" and not self._each_pass.shadow and "inherited" not in self.scale
-        found: dict[str, Any] | None = self.read()["inherited"] if is_kept else self.scale.get("inherited")
-        return found
+        return (self._run(self._given, {"job": "read", "scale": self.scale}) if is_kept else self.scale).get(
+            "inherited"
+        )
 
     @property
     def makes_iam(self) -> bool:
@@ -90,7 +91,7 @@ class Schedule:
         payload: dict[str, Any] = {"job": "apply", "scale": scale}
         if not options.is_in_cluster:
             payload |= {"env": options.extra_env, "collections": self._collections}
-            return self._run(given, payload | {"may_be_contested": is_shadow or is_switch})
+            return self._run(given, payload | {"is_switch": is_switch})
         payload["manifests"] = []
         if is_wanted:
             namespace = self._each_pass.namespace

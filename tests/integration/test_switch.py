@@ -10,6 +10,7 @@ import yaml
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._errors import NodefitError
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.history.run import replay
 from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.savings.run import savings
+from tests.integration.doctor.clinic import examine
 from tests.integration.scaling import make_pass, options_for
 from tests.integration.switching import add_autoscaler, cron, replicas, traces
 from tests.sandbox import Sandbox, faults
@@ -96,6 +97,7 @@ def test_what_the_old_one_left_is_cleared(box, run, tmp_path):
 
     assert "ClusterAutoscaler" not in json.dumps([node["spec"] for node in box.nodes()])
     assert [node["metadata"]["name"] for node in box.nodes() if node["spec"].get("unschedulable")] == [by_hand]
+    assert examine()["findings"][0]["summary"] == "No pass has run since the switch."
     assert make_pass(box)["summary"]["nodes"] == 3
     (warning,) = schedule(state="absent", schedule_name=box.cluster_name, **folders(tmp_path))["warnings"]
     assert "legacy-scaler has been stopped since the switch" in warning
@@ -105,7 +107,9 @@ def test_a_failed_trial_brings_the_old_one_and_the_shadow_back(box, run, tmp_pat
     box.add_group("workers", desired=1)
     path = add_autoscaler(box)
     scale = {"cluster_name": box.cluster_name, "shadow": True, "history_dir": str(tmp_path / "history")}
-    schedule(scale=scale | {"max_cost_total": 9}, interval="2m", **folders(tmp_path))
+    scale |= {"max_cost_total": 9, "region": box.region, "inherited": {"max_nodes_total": 4}}
+    scale |= {"heartbeat_url": f"{box.cloud.server.url}/secret"}
+    schedule(scale=scale, interval="2m", method="systemd", **folders(tmp_path))
     before = installed(tmp_path)
     box.fault(faults.fail(403, "AccessDenied"), "autoscaling:SetDesiredCapacity", times=None)
 
@@ -113,8 +117,53 @@ def test_a_failed_trial_brings_the_old_one_and_the_shadow_back(box, run, tmp_pat
         result = run(wait=True)
 
     assert result["failed"] and "SetDesiredCapacity" in result["msg"] and "running again" in result["msg"]
-    assert replicas(box, path) == 1 and installed(tmp_path) == before
+    assert replicas(box, path) == 1 and installed(tmp_path) == before and "/secret" not in str(result)
+    assert list((tmp_path / "systemd_dir").iterdir()) and not list((tmp_path / "cron_dir").iterdir())
     assert [name for name in traces(box) if "shadow" not in name] == []
+
+
+def test_a_shadow_is_taken_over_under_any_name_and_a_switch_stays_as_it_is(box, run, tmp_path):
+    box.add_group("workers", desired=1)
+    path = add_autoscaler(box, "--max-nodes-total=3")
+    scale = {"cluster_name": box.cluster_name, "max_cost_total": 9}
+    schedule(scale=scale | {"shadow": True}, schedule_name="first", verify=False, **folders(tmp_path))
+
+    assert "Set schedule_name to first" in run(verify=False)["warnings"][0]
+    (options,) = installed(tmp_path)
+    assert options["max_cost_total"] == 9 and "shadow" not in options
+
+    schedule(scale=scale | {"inherited": {}}, schedule_name="first", verify=False, **folders(tmp_path))
+    assert not run(schedule_name="second")["changed"]
+    assert "method cron already" in run(method="deployment", image="nodefit:1")["msg"]
+    assert "switched as sandbox, not staging" in run(scale={"cluster_name": "staging"}, state="absent")["msg"]
+    assert replicas(box, path) == 0
+
+
+def test_a_shadows_options_move_into_the_cluster(box, run, tmp_path):
+    box.add_group("workers", desired=1)
+    add_autoscaler(box)
+    scale = {"cluster_name": box.cluster_name, "scale_down_enabled": False, "history_dir": str(tmp_path / "history")}
+    schedule(scale=scale | {"shadow": True}, verify=False, **folders(tmp_path))
+
+    (warning,) = run(method="deployment", image="nodefit:1")["warnings"]
+
+    options = box.kube.get("/api/v1/namespaces/kube-system/configmaps/nodefit-options")["data"]["options.yml"]
+    assert "scale_down_enabled: false" in options and "history_dir" in warning and not installed(tmp_path)
+
+
+@pytest.mark.parametrize("before_step", ["await_pass", "stop"])
+def test_a_switch_that_is_undone_meanwhile_stops_nothing(box, run, tmp_path, before_step):
+    box.add_group("workers", desired=1)
+    path, execute = add_autoscaler(box), executor(False)
+
+    def overtaken(module, arguments):
+        if f'"step": "{before_step}"' in arguments["payload"]:
+            assert not run(state="absent").get("failed")
+        return execute(module, arguments)
+
+    result = run(execute=overtaken, wait=before_step == "await_pass", verify=False)
+    assert "someone has switched back" in result["msg"] and "Scale the" not in str(result["changes"])
+    assert replicas(box, path) == 1 and not installed(tmp_path) and not traces(box)
 
 
 def test_a_schedule_that_never_runs_is_no_replacement(box, run, tmp_path, monkeypatch):
@@ -190,7 +239,11 @@ def killed_after(calls):
 
     def run(module, arguments):
         result = execute(module, arguments)
-        if module != "cluster_info" and '"job": "read"' not in arguments["payload"] and next(numbers) == calls:
+        if (
+            module != "cluster_info"
+            and not re.search('"job": "(read|find)"', arguments["payload"])
+            and next(numbers) == calls
+        ):
             raise Killed
         return result
 
@@ -203,7 +256,7 @@ def test_a_kill_after_any_step_leaves_an_autoscaler_and_a_second_run_goes_on(box
     box.kube.patch(path, {"spec": {"replicas": 2}})
     deployment = {"method": "deployment", "image": "registry.example.com/nodefit:1"}
     ours = "/apis/apps/v1/namespaces/kube-system/deployments/nodefit"
-    for state, steps, wanted in (("present", 6, 0), ("absent", 4, 2)):
+    for state, steps, wanted in (("present", 7, 0), ("absent", 4, 2)):
         for calls in range(1, steps + 1):
             with pytest.raises(Killed):
                 run(state=state, execute=killed_after(calls), **deployment)

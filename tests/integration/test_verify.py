@@ -111,13 +111,17 @@ def test_a_group_of_mixed_weights_is_not_tried(box):
     assert "several instances" in trial(box)["msg"] and box.sizes() == {"mixed": 2}
 
 
-@pytest.mark.parametrize(("step", "number"), [("Raise", signal.SIGINT), ("Lead a pod", signal.SIGKILL)])
-def test_it_cleans_up_after_ctrl_c_and_after_a_kill(busy, step, number):
-    default = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+@pytest.mark.parametrize(
+    ("step", "number"), [("Raise", signal.SIGINT), ("ready node", signal.SIGHUP), ("Lead a pod", signal.SIGKILL)]
+)
+def test_it_cleans_up_after_ctrl_c_a_lost_terminal_and_a_kill(busy, step, number):
+    default = {"preexec_fn": lambda: [signal.signal(each, signal.SIG_DFL) for each in (signal.SIGINT, signal.SIGHUP)]}
     with busy.spawn(["nodefit", "verify", "--cluster-name", busy.cluster_name], **default) as process:
         assert any(step in line for line in process.stdout)
+        if number == signal.SIGHUP:
+            process.stdout.close()
         process.send_signal(number)
-        process.communicate(timeout=60)
+        process.wait(timeout=60)
     if number == signal.SIGKILL:
         busy.kube.delete("/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/nodefit")  # it would expire
         assert "at max_nodes_total" in trial(busy, max_nodes_total=2)["msg"]

@@ -38,3 +38,11 @@ def test_the_help_of_scale_leads_with_ten_options_and_lists_all(capsys):
     assert len(first) == 10
     assert {"cluster-name", "dry-run"} <= set(first)
     assert {name.replace("_", "-") for name in options_of(ScaleOptions)} <= set(first).union(*rest)
+
+
+@pytest.mark.parametrize("words", [["--heartbeat", "secret"], ["--heartbeat_url=secret"]])
+def test_a_misspelt_flag_is_named_without_its_value(words, capsys):
+    with pytest.raises(SystemExit):
+        main(["scale", *words])
+    said = capsys.readouterr().err
+    assert "--heartbeat" in said and "secret" not in said

@@ -80,6 +80,13 @@ def stopped(traces: Traces, is_replaced: bool) -> Iterator[Finding]:
         yield finding("passes-stopped", [evidence], severity="info" if is_replaced else None)
 
 
+def never_started(traces: Traces) -> Iterator[Finding]:
+    """For a cluster whose Cluster Autoscaler a switch has stopped."""
+    if not (traces.state.last_pass or traces.tried_at):
+        fix = "If the schedule's interval has gone by, check that it runs. The playbook switch_back goes back."
+        yield finding("passes-stopped", ["Cluster Autoscaler is stopped."], "No pass has run since the switch.", fix)
+
+
 def last_outcome(traces: Traces) -> Iterator[Finding]:
     """Reports a last pass that failed or was paused, from the status that it wrote."""
     status = traces.status if traces.are_recent else {}

@@ -13,7 +13,7 @@ from .groups import GroupOptions
 from .headroom import Headroom
 from .loading import canonical, load
 from .names import HOST, PORT
-from .spec import Age, Bytes, Parsed, Seconds, option
+from .spec import Age, Bytes, Parsed, Seconds, option, options_of
 from .timetable import Timetable
 from .timings import Timings
 
@@ -207,3 +207,7 @@ class ScaleOptions(AwsConnection, KubeConnection, Policy, Scope):
     def longest_pass(self) -> int:
         """Seconds after which a run has missed even its own deadline, and counts as stuck."""
         return int(self.deadline + (self.watch or 0)) + 300
+
+
+# A URL or a kubeconfig may hold a secret too.
+MAY_BE_SECRET = {*options_of(KubeConnection), *options_of(AwsConnection), "heartbeat_url"} - {"region", "profile"}

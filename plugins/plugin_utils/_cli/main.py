@@ -43,7 +43,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             command = importlib.import_module(f".{name}{'_' * keyword.iskeyword(name)}", __package__)
             command.configure(subparser)
             subparser.set_defaults(run=command.run)
-    arguments = parser.parse_args(argv)
+    arguments, unknown = parser.parse_known_args(argv)
+    if unknown:  # the value of a misspelt flag may be a secret
+        flags = [word.partition("=")[0] for word in unknown if word.startswith("-")]
+        parser.error(f"unrecognized arguments: {' '.join(flags or unknown)}")
     try:
         return int(arguments.run(arguments))
     except NodefitError as error:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import argparse
 import json
-import signal
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from ...module_utils._errors import NodefitError
+from ...module_utils._runtime import unwind_on_signals
 from .._report.terminal import one_line
 from .flags import read_options
 
@@ -26,7 +26,7 @@ def add_common_flags(parser: argparse.ArgumentParser) -> None:
 def run_operation(
     section: type[T], operation: Callable[[T, bool], dict[str, Any]], arguments: argparse.Namespace
 ) -> int:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwinding frees the lock
+    unwind_on_signals()
     try:
         result = operation(read_options(section, arguments), arguments.dry_run)
     except NodefitError as error:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from contextlib import suppress
 from functools import partial
 
 from ...module_utils._operations.verify.run import verify
@@ -23,7 +24,8 @@ def run(arguments: argparse.Namespace) -> int:
     stream = sys.stderr if arguments.output == "json" else sys.stdout
 
     def say(line: str) -> None:
-        stream.write(f"{one_line(line)}\n")
-        stream.flush()
+        with suppress(OSError):  # the trial has to end its node, even if nobody reads on
+            stream.write(f"{one_line(line)}\n")
+            stream.flush()
 
     return run_operation(VerifyOptions, partial(verify, say=say), arguments)

@@ -13,9 +13,11 @@ def switch_back(switch: Switch) -> dict[str, Any]:
     if not (record := found["record"]):
         return {"msg": "No switch is recorded in this cluster, so there is nothing to undo."}
     switch.scale["namespace"] = found["namespace"]
-    # The schedule may have been moved to another method since.
-    on_machine, in_cluster = (switch.removal(record, in_cluster=each) for each in (False, True))
-    installed = [each for each in (on_machine, in_cluster) if switch.is_installed(each, found["cluster_uid"])]
+    # The schedule may have been installed again since, with another method or name.
+    names = dict.fromkeys([record["schedule"]["schedule_name"], switch.place(None)["schedule_name"]])
+    places = [(record["schedule"] | {"schedule_name": name}, False) for name in names] + [(record["schedule"], True)]
+    schedules = (switch.look_for(place, found["cluster_uid"], in_cluster=in_cluster) for place, in_cluster in places)
+    installed = [each["name"] for each in schedules if each]
     is_elsewhere = not (installed or found["is_here"] or record["is_in_cluster"])
 
     problem = switch.step("start", record=record)["problem"]
@@ -30,9 +32,9 @@ def switch_back(switch: Switch) -> dict[str, Any]:
             "If that machine has gone, delete the ConfigMaps and the Leases whose names begin with nodefit."
         )
     # A removal that was killed may have left rights or the IAM role.
-    for schedule in dict.fromkeys([*installed, *[in_cluster] * record["is_in_cluster"]]):
-        switch.note(schedule.apply())
-    switch.step("forget", is_undo=False)
+    for name in dict.fromkeys(installed + [None] * record["is_in_cluster"]):
+        switch.remove(record, name)
+    switch.step("forget", record=record, is_undo=False)
     if problem:
         raise NodefitError(f"{problem} No schedule is installed either, so nothing scales the cluster.")
     return {"msg": "Cluster Autoscaler has taken the place of nodefit."}

@@ -2,44 +2,31 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from typing import Any
 
 from ...module_utils._errors import NodefitError
-from ...module_utils._options.schedule import parse_minutes
 from .._execute import succeed
-from .steps import Switch, is_same
+from .earlier import Earlier
+from .steps import Switch
 from .summary import summary
 
 _REPORTED: tuple[str, ...] = ("autoscaler", "inherited", "left_out", "evictions")
-# The installed options that say how the schedule runs, and are worked out anew.
-_NOT_KEPT = ("shadow", "watch", "expected_interval", "inherited", "history_claim", "namespace")
 
 
 class Forward:
     def __init__(self, switch: Switch) -> None:
-        self._switch, present = switch, switch.schedule()
-        earlier = present.read(identifies=True)
-        self._installed = installed = earlier["installed"]
-        if earlier["cluster_uid"] and not is_same(earlier["cluster_uid"], switch.step("recall")["cluster_uid"]):
-            raise NodefitError(
-                f"The schedule {present.name} on this machine is another cluster's. Nothing was changed. "
-                "Give this one its own cluster_name or schedule_name."
-            )
-        # What a shadow was tried with holds for the real passes too, and so its history carries on.
-        kept = {name: value for name, value in installed.items() if value is not None and name not in _NOT_KEPT}
-        if present.options.is_in_cluster and "history_claim" in installed:
-            switch.given.setdefault("history_claim", installed["history_claim"])
-        with suppress(NodefitError):  # then it is the user's own, and not the schedule's interval
-            if "expected_interval" not in switch.scale and parse_minutes(str(installed.get("expected_interval"))):
-                switch.given.setdefault("interval", installed["expected_interval"])
-        if "heartbeat_url" in installed.keys() - switch.scale.keys():
-            switch.note({"warnings": ["The installed heartbeat_url is a secret, and is dropped. Give it again."]})
-        switch.scale = kept | switch.scale
+        self._switch, self._earlier = switch, Earlier(switch)
+        self._earlier.carry_over()
         self._found = found = switch.step("examine")
-        self._schedule = switch.schedule(scale=switch.scale | {"inherited": found["inherited"]})
-        self._record = found["record"] | switch.location(self._schedule, found["record"])
-        self._record["was_shadow"] |= bool(installed.get("shadow"))
+        self._schedule = schedule = switch.schedule(scale=switch.scale | {"inherited": found["inherited"]})
+        # What an earlier run has stored stays, since that schedule may still be there.
+        record = found["record"]
+        self._record = record | {
+            "is_in_cluster": schedule.options.is_in_cluster,
+            "schedule": self._earlier.place,
+            "iam": switch.iam(record) if schedule.makes_iam else record["iam"],
+            "shadow": self._earlier.shadow or record["shadow"],
+        }
         self._has_worked = False
 
     def run(self, check_mode: bool) -> dict[str, Any]:
@@ -92,26 +79,24 @@ class Forward:
         return {"trial": succeed(trial)["lines"]}
 
     def _finish(self) -> None:
-        """A shadow or an earlier switch may have put its schedule in the other place."""
-        switch = self._switch
-        switch.step("finish", record=self._record)
-        other = switch.removal(self._record, in_cluster=not self._schedule.options.is_in_cluster)
-        if switch.is_installed(other, self._found["cluster_uid"]):
-            switch.note(other.apply())
+        self._switch.step("finish", record=self._record)
+        if other := self._earlier.elsewhere:
+            self._switch.remove(self._record, other["name"])
 
     def _undo(self) -> str:
         """Returns how things stand afterwards."""
         switch, record, found = self._switch, self._record, self._found
-        if self._installed and not (record["was_shadow"] or found["replicas"] or found["is_resumed"]):
+        if self._earlier.here and not (record["shadow"] or found["replicas"] or self._earlier.is_resumed):
             return "The schedule stays, since it was scaling before. The playbook switch_back removes it."
         try:
             problem = switch.step("start", record=record)["problem"]
             if problem and self._has_worked:
                 switch.step("stop", record=record)
                 return f"The switch was not undone, and the schedule goes on. {problem}"
-            earlier = {"scale": switch.scale | {"shadow": True}} if record["was_shadow"] else {"state": "absent"}
-            switch.note(switch.schedule(**earlier).apply())
-            switch.step("forget", is_undo=True)
+            shadow = record["shadow"]
+            before = shadow | {"scale": switch.secrets | shadow["scale"]} if shadow else {"state": "absent"}
+            switch.note(switch.schedule(**before).apply(is_switch=True))
+            switch.step("forget", record=record, is_undo=True)
         except NodefitError as error:
             return f"The switch could not be undone. {error} Run the playbook nodefit.autoscaler.switch_back."
         return f"The switch was undone. {problem or 'Cluster Autoscaler is running again.'}"

@@ -9,14 +9,14 @@ from typing import Any
 
 from ...module_utils._errors import NodefitError
 from ...module_utils._options.loading import load
-from ...module_utils._options.scale import ScaleOptions
+from ...module_utils._options.scale import MAY_BE_SECRET, ScaleOptions
 from ...module_utils._options.spec import options_of
 from ...module_utils._options.switch import Handover, SwitchOptions
 from .._execute import Execute, succeed
 from .._schedule import Schedule, read_arguments
 
 # What it takes to find a schedule again, and its IAM role.
-_LOCATION = ("schedule_name", "user", "config_dir", "cron_dir", "systemd_dir", "service_account", "identity")
+_PLACE = ("user", "config_dir", "cron_dir", "systemd_dir", "service_account", "identity")
 _IAM = ("cluster_name", "region", "namespace", "identity", "role_name", "service_account")
 
 
@@ -38,6 +38,11 @@ class Switch:
         warnings = list(dict.fromkeys(self._sums["warnings"]))
         return result | self._sums | {"changed": bool(self._sums["changes"]), "warnings": warnings}
 
+    @property
+    def secrets(self) -> dict[str, Any]:
+        """The options of the passes that no record holds, since they may be secret."""
+        return {name: self.scale[name] for name in self.scale.keys() & MAY_BE_SECRET}
+
     def step(self, step: str, **arguments: Any) -> dict[str, Any]:
         own = {name: self.given[name] for name in self.given.keys() & {*options_of(Handover), "interval"}}
         payload = json.dumps({"step": step, "scale": self.scale, "arguments": arguments})
@@ -53,33 +58,33 @@ class Switch:
         own = {name: self.given[name] for name in self.given.keys() - options_of(Handover).keys()}
         return Schedule(own | {"scale": self.scale, "_role": self._role} | changes, self.execute, self._collections)
 
-    def location(self, schedule: Schedule, record: dict[str, Any]) -> dict[str, Any]:
-        """For the record. What an earlier run has stored stays, since that schedule may still be there."""
-        where = {name: self.given[name] for name in _LOCATION if name in self.given} | {"schedule_name": schedule.name}
-        iam = {name: value for name, value in (self._role.get("iam") or {}).items() if name in _IAM}
-        name = {"cluster_name": record["inherited"]["cluster_name"]} if "cluster_name" in record["inherited"] else {}
-        return {
-            "is_in_cluster": schedule.options.is_in_cluster,
-            "schedule": record["schedule"] | where,
-            "iam": name | iam if schedule.makes_iam else record["iam"],
-        }
+    def place(self, record: dict[str, Any] | None) -> dict[str, Any]:
+        """The options that say where the schedule is. A recorded one keeps its name."""
+        recorded: dict[str, Any] = record["schedule"] if record else {}
+        name = recorded.get("schedule_name") or self.schedule().name
+        return recorded | {key: self.given[key] for key in _PLACE if key in self.given} | {"schedule_name": name}
 
-    def removal(self, record: dict[str, Any], *, in_cluster: bool) -> Schedule:
-        """Removes the schedule in the cluster, or that on this machine, of either method."""
+    def iam(self, record: dict[str, Any]) -> dict[str, Any]:
+        """What it takes to find the schedule's IAM role again."""
+        name = {"cluster_name": record["cluster_name"]} if record["cluster_name"] else {}
+        return name | {key: value for key, value in (self._role.get("iam") or {}).items() if key in _IAM}
+
+    def find(self, place: dict[str, Any], cluster_uid: str, *, in_cluster: bool) -> dict[str, Any]:
+        return self._absent(place, None, in_cluster).find(cluster_uid)
+
+    def look_for(self, place: dict[str, Any], cluster_uid: str, *, in_cluster: bool) -> dict[str, Any] | None:
+        """Whoever may not read a schedule has not installed it."""
+        with suppress(NodefitError):
+            return self.find(place, cluster_uid, in_cluster=in_cluster).get("schedule")
+        return None
+
+    def remove(self, record: dict[str, Any], name: str | None) -> None:
+        """Removes the schedule of that name on this machine, of either method. With None, that in the cluster."""
         has_own_role = record["is_in_cluster"] and record["iam"] is None
         iam = {} if has_own_role else (self._role.get("iam") or {}) | (record["iam"] or {})
+        place = record["schedule"] | ({"schedule_name": name} if name else {})
+        self.note(self._absent(place, iam if "cluster_name" in iam else None, name is None).apply())
+
+    def _absent(self, place: dict[str, Any], iam: dict[str, Any] | None, in_cluster: bool) -> Schedule:
         arguments = {"state": "absent", "method": "deployment" if in_cluster else "cron", "scale": self.scale}
-        arguments["_role"] = {"iam": iam if "cluster_name" in iam else None}
-        return Schedule(record["schedule"] | arguments, self.execute, self._collections)
-
-    def is_installed(self, schedule: Schedule, cluster_uid: str) -> bool:
-        """Whether it is there, and is this cluster's. Whoever may not read a cluster's has not installed it."""
-        with suppress(NodefitError):
-            found = schedule.read(identifies=True)
-            return bool(found["installed"]) and is_same(found["cluster_uid"], cluster_uid)
-        return False
-
-
-def is_same(one: str, other: str) -> bool:
-    """Of two clusters' UIDs. One that could not be read is empty."""
-    return not (one and other) or one == other
+        return Schedule(place | arguments | {"_role": {"iam": iam}}, self.execute, self._collections)

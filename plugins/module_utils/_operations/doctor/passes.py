@@ -14,6 +14,7 @@ from ..._kube.state import SHADOW_NAME, STATE_NAME, KubeStateStore
 from ..._model.well_known import REMOVAL_TAINT
 from ..._options.published import read_published
 from ..._options.scale import Policy
+from ..switch.record import read_record
 from .cluster import Cluster
 from .cron_jobs import find_schedules
 from .report import Report, once
@@ -26,7 +27,7 @@ class Passes:
         self._namespace = cluster.options.namespace
 
     def exist(self) -> bool:
-        return bool(self._real().state.last_pass or self._real().tried_at or self._schedules())
+        return bool(self._real().state.last_pass or self._real().tried_at or self._schedules() or self._is_switched())
 
     def check(self, report: Report, claims: Mapping[str, set[str]]) -> None:
         """Runs every check of scheduled passes. `claims` gives each running Cluster Autoscaler's groups."""
@@ -58,6 +59,7 @@ class Passes:
     def _traces(self, claims: Mapping[str, set[str]]) -> Iterator[Finding]:
         traces = self._real()
         yield from passes.stopped(traces, is_replaced=bool(claims))
+        yield from passes.never_started(traces) if self._is_switched() and not claims else ()
         yield from corroborate(passes.last_outcome(traces), passes.unfinished(traces))
         yield from passes.beside_autoscalers(traces, claims)
         if not traces.make_plans:  # a pass that runs sees to its own taints, however long a drain takes
@@ -71,6 +73,12 @@ class Passes:
     @once
     def _real(self) -> passes.Traces:
         return self._read(lease.NAME)
+
+    @once
+    def _is_switched(self) -> bool:
+        with suppress(NodefitError):  # a role from before may not read it
+            return bool(read_record(self._cluster.kube, self._namespace))
+        return False
 
     @once
     def _schedules(self) -> list[passes.Schedule]:

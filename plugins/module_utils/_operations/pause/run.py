@@ -44,7 +44,7 @@ def pause(options: PauseOptions, check_mode: bool) -> dict[str, Any]:
     reopened, warnings = reopen_nodes(kube, namespace, check_mode=check_mode)
     if is_new and earlier and (earlier.until or math.inf) > now:
         warnings.append(f"This replaces another pause: {describe(earlier)}.")
-    if not status:
+    if not (status or reopened):
         warnings.append(f"No pass has left a status in {namespace}. Check the context and the namespace.")
     text = describe(Pause(f"the ConfigMap {namespace}/{NAME}", until, options.removals_only))
     return _result(f"At {kube.server}, {text}.", ["pause the passes"] * is_new + reopened, warnings)

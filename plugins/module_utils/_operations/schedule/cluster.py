@@ -23,9 +23,10 @@ _WORKLOADS = ("CronJob", "Deployment")
 _PATIENCE = 40
 
 
-def read_installed(options: ScheduleOptions, namespace: str) -> dict[str, Any]:
-    """The options of the installed passes, with the claim of their history."""
-    return _installed(_owned(Kube(options), namespace))
+def read_installed(options: ScheduleOptions, namespace: str) -> tuple[str, dict[str, Any]]:
+    """The method, and the options of the installed passes with the claim of their history."""
+    owned = _owned(Kube(options), namespace)
+    return "cronjob" if any(each["kind"] == "CronJob" for each in owned) else "deployment", _installed(owned)
 
 
 def schedule_in_cluster(

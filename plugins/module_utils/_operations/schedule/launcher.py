@@ -17,10 +17,8 @@ from typing import Any
 from ..._documents import parse_yaml
 from ..._errors import NodefitError
 from ..._kube.kubeconfig import current_context
-from ..._options.connection import AwsConnection, KubeConnection
 from ..._options.loading import canonical
-from ..._options.scale import ScaleOptions
-from ..._options.spec import options_of
+from ..._options.scale import MAY_BE_SECRET, ScaleOptions
 from ..._text import some
 from ..._version import VERSION
 from .paths import SchedulePaths
@@ -139,10 +137,11 @@ def _shown_options(text: str) -> str:
     """The options file as a diff shows it. Connection options are hidden, since a URL or kubeconfig may be secret."""
     import yaml
 
-    hidden = (options_of(KubeConnection) | options_of(AwsConnection)).keys() - {"context", "region", "profile"}
-    hidden.add("heartbeat_url")
     with suppress(yaml.YAMLError, AttributeError, TypeError):
-        known = {name: "(hidden)" if name in hidden else value for name, value in yaml.safe_load(text).items()}
+        known = {
+            name: "(hidden)" if name in MAY_BE_SECRET - {"context"} else value
+            for name, value in yaml.safe_load(text).items()
+        }
         return str(yaml.safe_dump(known))
     return "(hidden)"
 

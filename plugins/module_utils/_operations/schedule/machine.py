@@ -10,22 +10,18 @@ from ..._options.loading import load
 from ..._options.scale import ScaleOptions
 from ..._options.schedule import ScheduleOptions
 from .cron import cron_steps
-from .launcher import DIFF_FILTERS, cluster_uid_of, installed_options, launcher_files, reopen_with, verify_launcher
+from .launcher import DIFF_FILTERS, installed_options, launcher_files, reopen_with, verify_launcher
 from .paths import SchedulePaths
 from .steps import File, Step, file_steps, text_of
 from .stop import stop_runs
 from .systemd import address, systemd_steps
 
 
-def read_installed(options: ScheduleOptions) -> dict[str, Any]:
-    return installed_options(text_of(SchedulePaths(options).folder / "options.yml"))
+def read_installed(paths: SchedulePaths) -> dict[str, Any]:
+    return installed_options(text_of(paths.folder / "options.yml"))
 
 
-def read_cluster_uid(options: ScheduleOptions, collections: str | None) -> str:
-    return cluster_uid_of(paths := SchedulePaths(options), _installed_files(paths), collections)
-
-
-def _installed_files(paths: SchedulePaths) -> dict[str, File]:
+def installed_files(paths: SchedulePaths) -> dict[str, File]:
     owner = paths.account.pw_uid
     return {name: File(text_of(paths.folder / name), 0o600, owner) for name in ("options.yml", "environment")}
 
@@ -37,22 +33,24 @@ def schedule_on_machine(
     scale: dict[str, Any],
     env: dict[str, str],
     collections: str | None,
-    may_be_contested: bool,
+    is_switch: bool,
 ) -> dict[str, Any]:
     paths, warnings = SchedulePaths(options), list[str]()
+    if is_switch:  # it carries the other options over itself, but is not told this secret
+        scale = {name: url for name, url in read_installed(paths).items() if name == "heartbeat_url"} | scale
     files = launcher_files(paths, scale, env, collections) if options.state == "present" else {}
     folder = {
         name: list(file_steps(paths.folder / name, files.get(name), shown)) for name, shown in DIFF_FILTERS.items()
     }
     triggers = [*cron_steps(paths), *systemd_steps(paths, has_changed=any(folder.values()))]
-    stop = _stop_step(paths, collections, warnings, only_real=bool(files)) if not files or _is_shadow(scale) else []
+    stop = _stop_step(paths, collections, warnings, only_real=bool(files)) if not files or is_shadow(scale) else []
     if files:
         steps = [*folder["options.yml"], *folder["environment"], *folder["run"], *stop, *triggers]
     else:
         # Cron may just be starting a run, which finds no script. The other files serve until the nodes are open.
         steps = [*triggers, *folder["run"], *stop, *folder["environment"], *folder["options.yml"]]
     if files and steps:
-        verify_launcher(paths, files, collections, may_be_contested=may_be_contested)
+        verify_launcher(paths, files, collections, may_be_contested=is_switch or is_shadow(scale))
     if not check_mode:
         _make(steps)
         if not files:
@@ -69,18 +67,18 @@ def schedule_on_machine(
 
 def _stop_step(paths: SchedulePaths, collections: str | None, warnings: list[str], *, only_real: bool) -> list[Step]:
     """Its warnings are added to the list once it is made."""
-    old = _installed_files(paths)
+    old = installed_files(paths)
     installed = installed_options(old["options.yml"].text)
 
     def stop() -> None:
         stop_runs(paths)
-        warnings.extend(() if _is_shadow(installed) else reopen_with(paths, old, collections))
+        warnings.extend(() if is_shadow(installed) else reopen_with(paths, old, collections))
 
-    is_due = old["options.yml"].text and not (only_real and _is_shadow(installed))
+    is_due = old["options.yml"].text and not (only_real and is_shadow(installed))
     return [Step("Stop", "the runs, and reopen the nodes", stop)] if is_due else []
 
 
-def _is_shadow(scale: dict[str, Any]) -> bool:
+def is_shadow(scale: dict[str, Any]) -> bool:
     return load(ScaleOptions, {"shadow": scale.get("shadow")}).shadow
 
 

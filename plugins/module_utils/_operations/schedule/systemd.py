@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..._errors import NodefitError
 from .paths import SchedulePaths
-from .steps import File, Step, file_steps, run_program
+from .steps import File, Step, file_steps, run_program, text_of
 
 _SERVICE = """\
 # Made by nodefit.
@@ -42,8 +42,7 @@ def address(paths: SchedulePaths) -> str:
 def systemd_steps(paths: SchedulePaths, *, has_changed: bool) -> Iterator[Step]:
     """`has_changed` is whether the files that the service reads as it starts are to change."""
     is_wanted, service, timer = paths.is_wanted("systemd"), f"{paths.unit}.service", f"{paths.unit}.timer"
-    default = "/etc/systemd/system" if paths.is_root else "~/.config/systemd/user"
-    folder = Path(paths.options.systemd_dir or default).expanduser()
+    folder = _folder(paths)
     # Earlier releases started the service by a timer.
     old = list(file_steps(folder / timer, None))
     files = old + list(file_steps(folder / service, _service(paths) if is_wanted else None))
@@ -63,6 +62,15 @@ def systemd_steps(paths: SchedulePaths, *, has_changed: bool) -> Iterator[Step]:
         yield Step("Enable", service, partial(systemctl, "enable", service))
     if is_wanted and (files or has_changed or status != _RUNNING):
         yield Step("Restart" if status == _RUNNING else "Start", service, partial(systemctl, "restart", service))
+
+
+def has_service(paths: SchedulePaths) -> bool:
+    return bool(text_of(_folder(paths) / f"{paths.unit}.service"))
+
+
+def _folder(paths: SchedulePaths) -> Path:
+    default = "/etc/systemd/system" if paths.is_root else "~/.config/systemd/user"
+    return Path(paths.options.systemd_dir or default).expanduser()
 
 
 def _require_free(listen: str) -> None:

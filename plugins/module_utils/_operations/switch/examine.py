@@ -15,7 +15,6 @@ from ..._cluster_autoscaler.gitops import gitops_controller
 from ..._cluster_autoscaler.install import Install
 from ..._errors import NodefitError
 from ..._kube.client import Kube
-from ..._kube.cluster_facts import cluster_uid
 from ..._kube.installs import find_installs
 from ..._kube.nodes import read_nodes
 from ..._kube.other_autoscalers import read_inheritance
@@ -47,10 +46,9 @@ def examine(kube: Kube, options: SwitchOptions, each_pass: ScaleOptions, check_m
     inherited = each_pass.inherited if "inherited" in each_pass.given else inheritance.options
     replicas = install.replicas or (earlier.replicas if earlier else 1)
     workload = {"kind": install.kind, "namespace": install.namespace, "name": install.name, "replicas": replicas}
+    taken_over = {"inherited": inherited, "cluster_name": each_pass.cluster_name or inherited.get("cluster_name")}
     found = {
-        "record": msgspec.to_builtins(earlier or Record("", "", "", 0)) | workload | {"inherited": inherited},
-        "is_resumed": bool(earlier),
-        "cluster_uid": cluster_uid(kube),
+        "record": msgspec.to_builtins(earlier or Record("", "", "", 0)) | workload | taken_over,
         "autoscaler": str(install),
         "replicas": install.replicas,
         "inherited": inherited,

@@ -19,13 +19,15 @@ class Record(Struct, frozen=True):
     namespace: str
     name: str
     replicas: int
+    cluster_name: str | None = None
     # Where the schedule is: the machine, and the options of scale_schedule and autoscaler_iam. None is secret.
     is_in_cluster: bool = False
     host: str = ""
     schedule: dict[str, Any] = field(default_factory=dict)
     iam: dict[str, Any] | None = None
     inherited: dict[str, Any] = field(default_factory=dict)
-    was_shadow: bool = False
+    # The options of scale_schedule for the shadow that the schedule has taken the place of.
+    shadow: dict[str, Any] | None = None
     is_done: bool = False
 
     @property
@@ -48,6 +50,11 @@ def read_record(kube: Kube, namespace: str) -> Record | None:
         raise NodefitError(
             f"The ConfigMap {namespace}/{NAME} is damaged ({error}). Delete it, and run the playbook switch again."
         ) from error
+
+
+def require_record(kube: Kube, namespace: str) -> None:
+    if not read_record(kube, namespace):
+        raise NodefitError(f"The ConfigMap {namespace}/{NAME} has gone, so someone has switched back meanwhile.")
 
 
 def find_namespace(kube: Kube, usual: str) -> str:

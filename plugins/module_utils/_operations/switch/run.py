@@ -6,6 +6,7 @@ import json
 import socket
 from typing import Any
 
+from ..._errors import NodefitError
 from ..._kube.client import Kube
 from ..._kube.cluster_facts import cluster_uid
 from ..._libraries import msgspec
@@ -14,7 +15,7 @@ from ..._options.scale import ScaleOptions
 from ..._options.switch import SwitchOptions
 from . import autoscaler, traces
 from .examine import examine
-from .record import NAME, Record, find_namespace, read_record, record_path, write_record
+from .record import NAME, Record, find_namespace, read_record, record_path, require_record, write_record
 
 # A run that began before Cluster Autoscaler had stopped has failed, so the next one is the first that can succeed.
 _INTERVALS = 2
@@ -38,6 +39,11 @@ class _Steps:
 
     def recall(self) -> dict[str, Any]:
         record = read_record(self._kube, namespace := find_namespace(self._kube, self._namespace))
+        if record and len({record.cluster_name, self._each_pass.cluster_name} - {None}) > 1:
+            raise NodefitError(
+                f"The cluster at {self._kube.server} was switched as {record.cluster_name}, not "
+                f"{self._each_pass.cluster_name}. Nothing was changed. Check the kubeconfig's context."
+            )
         return {
             "record": msgspec.to_builtins(record),
             "namespace": namespace,
@@ -53,6 +59,8 @@ class _Steps:
         return {}
 
     def stop(self, record: dict[str, Any]) -> dict[str, Any]:
+        if not self._check_mode:
+            require_record(self._kube, self._namespace)
         install = autoscaler.read_autoscaler(self._kube, Record(**record))
         timeout = self._options.wait_timeout
         return {"changes": autoscaler.stop(self._kube, install, self._each_pass, timeout, self._check_mode)}
@@ -64,6 +72,7 @@ class _Steps:
 
     def finish(self, record: dict[str, Any]) -> dict[str, Any]:
         if not self._check_mode:
+            require_record(self._kube, self._namespace)
             autoscaler.require_stopped(self._kube, autoscaler.read_autoscaler(self._kube, Record(**record)))
         return self.remember(record | {"is_done": True})
 
@@ -75,8 +84,11 @@ class _Steps:
         problem = autoscaler.why_not_working(self._kube, install, self._options.wait_timeout) if waits else ""
         return {"changes": changes, "problem": problem and f"The {install} does not work. {problem}"}
 
-    def forget(self, is_undo: bool) -> dict[str, Any]:
+    def forget(self, record: dict[str, Any], is_undo: bool) -> dict[str, Any]:
         changes, warnings = traces.remove_traces(self._kube, self._namespace, self._check_mode, is_undo=is_undo)
         if not self._check_mode:
             self._kube.delete(record_path(self._namespace))
+            # A switch that is still under way may have stopped it again.
+            stored = Record(**record)
+            autoscaler.set_replicas(self._kube, autoscaler.read_autoscaler(self._kube, stored), stored.replicas, False)
         return {"changes": [*changes, f"Delete ConfigMap {self._namespace}/{NAME}"], "warnings": warnings}

@@ -19,6 +19,7 @@ from ..._units import format_duration
 from ..._waiting import wait_until
 from ..pause.reopen import reopen_nodes
 from ..scale.read import LIVE_AUTOSCALER
+from .record import require_record
 
 
 def await_pass(kube: Kube, namespace: str, timeout: float, *, may_be_refused: bool) -> None:
@@ -27,13 +28,14 @@ def await_pass(kube: Kube, namespace: str, timeout: float, *, may_be_refused: bo
     first = store.read_status()
 
     def has_passed() -> bool:
+        require_record(kube, namespace)
         status = store.read_status()
         is_refused = may_be_refused and LIVE_AUTOSCALER in status.get("message", "")
-        return status != first and (status.get("outcome") != "failed" or is_refused)
+        return status not in (first, {}) and (status.get("outcome") != "failed" or is_refused)
 
     if not wait_until(has_passed, timeout, 0.5):
         last = store.read_status()
-        cause = "Check that cron, the service or the pod runs." if last == first else last.get("message")
+        cause = "Check that cron, the service or the pod runs." if last in (first, {}) else last.get("message")
         raise NodefitError(f"No scheduled pass has succeeded in {format_duration(timeout)}. {cause}")
 
 
