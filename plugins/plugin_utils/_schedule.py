@@ -13,7 +13,7 @@ from ..module_utils._errors import NodefitError
 from ..module_utils._options.connection import KubeConnection
 from ..module_utils._options.loading import canonical, load
 from ..module_utils._options.scale import ScaleOptions
-from ..module_utils._options.schedule import ScheduleOptions
+from ..module_utils._options.schedule import InCluster, ScheduleOptions
 from ..module_utils._options.spec import options_of
 from ._execute import REHEARSAL, Execute, succeed
 from ._render.schedule import render_schedule
@@ -21,6 +21,8 @@ from ._render.schedule import render_schedule
 T = TypeVar("T", bound=ScheduleOptions)
 
 _CONNECTION = set(options_of(KubeConnection))
+# The options that are stored with a schedule, for a switch to start from. A patch may hold a secret.
+STORED = {"interval", "listen", "user", "keep_env", *options_of(InCluster)} - {"patches", "adopt"}
 # A run watches until the next one does. It takes less than this to start.
 _HANDOVER_SECONDS = 5
 
@@ -33,13 +35,13 @@ class Schedule:
         self._execute, self._collections, self._iam = execute, collections, arguments.get("_role", {}).get("iam")
         self._given, self.options, self.scale = read_arguments(ScheduleOptions, arguments)
         self._each_pass = load(ScaleOptions, self.scale)
-        self.name = self.options.schedule_name or self._each_pass.cluster_name or "default"
+        self.name = name_of(self.options, self.scale)
         _check(self.options, self._each_pass)
 
-    def find(self, cluster_uid: str) -> dict[str, Any]:
-        """The cluster's `schedule` in this method's place, unless what has this name `is_another_clusters`."""
-        payload = {"job": "find", "scale": self.scale, "collections": self._collections, "cluster_uid": cluster_uid}
-        return self._run(self._given, payload)
+    def find(self, cluster_uid: str) -> list[dict[str, Any]]:
+        """That cluster's schedules on this machine, or its one in the cluster, as the method says."""
+        payload = {"job": "find", "scale": self.scale, "collections": self._collections, "uid": cluster_uid}
+        return list(self._run(self._given, payload)["schedules"])
 
     @cached_property
     def _inherited(self) -> dict[str, Any] | None:
@@ -90,15 +92,21 @@ class Schedule:
         scale |= {} if self._inherited is None else {"inherited": self._inherited}
         payload: dict[str, Any] = {"job": "apply", "scale": scale}
         if not options.is_in_cluster:
-            payload |= {"env": options.extra_env, "collections": self._collections}
+            payload |= {"env": options.extra_env, "settings": self._settings, "collections": self._collections}
             return self._run(given, payload | {"is_switch": is_switch})
         payload["manifests"] = []
         if is_wanted:
             namespace = self._each_pass.namespace
             facts = succeed(self._execute("cluster_info", self._connection | {"namespace": namespace}))
             scale["region"] = scale.get("region") or facts["region"] or facts["environment_region"]
-            payload["manifests"] = render_schedule(options, scale, parse_version(facts["kubernetes_version"]))
+            version = parse_version(facts["kubernetes_version"])
+            payload["manifests"] = render_schedule(options, scale, self._settings, version)
         return self._run(given, payload)
+
+    @property
+    def _settings(self) -> dict[str, Any]:
+        usual, names = load(ScheduleOptions, {}), self._given.keys() & STORED
+        return {name: self._given[name] for name in names if getattr(self.options, name) != getattr(usual, name)}
 
     @property
     def _connection(self) -> dict[str, Any]:
@@ -119,6 +127,10 @@ def read_arguments(section: type[T], arguments: Mapping[str, Any]) -> tuple[dict
     options = load(section, given)
     connection = {name: given[name] for name in given.keys() & _CONNECTION}
     return given, options, connection | canonical(ScaleOptions, options.scale)
+
+
+def name_of(options: ScheduleOptions, scale: dict[str, Any]) -> str:
+    return options.schedule_name or load(ScaleOptions, scale).cluster_name or "default"
 
 
 def _rhythm(options: ScheduleOptions, is_shadow: bool) -> dict[str, str]:

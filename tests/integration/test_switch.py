@@ -114,7 +114,7 @@ def test_a_failed_trial_brings_the_old_one_and_the_shadow_back(box, run, tmp_pat
     box.fault(faults.fail(403, "AccessDenied"), "autoscaling:SetDesiredCapacity", times=None)
 
     with cron(box, tmp_path):
-        result = run(wait=True)
+        result = run(wait=True, method="cron")
 
     assert result["failed"] and "SetDesiredCapacity" in result["msg"] and "running again" in result["msg"]
     assert replicas(box, path) == 1 and installed(tmp_path) == before and "/secret" not in str(result)
@@ -139,6 +139,26 @@ def test_a_shadow_is_taken_over_under_any_name_and_a_switch_stays_as_it_is(box, 
     assert replicas(box, path) == 0
 
 
+@pytest.mark.parametrize("method", ["systemd", "cronjob"])
+def test_a_shadow_keeps_its_method_and_settings_but_not_its_role(box, run, tmp_path, method):
+    box.add_group("workers", desired=1)
+    add_autoscaler(box)
+    pod = {"image": "nodefit:1", "role_arn": "arn:aws:iam::123456789012:role/reader"} if method == "cronjob" else {}
+    scale = {"cluster_name": box.cluster_name, "shadow": True}
+    schedule(scale=scale, method=method, interval="2m", verify=False, **pod, **folders(tmp_path))
+
+    result = run(verify=False)
+
+    assert re.search("earlier schedule come .*interval.*method", str(result["summary"]))
+    assert not list(tmp_path.glob("cron_dir/*"))
+    if pod:
+        real = box.kube.get("/apis/batch/v1/namespaces/kube-system/cronjobs/nodefit")
+        assert real["spec"]["schedule"].startswith("*/2 ") and "role_arn" in str(result["warnings"])
+        assert "reader" not in str(box.kube.get("/api/v1/namespaces/kube-system/serviceaccounts/nodefit"))
+    else:
+        assert list(tmp_path.glob("systemd_dir/*.service")) and installed(tmp_path)[0]["expected_interval"] == "2m"
+
+
 def test_a_shadows_options_move_into_the_cluster(box, run, tmp_path):
     box.add_group("workers", desired=1)
     add_autoscaler(box)
@@ -155,6 +175,7 @@ def test_a_shadows_options_move_into_the_cluster(box, run, tmp_path):
 def test_a_switch_that_is_undone_meanwhile_stops_nothing(box, run, tmp_path, before_step):
     box.add_group("workers", desired=1)
     path, execute = add_autoscaler(box), executor(False)
+    schedule(scale={"cluster_name": box.cluster_name, "shadow": True}, verify=False, **folders(tmp_path))
 
     def overtaken(module, arguments):
         if f'"step": "{before_step}"' in arguments["payload"]:
@@ -162,7 +183,7 @@ def test_a_switch_that_is_undone_meanwhile_stops_nothing(box, run, tmp_path, bef
         return execute(module, arguments)
 
     result = run(execute=overtaken, wait=before_step == "await_pass", verify=False)
-    assert "someone has switched back" in result["msg"] and "Scale the" not in str(result["changes"])
+    assert "Someone has switched back" in result["msg"] and "Scale the" not in str(result["changes"])
     assert replicas(box, path) == 1 and not installed(tmp_path) and not traces(box)
 
 
@@ -221,13 +242,24 @@ def test_the_way_back_finds_a_schedule_that_was_moved_and_an_autoscaler_that_was
     assert not installed(tmp_path) and not traces(box)
 
 
-def test_another_clusters_schedule_of_the_same_name_is_left_alone(box, run, tmp_path):
+def test_another_clusters_schedule_of_the_same_name_is_left_alone_whether_that_answers_or_not(box, run, tmp_path):
     box.add_group("workers", desired=1)
-    add_autoscaler(box)
+    path, ours = add_autoscaler(box), {"kubeconfig": str(box.kubeconfig)}
+
+    def try_to_take_its_place():
+        assert "is another cluster's" in run(scale={})["msg"]
+        with pytest.raises(NodefitError, match="is another cluster's"):
+            schedule(scale={"shadow": True}, verify=False, **folders(tmp_path))
+        with pytest.raises(NodefitError, match="which the option kubeconfig leads to"):
+            schedule(state="absent", scale=ours, **folders(tmp_path))
+        assert installed(tmp_path) == before and replicas(box, path) == 1
+
     with Sandbox(api_only=True) as other:
         schedule(scale={"kubeconfig": other.kubeconfig}, verify=False, **folders(tmp_path))
         before = installed(tmp_path)
-        assert "is another cluster's" in run(scale={})["msg"] and installed(tmp_path) == before
+        try_to_take_its_place()
+    try_to_take_its_place()
+    assert schedule(state="absent", **folders(tmp_path))["changed"] and not installed(tmp_path)
 
 
 class Killed(BaseException):

@@ -30,8 +30,10 @@ _HISTORY_DIR = "/var/lib/nodefit"
 _MEMORY_REQUEST = 256 * MIB  # by judgement, small enough to fit on a busy node
 
 
-def render_schedule(schedule: ScheduleOptions, scale: dict[str, Any], kubernetes: Version) -> Objects:
-    """Renders the schedule's objects. `scale` holds the options of a pass, as the user wrote them."""
+def render_schedule(
+    schedule: ScheduleOptions, scale: dict[str, Any], settings: dict[str, Any], kubernetes: Version
+) -> Objects:
+    """`scale` holds the options of a pass, as the user wrote them. `settings` are only stored."""
     each_pass = load(ScaleOptions, scale)
     shared = {name: getattr(schedule, name) for name in options_of(InCluster).keys() & options_of(Rendering).keys()}
     options = load(Rendering, {**shared, "name": NAME, "namespace": each_pass.namespace, "region": scale["region"]})
@@ -59,6 +61,7 @@ def render_schedule(schedule: ScheduleOptions, scale: dict[str, Any], kubernetes
         "account_annotations": access.account_annotations,
         **rule_values(rules(shadow=each_pass.shadow, watch=watches), options),
         "config": yaml.safe_dump(config),
+        "settings": yaml.safe_dump(settings),
         "history_claim": schedule.history_claim,
         "history_dir": _HISTORY_DIR,
         "times": cron_times(schedule.interval),

@@ -102,8 +102,9 @@ def _line(item: Item, name: str) -> Item:
 
 def _notes(result: Item) -> list[str]:
     waiting = result["pods_pending"]["after"]
+    why = "`nodefit scale --dry-run`, with the same options, says why."
     return [
-        *[f"{counted(waiting, 'pod')} would still wait. `nodefit scale --dry-run` says why."] * bool(waiting),
+        *[f"{counted(waiting, 'pod')} would still wait. {why}"] * bool(waiting),
         *["The blockers' savings do not add up, since they may free the same room."] * (len(result["blockers"]) > 1),
         *result["left_out"],
         "The estimate is for the load as it was read, held for a month.",

@@ -14,10 +14,8 @@ def switch_back(switch: Switch) -> dict[str, Any]:
         return {"msg": "No switch is recorded in this cluster, so there is nothing to undo."}
     switch.scale["namespace"] = found["namespace"]
     # The schedule may have been installed again since, with another method or name.
-    names = dict.fromkeys([record["schedule"]["schedule_name"], switch.place(None)["schedule_name"]])
-    places = [(record["schedule"] | {"schedule_name": name}, False) for name in names] + [(record["schedule"], True)]
-    schedules = (switch.look_for(place, found["cluster_uid"], in_cluster=in_cluster) for place, in_cluster in places)
-    installed = [each["name"] for each in schedules if each]
+    sides = (switch.look_for(record["schedule"], found["cluster_uid"], in_cluster=each) for each in (False, True))
+    installed = [each["name"] for schedules in sides for each in schedules]
     is_elsewhere = not (installed or found["is_here"] or record["is_in_cluster"])
 
     problem = switch.step("start", record=record)["problem"]

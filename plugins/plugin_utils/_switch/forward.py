@@ -16,14 +16,14 @@ _REPORTED: tuple[str, ...] = ("autoscaler", "inherited", "left_out", "evictions"
 class Forward:
     def __init__(self, switch: Switch) -> None:
         self._switch, self._earlier = switch, Earlier(switch)
-        self._earlier.carry_over()
+        self._kept = self._earlier.carry_over()
         self._found = found = switch.step("examine")
         self._schedule = schedule = switch.schedule(scale=switch.scale | {"inherited": found["inherited"]})
         # What an earlier run has stored stays, since that schedule may still be there.
         record = found["record"]
         self._record = record | {
             "is_in_cluster": schedule.options.is_in_cluster,
-            "schedule": self._earlier.place,
+            "schedule": switch.place(record) | {"schedule_name": schedule.name},
             "iam": switch.iam(record) if schedule.makes_iam else record["iam"],
             "shadow": self._earlier.shadow or record["shadow"],
         }
@@ -31,7 +31,9 @@ class Forward:
 
     def run(self, check_mode: bool) -> dict[str, Any]:
         switch, found, record = self._switch, self._found, self._record
-        result = {key: found[key] for key in _REPORTED if key in found} | {"summary": summary(found, switch.scale)}
+        result = {key: found[key] for key in _REPORTED if key in found} | {
+            "summary": summary(found, switch.scale, self._kept)
+        }
         done = f"nodefit {'would take' if check_mode else 'has taken'} the place of the {found['autoscaler']}."
         if check_mode or (record["is_done"] and not found["replicas"]):
             switch.note(self._schedule.apply(is_switch=True))
@@ -93,10 +95,13 @@ class Forward:
             if problem and self._has_worked:
                 switch.step("stop", record=record)
                 return f"The switch was not undone, and the schedule goes on. {problem}"
-            shadow = record["shadow"]
-            before = shadow | {"scale": switch.secrets | shadow["scale"]} if shadow else {"state": "absent"}
-            switch.note(switch.schedule(**before).apply(is_switch=True))
+            is_overtaken = not switch.step("recall")["record"]
+            if record["shadow"] and not is_overtaken:
+                switch.note(switch.as_before(record["shadow"]).apply(is_switch=True))
+            else:
+                switch.note(switch.schedule(state="absent").apply())
             switch.step("forget", record=record, is_undo=True)
         except NodefitError as error:
             return f"The switch could not be undone. {error} Run the playbook nodefit.autoscaler.switch_back."
-        return f"The switch was undone. {problem or 'Cluster Autoscaler is running again.'}"
+        undone = "Someone has switched back meanwhile." if is_overtaken else "The switch was undone."
+        return f"{undone} {problem or 'Cluster Autoscaler is running again.'}"

@@ -13,7 +13,7 @@ from ...module_utils._options.scale import MAY_BE_SECRET, ScaleOptions
 from ...module_utils._options.spec import options_of
 from ...module_utils._options.switch import Handover, SwitchOptions
 from .._execute import Execute, succeed
-from .._schedule import Schedule, read_arguments
+from .._schedule import STORED, Schedule, name_of, read_arguments
 
 # What it takes to find a schedule again, and its IAM role.
 _PLACE = ("user", "config_dir", "cron_dir", "systemd_dir", "service_account", "identity")
@@ -38,11 +38,6 @@ class Switch:
         warnings = list(dict.fromkeys(self._sums["warnings"]))
         return result | self._sums | {"changed": bool(self._sums["changes"]), "warnings": warnings}
 
-    @property
-    def secrets(self) -> dict[str, Any]:
-        """The options of the passes that no record holds, since they may be secret."""
-        return {name: self.scale[name] for name in self.scale.keys() & MAY_BE_SECRET}
-
     def step(self, step: str, **arguments: Any) -> dict[str, Any]:
         own = {name: self.given[name] for name in self.given.keys() & {*options_of(Handover), "interval"}}
         payload = json.dumps({"step": step, "scale": self.scale, "arguments": arguments})
@@ -58,25 +53,30 @@ class Switch:
         own = {name: self.given[name] for name in self.given.keys() - options_of(Handover).keys()}
         return Schedule(own | {"scale": self.scale, "_role": self._role} | changes, self.execute, self._collections)
 
+    def as_before(self, shadow: dict[str, Any]) -> Schedule:
+        """No record holds what may be secret, so that is as the switch was given it."""
+        secrets = {name: self.scale[name] for name in self.scale.keys() & MAY_BE_SECRET}
+        return self.schedule(**dict.fromkeys(STORED) | shadow | {"scale": secrets | shadow["scale"]})
+
     def place(self, record: dict[str, Any] | None) -> dict[str, Any]:
-        """The options that say where the schedule is. A recorded one keeps its name."""
-        recorded: dict[str, Any] = record["schedule"] if record else {}
-        name = recorded.get("schedule_name") or self.schedule().name
-        return recorded | {key: self.given[key] for key in _PLACE if key in self.given} | {"schedule_name": name}
+        """The options that say where the schedule is."""
+        name = name_of(self.options, self.scale)
+        given = {key: self.given[key] for key in _PLACE if key in self.given}
+        return {"schedule_name": name} | (record["schedule"] if record else {}) | given
 
     def iam(self, record: dict[str, Any]) -> dict[str, Any]:
         """What it takes to find the schedule's IAM role again."""
         name = {"cluster_name": record["cluster_name"]} if record["cluster_name"] else {}
         return name | {key: value for key, value in (self._role.get("iam") or {}).items() if key in _IAM}
 
-    def find(self, place: dict[str, Any], cluster_uid: str, *, in_cluster: bool) -> dict[str, Any]:
+    def find(self, place: dict[str, Any], cluster_uid: str, *, in_cluster: bool) -> list[dict[str, Any]]:
         return self._absent(place, None, in_cluster).find(cluster_uid)
 
-    def look_for(self, place: dict[str, Any], cluster_uid: str, *, in_cluster: bool) -> dict[str, Any] | None:
+    def look_for(self, place: dict[str, Any], cluster_uid: str, *, in_cluster: bool) -> list[dict[str, Any]]:
         """Whoever may not read a schedule has not installed it."""
         with suppress(NodefitError):
-            return self.find(place, cluster_uid, in_cluster=in_cluster).get("schedule")
-        return None
+            return self.find(place, cluster_uid, in_cluster=in_cluster)
+        return []
 
     def remove(self, record: dict[str, Any], name: str | None) -> None:
         """Removes the schedule of that name on this machine, of either method. With None, that in the cluster."""

@@ -6,12 +6,19 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from ...module_utils._text import counted
+from ...module_utils._text import counted, some
 
 
-def summary(found: dict[str, Any], scale: dict[str, Any]) -> list[str]:
+def summary(found: dict[str, Any], scale: dict[str, Any], kept: list[str]) -> list[str]:
+    again = [f"From the earlier schedule come {some(kept, 20)}. Give them whenever you install it again."] * bool(kept)
     trial = [found["trial"]] if "trial" in found else []
-    return [*_settings(found["inherited"], scale), *found["left_out"], *_evictions(found.get("evictions")), *trial]
+    return [
+        *_settings(found["inherited"], scale),
+        *again,
+        *found["left_out"],
+        *_evictions(found.get("evictions")),
+        *trial,
+    ]
 
 
 def _settings(inherited: dict[str, Any], scale: dict[str, Any]) -> Iterator[str]:

@@ -53,7 +53,7 @@ SCHEDULED = {
     "passes-failing": Code(
         "critical",
         "Scheduled passes of `nodefit scale` fail.",
-        "Act on the error in the evidence. `nodefit scale --dry-run`, with the same credentials, shows it again.",
+        "Act on the error in the evidence. `nodefit scale --dry-run`, with the schedule's options, shows it again.",
         ("passes-stopped",),
     ),
     "nodefit-failed": Code(

@@ -17,7 +17,7 @@ def tidy_up(kube: Kube, namespace: str) -> tuple[list[str], list[str]]:
     with suppress(NodefitError):  # a pass's identity may not read these
         if (record := read_record(kube, namespace)) and not kube.get(path_of(record.workload))["spec"]["replicas"]:
             warnings.append(
-                f"The {title_of(record.workload)} has been stopped since the switch. "
+                f"At {kube.server}, the {title_of(record.workload)} has been stopped since the switch. "
                 "Unless another schedule scales this cluster, run the playbook nodefit.autoscaler.switch_back."
             )
     return changes, warnings

@@ -14,7 +14,7 @@ from ..._waiting import wait_until
 from ..deploy.changes import Change, diff_of
 from ..deploy.plan import deletion, plan_deletions, plan_objects, require_references
 from .aftermath import tidy_up
-from .launcher import installed_options
+from .installed import Installed, parse_options
 from .rbac import LABELS, NAME
 from .verify import verify_membership
 
@@ -23,10 +23,8 @@ _WORKLOADS = ("CronJob", "Deployment")
 _PATIENCE = 40
 
 
-def read_installed(options: ScheduleOptions, namespace: str) -> tuple[str, dict[str, Any]]:
-    """The method, and the options of the installed passes with the claim of their history."""
-    owned = _owned(Kube(options), namespace)
-    return "cronjob" if any(each["kind"] == "CronJob" for each in owned) else "deployment", _installed(owned)
+def read_installed(options: ScheduleOptions, namespace: str) -> Installed:
+    return _installed(_owned(Kube(options), namespace))
 
 
 def schedule_in_cluster(
@@ -39,16 +37,17 @@ def schedule_in_cluster(
     owned, changes = _owned(kube, namespace), list[Change]()
     old = _installed(owned)
     # Passes that act are stopped before their rights go, or one could not free the lock.
-    stops = bool(old) and not old.get("shadow") and (each_pass.shadow or not manifests)
+    stops = bool(old.options) and not old.is_shadow and (each_pass.shadow or not manifests)
     stopped = [deletion(each) for each in owned if stops and each["kind"] in _WORKLOADS]
     if manifests:
+        warnings += old.losses(_installed(manifests))
         require_references(kube, namespace, options)
         changes += filter(None, plan_objects(kube, namespace, manifests, options.adopt, LABELS))
     changes += plan_deletions(owned, keep=[*manifests, *(each.manifest for each in stopped)])
     lines = list(map(str, stopped + changes))
     if stops and not check_mode:
         _make(kube, stopped)
-        reopened, left_to_do = _stop(kube, old.get("namespace", "kube-system"))
+        reopened, left_to_do = _stop(kube, old.options.get("namespace", "kube-system"))
         _make(kube, changes + [Change("Create", each, after=each) for each in manifests if each["kind"] in _WORKLOADS])
         lines, warnings = lines + reopened, warnings + left_to_do
     elif not check_mode:
@@ -75,10 +74,18 @@ def _owned(kube: Kube, namespace: str) -> list[Manifest]:
     return find_labelled(kube, LABELS, {namespace, *_earlier_namespaces(kube)}, SCHEDULE_KINDS)
 
 
-def _installed(owned: list[Manifest]) -> dict[str, Any]:
-    texts = (each.get("data", {}).get("options.yml", "") for each in owned if each["kind"] == "ConfigMap")
-    claim = next((part["claimName"] for part in walk(owned) if part.get("claimName")), None)
-    return installed_options(next(filter(None, texts), "")) | ({"history_claim": claim} if claim else {})
+def _installed(objects: list[Manifest]) -> Installed:
+    data = {each["kind"]: each.get("data", {}) for each in objects}
+    texts = data.get("ConfigMap", {})
+    # An earlier release has stored no settings, but its objects show these.
+    shown = {"method": "cronjob" if "CronJob" in data else "deployment"}
+    if claim := next((part["claimName"] for part in walk(objects) if part.get("claimName")), None):
+        shown["history_claim"] = claim
+    return Installed(
+        parse_options(ScaleOptions, texts.get("options.yml", "")),
+        shown | parse_options(ScheduleOptions, texts.get("schedule.yml", "")),
+        frozenset(data.get("Secret", ())),
+    )
 
 
 def _earlier_namespaces(kube: Kube) -> list[str]:

@@ -14,11 +14,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..._documents import parse_yaml
 from ..._errors import NodefitError
 from ..._kube.kubeconfig import current_context
-from ..._options.loading import canonical
-from ..._options.scale import MAY_BE_SECRET, ScaleOptions
+from ..._options.scale import MAY_BE_SECRET
 from ..._text import some
 from ..._version import VERSION
 from .paths import SchedulePaths
@@ -35,11 +33,13 @@ _CRON_PATH = "/usr/bin:/bin"
 _SCRIPT = """\
 #!/bin/sh
 # Made by nodefit {version}. It takes the flags of `nodefit scale`, such as --dry-run and --once.
-set -e
+{origin}set -e
 folder=$(dirname -- "$0")
 . "$folder/environment"
 exec {python} -c {program} scale --config "$folder/options.yml" "$@"
 """
+# What the next install needs to know, even if the cluster does not answer then.
+_ORIGIN = "# Installed for the cluster [{}] with {}\n"
 # With -c, Python would first look for modules in the working directory.
 _PROGRAM = """\
 import sys; sys.path[:] = {paths!r} + list(filter(None, sys.path))
@@ -49,10 +49,8 @@ _COMMAND, _VERIFIER = "plugin_utils._cli.main", "module_utils._operations.schedu
 _REOPENER = "module_utils._operations.schedule.stop"
 
 
-def launcher_files(
-    paths: SchedulePaths, scale: dict[str, Any], env: dict[str, str], collections: str | None
-) -> dict[str, File]:
-    """Builds the folder's files. `collections` is where this collection is, if Python would not find it."""
+def launcher_files(paths: SchedulePaths, scale: dict[str, Any], env: dict[str, str]) -> dict[str, File]:
+    """Builds the files that the script reads."""
     import yaml
 
     env = _kept_variables(paths) | env
@@ -62,19 +60,29 @@ def launcher_files(
     return {
         "options.yml": File(yaml.safe_dump(_with_pinned_context(paths, scale, env)), 0o600, owner),
         "environment": File(exports, 0o600, owner),
-        "run": _script(_COMMAND, collections),
     }
 
 
-def verify_launcher(
-    paths: SchedulePaths, files: dict[str, File], collections: str | None, *, may_be_contested: bool
-) -> None:
-    """Tries out the files. It fails if the groups are another cluster's or, with `verify`, if a dry run fails."""
+def run_script(collections: str | None, cluster_uid: str, settings: dict[str, Any]) -> File:
+    """`collections` is where this collection is, if Python would not find it."""
+    return _script(_COMMAND, collections, origin=_ORIGIN.format(cluster_uid, json.dumps(settings, sort_keys=True)))
+
+
+def origin_of(script: str) -> tuple[str, str]:
+    """The cluster's UID and the settings that `run_script` was given."""
+    found = re.search(r"^# Installed for the cluster \[(.*?)\] with (.*)", script, re.MULTILINE)
+    return (found[1], found[2]) if found else ("", "")
+
+
+def verified_cluster_uid(paths: SchedulePaths, files: dict[str, File], collections: str | None) -> str:
+    """Fails if the groups are another cluster's. It is empty if the cluster does not answer."""
     done = _run_like_cron(paths, files | {"run": _script(_VERIFIER, collections)})
     if done.returncode == REFUSED:
         raise NodefitError(done.stdout)
-    if not paths.options.verify:
-        return
+    return done.stdout
+
+
+def try_launcher(paths: SchedulePaths, files: dict[str, File], *, may_be_contested: bool) -> None:
     if (done := _run_like_cron(paths, files, "--dry-run", "--output", "json")).returncode:
         cause = done.stderr.strip().rpartition("\n")[2].removeprefix("nodefit: ")
         raise NodefitError(
@@ -100,19 +108,11 @@ def cluster_uid_of(paths: SchedulePaths, files: dict[str, File], collections: st
     return _run_like_cron(paths, files | {"run": _script(_VERIFIER, collections, "print_cluster_uid")}).stdout
 
 
-def installed_options(text: str) -> dict[str, Any]:
-    """Empty if the file is missing or damaged."""
-    with suppress(NodefitError, IndexError, AttributeError):
-        return canonical(ScaleOptions, parse_yaml(text, "options.yml")[0])
-    return {}
-
-
-def _script(module: str, collections: str | None, function: str = "main") -> File:
+def _script(module: str, collections: str | None, function: str = "main", origin: str = "") -> File:
     paths = [collections] if collections and collections not in sys.path else []
     program = _PROGRAM.format(paths=paths, module=module, function=function)
-    return File(
-        _SCRIPT.format(version=VERSION, python=shlex.quote(sys.executable), program=shlex.quote(program)), 0o755
-    )
+    python = shlex.quote(sys.executable)
+    return File(_SCRIPT.format(version=VERSION, origin=origin, python=python, program=shlex.quote(program)), 0o755)
 
 
 def _run_like_cron(paths: SchedulePaths, files: dict[str, File], *flags: str) -> subprocess.CompletedProcess[str]:

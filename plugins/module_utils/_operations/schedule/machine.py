@@ -6,24 +6,15 @@ from contextlib import suppress
 from typing import Any
 
 from ..._errors import NodefitError
-from ..._options.loading import load
-from ..._options.scale import ScaleOptions
 from ..._options.schedule import ScheduleOptions
 from .cron import cron_steps
-from .launcher import DIFF_FILTERS, installed_options, launcher_files, reopen_with, verify_launcher
+from .identity import as_installed, check_install, check_removal, installed_files, read_installed
+from .installed import Installed, is_shadow
+from .launcher import DIFF_FILTERS, launcher_files, reopen_with, run_script, try_launcher, verified_cluster_uid
 from .paths import SchedulePaths
-from .steps import File, Step, file_steps, text_of
+from .steps import File, Step, file_steps
 from .stop import stop_runs
 from .systemd import address, systemd_steps
-
-
-def read_installed(paths: SchedulePaths) -> dict[str, Any]:
-    return installed_options(text_of(paths.folder / "options.yml"))
-
-
-def installed_files(paths: SchedulePaths) -> dict[str, File]:
-    owner = paths.account.pw_uid
-    return {name: File(text_of(paths.folder / name), 0o600, owner) for name in ("options.yml", "environment")}
 
 
 def schedule_on_machine(
@@ -31,29 +22,32 @@ def schedule_on_machine(
     check_mode: bool,
     *,
     scale: dict[str, Any],
+    settings: dict[str, Any],
     env: dict[str, str],
     collections: str | None,
     is_switch: bool,
 ) -> dict[str, Any]:
     paths, warnings = SchedulePaths(options), list[str]()
+    old = read_installed(paths)
     if is_switch:  # it carries the other options over itself, but is not told this secret
-        scale = {name: url for name, url in read_installed(paths).items() if name == "heartbeat_url"} | scale
-    files = launcher_files(paths, scale, env, collections) if options.state == "present" else {}
-    folder = {
-        name: list(file_steps(paths.folder / name, files.get(name), shown)) for name, shown in DIFF_FILTERS.items()
-    }
-    triggers = [*cron_steps(paths), *systemd_steps(paths, has_changed=any(folder.values()))]
-    stop = _stop_step(paths, collections, warnings, only_real=bool(files)) if not files or is_shadow(scale) else []
-    if files:
-        steps = [*folder["options.yml"], *folder["environment"], *folder["run"], *stop, *triggers]
+        scale = {name: url for name, url in old.options.items() if name == "heartbeat_url"} | scale
+    stop = _stop_step(paths, old, collections, warnings)
+    if options.state == "present":
+        stop *= is_shadow(scale) and not old.is_shadow
+        files = launcher_files(paths, scale, env) | {"run": run_script(collections, old.cluster_uid, settings)}
+        if steps := _steps(paths, files, stop):
+            check_install(paths, scale, collections, uid := verified_cluster_uid(paths, files, collections))
+            files["run"] = run_script(collections, uid or old.cluster_uid, settings)
+            if options.verify:
+                try_launcher(paths, files, may_be_contested=is_switch or is_shadow(scale))
+            steps = _steps(paths, files, stop)
+            warnings += old.losses(as_installed(paths, files))
     else:
-        # Cron may just be starting a run, which finds no script. The other files serve until the nodes are open.
-        steps = [*triggers, *folder["run"], *stop, *folder["environment"], *folder["options.yml"]]
-    if files and steps:
-        verify_launcher(paths, files, collections, may_be_contested=is_switch or is_shadow(scale))
+        check_removal(paths, scale, collections)
+        steps = _steps(paths, {}, stop)
     if not check_mode:
         _make(steps)
-        if not files:
+        if options.state == "absent":
             with suppress(OSError):  # it is gone, or holds someone else's files
                 paths.folder.rmdir()
     return {
@@ -65,21 +59,26 @@ def schedule_on_machine(
     }
 
 
-def _stop_step(paths: SchedulePaths, collections: str | None, warnings: list[str], *, only_real: bool) -> list[Step]:
+def _steps(paths: SchedulePaths, files: dict[str, File], stop: list[Step]) -> list[Step]:
+    folder = {
+        name: list(file_steps(paths.folder / name, files.get(name), shown)) for name, shown in DIFF_FILTERS.items()
+    }
+    triggers = [*cron_steps(paths), *systemd_steps(paths, has_changed=any(folder.values()))]
+    if files:
+        return [*folder["options.yml"], *folder["environment"], *folder["run"], *stop, *triggers]
+    # Cron may just be starting a run, which finds no script. The other files serve until the nodes are open.
+    return [*triggers, *folder["run"], *stop, *folder["environment"], *folder["options.yml"]]
+
+
+def _stop_step(paths: SchedulePaths, old: Installed, collections: str | None, warnings: list[str]) -> list[Step]:
     """Its warnings are added to the list once it is made."""
-    old = installed_files(paths)
-    installed = installed_options(old["options.yml"].text)
+    files = installed_files(paths)
 
     def stop() -> None:
         stop_runs(paths)
-        warnings.extend(() if is_shadow(installed) else reopen_with(paths, old, collections))
+        warnings.extend(() if old.is_shadow else reopen_with(paths, files, collections))
 
-    is_due = old["options.yml"].text and not (only_real and is_shadow(installed))
-    return [Step("Stop", "the runs, and reopen the nodes", stop)] if is_due else []
-
-
-def is_shadow(scale: dict[str, Any]) -> bool:
-    return load(ScaleOptions, {"shadow": scale.get("shadow")}).shadow
+    return [Step("Stop", "the runs, and reopen the nodes", stop)] if files["options.yml"].text else []
 
 
 def _make(steps: list[Step]) -> None:

@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 from typing import Any
 
+from ..._errors import NodefitError
+from ..._kube.client import Kube
+from ..._options.loading import load
+from ..._options.scale import ScaleOptions
 from ..._options.schedule import ScheduleOptions
-from . import cluster, installed, machine
+from ..switch.record import read_record
+from . import cluster, identity, machine
+from .paths import SchedulePaths
 
 
 def scale_schedule(options: ScheduleOptions, check_mode: bool) -> dict[str, Any]:
     payload = json.loads(options.payload or "{}")
     if (job := payload.pop("job", None)) in ("read", "find"):
-        read = installed.read_inherited if job == "read" else installed.find_schedule
-        return {"changed": False, **read(options, **payload)}
+        return {"changed": False, **(_read if job == "read" else _find)(options, **payload)}
     apply = cluster.schedule_in_cluster if options.is_in_cluster else machine.schedule_on_machine
     result = apply(options, check_mode, **payload)
     if result["changes"]:
@@ -23,3 +29,26 @@ def scale_schedule(options: ScheduleOptions, check_mode: bool) -> dict[str, Any]
     else:
         msg = f"There is no such schedule for the method {options.method}, so nothing was removed."
     return {"changed": bool(result["changes"]), "msg": msg, **result}
+
+
+def _read(options: ScheduleOptions, scale: dict[str, Any]) -> dict[str, Any]:
+    each_pass = load(ScaleOptions, scale)
+    old = (
+        cluster.read_installed(options, each_pass.namespace)
+        if options.is_in_cluster
+        else identity.read_installed(SchedulePaths(options))
+    )
+    if (inherited := old.options.get("inherited")) is None:  # the schedule may have moved here from another method
+        with suppress(NodefitError):
+            record = read_record(Kube(each_pass), each_pass.namespace)
+            inherited = record and record.inherited
+    return {"inherited": inherited}
+
+
+def _find(options: ScheduleOptions, scale: dict[str, Any], collections: str | None, uid: str) -> dict[str, Any]:
+    found = (
+        [cluster.read_installed(options, load(ScaleOptions, scale).namespace)]
+        if options.is_in_cluster
+        else identity.schedules_of(SchedulePaths(options), scale, collections, uid)
+    )
+    return {"schedules": [each.described() for each in found if each.options]}

@@ -56,13 +56,13 @@ def given_options() -> ScaleOptions:
 
 
 def main() -> int:
-    """Runs the check in a pass's environment."""
+    """Runs the check in a pass's environment, and prints the cluster's UID."""
     try:
         verify_membership(given_options())
     except NodefitError as error:
         sys.stdout.write(str(error))
         return REFUSED
-    return 0
+    return print_cluster_uid()
 
 
 def print_cluster_uid() -> int:

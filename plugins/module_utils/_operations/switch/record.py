@@ -54,7 +54,7 @@ def read_record(kube: Kube, namespace: str) -> Record | None:
 
 def require_record(kube: Kube, namespace: str) -> None:
     if not read_record(kube, namespace):
-        raise NodefitError(f"The ConfigMap {namespace}/{NAME} has gone, so someone has switched back meanwhile.")
+        raise NodefitError(f"The ConfigMap {namespace}/{NAME} has gone.")
 
 
 def find_namespace(kube: Kube, usual: str) -> str:
