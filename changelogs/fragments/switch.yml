@@ -17,8 +17,8 @@ breaking_changes:
   - savings and shadow passes start from the live Cluster Autoscaler's flags. To start from nodefit's defaults, set ``inherited`` to ``{}``.
   - scale_schedule - the method ``systemd`` installs a service that watches for ever. Run the playbook again, which removes the timer.
     The service listens on a port of 127.0.0.1, which ``listen`` changes.
-  - scale_schedule - on a machine, it refuses to replace another cluster's schedule, or to add a second that acts on the same groups.
-    Give each cluster its own ``schedule_name``, and remove a schedule before you rename it.
+  - scale_schedule - it refuses to replace or remove another cluster's schedule, or to add a second that acts on the same groups.
+    Give each cluster its own ``schedule_name``. Remove a schedule before you rename it, or move it between a machine and a pod.
   - nodefit scale - ``--interval`` with ``--watch 0s`` makes single passes. Leave ``--watch`` out to go on watching.
 bugfixes:
   - scale_schedule - a removal stops the runs that are under way, and reopens the nodes that they drain.

@@ -63,7 +63,7 @@ options:
     default: true
   verify:
     description: Make a dry run in cron's environment first, or check the names for a pod. Install
-      nothing if that fails.
+      nothing if that fails. With false, a removal does not check whose schedule it is.
     type: bool
     default: true
   image:

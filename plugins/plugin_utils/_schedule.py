@@ -10,10 +10,11 @@ from typing import Any, TypeVar
 
 from ..module_utils._cluster_autoscaler.versions import parse_version
 from ..module_utils._errors import NodefitError
+from ..module_utils._operations.schedule.installed import as_stored
 from ..module_utils._options.connection import KubeConnection
 from ..module_utils._options.loading import canonical, load
 from ..module_utils._options.scale import ScaleOptions
-from ..module_utils._options.schedule import InCluster, ScheduleOptions
+from ..module_utils._options.schedule import ScheduleOptions
 from ..module_utils._options.spec import options_of
 from ._execute import REHEARSAL, Execute, succeed
 from ._render.schedule import render_schedule
@@ -21,8 +22,6 @@ from ._render.schedule import render_schedule
 T = TypeVar("T", bound=ScheduleOptions)
 
 _CONNECTION = set(options_of(KubeConnection))
-# The options that are stored with a schedule, for a switch to start from. A patch may hold a secret.
-STORED = {"interval", "listen", "user", "keep_env", *options_of(InCluster)} - {"patches", "adopt"}
 # A run watches until the next one does. It takes less than this to start.
 _HANDOVER_SECONDS = 5
 
@@ -61,7 +60,11 @@ class Schedule:
         mode = REHEARSAL if is_rehearsal else {}
         if not self.makes_iam:
             return self._apply(self._given | mode, is_switch)
-        scope = {name: value for name, value in (self._inherited or {}).items() if name in ("cluster_name", "groups")}
+        # A switch may have found these, and not been given them.
+        known = (self._inherited or {}) | self._given | self.scale
+        scope = {
+            name: known[name] for name in ("cluster_name", "groups", "namespace", "service_account") if name in known
+        }
         iam = {**scope, **(self._iam or {}), **mode, "state": self.options.state}
         if "cluster_name" not in iam:
             raise NodefitError("The IAM role needs the cluster's name. Set nodefit_cluster_name, or give role_arn.")
@@ -90,23 +93,22 @@ class Schedule:
         is_wanted, is_shadow = options.state == "present", self._each_pass.shadow
         scale = _rhythm(options, is_shadow) | self.scale
         scale |= {} if self._inherited is None else {"inherited": self._inherited}
-        payload: dict[str, Any] = {"job": "apply", "scale": scale}
+        payload: dict[str, Any] = {
+            "job": "apply",
+            "scale": scale,
+            "collections": self._collections,
+            "is_switch": is_switch,
+        }
         if not options.is_in_cluster:
-            payload |= {"env": options.extra_env, "settings": self._settings, "collections": self._collections}
-            return self._run(given, payload | {"is_switch": is_switch})
+            return self._run(given, payload | {"env": options.extra_env, "settings": as_stored(self._given)})
         payload["manifests"] = []
         if is_wanted:
             namespace = self._each_pass.namespace
             facts = succeed(self._execute("cluster_info", self._connection | {"namespace": namespace}))
             scale["region"] = scale.get("region") or facts["region"] or facts["environment_region"]
             version = parse_version(facts["kubernetes_version"])
-            payload["manifests"] = render_schedule(options, scale, self._settings, version)
+            payload["manifests"] = render_schedule(options, scale, as_stored(self._given), version)
         return self._run(given, payload)
-
-    @property
-    def _settings(self) -> dict[str, Any]:
-        usual, names = load(ScheduleOptions, {}), self._given.keys() & STORED
-        return {name: self._given[name] for name in names if getattr(self.options, name) != getattr(usual, name)}
 
     @property
     def _connection(self) -> dict[str, Any]:

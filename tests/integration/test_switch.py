@@ -13,7 +13,7 @@ from ansible_collections.nodefit.autoscaler.plugins.module_utils._operations.sav
 from tests.integration.doctor.clinic import examine
 from tests.integration.scaling import make_pass, options_for
 from tests.integration.switching import add_autoscaler, cron, replicas, traces
-from tests.sandbox import Sandbox, faults
+from tests.sandbox import faults
 from tests.scheduling import executor, folders, schedule, switch
 
 PRIORITIES = {
@@ -127,8 +127,10 @@ def test_a_shadow_is_taken_over_under_any_name_and_a_switch_stays_as_it_is(box, 
     path = add_autoscaler(box, "--max-nodes-total=3")
     scale = {"cluster_name": box.cluster_name, "max_cost_total": 9}
     schedule(scale=scale | {"shadow": True}, schedule_name="first", verify=False, **folders(tmp_path))
+    script = tmp_path / "config_dir/first/run"
+    script.write_text(re.sub("# Installed for.*", "", script.read_text()))  # as an earlier release wrote it
 
-    assert "Set schedule_name to first" in run(verify=False)["warnings"][0]
+    assert re.search("earlier release.*Set schedule_name to first", str(run(verify=False)["warnings"]))
     (options,) = installed(tmp_path)
     assert options["max_cost_total"] == 9 and "shadow" not in options
 
@@ -142,21 +144,40 @@ def test_a_shadow_is_taken_over_under_any_name_and_a_switch_stays_as_it_is(box, 
 @pytest.mark.parametrize("method", ["systemd", "cronjob"])
 def test_a_shadow_keeps_its_method_and_settings_but_not_its_role(box, run, tmp_path, method):
     box.add_group("workers", desired=1)
+    box.add_namespace("ops")
     add_autoscaler(box)
     pod = {"image": "nodefit:1", "role_arn": "arn:aws:iam::123456789012:role/reader"} if method == "cronjob" else {}
-    scale = {"cluster_name": box.cluster_name, "shadow": True}
-    schedule(scale=scale, method=method, interval="2m", verify=False, **pod, **folders(tmp_path))
+    scale = {"cluster_name": box.cluster_name, "shadow": True, "namespace": "ops"}
+    settings = {"interval": "2m", "node_selector": {"odd": "😀"} if not pod else {}, "extra_env": {"TOKEN": "hush"}}
+    schedule(scale=scale, method=method, verify=False, **settings, **pod, **folders(tmp_path))
 
-    result = run(verify=False)
+    refused = run(verify=False)
+    assert "has extra_env, which a switch cannot read" in refused["msg"] and not refused["changed"]
+    result = run(verify=False, extra_env={"TOKEN": "hush"})
 
     assert re.search("earlier schedule come .*interval.*method", str(result["summary"]))
     assert not list(tmp_path.glob("cron_dir/*"))
     if pod:
-        real = box.kube.get("/apis/batch/v1/namespaces/kube-system/cronjobs/nodefit")
+        real = box.kube.get("/apis/batch/v1/namespaces/ops/cronjobs/nodefit")
         assert real["spec"]["schedule"].startswith("*/2 ") and "role_arn" in str(result["warnings"])
-        assert "reader" not in str(box.kube.get("/api/v1/namespaces/kube-system/serviceaccounts/nodefit"))
+        assert "reader" not in str(box.kube.get("/api/v1/namespaces/ops/serviceaccounts/nodefit"))
     else:
         assert list(tmp_path.glob("systemd_dir/*.service")) and installed(tmp_path)[0]["expected_interval"] == "2m"
+
+
+def test_the_pod_of_an_earlier_release_keeps_what_it_needs_to_start(box, run):
+    box.add_group("workers", desired=1)
+    add_autoscaler(box)
+    settings = {"image": "nodefit:1", "image_pull_secrets": ["registry"], "memory": "3Gi"}
+    schedule(scale={"cluster_name": box.cluster_name, "shadow": True}, method="cronjob", **settings)
+    options = "/api/v1/namespaces/kube-system/configmaps/nodefit-options"
+    box.kube.patch(options, {"data": {"schedule.yml": None}})
+
+    assert not run().get("failed")
+
+    stored = box.kube.get(options)["data"]
+    assert "shadow" not in stored["options.yml"]
+    assert yaml.safe_load(stored["schedule.yml"]) == settings | {"method": "cronjob"}
 
 
 def test_a_shadows_options_move_into_the_cluster(box, run, tmp_path):
@@ -228,6 +249,7 @@ def test_the_way_back_finds_a_schedule_that_was_moved_and_an_autoscaler_that_was
         {"iam": {"cluster_name": box.cluster_name}},
     )
     run(scale=scale)
+    schedule(state="absent", scale=scale, **folders(tmp_path))
     moved = schedule(method="deployment", image="nodefit:1", scale=scale, _role=role)
     assert (
         "max_nodes_total: '7'"
@@ -240,26 +262,6 @@ def test_the_way_back_finds_a_schedule_that_was_moved_and_an_autoscaler_that_was
     assert not run(state="absent", _role=role).get("failed")
     box.settle()
     assert not installed(tmp_path) and not traces(box)
-
-
-def test_another_clusters_schedule_of_the_same_name_is_left_alone_whether_that_answers_or_not(box, run, tmp_path):
-    box.add_group("workers", desired=1)
-    path, ours = add_autoscaler(box), {"kubeconfig": str(box.kubeconfig)}
-
-    def try_to_take_its_place():
-        assert "is another cluster's" in run(scale={})["msg"]
-        with pytest.raises(NodefitError, match="is another cluster's"):
-            schedule(scale={"shadow": True}, verify=False, **folders(tmp_path))
-        with pytest.raises(NodefitError, match="which the option kubeconfig leads to"):
-            schedule(state="absent", scale=ours, **folders(tmp_path))
-        assert installed(tmp_path) == before and replicas(box, path) == 1
-
-    with Sandbox(api_only=True) as other:
-        schedule(scale={"kubeconfig": other.kubeconfig}, verify=False, **folders(tmp_path))
-        before = installed(tmp_path)
-        try_to_take_its_place()
-    try_to_take_its_place()
-    assert schedule(state="absent", **folders(tmp_path))["changed"] and not installed(tmp_path)
 
 
 class Killed(BaseException):

@@ -46,7 +46,8 @@ class OnMachine:
         default=True,
     )
     verify: bool = option(
-        "Make a dry run in cron's environment first, or check the names for a pod. Install nothing if that fails.",
+        "Make a dry run in cron's environment first, or check the names for a pod. Install nothing if that fails. "
+        "With false, a removal does not check whose schedule it is.",
         default=True,
     )
 

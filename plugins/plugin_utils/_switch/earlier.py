@@ -9,7 +9,7 @@ from .._schedule import name_of
 from .steps import Switch
 
 # They say how the schedule runs, and are worked out anew.
-_NOT_KEPT = {"shadow", "watch", "expected_interval", "namespace"}
+_NOT_KEPT = {"shadow", "watch", "expected_interval"}
 # They mean nothing in a pod if they were a machine's, or the other way round.
 _OF_THE_PLACE = {"history_dir", "metrics_file", "profile"}
 # A shadow's may only read.
@@ -46,6 +46,13 @@ class Earlier:
         switch, here = self._switch, self.here
         if not (earlier := here or self.elsewhere):
             return []
+        if here and (missing := [name for name in here["withheld"] if name not in switch.given]):
+            raise NodefitError(
+                f"This cluster's schedule has {' and '.join(missing)}, which a switch cannot read. "
+                "Nothing was changed. Give the same again, or {} to do without."
+            )
+        if here and not here["has_all_settings"]:
+            self._warn("An earlier release has installed the schedule. Give its settings again, such as interval.")
         if here and here["name"] not in (None, switch.given["schedule_name"]):
             switch.given["schedule_name"] = name = here["name"]
             self._warn(f"This cluster's schedule keeps its name. Set schedule_name to {name} to install it again.")

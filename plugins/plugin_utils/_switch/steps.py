@@ -8,12 +8,13 @@ from contextlib import suppress
 from typing import Any
 
 from ...module_utils._errors import NodefitError
+from ...module_utils._operations.schedule.installed import STORED
 from ...module_utils._options.loading import load
 from ...module_utils._options.scale import MAY_BE_SECRET, ScaleOptions
 from ...module_utils._options.spec import options_of
 from ...module_utils._options.switch import Handover, SwitchOptions
 from .._execute import Execute, succeed
-from .._schedule import STORED, Schedule, name_of, read_arguments
+from .._schedule import Schedule, name_of, read_arguments
 
 # What it takes to find a schedule again, and its IAM role.
 _PLACE = ("user", "config_dir", "cron_dir", "systemd_dir", "service_account", "identity")

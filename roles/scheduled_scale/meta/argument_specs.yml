@@ -693,7 +693,8 @@ argument_specs:
         default: true
       scheduled_scale_verify:
         description: Make a dry run in cron's environment first, or check the names for a pod.
-          Install nothing if that fails.
+          Install nothing if that fails. With false, a removal does not check whose schedule
+          it is.
         type: bool
         default: true
       scheduled_scale_image:

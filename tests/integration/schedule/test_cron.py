@@ -86,26 +86,3 @@ def test_only_a_shadow_is_installed_beside_cluster_autoscaler(box, tmp_path):
     done = run_like_cron(tmp_path / "cron_dir/nodefit-sandbox", tmp_path)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
     assert "workers would grow from 1 to 2" in box.run(["nodefit", "history", tmp_path / "history"]).stdout
-
-
-def test_the_same_groups_get_no_second_schedule_that_acts(box, tmp_path):
-    box.add_group("workers")
-    box.add_group("others")
-
-    def install(name, **scale):
-        return schedule(schedule_name=name, scale={"groups": ["workers"]} | scale, verify=False, **folders(tmp_path))
-
-    install("first")
-    assert install("second", shadow=True)["changed"] and install("third", groups=["others"])["changed"]
-    for name in ("second", "fourth"):
-        with pytest.raises(NodefitError, match=r"The schedule first .* scales these groups already"):
-            install(name)
-
-
-@pytest.mark.parametrize("settings", [{}, {"method": "deployment", "image": "nodefit:1"}])
-def test_an_install_names_what_it_drops(box, tmp_path, settings):
-    box.add_group("workers")
-    scale, settings = {"cluster_name": box.cluster_name}, settings | {"verify": False} | folders(tmp_path)
-    assert not schedule(scale=scale | {"max_cost_total": 9}, extra_env={"TOKEN": "hush"}, **settings)["warnings"]
-    (warning,) = schedule(scale=scale, **settings)["warnings"]
-    assert "drops the schedule's max_cost_total, TOKEN" in warning

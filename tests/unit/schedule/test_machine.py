@@ -72,7 +72,9 @@ def test_check_mode_predicts_installs_changes_and_removals(install, tmp_path, me
         planned = install(method=method, check=True, **options)
         assert planned["changed"]
         assert contents(tmp_path) == before
-        assert install(method=method, **options) | {"warnings": []} == planned
+        done = install(method=method, **options)
+        # Only a real removal finds out that it cannot reopen the nodes.
+        assert done | {"warnings": [] if options.get("state") else done["warnings"]} == planned
         assert not install(method=method, **options)["changed"]
     assert not contents(tmp_path)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..._documents import walk
 from ..._kube.client import Kube
+from ..._kube.cluster_facts import cluster_uid
 from ..._kube.objects import SCHEDULE_KINDS, Manifest, find_labelled, label_selector, path_of
 from ..._options.loading import load
 from ..._options.scale import ScaleOptions
@@ -14,8 +15,11 @@ from ..._waiting import wait_until
 from ..deploy.changes import Change, diff_of
 from ..deploy.plan import deletion, plan_deletions, plan_objects, require_references
 from .aftermath import tidy_up
-from .installed import Installed, parse_options
+from .identity import schedules_of
+from .installed import Installed, as_stored, parse_options
+from .paths import SchedulePaths
 from .rbac import LABELS, NAME
+from .rivals import refuse_rivals
 from .verify import verify_membership
 
 _WORKLOADS = ("CronJob", "Deployment")
@@ -23,12 +27,18 @@ _WORKLOADS = ("CronJob", "Deployment")
 _PATIENCE = 40
 
 
-def read_installed(options: ScheduleOptions, namespace: str) -> Installed:
-    return _installed(_owned(Kube(options), namespace))
+def read_installed(kube: Kube, namespace: str) -> Installed:
+    return _installed(_owned(kube, namespace))
 
 
 def schedule_in_cluster(
-    options: ScheduleOptions, check_mode: bool, *, scale: dict[str, Any], manifests: list[Manifest]
+    options: ScheduleOptions,
+    check_mode: bool,
+    *,
+    scale: dict[str, Any],
+    manifests: list[Manifest],
+    collections: str | None,
+    is_switch: bool,
 ) -> dict[str, Any]:
     """Applies the manifests and deletes the schedule's other objects. `manifests` is empty for a removal."""
     each_pass = load(ScaleOptions, scale)
@@ -40,7 +50,10 @@ def schedule_in_cluster(
     stops = bool(old.options) and not old.is_shadow and (each_pass.shadow or not manifests)
     stopped = [deletion(each) for each in owned if stops and each["kind"] in _WORKLOADS]
     if manifests:
-        warnings += old.losses(_installed(manifests))
+        refuse_rivals(
+            old, each_pass, schedules_of(SchedulePaths(options), cluster_uid(kube), each_pass.cluster_name, collections)
+        )
+        warnings += old.losses(_installed(manifests)) if not (is_switch and each_pass.shadow) else []
         require_references(kube, namespace, options)
         changes += filter(None, plan_objects(kube, namespace, manifests, options.adopt, LABELS))
     changes += plan_deletions(owned, keep=[*manifests, *(each.manifest for each in stopped)])
@@ -77,15 +90,26 @@ def _owned(kube: Kube, namespace: str) -> list[Manifest]:
 def _installed(objects: list[Manifest]) -> Installed:
     data = {each["kind"]: each.get("data", {}) for each in objects}
     texts = data.get("ConfigMap", {})
-    # An earlier release has stored no settings, but its objects show these.
     shown = {"method": "cronjob" if "CronJob" in data else "deployment"}
-    if claim := next((part["claimName"] for part in walk(objects) if part.get("claimName")), None):
-        shown["history_claim"] = claim
+    is_stored = "schedule.yml" in texts
     return Installed(
         parse_options(ScaleOptions, texts.get("options.yml", "")),
-        shown | parse_options(ScheduleOptions, texts.get("schedule.yml", "")),
+        shown | (parse_options(ScheduleOptions, texts["schedule.yml"]) if is_stored else _settings_in(objects)),
+        is_stored,
         frozenset(data.get("Secret", ())),
     )
+
+
+def _settings_in(objects: list[Manifest]) -> dict[str, Any]:
+    """What the pod of an earlier release cannot run without."""
+    parts = {key: value for part in walk(objects) for key, value in part.items()}
+    found = {
+        "image": parts.get("image"),
+        "image_pull_secrets": [each["name"] for each in parts.get("imagePullSecrets") or ()],
+        "memory": (parts.get("limits") or {}).get("memory"),
+        "history_claim": parts.get("claimName"),
+    }
+    return as_stored({name: value for name, value in found.items() if value})
 
 
 def _earlier_namespaces(kube: Kube) -> list[str]:

@@ -10,25 +10,35 @@ from ..._documents import parse_yaml
 from ..._errors import NodefitError
 from ..._options.loading import canonical, load
 from ..._options.scale import MAY_BE_SECRET, ScaleOptions
+from ..._options.schedule import InCluster, ScheduleOptions
+from ..._options.spec import options_of
 from ..._text import some
 
+_HEARTBEAT = "NODEFIT_HEARTBEAT_URL"
 # They come and go as a shadow turns real.
 _OF_THE_MODE = {"shadow", "watch", "inherited"}
+# The options of scale_schedule that are stored with a schedule, for a switch to start from.
+STORED = {"method", "interval", "listen", "user", "keep_env", *options_of(InCluster)} - {"patches", "adopt"}
+# These may hold a secret, so only their names are.
+WITHHELD = {"extra_env", "patches"}
 
 
 @dataclass(frozen=True, repr=False)
 class Installed:
-    """With no options, there is none. An earlier release's has no `cluster_uid`, and few `settings`."""
+    """With no options, there is none."""
 
     # Of the passes.
     options: dict[str, Any]
-    # The options of scale_schedule that are no secret.
+    # Of scale_schedule. An earlier release has stored none, so only those that show are known.
     settings: dict[str, Any] = field(default_factory=dict)
+    has_all_settings: bool = True
     # The names of its environment variables.
     variables: frozenset[str] = frozenset()
     # Only one on a machine has these.
     name: str | None = None
     cluster_uid: str = ""
+    # A digest of all that leads it to its cluster.
+    connection: str = ""
 
     @property
     def is_shadow(self) -> bool:
@@ -41,7 +51,9 @@ class Installed:
 
     def losses(self, new: Installed) -> list[str]:
         """Warns of what the new one leaves out."""
-        lost = sorted(self.options.keys() - new.options.keys() - _OF_THE_MODE) + sorted(self.variables - new.variables)
+        variables = ("heartbeat_url" if each == _HEARTBEAT else each for each in self.variables - new.variables)
+        lost = sorted((self.options | self.settings).keys() - {*new.options, *new.settings, *_OF_THE_MODE})
+        lost += sorted(variables)
         return [f"This install drops the schedule's {some(lost, 10)}. Give again what you still need."] * bool(lost)
 
     def described(self) -> dict[str, Any]:
@@ -49,10 +61,20 @@ class Installed:
         return {
             "name": self.name,
             "is_shadow": self.is_shadow,
-            "settings": self.settings,
+            "settings": {name: self.settings[name] for name in self.settings.keys() - WITHHELD},
+            "withheld": sorted(self.settings.keys() & WITHHELD),
+            "has_all_settings": self.has_all_settings,
             "options": {name: value for name, value in self.options.items() if name not in MAY_BE_SECRET},
-            "has_heartbeat": "heartbeat_url" in self.options or "NODEFIT_HEARTBEAT_URL" in self.variables,
+            "has_heartbeat": "heartbeat_url" in self.options or _HEARTBEAT in self.variables,
         }
+
+
+def as_stored(given: dict[str, Any]) -> dict[str, Any]:
+    """Those options of scale_schedule that are not the default."""
+    stored = {name: given[name] for name in given.keys() & STORED}
+    loaded, usual = load(ScheduleOptions, stored), load(ScheduleOptions, {})
+    unusual = {name: value for name, value in stored.items() if getattr(loaded, name) != getattr(usual, name)}
+    return unusual | {name: "(hidden)" for name in WITHHELD if given.get(name)}
 
 
 def is_shadow(scale: dict[str, Any]) -> bool:

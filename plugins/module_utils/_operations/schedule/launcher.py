@@ -20,7 +20,7 @@ from ..._options.scale import MAY_BE_SECRET
 from ..._text import some
 from ..._version import VERSION
 from .paths import SchedulePaths
-from .steps import File
+from .steps import File, text_of
 from .verify import REFUSED
 
 _KEPT = re.compile(
@@ -68,10 +68,19 @@ def run_script(collections: str | None, cluster_uid: str, settings: dict[str, An
     return _script(_COMMAND, collections, origin=_ORIGIN.format(cluster_uid, json.dumps(settings, sort_keys=True)))
 
 
-def origin_of(script: str) -> tuple[str, str]:
+def origin_of(script: str) -> tuple[str, dict[str, Any] | None]:
     """The cluster's UID and the settings that `run_script` was given."""
-    found = re.search(r"^# Installed for the cluster \[(.*?)\] with (.*)", script, re.MULTILINE)
-    return (found[1], found[2]) if found else ("", "")
+    if found := re.search(r"^# Installed for the cluster \[(.*?)\] with (\{.*)", script, re.MULTILINE):
+        with suppress(ValueError):
+            return found[1], json.loads(found[2])
+    return "", None
+
+
+def installed_files(paths: SchedulePaths) -> tuple[SchedulePaths, dict[str, File]]:
+    """They are to be run as their owner, who may have edited them."""
+    paths = paths.as_installed()
+    owner = paths.account.pw_uid
+    return paths, {name: File(text_of(paths.folder / name), 0o600, owner) for name in ("options.yml", "environment")}
 
 
 def verified_cluster_uid(paths: SchedulePaths, files: dict[str, File], collections: str | None) -> str:

@@ -2,16 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from ..._errors import NodefitError
+from ..._kube.client import Kube
+from ..._kube.cluster_facts import cluster_uid
+from ..._options.loading import load
+from ..._options.scale import ScaleOptions
 from ..._options.schedule import ScheduleOptions
+from . import cluster
 from .cron import cron_steps
-from .identity import as_installed, check_install, check_removal, installed_files, read_installed
+from .identity import as_installed, check_install, check_removal, read_installed, schedules_of
 from .installed import Installed, is_shadow
-from .launcher import DIFF_FILTERS, launcher_files, reopen_with, run_script, try_launcher, verified_cluster_uid
+from .launcher import (
+    DIFF_FILTERS,
+    installed_files,
+    launcher_files,
+    reopen_with,
+    run_script,
+    try_launcher,
+    verified_cluster_uid,
+)
 from .paths import SchedulePaths
+from .rivals import refuse_rivals
 from .steps import File, Step, file_steps
 from .stop import stop_runs
 from .systemd import address, systemd_steps
@@ -36,14 +52,18 @@ def schedule_on_machine(
         stop *= is_shadow(scale) and not old.is_shadow
         files = launcher_files(paths, scale, env) | {"run": run_script(collections, old.cluster_uid, settings)}
         if steps := _steps(paths, files, stop):
-            check_install(paths, scale, collections, uid := verified_cluster_uid(paths, files, collections))
+            uid = verified_cluster_uid(paths, files, collections)
             files["run"] = run_script(collections, uid or old.cluster_uid, settings)
+            new, each_pass = replace(as_installed(paths, files), cluster_uid=uid), load(ScaleOptions, scale)
+            check_install(paths, old, new, collections)
+            refuse_rivals(old, each_pass, _others(paths, each_pass, uid, collections))
             if options.verify:
                 try_launcher(paths, files, may_be_contested=is_switch or is_shadow(scale))
             steps = _steps(paths, files, stop)
-            warnings += old.losses(as_installed(paths, files))
+            warnings += old.losses(new) if not (is_switch and new.is_shadow) else []
     else:
-        check_removal(paths, scale, collections)
+        if options.verify:
+            check_removal(paths, old, scale, collections)
         steps = _steps(paths, {}, stop)
     if not check_mode:
         _make(steps)
@@ -59,6 +79,14 @@ def schedule_on_machine(
     }
 
 
+def _others(paths: SchedulePaths, each_pass: ScaleOptions, uid: str, collections: str | None) -> Iterator[Installed]:
+    on_machine = schedules_of(paths, uid, each_pass.cluster_name, collections)
+    yield from (each for each in on_machine if each.name != paths.options.schedule_name)
+    with suppress(NodefitError):  # whoever may not read a schedule has not installed it
+        if uid and cluster_uid(kube := Kube(each_pass)) == uid:
+            yield cluster.read_installed(kube, each_pass.namespace)
+
+
 def _steps(paths: SchedulePaths, files: dict[str, File], stop: list[Step]) -> list[Step]:
     folder = {
         name: list(file_steps(paths.folder / name, files.get(name), shown)) for name, shown in DIFF_FILTERS.items()
@@ -72,11 +100,11 @@ def _steps(paths: SchedulePaths, files: dict[str, File], stop: list[Step]) -> li
 
 def _stop_step(paths: SchedulePaths, old: Installed, collections: str | None, warnings: list[str]) -> list[Step]:
     """Its warnings are added to the list once it is made."""
-    files = installed_files(paths)
+    as_owner, files = installed_files(paths)
 
     def stop() -> None:
         stop_runs(paths)
-        warnings.extend(() if old.is_shadow else reopen_with(paths, files, collections))
+        warnings.extend(() if old.is_shadow else reopen_with(as_owner, files, collections))
 
     return [Step("Stop", "the runs, and reopen the nodes", stop)] if files["options.yml"].text else []
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import pwd
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from ..._digest import digest
@@ -25,6 +26,17 @@ class SchedulePaths:
 
     def is_wanted(self, method: str) -> bool:
         return self.options.state == "present" and self.options.method == method
+
+    def as_installed(self) -> SchedulePaths:
+        """With the user that the installed schedule has, whichever is given now."""
+        variables = self.folder / "environment"
+        try:
+            user = None if variables.stat().st_uid == os.geteuid() else variables.owner()
+        except OSError:
+            return self
+        except KeyError:  # that account has been deleted
+            user = "nobody"
+        return SchedulePaths(replace(self.options, user=user))
 
     @property
     def is_root(self) -> bool:

@@ -34,7 +34,7 @@ def scale_schedule(options: ScheduleOptions, check_mode: bool) -> dict[str, Any]
 def _read(options: ScheduleOptions, scale: dict[str, Any]) -> dict[str, Any]:
     each_pass = load(ScaleOptions, scale)
     old = (
-        cluster.read_installed(options, each_pass.namespace)
+        cluster.read_installed(Kube(options), each_pass.namespace)
         if options.is_in_cluster
         else identity.read_installed(SchedulePaths(options))
     )
@@ -46,9 +46,13 @@ def _read(options: ScheduleOptions, scale: dict[str, Any]) -> dict[str, Any]:
 
 
 def _find(options: ScheduleOptions, scale: dict[str, Any], collections: str | None, uid: str) -> dict[str, Any]:
-    found = (
-        [cluster.read_installed(options, load(ScaleOptions, scale).namespace)]
-        if options.is_in_cluster
-        else identity.schedules_of(SchedulePaths(options), scale, collections, uid)
-    )
-    return {"schedules": [each.described() for each in found if each.options]}
+    """On a machine: the cluster's schedule of this name, its shadows, and those for the same groups. Real ones lead."""
+    each_pass = load(ScaleOptions, scale)
+    if options.is_in_cluster:
+        found = [cluster.read_installed(Kube(options), each_pass.namespace)]
+    else:
+        found = identity.schedules_of(SchedulePaths(options), uid, each_pass.cluster_name, collections)
+        found = [
+            each for each in found if each.name == options.schedule_name or each.is_shadow or each.has_scope_of(scale)
+        ]
+    return {"schedules": [each.described() for each in sorted(found, key=lambda each: each.is_shadow) if each.options]}
