@@ -54,11 +54,11 @@ def schedule_on_machine(
         if steps := _steps(paths, files, stop):
             uid = verified_cluster_uid(paths, files, collections)
             files["run"] = run_script(collections, uid or old.cluster_uid, settings)
+            if options.verify:
+                try_launcher(paths, files, may_be_contested=is_switch or is_shadow(scale))
             new, each_pass = replace(as_installed(paths, files), cluster_uid=uid), load(ScaleOptions, scale)
             check_install(paths, old, new, collections)
             refuse_rivals(old, each_pass, _others(paths, each_pass, uid, collections))
-            if options.verify:
-                try_launcher(paths, files, may_be_contested=is_switch or is_shadow(scale))
             steps = _steps(paths, files, stop)
             warnings += old.losses(new) if not (is_switch and new.is_shadow) else []
     else:
