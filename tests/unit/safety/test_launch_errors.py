@@ -211,6 +211,22 @@ def test_an_order_that_is_filled_during_its_withdrawal_costs_no_node(world, step
     assert is_withdrawn(group)() and is_served(web)()
 
 
+def test_a_node_that_no_reading_of_its_group_shows_holds_a_withdrawal_back(world):
+    group, _ = mistake(world)
+    cuts = []
+
+    def join(call):
+        world.aws_api.lag = lambda: 60
+        world.aws.add_node(group, ZONES[0], age=0)
+        group.desired -= 1  # it fills a part of the order
+        world.network.hooks.append(lambda call: call.name == SET and cuts.append(call))
+
+    struck = at_step(world, group, "protection", join)
+    assert until(world, lambda: struck, 25 * MINUTE)
+    world.wait(20)
+    assert not cuts and len(group.live) == 7
+
+
 def test_an_order_whose_withdrawal_was_lost_counts_towards_the_total(world):
     group, _ = mistake(world)
     struck = at_step(world, group, "cut", fate(there=None, back=None))

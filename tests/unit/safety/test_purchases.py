@@ -7,6 +7,7 @@ from tests.simulation.troubles import ZONES
 
 from .scenes import (
     ALL_AT_ONCE,
+    AT_ONCE,
     FAILS_AFTERWARDS,
     LAUNCH,
     READ_GROUPS,
@@ -356,6 +357,25 @@ def test_a_raise_that_only_the_gate_saw_outlasts_a_reading_that_goes_backwards(w
     world.make_pass()
     assert group.desired == 9
     world.wait(10)
+    lag(world, 20)
+    grow(world, web, 4)
+    world.make_pass()
+    world.wait(20)
+    assert group.desired == 9
+
+
+def test_a_raise_that_only_the_gate_saw_outlasts_a_kill_during_a_drain(world):
+    group, web = busy_group(world)
+    world.cluster.deploy("slow", world.aws.add_group("others", 1, zones=ZONES[1:2]), cpu=100, seconds_to_stop=200)
+    assert "1 node draining" in world.make_pass(**AT_ONCE)["msg"]
+    web.zone = ZONES[0]
+    grow(world, web, 3)
+    readings = recorded(world, READ_GROUPS)
+    world.network.before(READ_GROUPS, lambda call: world.loop.after(0.08, world.aws.resize, group, 9))
+    world.network.hooks.append(lambda call: len(readings) == 2 and call.name == "GET pods" and world.kill(call.run))
+    assert world.make_pass(**AT_ONCE) is None
+    world.network.hooks.clear()
+    world.api_server.delete_lease()
     lag(world, 20)
     grow(world, web, 4)
     world.make_pass()
