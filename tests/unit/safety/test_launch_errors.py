@@ -4,7 +4,19 @@ import pytest
 
 from tests.simulation.troubles import ZONES
 
-from .scenes import AT_ONCE, FAILS_AFTERWARDS, LAUNCH, SET, TERMINATE, busy_group, fate, grow, recorded, told
+from .scenes import (
+    AT_ONCE,
+    FAILS_AFTERWARDS,
+    LAUNCH,
+    READ_GROUPS,
+    SET,
+    TERMINATE,
+    busy_group,
+    fate,
+    grow,
+    recorded,
+    told,
+)
 from .stories import MINUTE, PROTECT, complaints, is_served, largest_size, launched, live, plans, until
 
 
@@ -209,6 +221,22 @@ def test_an_order_that_is_filled_during_its_withdrawal_costs_no_node(world, step
     assert until(world, lambda: struck, 25 * MINUTE)
     world.wait(30 * MINUTE)
     assert is_withdrawn(group)() and is_served(web)()
+
+
+def test_an_instance_that_comes_after_the_plan_holds_a_withdrawal_back(world):
+    group, _ = mistake(world)
+    world.wait(4 * MINUTE)
+    readings, writes = recorded(world, READ_GROUPS), recorded(world, PROTECT, SET)
+
+    def launch_before_the_gate_reads(call):
+        if call.name == READ_GROUPS and sum(each.run is call.run for each in readings) == 2 and len(group.live) == 6:
+            world.aws.quota = 7
+            world.aws.launch(group, ZONES[0])
+
+    world.network.hooks.append(launch_before_the_gate_reads)
+    assert until(world, lambda: len(group.live) == 7, 25 * MINUTE)
+    world.wait(20)
+    assert not writes and group.desired > 7
 
 
 def test_a_node_that_no_reading_of_its_group_shows_holds_a_withdrawal_back(world):

@@ -212,6 +212,13 @@ def test_nothing_is_launched_into_a_shifted_zone(world, groups, need):
     assert zones.count(ZONES[0]) == 1 and len(zones) >= 7 and len(web.ready) == web.replicas
 
 
+def test_a_group_that_cannot_be_told_a_zone_gets_no_filler_for_a_shifted_one(world):
+    web = world.cluster.deploy("web", world.aws.add_group("workers", 3, zones=ZONES, is_mixed=True), cpu=1500)
+    shift(world, ZONES[0])
+    grow(world, web, 9)
+    assert world.make_pass()["changes"] == ["buy 6 nodes in workers: size 3 to 9"]
+
+
 def test_a_group_that_rebalances_stays_even_in_a_shift_and_serves_its_pods_elsewhere(world):
     nodes = world.aws.add_group("workers", 3, zones=ZONES, rebalances=True)
     web = world.cluster.deploy("web", nodes, cpu=1500)
