@@ -12,6 +12,8 @@ from .kube import KubeError
 
 LEASE_SECONDS = 15
 _stopped = set()  # holders whose lease need not be waited out
+# In a rollout without an election, the old pod's deletion would now and then fail the new one's write.
+_status_lock = threading.Lock()
 
 
 def command_of(pod):
@@ -46,7 +48,7 @@ class ClusterAutoscaler:
         self._stopping.set()
         self._thread.join()
         if clean and self._leading:
-            with contextlib.suppress(KubeError):
+            with _status_lock, contextlib.suppress(KubeError):
                 self._kube.delete(f"{self._config_maps}/{self._status_name}")
         _stopped.add(self._name)
 
@@ -111,10 +113,11 @@ class ClusterAutoscaler:
             text = status_text(now, nodes, groups, self._writes_yaml)
         annotations = {"cluster-autoscaler.kubernetes.io/last-updated": go_time(now)}
         body = {"metadata": {"name": self._status_name, "annotations": annotations}, "data": {"status": text}}
-        if self._kube.find(f"{self._config_maps}/{self._status_name}"):
-            self._kube.replace(f"{self._config_maps}/{self._status_name}", body)
-        else:
-            self._kube.create(self._config_maps, body)
+        with _status_lock:
+            if self._kube.find(f"{self._config_maps}/{self._status_name}"):
+                self._kube.replace(f"{self._config_maps}/{self._status_name}", body)
+            else:
+                self._kube.create(self._config_maps, body)
 
     def _manages(self, group):
         if any(spec.split(":", 2)[-1] == group.name for spec in self._flags("nodes")):
