@@ -46,9 +46,8 @@ class Schedule:
     def _inherited(self) -> dict[str, Any] | None:
         """A shadow reads them from the live Cluster Autoscaler."""
         is_kept = self.options.state == "present" and not self._each_pass.shadow and "inherited" not in self.scale
-        return (self._run(self._given, {"job": "read", "scale": self.scale}) if is_kept else self.scale).get(
-            "inherited"
-        )
+        source = self._run(self._given, {"job": "read", "scale": self.scale}) if is_kept else self.scale
+        return source.get("inherited")
 
     @property
     def makes_iam(self) -> bool:

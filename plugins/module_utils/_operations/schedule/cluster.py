@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from ..._documents import walk
@@ -50,10 +51,8 @@ def schedule_in_cluster(
     stops = bool(old.options) and not old.is_shadow and (each_pass.shadow or not manifests)
     stopped = [deletion(each) for each in owned if stops and each["kind"] in _WORKLOADS]
     if manifests:
-        refuse_rivals(
-            old, each_pass, schedules_of(SchedulePaths(options), cluster_uid(kube), each_pass.cluster_name, collections)
-        )
-        warnings += old.losses(_installed(manifests)) if not (is_switch and each_pass.shadow) else []
+        refuse_rivals(old, each_pass, _others(kube, options, each_pass, collections))
+        warnings += old.losses(_installed(manifests), is_switch=is_switch)
         require_references(kube, namespace, options)
         changes += filter(None, plan_objects(kube, namespace, manifests, options.adopt, LABELS))
     changes += plan_deletions(owned, keep=[*manifests, *(each.manifest for each in stopped)])
@@ -66,6 +65,13 @@ def schedule_in_cluster(
     elif not check_mode:
         _make(kube, changes)
     return {"changes": lines, "diff": diff_of(stopped + changes), "warnings": warnings}
+
+
+def _others(
+    kube: Kube, options: ScheduleOptions, each_pass: ScaleOptions, collections: str | None
+) -> Iterator[Installed]:
+    """Read only if they are asked for, which a shadow and an upgrade do not."""
+    yield from schedules_of(SchedulePaths(options), cluster_uid(kube), each_pass.cluster_name, collections)
 
 
 def _make(kube: Kube, changes: list[Change]) -> None:

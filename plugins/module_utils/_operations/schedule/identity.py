@@ -23,7 +23,7 @@ _CONNECTION = ("context", "kubeconfig", "host")
 
 
 def read_installed(paths: SchedulePaths) -> Installed:
-    paths = paths.as_installed()
+    paths = paths.as_its_owner()
     return as_installed(paths, {name: File(text_of(paths.folder / name)) for name in DIFF_FILTERS})
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from ..._documents import parse_yaml
@@ -30,10 +30,10 @@ class Installed:
     # Of the passes.
     options: dict[str, Any]
     # Of scale_schedule. An earlier release has stored none, so only those that show are known.
-    settings: dict[str, Any] = field(default_factory=dict)
-    has_all_settings: bool = True
+    settings: dict[str, Any]
+    has_all_settings: bool
     # The names of its environment variables.
-    variables: frozenset[str] = frozenset()
+    variables: frozenset[str]
     # Only one on a machine has these.
     name: str | None = None
     cluster_uid: str = ""
@@ -49,8 +49,10 @@ class Installed:
         names = {self.options.get("cluster_name"), scale.get("cluster_name")} - {None}
         return len(names) < 2 and self.options.get("groups", []) == scale.get("groups", [])
 
-    def losses(self, new: Installed) -> list[str]:
+    def losses(self, new: Installed, *, is_switch: bool) -> list[str]:
         """Warns of what the new one leaves out."""
+        if is_switch and new.is_shadow:  # it is being undone, and drops only its own
+            return []
         variables = ("heartbeat_url" if each == _HEARTBEAT else each for each in self.variables - new.variables)
         lost = sorted((self.options | self.settings).keys() - {*new.options, *new.settings, *_OF_THE_MODE})
         lost += sorted(variables)

@@ -78,7 +78,7 @@ def origin_of(script: str) -> tuple[str, dict[str, Any] | None]:
 
 def installed_files(paths: SchedulePaths) -> tuple[SchedulePaths, dict[str, File]]:
     """They are to be run as their owner, who may have edited them."""
-    paths = paths.as_installed()
+    paths = paths.as_its_owner()
     owner = paths.account.pw_uid
     return paths, {name: File(text_of(paths.folder / name), 0o600, owner) for name in ("options.yml", "environment")}
 

@@ -49,7 +49,7 @@ def schedule_on_machine(
         scale = {name: url for name, url in old.options.items() if name == "heartbeat_url"} | scale
     stop = _stop_step(paths, old, collections, warnings)
     if options.state == "present":
-        stop *= is_shadow(scale) and not old.is_shadow
+        stop = stop if is_shadow(scale) and not old.is_shadow else []
         files = launcher_files(paths, scale, env) | {"run": run_script(collections, old.cluster_uid, settings)}
         if steps := _steps(paths, files, stop):
             uid = verified_cluster_uid(paths, files, collections)
@@ -60,7 +60,7 @@ def schedule_on_machine(
             check_install(paths, old, new, collections)
             refuse_rivals(old, each_pass, _others(paths, each_pass, uid, collections))
             steps = _steps(paths, files, stop)
-            warnings += old.losses(new) if not (is_switch and new.is_shadow) else []
+            warnings += old.losses(new, is_switch=is_switch)
     else:
         if options.verify:
             check_removal(paths, old, scale, collections)

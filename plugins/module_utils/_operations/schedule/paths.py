@@ -27,7 +27,7 @@ class SchedulePaths:
     def is_wanted(self, method: str) -> bool:
         return self.options.state == "present" and self.options.method == method
 
-    def as_installed(self) -> SchedulePaths:
+    def as_its_owner(self) -> SchedulePaths:
         """With the user that the installed schedule has, whichever is given now."""
         variables = self.folder / "environment"
         try:
