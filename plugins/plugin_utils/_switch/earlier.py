@@ -34,7 +34,7 @@ class Earlier:
         if other and not (here or other["is_shadow"]):
             raise NodefitError(
                 f"This cluster has a schedule with the method {other['settings']['method']} already. "
-                "Nothing was changed. Leave the method out. The playbook schedule installs another."
+                "Nothing was changed. Leave the method out. To move it, remove it and run the playbook schedule."
             )
         self.here, self.elsewhere = here, other if other and other["is_shadow"] else None
         if record and not (known["is_here"] or record["is_in_cluster"]):
